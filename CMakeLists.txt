@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.18)
+project(weft VERSION 0.1.0 LANGUAGES C)
+
+set(WEFT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
+option(WEFT_TESTS "Build the tests" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+add_compile_definitions(_GNU_SOURCE WEFT_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -Wno-missing-field-initializers $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+if(WEFT_SANITIZE)
+  add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${WEFT_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0 jansson libibumad)
+
+# Everything but the programs themselves. The order is the order of includes, lowest first.
+set(WEFT_ROOMS base wire transport topology fabric config state routing plan sa perf sm sim control)
+list(TRANSFORM WEFT_ROOMS REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE core_patterns)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
+add_library(weft_core STATIC ${core_sources})
+target_include_directories(weft_core PUBLIC src)
+target_link_libraries(weft_core PUBLIC PkgConfig::CORE_DEPS Threads::Threads m)
+
+file(GLOB program_lists CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(list_file IN LISTS program_lists)
+  include(${list_file})
+endforeach()
+
+if(WEFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+/* Work that must not hold up the core's thread. Embed a job first in a struct with its input. */
+#pragma once
+
+enum job_queue {
+	JOB_COMPUTE, /* routing and verification */
+	JOB_DISK,    /* file writes */
+	JOB_QUEUES,
+};
+
+struct job {
+	/* On a worker thread; touches only the job's own, immutable input and its result. */
+	void (*run)(struct job *job);
+	/* On the core's thread, after run: records the result. Skipped if the runner stops first.
+	 */
+	void (*finish)(struct job *job);
+	/* Always called, last. */
+	void (*free)(struct job *job);
+};
+
+/* Jobs of one queue run one at a time, in order. None runs or finishes inside submit. */
+struct job_runner {
+	void (*submit)(struct job_runner *runner, enum job_queue queue, struct job *job);
+};

@@ -1,0 +1,103 @@
+#include "base/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static bool is_printable(gunichar character)
+{
+	GUnicodeType type = g_unichar_type(character);
+
+	return type != G_UNICODE_CONTROL && type != G_UNICODE_FORMAT &&
+	       type != G_UNICODE_LINE_SEPARATOR && type != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+char *text_printable(const char *raw, size_t length)
+{
+	const char *end = raw + strnlen(raw, length);
+	GString *text = g_string_sized_new(end - raw);
+
+	while (raw < end) {
+		gunichar character = g_utf8_get_char_validated(raw, end - raw);
+
+		if (g_unichar_validate(character) && is_printable(character)) {
+			g_string_append_unichar(text, character);
+			raw = g_utf8_next_char(raw);
+		} else {
+			g_string_append_printf(text, "\\x%02x", (unsigned char)*raw++);
+		}
+	}
+	return g_string_free(text, FALSE);
+}
+
+char *text_read_file(const char *path, size_t max_bytes, GError **error)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	FILE *file = fopen(path, "re");
+	int failure = file ? 0 : errno;
+	char chunk[16384];
+
+	if (file) {
+		for (size_t count;
+		     text->len <= max_bytes && (count = fread(chunk, 1, sizeof(chunk), file));)
+			g_string_append_len(text, chunk, (gssize)count);
+		failure = ferror(file) ? errno : 0;
+		fclose(file);
+	}
+	if (failure)
+		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure), "%s: %s", path,
+			    g_strerror(failure));
+	else if (text->len > max_bytes)
+		error_set(error, "%s: larger than the limit of %zu bytes", path, max_bytes);
+	else if (strlen(text->str) != text->len)
+		error_set(error, "%s: holds NUL bytes; save it as UTF-8 text, not UTF-16", path);
+	else
+		return g_string_free(g_steal_pointer(&text), FALSE);
+	return NULL;
+}
+
+void lines_init(struct lines *lines, const char *file, const char *text)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+
+	if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
+		text += strlen(byte_order_mark);
+	*lines = (struct lines){ .file = file, .rest = text, .line = g_string_new(NULL) };
+}
+
+void lines_clear(struct lines *lines)
+{
+	if (lines->line)
+		g_string_free(lines->line, TRUE);
+	lines->line = NULL;
+}
+
+char *lines_next(struct lines *lines)
+{
+	const char *end = lines->rest;
+
+	if (!*end)
+		return NULL;
+	while (*end && *end != '\r' && *end != '\n')
+		end++;
+	g_string_truncate(lines->line, 0);
+	g_string_append_len(lines->line, lines->rest, end - lines->rest);
+	end += *end == '\r';
+	end += *end == '\n';
+	lines->rest = end;
+	lines->number++;
+
+	/* Text pasted from a web page has no-break spaces. */
+	g_string_replace(lines->line, "\xc2\xa0", " ", 0);
+	return g_strstrip(lines->line->str);
+}
+
+bool text_to_number(const char *word, uint64_t max, uint64_t *value)
+{
+	bool hex = g_ascii_strncasecmp(word, "0x", 2) == 0;
+	guint64 parsed;
+
+	if (!g_ascii_string_to_unsigned(word + (hex ? 2 : 0), hex ? 16 : 10, 0, max, &parsed, NULL))
+		return false;
+	*value = parsed;
+	return true;
+}

@@ -1,0 +1,33 @@
+/* Reading text that people typed, and making outside text safe to show. Any thread. */
+#pragma once
+
+#include "base/base.h"
+
+/*
+ * A copy of at most `length` bytes, up to the first NUL, that is valid UTF-8 and holds no control
+ * or direction-changing character: those, and invalid bytes, become \xNN.
+ */
+char *text_printable(const char *raw, size_t length);
+
+/* A whole file as a string. Refuses one above `max_bytes` or holding NUL bytes. */
+char *text_read_file(const char *path, size_t max_bytes, GError **error);
+
+/* Walks over a text's lines, whatever their endings, past a byte-order mark. */
+struct lines {
+	const char *file; /* for messages */
+	unsigned number;  /* of the line last returned, from 1 */
+	const char *rest;
+	GString *line;
+};
+
+void lines_init(struct lines *lines, const char *file, const char *text);
+void lines_clear(struct lines *lines);
+
+/* Declares a `struct lines` that is cleared when it goes out of scope. */
+#define AUTO_LINES __attribute__((cleanup(lines_clear))) struct lines
+
+/* The next line with outer white space removed, which the caller may modify; NULL at the end. */
+char *lines_next(struct lines *lines);
+
+/* The whole of `word` as a decimal or 0x-prefixed number of at most `max`. */
+bool text_to_number(const char *word, uint64_t max, uint64_t *value);

@@ -1,0 +1,133 @@
+/*
+ * The observed fabric: what devices last said, in dense arrays. The reconciler writes it and others
+ * read it, all on the core's thread.
+ *
+ * Indices are stable. A node that leaves keeps its slots, marked absent, and gets them back when it
+ * returns; only the slots of a long-gone node are given to another. Pointers into the arrays last
+ * until the next node is added.
+ */
+#pragma once
+
+#include "wire/link.h"
+
+struct fabric_node {
+	struct node_info info; /* port_guid and local_port are those of the first contact */
+	uint8_t description[SMP_DATA_SIZE]; /* as received: untrusted, maybe unterminated */
+	char *name;	     /* a printable GRefString: from the name map, description or GUID */
+	uint32_t first_port; /* of info.port_count + 1 slots; only a switch uses slot 0 */
+	uint32_t sw;	     /* NO_INDEX unless it is a switch */
+	bool present;
+};
+
+/* SL2VL and arbitration tables that a port confirmed. */
+struct fabric_qos {
+	uint64_t sl2vl;		  /* for traffic that leaves by this port... */
+	uint64_t *sl2vl_by_input; /* ...unless it differs by input port: port_count + 1 tables */
+	struct vlarb_block vlarb[VLARB_BLOCKS];
+};
+
+struct fabric_port {
+	struct port_info info; /* valid if `known`; of a Down switch port, only the two states */
+	uint64_t guid;	       /* end ports only: adapter and router ports, and switch port 0 */
+	uint32_t node;
+	uint32_t peer; /* the port at the cable's other end, or NO_INDEX */
+	uint16_t lid;  /* end ports: the base LID once it is planned and confirmed, else 0 */
+	uint8_t lmc;
+	uint8_t number;
+	bool known;	 /* the port is in the fabric and its PortInfo has been read */
+	bool in_service; /* an end port that is addressed, routed and Active */
+	bool fdr10_active;
+	uint16_t pkey_count;	/* a whole number of blocks; 0 until read */
+	uint16_t *pkeys;	/* read on end ports and on the switch ports that face them */
+	struct fabric_qos *qos; /* NULL until a table is written */
+	uint64_t state_since_us;
+};
+
+struct fabric_switch {
+	uint32_t node;
+	struct switch_info info;
+	/* Confirmed multicast masks: for each block, `mft_positions` runs of 32. */
+	uint16_t *mft;
+	uint16_t mft_blocks;
+	uint8_t mft_positions;
+};
+
+/* Another subnet manager, as its SMInfo last read. */
+struct fabric_manager {
+	uint32_t port;
+	struct sm_info info;
+};
+
+struct fabric {
+	struct fabric_node *nodes;
+	struct fabric_port *ports;
+	struct fabric_switch *switches;
+	uint32_t node_count, port_count, switch_count;
+	uint32_t node_room, port_room, switch_room;
+	uint32_t own_port;     /* the SM's end port; NO_INDEX before it is read */
+	GArray *managers;      /* of struct fabric_manager */
+	uint32_t *port_of_lid; /* LID_UNICAST_MAX + 1 entries */
+	GHashTable *node_of_guid, *port_of_guid;
+};
+
+struct fabric *fabric_new(void);
+void fabric_free(struct fabric *fabric);
+
+/* Adds a present node with no port known. */
+uint32_t fabric_add_node(struct fabric *fabric, const struct node_info *info);
+
+/* Gives an absent node's slots to a new node of the same type and port count. */
+void fabric_reuse_node(struct fabric *fabric, uint32_t node, const struct node_info *info);
+
+void fabric_set_name(struct fabric *fabric, uint32_t node, const char *name);
+void fabric_set_guid(struct fabric *fabric, uint32_t port, uint64_t guid);
+void fabric_set_lid(struct fabric *fabric, uint32_t port, uint16_t lid, uint8_t lmc);
+void fabric_link(struct fabric *fabric, uint32_t port, uint32_t peer);
+void fabric_unlink(struct fabric *fabric, uint32_t port);
+
+/* These give NO_INDEX if there is none. By GUID they also find what is now absent. */
+uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);
+uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid);
+
+static inline uint32_t fabric_port_of_lid(const struct fabric *fabric, unsigned lid)
+{
+	return lid <= LID_UNICAST_MAX ? fabric->port_of_lid[lid] : NO_INDEX;
+}
+
+static inline struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
+{
+	return &fabric->nodes[fabric->ports[port].node];
+}
+
+static inline bool fabric_on_switch(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_node_of(fabric, port)->sw != NO_INDEX;
+}
+
+/* The port that holds this one's LID, GUID, M_Key and capability masks. */
+static inline uint32_t fabric_end_port(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_on_switch(fabric, port) ? fabric_node_of(fabric, port)->first_port : port;
+}
+
+static inline bool fabric_is_end_port(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_on_switch(fabric, port) == (fabric->ports[port].number == 0);
+}
+
+/* A switch port 0 that has no link state, MTU or LMC of its own. */
+bool fabric_is_base_port0(const struct fabric *fabric, uint32_t port);
+
+enum link_speed fabric_port_speed(const struct fabric *fabric, uint32_t port);
+uint32_t fabric_port_rate_mbps(const struct fabric *fabric, uint32_t port);
+
+/* The confirmed SL2VL table from a switch's input port to this port; 0 if none was written. */
+uint64_t fabric_sl2vl(const struct fabric *fabric, uint32_t port, unsigned input);
+
+/* For messages: `"leaf 3" port 7`, and the same followed by ` to "host" port 1`. */
+struct label {
+	char text[600];
+};
+
+struct label fabric_port_label(const struct fabric *fabric, uint32_t port);
+struct label fabric_link_label(const struct fabric *fabric, uint32_t port);

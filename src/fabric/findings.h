@@ -1,0 +1,44 @@
+/*
+ * What is wrong at the moment. A finding is logged once when it opens or changes and once when it
+ * closes, and stands in `weft status` meanwhile. The core's thread only.
+ */
+#pragma once
+
+#include "base/log.h"
+
+enum severity { SEVERITY_NOTICE, SEVERITY_WARNING, SEVERITY_ERROR };
+
+/* Define each kind once, as a static constant, where it is raised. */
+struct finding_kind {
+	const char *name; /* stable: it appears in JSON and metrics */
+	enum severity severity;
+	const char *remedy;
+};
+
+struct finding {
+	const struct finding_kind *kind;
+	uint32_t port; /* the fabric port it concerns, or NO_INDEX */
+	uint64_t since_us;
+	char *text;
+};
+
+struct findings;
+
+struct findings *findings_new(struct log *log);
+void findings_free(struct findings *findings);
+
+/* Opens or rewords the one finding of this kind at this port. */
+void findings_raise(struct findings *findings, const struct finding_kind *kind, uint32_t port,
+		    uint64_t now_us, const char *format, ...) G_GNUC_PRINTF(5, 6);
+void findings_close(struct findings *findings, const struct finding_kind *kind, uint32_t port);
+
+/* Drops, without a word, all findings of a port that left the fabric. */
+void findings_forget_port(struct findings *findings, uint32_t port);
+
+const struct finding *findings_find(const struct findings *findings,
+				    const struct finding_kind *kind, uint32_t port);
+
+/* The open findings, worst first and then oldest first. Valid until they next change. */
+GPtrArray *findings_list(const struct findings *findings);
+
+const char *severity_name(enum severity severity);

@@ -1,0 +1,78 @@
+/*
+ * The input of routing: switches, cables and addresses. Immutable once sealed, reference-counted,
+ * and so safe on any thread.
+ *
+ * A switch keeps its index from one graph of a fabric to the next, even while it is absent.
+ * Indices follow discovery, so results that must repeat order things by GUID.
+ */
+#pragma once
+
+#include "wire/link.h"
+
+struct graph_port {
+	uint32_t peer;	   /* the switch that routes may reach through this port, or NO_INDEX */
+	uint32_t cabled;   /* the same, but also set for a live cable that routes must leave */
+	uint32_t endpoint; /* what a packet is delivered to here, or NO_INDEX */
+	uint32_t rate_mbps;
+	uint8_t peer_port;
+	uint8_t mtu;	/* a code */
+	uint8_t lanes;	/* data lanes that the link will run */
+	bool throttled; /* slower or narrower than both its ends support */
+};
+
+struct graph_switch {
+	uint64_t guid;
+	char *name;	     /* a GRefString */
+	uint32_t first_port; /* of port_count + 1; port 0 delivers to the switch itself */
+	uint8_t port_count;
+	bool present; /* the present switches are connected through `peer` */
+	bool enhanced_port0;
+};
+
+enum endpoint_kind {
+	ENDPOINT_HOST,
+	ENDPOINT_ROUTER,
+	ENDPOINT_AGGREGATION, /* an adapter inside a switch: routed like a host, but no host */
+	ENDPOINT_SWITCH,
+};
+
+/* Something with a LID. */
+struct graph_endpoint {
+	uint64_t guid; /* of the port */
+	uint64_t node_guid;
+	char *name;  /* a GRefString */
+	uint32_t sw; /* where it hangs; NO_INDEX for adapters back to back */
+	uint8_t port;
+	uint8_t lmc;
+	uint16_t lid;
+	enum endpoint_kind kind;
+};
+
+struct graph {
+	struct graph_switch *switches;
+	struct graph_port *ports;
+	struct graph_endpoint *endpoints;
+	uint32_t switch_count, port_count, endpoint_count;
+	uint32_t sm_endpoint; /* or NO_INDEX */
+
+	/* Derived by graph_seal. */
+	uint32_t *endpoint_of_lid; /* lid_top + 1 entries, NO_INDEX where unused */
+	uint16_t lid_top;
+	uint8_t trunk_lanes; /* the fewest data lanes on a switch-to-switch link */
+	uint8_t end_lanes;   /* the fewest on a link to an adapter or router */
+};
+
+/* Zeroed arrays of these sizes, with every index in a port set to NO_INDEX, for the caller to fill.
+ */
+struct graph *graph_new(uint32_t switch_count, uint32_t port_count, uint32_t endpoint_count);
+void graph_seal(struct graph *graph);
+struct graph *graph_ref(const struct graph *graph);
+void graph_unref(struct graph *graph);
+
+/* Tells an in-switch aggregation node from a host, by its device ID or description. */
+enum endpoint_kind graph_adapter_kind(uint16_t device_id, const char *description);
+
+static inline struct graph_port *graph_port(const struct graph *graph, uint32_t sw, unsigned port)
+{
+	return &graph->ports[graph->switches[sw].first_port + port];
+}

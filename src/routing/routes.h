@@ -1,0 +1,80 @@
+/*
+ * A routing: forwarding tables, lanes and multicast trees for one graph. Immutable once returned,
+ * reference-counted, and so safe on any thread.
+ */
+#pragma once
+
+#include "routing/graph.h"
+
+/*
+ * One switch's forwarding table: an output port for each LID. Rows are reference-counted, so that
+ * generations of routes, and the record of what is installed, share those that are equal.
+ */
+struct lft_row {
+	uint32_t blocks; /* LIDs beyond them are dropped */
+	uint8_t ports[];
+};
+
+struct lft_row *lft_row_new(uint32_t blocks);				  /* all LFT_DROP */
+struct lft_row *lft_row_copy(const struct lft_row *row, uint32_t blocks); /* `row` may be NULL */
+struct lft_row *lft_row_ref(const struct lft_row *row);			  /* passes NULL through */
+void lft_row_unref(struct lft_row *row);				  /* accepts NULL */
+
+static inline uint8_t lft_row_port(const struct lft_row *row, unsigned lid)
+{
+	return row && lid < row->blocks * LFT_BLOCK_LIDS ? row->ports[lid] : LFT_DROP;
+}
+
+/* A row for each switch of a graph. A NULL row drops everything. */
+struct lft_set {
+	struct lft_row **rows;
+	uint32_t count;
+};
+
+struct lft_set lft_set_new(uint32_t count);
+void lft_set_clear(struct lft_set *set);
+
+/* How an engine spreads traffic over lanes. An engine embeds this first in its own data. */
+struct lane_plan {
+	uint16_t used_sls; /* a bit for each SL that path_sl may give */
+	unsigned lanes;	   /* data lanes that it needs on switch-to-switch links */
+	/* The SL from an endpoint to a LID, given the SL that QoS policy asks for. */
+	uint8_t (*path_sl)(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
+			   uint16_t lid, uint8_t wanted_sl);
+	/* The SL2VL table from `input` to `output` of a switch; `sw` is NO_INDEX for an adapter. */
+	uint64_t (*sl2vl)(const struct lane_plan *plan, const struct graph *graph, uint32_t sw,
+			  unsigned input, unsigned output);
+	void (*free)(struct lane_plan *plan);
+};
+
+struct routes {
+	struct graph *graph;
+	struct lft_set lfts;
+	const char *engine;	 /* the one that really made them; a static string */
+	struct lane_plan *lanes; /* NULL if any SL is safe on any lane */
+
+	/*
+	 * Spanning trees that were verified together with the tables. Each multicast group uses a
+	 * part of one, so no join can add a credit loop. For each tree, graph->switch_count ports
+	 * towards its root: 0 at the root, LFT_DROP on a switch that it does not reach.
+	 */
+	uint8_t *tree_ports;
+	uint32_t tree_count;
+};
+
+struct routes *routes_new(const struct graph *graph);
+struct routes *routes_ref(const struct routes *routes);
+void routes_unref(struct routes *routes);
+
+static inline uint8_t routes_port(const struct routes *routes, uint32_t sw, unsigned lid)
+{
+	return lft_row_port(routes->lfts.rows[sw], lid);
+}
+
+static inline uint8_t routes_path_sl(const struct routes *routes, uint32_t source, uint16_t lid,
+				     uint8_t wanted_sl)
+{
+	const struct lane_plan *lanes = routes->lanes;
+
+	return lanes ? lanes->path_sl(lanes, routes->graph, source, lid, wanted_sl) : wanted_sl;
+}

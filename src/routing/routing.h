@@ -1,0 +1,58 @@
+/*
+ * Routing as a whole: from a graph and what the switches hold to verified routes and a safe way to
+ * install them. Pure, so it runs on a worker thread.
+ */
+#pragma once
+
+#include "routing/routes.h"
+
+struct config;
+
+/* The engines to try, their options and the files they read. Immutable and reference-counted. */
+struct routing_settings;
+
+/* Appends to `notices` (strings) what the operator should know. */
+struct routing_settings *routing_settings_load(const struct config *config, GPtrArray *notices,
+					       GError **error);
+struct routing_settings *routing_settings_ref(const struct routing_settings *settings);
+void routing_settings_unref(struct routing_settings *settings);
+
+/* Whether both would give the same routes. */
+bool routing_settings_equal(const struct routing_settings *a, const struct routing_settings *b);
+
+struct routing_request {
+	const struct graph *graph;
+	const struct routing_settings *settings;
+	/* The last result for this fabric. NULL for a new master, which keeps what verifies. */
+	const struct routes *previous;
+	/*
+	 * What the switches forward by now, which is neither `previous` nor safe if an install was
+	 * cut short or another manager wrote it. NULL rows for switches that carry no traffic.
+	 */
+	const struct lft_set *installed;
+	bool rebalance; /* route afresh instead of keeping what works */
+	unsigned threads;
+};
+
+struct routing_result {
+	struct routes *routes; /* NULL if no engine that is allowed gave a result */
+	bool credit_loop;      /* true only if the operator insisted on these routes */
+	bool fresh;	       /* an engine routed everything, rather than a repair */
+	uint64_t moved_entries;
+
+	/*
+	 * Tables to install before routes->lfts, in order, each everywhere before the next begins.
+	 * Within a step any order of writes is free of forwarding loops and credit loops.
+	 */
+	struct lft_set *interim;
+	unsigned interim_count;
+	/* Multicast must be off the previous trees before the last step begins. */
+	bool clear_multicast;
+
+	GPtrArray *notices; /* strings for the log, such as why an engine gave way */
+	GPtrArray
+		*warnings; /* strings that hold as long as these routes do, such as an odd cable */
+};
+
+void routing_run(const struct routing_request *request, struct routing_result *result);
+void routing_result_clear(struct routing_result *result);

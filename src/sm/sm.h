@@ -1,0 +1,100 @@
+/*
+ * The subnet manager's core. It is single-threaded and does no I/O: time, packets and finished jobs
+ * come in through these calls, so a run on the simulator replays exactly.
+ *
+ * The program hands over packets, finishes jobs and makes requests, then calls sm_run, and calls it
+ * again no later than the time it returned.
+ */
+#pragma once
+
+#include "base/job.h"
+#include "fabric/fabric.h"
+#include "fabric/findings.h"
+#include "plan/settings.h"
+#include "routing/routes.h"
+#include "state/storage.h"
+#include "transport/transport.h"
+
+/* The three rules that keep devices true. The fault campaign switches each off to test itself. */
+enum sm_rule {
+	RULE_REPROGRAM_RESET = 1,
+	RULE_REPEAT_FAILED_SEND = 2,
+	RULE_DISTRUST_BAD_STATUS = 4,
+};
+
+/* What the program lends the core. All of it outlives the core. */
+struct sm_host {
+	struct transport *transport;
+	struct job_runner *jobs;
+	struct storage *storage;
+	struct log *log;
+	unsigned routing_threads;
+	bool dry_run;		 /* send only Gets, write no file, never announce */
+	const char *saved_sa;	 /* the text of `sa_db_file`, or NULL */
+	unsigned disabled_rules; /* of enum sm_rule; 0 outside tests */
+};
+
+struct sm_counters {
+	uint64_t gets, sets, lft_writes, mft_writes;
+	uint64_t timeouts, bad_statuses, failed_sends;
+	uint64_t traps, traps_throttled, bad_packets;
+	uint64_t passes, routings, repairs;
+	uint64_t last_repair_us,
+		total_repair_us; /* from first news of a change to the last write */
+	uint64_t last_routing_us;
+};
+
+struct sm_status {
+	enum sm_state state;
+	uint8_t priority;
+	const char *phase; /* "idle" between passes */
+	bool subnet_up;	   /* master, and a pass has configured the subnet */
+	bool settled;	   /* no pass, job or write is under way or due at once */
+	bool complete;	   /* settled, and nothing that failed waits for another try */
+	bool credit_loop;  /* the installed routes have one, on the operator's insistence */
+	bool own_port_down;
+	uint64_t generation;   /* rises whenever a pass that changed something ends */
+	uint64_t served;       /* the latest ticket whose pass has ended */
+	uint64_t master_guid;  /* ours or another's; 0 if there is none */
+	const char *role_note; /* why we are not master, or NULL */
+	struct sm_counters counters;
+};
+
+struct sm;
+
+/* Reads the stored state. Takes a reference to the settings. */
+struct sm *sm_new(const struct sm_host *host, const struct settings *settings, uint64_t now_us,
+		  GError **error);
+
+/* Only once the job runner will finish no more jobs. */
+void sm_free(struct sm *sm);
+
+void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now_us);
+uint64_t sm_run(struct sm *sm, uint64_t now_us);
+
+/* Requests. Each returns a ticket; sm_status.served reaches it when a pass has dealt with it. */
+uint64_t sm_reload(struct sm *sm, const struct settings *settings);
+uint64_t sm_check(struct sm *sm, bool everything); /* switches' change bits, or every port */
+uint64_t sm_reroute(struct sm *sm);
+
+/* Keeps routes off a link, or off a switch given its port 0, across restarts; or ends that. */
+uint64_t sm_drain(struct sm *sm, uint32_t port, bool drained);
+
+/* Lets a flapping link carry routes again now; NO_INDEX for all. */
+uint64_t sm_release(struct sm *sm, uint32_t port);
+
+void sm_set_priority(struct sm *sm, uint8_t priority);
+void sm_enable_checks(struct sm *sm, bool enabled);
+
+/* Hands over to a standby and saves state. Keep running until sm_stopped, at most a second. */
+void sm_stop(struct sm *sm);
+bool sm_stopped(const struct sm *sm);
+
+/* Views, valid until the next call that is not const. */
+struct sm_status sm_status(const struct sm *sm);
+const struct fabric *sm_fabric(const struct sm *sm);
+const struct routes *sm_routes(const struct sm *sm); /* installed, or NULL */
+const struct settings *sm_settings(const struct sm *sm);
+struct findings *sm_findings(const struct sm *sm);
+struct sa *sm_sa(const struct sm *sm);
+bool sm_is_drained(const struct sm *sm, uint32_t port);

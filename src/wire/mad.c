@@ -1,0 +1,4 @@
+#include "wire/mad.h"
+
+LAYOUT_DEFINE(mad_header, MAD_HEADER_FIELDS, MAD_HEADER_SIZE);
+LAYOUT_DEFINE(smp, SMP_FIELDS, MAD_SIZE);
