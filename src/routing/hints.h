@@ -1,0 +1,39 @@
+/* The operator's routing files, applied to one graph. Owned by the engine that runs; any thread. */
+#pragma once
+
+#include "routing/settings.h"
+
+/* In the order in which destinations are routed. Each class is balanced on its own first. */
+enum endpoint_class {
+	CLASS_COMPUTE, /* in the compute file; without one, every host that is not in the I/O file */
+	CLASS_IO,
+	CLASS_OTHER,
+	CLASS_SWITCH,
+	CLASS_COUNT,
+};
+
+struct routing_hints {
+	bool *root; /* by switch; an adapter's GUID in the root file names its switch */
+	uint32_t root_count;
+
+	/* By endpoint. */
+	uint8_t *class;	   /* an enum endpoint_class */
+	uint32_t *place;   /* in the order file, or NO_INDEX */
+	bool *weightless; /* routes to it do not count as load */
+
+	/* By index into graph->ports. */
+	uint8_t *hop_weight; /* 1 unless the weight file says otherwise */
+	bool *ignored;	     /* its load is not equalised */
+};
+
+/* Appends to `notices`, which may be NULL, the files that name nothing in this fabric. */
+void routing_hints_init(struct routing_hints *hints, const struct graph *graph,
+			const struct routing_settings *settings, GPtrArray *notices);
+void routing_hints_clear(struct routing_hints *hints);
+
+/*
+ * A new reference to `graph`, or under avoid_throttled_links a copy in which throttled cables have
+ * no `peer`, except those without which the fabric would fall apart.
+ */
+struct graph *routing_usable_graph(const struct graph *graph,
+				   const struct routing_settings *settings);
