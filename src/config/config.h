@@ -145,8 +145,10 @@ struct config {
 	/* Keys that only Weft has. */
 	bool allow_credit_loops;
 	uint32_t max_smps_per_device;
-	uint32_t sa_max_groups_per_port, sa_max_services_per_port, sa_max_subscriptions_per_port;
-	uint8_t sa_max_rate; /* the code of the fastest rate that the SA reports; 0 for any */
+	uint32_t sa_port_max_groups, sa_port_max_services, sa_port_max_subscriptions; /* 0: any */
+	uint32_t sa_port_max_rate; /* queries a second; 0 for no limit */
+	uint32_t sa_max_reply_mib, sa_mirror_interval_s;
+	bool sa_allow_proxy;
 
 	/* From the command line and the environment only. */
 	bool help, version, once, dry_run;

@@ -1,16 +1,50 @@
 /*
  * Everything the operator configured, loaded as a whole. Immutable and reference-counted, so safe
- * on any thread; a reload replaces it.
+ * on any thread; a reload replaces it. Loading reads and writes files, so it is not for the core.
  */
 #pragma once
 
-#include "base/base.h"
+#include "config/config.h"
+#include "config/policy.h"
+
+struct storage;
 
 struct settings {
 	struct config *config;
 	struct policy *policy; /* partitions, QoS policy, prefix routes and node names */
 	struct routing_settings *routing;
+	/* Why the stored policy is in force instead of the files, and what to do; else NULL. */
+	char *fallback;
+	GPtrArray *warnings; /* strings: settings that cancel each other */
 };
+
+/*
+ * For a start. Takes over `config`, even on failure. A policy file that is broken, or had rules and
+ * is now empty or gone, gives way to the policy in `storage`, if there is one; a good policy is
+ * stored there unless this is a dry run. `storage` may be NULL.
+ * `notices` (strings) gets all that should be logged, the warnings included, but not `fallback`.
+ */
+struct settings *settings_load(struct config *config, struct storage *storage, GPtrArray *notices,
+			       GError **error);
+
+/*
+ * Reads every file again, with the flags of the start. Any fault refuses the whole reload. Keys
+ * that need a restart keep their running values, and a notice names them.
+ */
+struct settings *settings_reload(const struct settings *running, struct storage *storage,
+				 GPtrArray *notices, GError **error);
+
+/* Lines (strings) that say what differs; none if nothing does. */
+GPtrArray *settings_changes(const struct settings *before, const struct settings *after);
+
+/* The contents of files, for settings that come from no disk. NULL stands for no file. */
+struct settings_texts {
+	const char *config, *partitions, *qos_policy, *prefix_routes, *node_names;
+};
+
+/* `notices` may be NULL. Only routing files that the config text names are read from disk. */
+struct settings *settings_from_texts(const struct settings_texts *texts, GPtrArray *notices,
+				     GError **error);
 
 struct settings *settings_ref(const struct settings *settings);
 void settings_unref(struct settings *settings);

@@ -9,4 +9,24 @@ struct storage {
 	/* Replaces the file whole or not at all, and durably. A secret one gets mode 0600. */
 	bool (*write)(struct storage *storage, const char *name, const char *text, bool secret,
 		      GError **error);
+	void (*free)(struct storage *storage);
 };
+
+/*
+ * The cache folder as the manager of one port sees it. The first port to use a folder keeps its
+ * files at the top, where OpenSM looks; any other gets a folder of its own inside. Creates what is
+ * missing, unless `read_only`, which also makes every write fail. Safe on any thread.
+ */
+struct storage *storage_open_folder(const char *path, uint64_t port_guid, bool read_only,
+				    GError **error);
+
+/* Where this storage writes. */
+const char *storage_folder_path(const struct storage *storage);
+
+/* Files in memory, safe on any thread. While it is full, every write fails and changes nothing. */
+struct storage *storage_new_memory(void);
+void storage_memory_set_full(struct storage *storage, bool full);
+bool storage_memory_is_secret(struct storage *storage, const char *name);
+
+/* Frees either kind. */
+void storage_free(struct storage *storage);

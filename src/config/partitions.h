@@ -1,0 +1,71 @@
+/* partitions.conf: who holds which P_Key, and the groups made in advance. Immutable once parsed. */
+#pragma once
+
+#include "wire/attributes.h"
+
+enum membership { MEMBER_LIMITED = 1, MEMBER_FULL = 2, MEMBER_BOTH = 3 };
+
+/* A multicast group that exists without any join. The MGID has its scope and P_Key filled in. */
+struct partition_group {
+	uint8_t mgid[16];
+	uint32_t qkey, flow_label;
+	uint8_t mtu, rate, sl, scope, tclass;
+	bool broadcast; /* the partition's IPoIB broadcast group */
+};
+
+struct partition {
+	char *name;
+	uint16_t pkey; /* without the membership bit */
+	uint8_t sl;
+	GArray *groups; /* struct partition_group, each MGID once */
+};
+
+/* An end port, as policy sees it. */
+struct policy_port {
+	uint64_t guid;
+	enum node_type type;
+	bool is_sm; /* this manager's own port */
+	/* Only the QoS policy looks at these two. */
+	const char *description;
+	uint8_t number;
+};
+
+/* One mention of ports in one definition. */
+struct partition_grant {
+	uint64_t guid;	/* 0 where a keyword names the ports */
+	uint32_t order; /* of mention in the file: the last one decides */
+	uint16_t pkey;
+	uint8_t membership;
+	bool index0;
+};
+
+struct partitions {
+	GArray *list;	     /* struct partition, by P_Key; the default one is always there */
+	unsigned rule_count; /* definitions in the file; 0 means the open default */
+
+	/* Arrays of struct partition_grant, each by GUID, then P_Key, then order. */
+	GArray *by_type[NODE_ROUTER + 1], *by_self, *by_guid;
+	GHashTable *first_by_guid;
+};
+
+/* A text with no definition gives the open default: all ports full members, with IPoIB. */
+struct partitions *partitions_parse(const char *file, const char *text, GPtrArray *notices,
+				    GError **error);
+void partitions_free(struct partitions *partitions);
+
+/* Ignores the membership bit. NULL if there is no such partition. */
+const struct partition *partitions_find(const struct partitions *partitions, uint16_t pkey);
+
+/*
+ * Replaces `grants` (struct partition_grant) with one for each of the port's partitions, by P_Key.
+ * With `allow_both`, mentions add up; without it the last decides, and "both" means full.
+ */
+void partitions_of_port(const struct partitions *partitions, const struct policy_port *port,
+			bool allow_both, GArray *grants);
+
+bool partitions_has_member(const struct partitions *partitions, uint16_t pkey,
+			   const struct policy_port *port);
+
+/* Appends to `changes` (strings) a line for each partition that was added, removed or changed. */
+void partitions_describe_changes(const struct partitions *before, const struct partitions *after,
+				 GPtrArray *changes);

@@ -1,0 +1,24 @@
+/* The M_Keys that may still be on the fabric, so that no restart is locked out. One thread. */
+#pragma once
+
+#include "base/base.h"
+
+#define KEYRING_FILE "weft-keyring" /* secret */
+
+struct keyring {
+	GArray *keys; /* uint64_t, newest first, each once */
+	bool dirty;
+};
+
+/* As in state/cache.h, but a version that this program does not know is an error. */
+struct keyring *keyring_parse(const char *text, GPtrArray *notices, GError **error);
+void keyring_free(struct keyring *keyring);
+char *keyring_format(const struct keyring *keyring);
+
+bool keyring_has(const struct keyring *keyring, uint64_t key);
+
+/* Makes `key` the newest. */
+void keyring_add(struct keyring *keyring, uint64_t key);
+
+/* Forgets every other key, once the whole fabric is known to hold this one. */
+void keyring_keep_only(struct keyring *keyring, uint64_t key);
