@@ -1,0 +1,31 @@
+/* The cabling of a generated fabric, before it becomes a topology. Private to src/topology. */
+#pragma once
+
+#include "topology/topology.h"
+
+/* Cables take a switch's ports in the order they are laid, after its hosts'. */
+struct trunk {
+	uint32_t ends[2];
+	bool cut;
+};
+
+struct wiring {
+	uint32_t switch_count;
+	uint32_t edge_count; /* the first so many switches carry hosts */
+	uint32_t hosts_each;
+	GArray *trunks;
+	GRand *random;
+	bool too_large;
+};
+
+struct shape {
+	const char *name;
+	unsigned sizes_min, sizes_max;
+	/* Sizes left out are 0. Returns what is wrong with them, or NULL. */
+	const char *(*wire)(struct wiring *wiring, const uint32_t *sizes);
+};
+
+const struct shape *shape_find(const char *name);
+
+/* Marks a share of the trunks as cut, at random. */
+void wiring_cut(struct wiring *wiring, double percent);
