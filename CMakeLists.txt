@@ -32,6 +32,8 @@ add_library(weft_core STATIC ${core_sources})
 target_include_directories(weft_core PUBLIC src)
 target_link_libraries(weft_core PUBLIC PkgConfig::CORE_DEPS Threads::Threads m)
 
+add_custom_target(programs)
+add_custom_target(benchmarks)
 file(GLOB program_lists CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(list_file IN LISTS program_lists)
   include(${list_file})

@@ -1,0 +1,60 @@
+# A thin front to CMake. `make` builds build/weftd and build/weft.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+CMAKE_FLAGS ?=
+DEMO_FABRIC ?= fattree3 16 --cut 2
+
+MAKEFLAGS += --no-print-directory
+generator = $(if $(wildcard $(1)/CMakeCache.txt),,$(if $(shell command -v ninja),-G Ninja))
+configure = cmake -S . -B $(1) $(call generator,$(1)) --log-level=WARNING $(CMAKE_FLAGS) $(2)
+compile = cmake --build $(1) -j $(JOBS)
+
+.PHONY: all deps demo test soak bench fuzz install package clean
+
+all:
+	$(call configure,$(BUILD))
+	$(call compile,$(BUILD)) --target programs
+
+# Installs, with apt, what building needs.
+deps:
+	@scripts/install-packages build
+
+# Brings up a simulated fabric, and exits.
+demo: deps
+	@$(MAKE) all
+	@scripts/demo $(BUILD) '$(DEMO_FABRIC)'
+
+# Unit and scenario tests, then the real programs against real clients.
+test:
+	@scripts/install-packages build test
+	@scripts/unpack-opensm build/opensm
+	$(call configure,$(BUILD),-DWEFT_TESTS=ON)
+	$(call compile,$(BUILD))
+	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) tests/system
+
+# Weft beside OpenSM. For sizes and parts: make bench BENCH_FLAGS=--help
+bench:
+	@scripts/install-packages build test
+	@scripts/unpack-opensm build/opensm
+	$(call configure,$(BUILD))
+	$(call compile,$(BUILD)) --target programs benchmarks
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m bench $(BENCH_FLAGS)
+
+install:
+	$(call configure,$(BUILD),-DCMAKE_INSTALL_PREFIX=$(PREFIX))
+	$(call compile,$(BUILD)) --target programs
+	cmake --install $(BUILD) --component weft
+
+# .deb and .rpm files, in build/package.
+package:
+	@scripts/install-packages build package
+	$(call configure,$(BUILD)/package,-DCMAKE_INSTALL_PREFIX=/usr)
+	$(call compile,$(BUILD)/package) --target programs
+	cd $(BUILD)/package && cpack
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,6 @@
+#include "cli/cli.h"
+
+const struct local_command *const local_commands[] = {
+	&local_help,
+	NULL,
+};

@@ -1,0 +1,162 @@
+#include "control/call.h"
+
+#include "base/text.h"
+#include "sm/sm.h"
+
+struct call_job {
+	struct job job;
+	struct call *call; /* a reference, since the caller may leave meanwhile */
+	void (*work)(void *state);
+};
+
+static void answer(struct call *call, enum outcome outcome, json_t *result, const char *error)
+{
+	INVARIANT(!call->answered);
+	call->answered = true;
+	call->caller->done(call->caller, call->command, outcome, result, error);
+	json_decref(result);
+}
+
+void call_reply(struct call *call, json_t *result)
+{
+	/* Jansson gives NULL for a string that is not UTF-8, such as an odd file name. */
+	if (result)
+		answer(call, OUTCOME_OK, result, NULL);
+	else
+		call_fail(call, "the answer cannot be written as JSON");
+}
+
+void call_reply_bad_news(struct call *call, json_t *result)
+{
+	if (result)
+		answer(call, OUTCOME_FAILED, result, NULL);
+	else
+		call_reply(call, NULL);
+}
+
+G_GNUC_PRINTF(3, 0)
+static void fail(struct call *call, enum outcome outcome, const char *format, va_list arguments)
+{
+	g_autofree char *raw = g_strdup_vprintf(format, arguments);
+	g_autofree char *text = text_printable(raw, strlen(raw));
+
+	answer(call, outcome, NULL, text);
+}
+
+void call_fail(struct call *call, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fail(call, OUTCOME_FAILED, format, arguments);
+	va_end(arguments);
+}
+
+void call_fail_usage(struct call *call, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fail(call, OUTCOME_USAGE, format, arguments);
+	va_end(arguments);
+}
+
+void call_stream(struct call *call, json_t *item)
+{
+	if (item)
+		call->caller->item(call->caller, call->command, item);
+	json_decref(item);
+}
+
+void call_await_turns(struct call *call, uint64_t wake_us, call_step *step)
+{
+	call->step = step;
+	call->wake_us = wake_us;
+	call->ticket = 0;
+}
+
+void call_await_ticket(struct call *call, uint64_t ticket, call_step *step)
+{
+	call_await_turns(call, NEVER, step);
+	call->ticket = ticket;
+}
+
+static void clear_call(void *data)
+{
+	struct call *call = data;
+
+	if (call->state && call->free_state)
+		call->free_state(call->state);
+	json_decref(call->arguments);
+}
+
+void call_free(struct call *call)
+{
+	g_rc_box_release_full(call, clear_call);
+}
+
+static void run_job(struct job *job)
+{
+	struct call_job *self = (struct call_job *)job;
+
+	self->work(self->call->state);
+}
+
+static void finish_job(struct job *job)
+{
+	((struct call_job *)job)->call->job_running = false;
+}
+
+static void free_job(struct job *job)
+{
+	call_free(((struct call_job *)job)->call);
+	g_free(job);
+}
+
+void call_await_job(struct call *call, enum job_queue queue, void (*work)(void *state),
+		    call_step *step)
+{
+	struct call_job *job = g_new(struct call_job, 1);
+
+	*job = (struct call_job){ { run_job, finish_job, free_job }, g_rc_box_acquire(call), work };
+	call_await_turns(call, NEVER, step);
+	call->job_running = true;
+	call->host->jobs->submit(call->host->jobs, queue, &job->job);
+}
+
+struct call *call_start(struct control_host *host, struct caller *caller,
+			const struct command *command, const json_t *arguments)
+{
+	struct call *call = g_rc_box_new0(struct call);
+	g_autoptr(GError) error = NULL;
+
+	call->host = host;
+	call->caller = caller;
+	call->command = command;
+	call->arguments = json_incref((json_t *)arguments);
+	if (!command_check(command, arguments, &error))
+		call_fail_usage(call, "%s", error->message);
+	else if (command->changes && !caller->may_change)
+		call_fail(call, "only root and the user that runs weftd may use '%s'",
+			  command->name);
+	else
+		command->handle(call);
+	INVARIANT(call->answered || call->step);
+	return call;
+}
+
+uint64_t call_advance(struct call *call)
+{
+	if (call->answered || call->job_running)
+		return NEVER;
+	if (call->ticket && sm_status(call->host->sm).served < call->ticket)
+		return NEVER;
+
+	uint64_t ticket = call->ticket;
+
+	call->step(call);
+	if (call->answered)
+		return NEVER;
+	/* A new ticket means that the step gave the core work. */
+	return call->ticket && call->ticket != ticket ? call->host->now_us : call->wake_us;
+}

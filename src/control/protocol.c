@@ -1,0 +1,79 @@
+#include "control/protocol.h"
+
+#include "base/text.h"
+
+static int append_chunk(const char *chunk, size_t length, void *out)
+{
+	g_string_append_len(out, chunk, (gssize)length);
+	return 0;
+}
+
+/* Takes over the message. */
+static void write_message(GString *out, json_t *message)
+{
+	INVARIANT(message);
+	json_dump_callback(message, append_chunk, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	g_string_append_c(out, '\n');
+	json_decref(message);
+}
+
+void protocol_write_request(GString *out, const char *command, const json_t *arguments)
+{
+	write_message(out, json_pack("{si ss sO*}", "protocol", PROTOCOL_VERSION, "command",
+				     command, "arguments", arguments));
+}
+
+void protocol_write_item(GString *out, const json_t *item)
+{
+	write_message(out, json_pack("{si sO}", "protocol", PROTOCOL_VERSION, "item", item));
+}
+
+void protocol_write_answer(GString *out, enum outcome outcome, const json_t *result,
+			   const char *error)
+{
+	g_autofree char *text = error ? text_printable(error, strlen(error)) : NULL;
+
+	write_message(out, json_pack("{si si sO* ss*}", "protocol", PROTOCOL_VERSION, "status",
+				     outcome, "result", result, "error", text));
+}
+
+json_t *protocol_read(const char *line, size_t length, GError **error)
+{
+	json_error_t problem;
+	json_auto_t *message = json_loadb(line, length, JSON_REJECT_DUPLICATES, &problem);
+
+	if (!message)
+		error_set(error, "the message is not JSON: %s", problem.text);
+	else if (member_integer(message, "protocol") != PROTOCOL_VERSION)
+		error_set(
+			error,
+			"the message lacks \"protocol\": %d; weft and weftd may differ in version",
+			PROTOCOL_VERSION);
+	else
+		return json_incref(message);
+	return NULL;
+}
+
+const struct command *protocol_read_request(const char *line, size_t length, json_t **arguments,
+					    GError **error)
+{
+	json_auto_t *request = protocol_read(line, length, error);
+
+	if (!request)
+		return NULL;
+
+	const struct command *command = command_find(member_text(request, "command"), false);
+	json_t *given = json_object_get(request, "arguments");
+
+	if (command)
+		*arguments = given ? json_incref(given) : json_object();
+	else
+		error_set(error, "weftd %s has no command '%s'", WEFT_VERSION,
+			  member_text(request, "command"));
+	return command;
+}
+
+char *protocol_socket_folder(bool of_root)
+{
+	return g_build_filename(of_root ? "/run" : g_get_user_runtime_dir(), "weft", NULL);
+}
