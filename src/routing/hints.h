@@ -5,7 +5,8 @@
 
 /* In the order in which destinations are routed. Each class is balanced on its own first. */
 enum endpoint_class {
-	CLASS_COMPUTE, /* in the compute file; without one, every host that is not in the I/O file */
+	CLASS_COMPUTE, /* in the compute file; without one, every host that is not in the I/O file
+			*/
 	CLASS_IO,
 	CLASS_OTHER,
 	CLASS_SWITCH,
@@ -17,8 +18,8 @@ struct routing_hints {
 	uint32_t root_count;
 
 	/* By endpoint. */
-	uint8_t *class;	   /* an enum endpoint_class */
-	uint32_t *place;   /* in the order file, or NO_INDEX */
+	uint8_t *class;	  /* an enum endpoint_class */
+	uint32_t *place;  /* in the order file, or NO_INDEX */
 	bool *weightless; /* routes to it do not count as load */
 
 	/* By index into graph->ports. */

@@ -43,13 +43,14 @@ struct routing_settings {
 	bool nue_include_switches;
 
 	/* The files, each NULL if not given. routing/hints.h applies them to a graph. */
-	GHashTable *roots, *compute_nodes, *io_nodes, *order; /* guid_maps to the place in the file */
-	GHashTable *ids;				      /* see routing/files/lists.h */
+	GHashTable *roots, *compute_nodes, *io_nodes,
+		*order;	 /* guid_maps to the place in the file */
+	GHashTable *ids; /* see routing/files/lists.h */
 	GHashTable *hop_weights, *ignored_ports, *port_orders;
 	struct table_file *lfts, *lid_matrix;
 	struct torus_config *torus;
 
-	char *digest; /* of all the above */
+	char *digest; /* of the files */
 };
 
 /* The name that the configuration and the log use; a static string. */
