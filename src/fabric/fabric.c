@@ -29,7 +29,7 @@ static void release_node(struct fabric *fabric, struct fabric_node *node)
 		g_free(port->qos);
 	}
 	if (node->sw != NO_INDEX)
-		g_free(fabric->switches[node->sw].mft);
+		g_hash_table_unref(fabric->switches[node->sw].mft);
 	g_clear_pointer(&node->name, g_ref_string_release);
 }
 
@@ -58,7 +58,9 @@ static void init_node(struct fabric *fabric, uint32_t index, const struct node_i
 			(struct fabric_port){ .node = index, .peer = NO_INDEX, .number = number };
 	if (sw != NO_INDEX)
 		fabric->switches[sw] = (struct fabric_switch){
-			.node = index, .mft_positions = info->port_count / MFT_POSITION_PORTS + 1
+			.node = index,
+			.mft = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+			.mft_positions = info->port_count / MFT_POSITION_PORTS + 1,
 		};
 	guid_map_set(fabric->node_of_guid, info->node_guid, index);
 	fabric_set_name(fabric, index, NULL);
@@ -198,6 +200,29 @@ uint64_t fabric_sl2vl(const struct fabric *fabric, uint32_t port, unsigned input
 	if (!qos)
 		return 0;
 	return qos->sl2vl_by_input ? qos->sl2vl_by_input[input] : qos->sl2vl;
+}
+
+static gpointer mft_key(unsigned block, unsigned position)
+{
+	return GUINT_TO_POINTER(block << 4 | position);
+}
+
+const uint16_t *fabric_mft(const struct fabric *fabric, uint32_t sw, unsigned block,
+			   unsigned position)
+{
+	return g_hash_table_lookup(fabric->switches[sw].mft, mft_key(block, position));
+}
+
+void fabric_set_mft(struct fabric *fabric, uint32_t sw, unsigned block, unsigned position,
+		    const uint16_t *masks)
+{
+	static const uint16_t empty[MFT_BLOCK_LIDS];
+	GHashTable *mft = fabric->switches[sw].mft;
+
+	if (memcmp(masks, empty, sizeof(empty)) == 0)
+		g_hash_table_remove(mft, mft_key(block, position));
+	else
+		g_hash_table_insert(mft, mft_key(block, position), g_memdup2(masks, sizeof(empty)));
 }
 
 struct label fabric_port_label(const struct fabric *fabric, uint32_t port)

@@ -46,9 +46,7 @@ struct fabric_port {
 struct fabric_switch {
 	uint32_t node;
 	struct switch_info info;
-	/* Confirmed multicast masks: for each block, `mft_positions` runs of 32. */
-	uint16_t *mft;
-	uint16_t mft_blocks;
+	GHashTable *mft; /* confirmed multicast masks; read them with fabric_mft */
 	uint8_t mft_positions;
 };
 
@@ -123,6 +121,12 @@ uint32_t fabric_port_rate_mbps(const struct fabric *fabric, uint32_t port);
 
 /* The confirmed SL2VL table from a switch's input port to this port; 0 if none was written. */
 uint64_t fabric_sl2vl(const struct fabric *fabric, uint32_t port, unsigned input);
+
+/* A confirmed block of 32 multicast port masks; NULL if they are all 0. */
+const uint16_t *fabric_mft(const struct fabric *fabric, uint32_t sw, unsigned block,
+			   unsigned position);
+void fabric_set_mft(struct fabric *fabric, uint32_t sw, unsigned block, unsigned position,
+		    const uint16_t *masks);
 
 /* For messages: `"leaf 3" port 7`, and the same followed by ` to "host" port 1`. */
 struct label {
