@@ -76,3 +76,18 @@ static inline struct graph_port *graph_port(const struct graph *graph, uint32_t 
 {
 	return &graph->ports[graph->switches[sw].first_port + port];
 }
+
+/* An endpoint whose LID is 0 has none, and is not routed. */
+static inline unsigned graph_lid_count(const struct graph_endpoint *endpoint)
+{
+	return endpoint->lid ? 1U << endpoint->lmc : 0;
+}
+
+/* Blocks in a forwarding table that holds every LID. */
+static inline uint32_t graph_lft_blocks(const struct graph *graph)
+{
+	return graph->lid_top / LFT_BLOCK_LIDS + 1;
+}
+
+/* Appends a switch port as the operator knows it: description, GUID and number. */
+void graph_append_port(const struct graph *graph, uint32_t sw, unsigned port, GString *text);

@@ -38,6 +38,11 @@ void lft_set_clear(struct lft_set *set);
 struct lane_plan {
 	uint16_t used_sls; /* a bit for each SL that path_sl may give */
 	unsigned lanes;	   /* data lanes that it needs on switch-to-switch links */
+	/* SLs that policy may ask for, one for each distinct outcome of path_sl. SL 0 is implied.
+	 */
+	uint16_t wanted_sls;
+	/* SLs on which the multicast trees are safe, and so open to groups. SL 0 is implied. */
+	uint16_t multicast_sls;
 	/* The SL from an endpoint to a LID, given the SL that QoS policy asks for. */
 	uint8_t (*path_sl)(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
 			   uint16_t lid, uint8_t wanted_sl);
@@ -60,8 +65,15 @@ struct routes {
 	 */
 	uint8_t *tree_ports;
 	uint32_t tree_count;
+
+	/* The endpoints that are hosts, in the order that suits MPI's shift patterns. */
+	uint32_t *host_order;
+	uint32_t host_count;
+
+	struct lineage *lineage; /* what the next repair needs; private to routing */
 };
 
+/* With a NULL row for each switch. */
 struct routes *routes_new(const struct graph *graph);
 struct routes *routes_ref(const struct routes *routes);
 void routes_unref(struct routes *routes);

@@ -1,0 +1,6 @@
+#include "routing/lineage.h"
+
+void lineage_free(struct lineage *lineage)
+{
+	g_free(lineage);
+}

@@ -1,0 +1,73 @@
+/*
+ * A graph as routing algorithms want it: the present switches as dense nodes in GUID order, and
+ * each cable between two of them as a pair of directed channels. Whatever is computed from nodes
+ * and channels is therefore independent of the order of discovery. Immutable; borrows its graph.
+ */
+#pragma once
+
+#include "routing/routes.h"
+
+struct channel {
+	uint32_t from, to; /* nodes; never the same, for a cable looped on one switch is left out */
+	uint32_t reverse;  /* the channel that runs the other way in the same cable */
+	uint32_t rate_mbps;
+	uint8_t port; /* of `from` */
+};
+
+struct net_node {
+	uint32_t sw; /* in the graph */
+	/* Outgoing channels, by port: first_channel up to end_channel. */
+	uint32_t first_channel, end_channel;
+	/* What hangs here and has a LID, by port, the switch itself first: a range of `targets`. */
+	uint32_t first_target, end_target;
+	uint32_t hosts;	   /* hosts and routers: what loads links */
+	uint32_t adapters; /* those and aggregation nodes: what can deadlock */
+};
+
+struct net {
+	const struct graph *graph;
+	struct net_node *nodes;
+	struct channel *channels;
+	uint32_t *targets; /* endpoints of the graph */
+	uint32_t node_count, channel_count, target_count, host_count;
+	uint32_t *node_of_switch;  /* NO_INDEX for an absent one */
+	uint32_t *channel_of_port; /* parallel to graph->ports; NO_INDEX where there is none */
+	uint32_t usual_rate_mbps;  /* the median over the channels */
+};
+
+struct net *net_new(const struct graph *graph);
+void net_free(struct net *net);
+
+#define FOR_CHANNELS(channel, net, node)                          \
+	for (uint32_t channel = (net)->nodes[node].first_channel; \
+	     channel < (net)->nodes[node].end_channel; channel++) /* NOLINT */
+
+/* The channel that leaves a node by a port, which may be any value from a table; or NO_INDEX. */
+static inline uint32_t net_channel(const struct net *net, uint32_t node, unsigned port)
+{
+	const struct graph_switch *sw = &net->graph->switches[net->nodes[node].sw];
+
+	return port <= sw->port_count ? net->channel_of_port[sw->first_port + port] : NO_INDEX;
+}
+
+static inline const struct graph_endpoint *net_target(const struct net *net, uint32_t target)
+{
+	return &net->graph->endpoints[net->targets[target]];
+}
+
+static inline bool endpoint_is_host(const struct graph_endpoint *endpoint)
+{
+	return endpoint->kind == ENDPOINT_HOST || endpoint->kind == ENDPOINT_ROUTER;
+}
+
+/* A node's table, for writing: only for routes from net_blank_routes that are not yet published. */
+static inline uint8_t *net_row(const struct net *net, struct routes *routes, uint32_t node)
+{
+	return routes->lfts.rows[net->nodes[node].sw]->ports;
+}
+
+/* Routes with a full row for each node, which only delivers to what hangs on that node. */
+struct routes *net_blank_routes(const struct net *net);
+
+/* Fills `hops` (one for each node) with the distance to the nearest source, or NO_INDEX. */
+void net_distances(const struct net *net, const uint32_t *sources, uint32_t count, uint32_t *hops);

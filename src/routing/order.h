@@ -1,0 +1,27 @@
+/*
+ * The up/down turn rule. A rank for each node, all distinct, makes every channel lead up (to a
+ * lower rank) or down. Routes that never go up after going down cannot form a credit loop.
+ *
+ * An order is rooted if every node but one has a channel that leads up. Then every pair of nodes
+ * has a legal route, and any choice of one such channel for each node is a legal multicast tree.
+ */
+#pragma once
+
+#include "routing/net.h"
+
+static inline bool order_leads_up(const struct net *net, const uint32_t *rank, uint32_t channel)
+{
+	return rank[net->channels[channel].to] < rank[net->channels[channel].from];
+}
+
+static inline bool order_allows(const struct net *net, const uint32_t *rank, uint32_t in,
+				uint32_t out)
+{
+	return order_leads_up(net, rank, in) || !order_leads_up(net, rank, out);
+}
+
+/* The nodes in order of rising `key`, then of GUID. The caller frees the array. */
+uint32_t *order_sort(const struct net *net, const uint32_t *key);
+
+/* Ranks in that order. The caller frees them. */
+uint32_t *order_by_key(const struct net *net, const uint32_t *key);

@@ -1,0 +1,23 @@
+/* How good routes are for host-to-host traffic. Repeats exactly. Any thread. */
+#pragma once
+
+#include "routing/verify.h"
+
+struct rating {
+	struct verdict verdict;
+	uint32_t hosts;
+	uint64_t unreachable_pairs; /* ordered pairs of hosts */
+	uint64_t max_link_load;	    /* the most such pairs on one direction of a trunk */
+	double mean_hops;	    /* trunks crossed */
+	/* The mean share of a link of the usual rate that a flow gets in random permutations. */
+	double bandwidth;
+	/* When every host sends to the one a fixed distance further on in the host order: */
+	double shift_bandwidth;
+	unsigned worst_shift; /* the most flows on one link */
+};
+
+void rating_measure(const struct routes *routes, unsigned threads, struct rating *rating);
+void rating_clear(struct rating *rating);
+
+/* Only the bandwidth, from this many permutations. */
+double rating_bandwidth(const struct routes *routes, unsigned permutations);
