@@ -1,0 +1,29 @@
+/* The parameters of the path between two end ports, as PathRecords give them. The core's thread. */
+#pragma once
+
+#include "sa/sa.h"
+
+enum path_verdict {
+	PATH_FOUND,
+	PATH_NOT_ROUTED,
+	PATH_NO_WAY_BACK,
+	PATH_NO_PARTITION,
+	PATH_PKEY_NOT_SHARED,
+	PATH_PKEY_AGAINST_QOS,
+	PATH_SL_UNAVAILABLE,
+	PATH_SL_DISCARDED,
+	PATH_MTU_UNAVAILABLE,
+	PATH_RATE_UNAVAILABLE,
+	PATH_LIFE_UNAVAILABLE,
+};
+
+/* A clause for the operator, such as "the two ports share no partition". */
+const char *path_verdict_text(enum path_verdict verdict);
+
+/*
+ * Fills in all of `path` but its GIDs. `mask` (of enum path_mask) selects what counts in `wanted`,
+ * apart from the ends, which are the two LIDs. With a mask of 0, `wanted` may be NULL.
+ */
+enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
+			    const struct path_record *wanted, uint64_t mask,
+			    struct path_record *path);
