@@ -64,6 +64,9 @@ void perf_reset_counters(struct perf *perf);
 void perf_forget_absent(struct perf *perf);
 void perf_forget_redirections(struct perf *perf);
 
+/* How to reach an end port's general services from our own port. */
+struct mad_address perf_agent_address(const struct perf_view *view, uint32_t port);
+
 /* Where an end port's agent asked to be addressed, or NULL. */
 const struct mad_address *perf_redirection(const struct perf *perf, uint32_t port);
 

@@ -12,7 +12,7 @@ enum cc_attribute {
 	CC_ATTR_TABLE = 0x0017, /* the modifier is the block */
 };
 
-enum { CC_TABLE_BLOCK_ENTRIES = 64, CC_CA_ENTRY_SIZE = 8, CC_PORT_MASK_SIZE = 32 };
+enum { CC_BLOCK_ENTRIES = 64, CC_CA_ENTRY_SIZE = 8, CC_PORT_MASK_SIZE = 32 };
 
 /* The parts of a switch's setting that a Set applies. */
 enum cc_switch_control {
@@ -58,7 +58,7 @@ enum cc_switch_control {
 	N(minimum,            8, 32,  8, NO_MASK_BIT)
 
 /* The limit is the highest valid index. The entries are 64 delays of 16 bits. */
-#define CC_TABLE_FIELDS(N, B) \
+#define CC_BLOCK_FIELDS(N, B) \
 	N(limit, 16,  0,  16, NO_MASK_BIT) \
 	B(entries,   32, 128, NO_MASK_BIT)
 /* clang-format on */
@@ -68,7 +68,7 @@ LAYOUT_DECLARE(cc_info, CC_INFO_FIELDS);
 LAYOUT_DECLARE(cc_switch_setting, CC_SWITCH_SETTING_FIELDS);
 LAYOUT_DECLARE(cc_ca_setting, CC_CA_SETTING_FIELDS);
 LAYOUT_DECLARE(cc_ca_entry, CC_CA_ENTRY_FIELDS);
-LAYOUT_DECLARE(cc_table, CC_TABLE_FIELDS);
+LAYOUT_DECLARE(cc_block, CC_BLOCK_FIELDS);
 
 /* A delay: a shift of 2 bits above a multiplier of 14. */
 static inline uint16_t cc_delay(unsigned shift, unsigned multiplier)
@@ -76,12 +76,12 @@ static inline uint16_t cc_delay(unsigned shift, unsigned multiplier)
 	return (uint16_t)(shift << 14 | (multiplier & 0x3fff));
 }
 
-static inline uint16_t cc_table_entry(const struct cc_table *block, unsigned index)
+static inline uint16_t cc_block_entry(const struct cc_block *block, unsigned index)
 {
 	return (uint16_t)wire_get(block->entries, 16 * index, 16);
 }
 
-static inline void cc_table_set_entry(struct cc_table *block, unsigned index, uint16_t delay)
+static inline void cc_block_set_entry(struct cc_block *block, unsigned index, uint16_t delay)
 {
 	wire_put(block->entries, 16 * index, 16, delay);
 }

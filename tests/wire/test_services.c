@@ -139,7 +139,7 @@ TEST(adapter_settings_agree)
 		struct cc_info info;
 		struct cc_ca_setting setting;
 		struct cc_ca_entry entry;
-		struct cc_table table;
+		struct cc_block table;
 
 		fill(wire, round);
 		cc_mad_decode(&mad, wire);
@@ -156,10 +156,10 @@ TEST(adapter_settings_agree)
 		SAME(entry.increase, IB_CC_CA_CONGESTION_ENTRY_CCTI_INCREASE_F);
 		SAME(entry.trigger_threshold, IB_CC_CA_CONGESTION_ENTRY_TRIGGER_THRESHOLD_F);
 		SAME(entry.minimum, IB_CC_CA_CONGESTION_ENTRY_CCTI_MIN_F);
-		cc_table_decode(&table, wire);
+		cc_block_decode(&table, wire);
 		SAME(table.limit, IB_CC_CONGESTION_CONTROL_TABLE_CCTI_LIMIT_F);
 		assert_int_equal(
-			cc_table_entry(&table, 0),
+			cc_block_entry(&table, 0),
 			cc_delay(mad_get_field(wire, 4,
 					       IB_CC_CONGESTION_CONTROL_TABLE_ENTRY_CCT_SHIFT_F),
 				 mad_get_field(

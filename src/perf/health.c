@@ -1,0 +1,211 @@
+/* Findings about links: errors, discards, congestion, and speed below what both ends can do. */
+#include "perf/internal.h"
+
+enum {
+	PHYSICAL_ERRORS = BIT(COUNTER_SYMBOL_ERRORS) | BIT(COUNTER_LINK_RECOVERIES) |
+			  BIT(COUNTER_RCV_ERRORS) | BIT(COUNTER_LINK_INTEGRITY_ERRORS) |
+			  BIT(COUNTER_BUFFER_OVERRUNS),
+	SYMBOL_ERRORS_AN_HOUR = 120, /* about a bit error rate of 1e-12 on 4x QDR */
+	QUIET_SWEEPS = 5,	     /* a bad cable's errors come in bursts */
+	SILENT_SWEEPS = 2,
+};
+
+static const struct finding_kind link_errors = {
+	"link_errors", SEVERITY_WARNING,
+	"Drain the link, then reseat or replace its cable or transceivers"
+};
+static const struct finding_kind link_discards = {
+	"link_discards", SEVERITY_WARNING,
+	"Look for a stalled or slow receiver behind this port, or a mismatch of MTU or lanes"
+};
+static const struct finding_kind link_congested = {
+	"link_congested", SEVERITY_NOTICE,
+	"Look for a slow link or a busy receiver behind this port, or try weft reroute --dry-run"
+};
+static const struct finding_kind link_slow = {
+	"link_slow", SEVERITY_WARNING,
+	"Reset the port or reseat the cable, and replace the cable if the link stays slow"
+};
+static const struct finding_kind counters_unread = {
+	"counters_unread", SEVERITY_NOTICE, "Try perfquery on its LID, and check its firmware"
+};
+
+void health_forget(struct perf *perf, uint32_t port)
+{
+	findings_close(perf->findings, &link_errors, port);
+	findings_close(perf->findings, &link_discards, port);
+	findings_close(perf->findings, &link_congested, port);
+}
+
+/* Lists counters by name, with their rises if `deltas` is given. */
+static char *list_counters(uint32_t counters, const uint64_t *deltas)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
+		if (!(counters & BIT(i)))
+			continue;
+		g_string_append_printf(text, "%s%s", text->len ? ", " : "", counter_fields[i].name);
+		if (deltas)
+			g_string_append_printf(text, " +%" PRIu64, deltas[i]);
+	}
+	return g_string_free(text, FALSE);
+}
+
+static void judge_errors(struct perf *perf, uint32_t port, const struct interval *interval,
+			 uint64_t now_us)
+{
+	struct record *record = record_of(perf, port);
+	uint32_t rising = record->rising & PHYSICAL_ERRORS;
+	double tolerated = MAX(1, interval->seconds * SYMBOL_ERRORS_AN_HOUR / 3600);
+
+	if ((double)interval->deltas[COUNTER_SYMBOL_ERRORS] <= tolerated)
+		rising &= ~BIT(COUNTER_SYMBOL_ERRORS);
+	if (!rising) {
+		record->quiet_sweeps = MIN(record->quiet_sweeps + 1, QUIET_SWEEPS);
+		if (record->quiet_sweeps == QUIET_SWEEPS)
+			findings_close(perf->findings, &link_errors, port);
+		return;
+	}
+	record->quiet_sweeps = 0;
+	if (findings_find(perf->findings, &link_errors, port))
+		return;
+
+	g_autofree char *names = list_counters(rising, NULL);
+
+	findings_raise(perf->findings, &link_errors, port, now_us, "%s receives with errors (%s)",
+		       fabric_link_label(perf->view->fabric, port).text, names);
+}
+
+/* A tick of XmitWait lasts at least as long as a word takes, so this is at least 1% of the time. */
+static bool is_congested(const struct perf *perf, uint32_t port, const struct interval *interval)
+{
+	uint64_t ticks = interval->deltas[COUNTER_XMIT_WAIT];
+	double words =
+		fabric_port_rate_mbps(perf->view->fabric, port) * 1e6 / 32 * interval->seconds;
+
+	return ticks > perf->view->settings->config->perfmgr_xmit_wait_threshold &&
+	       (double)ticks >= words / 100;
+}
+
+static void log_rises(struct perf *perf, uint32_t port, const struct interval *interval,
+		      uint64_t now_us)
+{
+	const struct config *config = perf->view->settings->config;
+	uint32_t counters = config->perfmgr_log_errors ? record_of(perf, port)->rising : 0;
+
+	if (config->perfmgr_xmit_wait_log &&
+	    interval->deltas[COUNTER_XMIT_WAIT] > config->perfmgr_xmit_wait_threshold)
+		counters |= COUNTERS_WAIT;
+	if (!counters)
+		return;
+
+	g_autofree char *rises = list_counters(counters, interval->deltas);
+
+	log_limited(perf->log, &perf->error_limit, now_us, LOG_LEVEL_ERROR, "%s: %s in %.0f s",
+		    fabric_link_label(perf->view->fabric, port).text, rises, interval->seconds);
+}
+
+void health_judge(struct perf *perf, uint32_t port, const struct interval *interval,
+		  uint64_t now_us)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	log_rises(perf, port, interval, now_us);
+	judge_errors(perf, port, interval, now_us);
+	if (interval->deltas[COUNTER_XMIT_DISCARDS])
+		findings_raise(perf->findings, &link_discards, port, now_us,
+			       "%s discards packets that it should send",
+			       fabric_link_label(fabric, port).text);
+	else
+		findings_close(perf->findings, &link_discards, port);
+	if (is_congested(perf, port, interval))
+		findings_raise(perf->findings, &link_congested, port, now_us,
+			       "%s is congested: it waits for credits to send",
+			       fabric_link_label(fabric, port).text);
+	else
+		findings_close(perf->findings, &link_congested, port);
+}
+
+void health_agent_failed(struct perf *perf, uint32_t agent, const char *how, uint64_t now_us)
+{
+	struct record *record = record_of(perf, agent);
+
+	record->silent_sweeps = MIN(record->silent_sweeps + 1, SILENT_SWEEPS);
+	if (record->silent_sweeps == SILENT_SWEEPS)
+		findings_raise(perf->findings, &counters_unread, agent, now_us,
+			       "the counters of %s cannot be read: %s",
+			       fabric_port_label(perf->view->fabric, agent).text, how);
+}
+
+void health_agent_answered(struct perf *perf, uint32_t agent)
+{
+	record_of(perf, agent)->silent_sweeps = 0;
+	findings_close(perf->findings, &counters_unread, agent);
+}
+
+/* An enabled mask of 0 tells nothing. What the operator disabled is not a fault. */
+static uint8_t allowed(uint8_t supported, uint8_t enabled)
+{
+	return enabled ? supported & enabled : supported;
+}
+
+static bool has_live_link(const struct fabric *fabric, uint32_t port)
+{
+	const struct fabric_port *near = &fabric->ports[port];
+
+	return near->known && near->info.state > LINK_DOWN && near->peer != NO_INDEX &&
+	       fabric->ports[near->peer].known && fabric->ports[near->peer].info.state > LINK_DOWN;
+}
+
+bool perf_link_is_slow(const struct fabric *fabric, uint32_t port, struct link_ability *best)
+{
+	if (!has_live_link(fabric, port))
+		return false;
+
+	const uint32_t ends[] = { port, fabric->ports[port].peer };
+	struct port_info both = { .speed_supported = 0xff,
+				  .ext_speed_supported = 0xff,
+				  .ext2_speed_supported = 0xff,
+				  .width_supported = 0xff };
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
+		const struct port_info *end = &fabric->ports[ends[i]].info;
+
+		both.width_supported &= allowed(end->width_supported, end->width_enabled);
+		both.speed_supported &= allowed(end->speed_supported, end->speed_enabled);
+		/* Here 0 is how a port reports that they are off. */
+		both.ext_speed_supported &= end->ext_speed_supported & end->ext_speed_enabled;
+		both.ext2_speed_supported &= end->ext2_speed_supported & end->ext2_speed_enabled;
+	}
+	best->lanes = link_width_lanes(both.width_supported);
+	best->speed = SPEED_COUNT;
+	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
+		const struct port_info *owner =
+			&fabric->ports[fabric_end_port(fabric, ends[i])].info;
+		enum link_speed speed = link_speed_best(&both, owner);
+
+		best->speed = MIN(best->speed, speed);
+	}
+	return fabric_port_rate_mbps(fabric, port) < link_rate_mbps(best->speed, best->lanes);
+}
+
+void health_check_link(struct perf *perf, uint32_t port, uint64_t now_us)
+{
+	const struct fabric *fabric = perf->view->fabric;
+	const struct fabric_port *near = &fabric->ports[port];
+	struct link_ability best;
+
+	if (!near->known || near->info.state <= LINK_DOWN)
+		health_forget(perf, port);
+	if (near->peer < port || !perf_link_is_slow(fabric, port, &best)) {
+		findings_close(perf->findings, &link_slow, port);
+		return;
+	}
+	findings_raise(perf->findings, &link_slow, port, now_us,
+		       "%s runs at %ux %s, though both ends can do %ux %s",
+		       fabric_link_label(fabric, port).text,
+		       link_width_lanes(near->info.width_active),
+		       link_speed_name(fabric_port_speed(fabric, port)), best.lanes,
+		       link_speed_name(best.speed));
+}

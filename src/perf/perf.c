@@ -1,0 +1,225 @@
+/* When to sweep, and the window of agents being polled. */
+#include "perf/internal.h"
+
+enum { SLICE_PORTS = 4096 };
+
+static struct perf_options options_of(const struct config *config)
+{
+	return (struct perf_options){
+		.enabled = config->perfmgr,
+		.query_capabilities = config->perfmgr_query_cpi,
+		.forget_absent = config->perfmgr_rm_nodes,
+		.sweep_time_s = MAX(config->perfmgr_sweep_time_s, 1),
+	};
+}
+
+struct perf *perf_new(const struct perf_view *view, struct transport *transport, struct log *log,
+		      struct findings *findings)
+{
+	struct perf *perf = g_new(struct perf, 1);
+
+	*perf = (struct perf){
+		.view = view,
+		.transport = transport,
+		.log = log,
+		.findings = findings,
+		.redirections = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.sweep_began_us = NEVER,
+		.check_cursor = NO_INDEX,
+	};
+	perf_refresh(perf);
+	return perf;
+}
+
+void perf_free(struct perf *perf)
+{
+	for (uint32_t port = 0; port < perf->record_count; port++)
+		record_reset(&perf->records[port]);
+	g_free(perf->records);
+	g_hash_table_unref(perf->redirections);
+	g_free(perf);
+}
+
+void perf_refresh(struct perf *perf)
+{
+	const struct config *config = perf->view->settings->config;
+	struct perf_options fresh = options_of(config), options = perf->status.options;
+
+	if (fresh.enabled != perf->configured.enabled)
+		options.enabled = fresh.enabled;
+	if (fresh.query_capabilities != perf->configured.query_capabilities)
+		options.query_capabilities = fresh.query_capabilities;
+	if (fresh.forget_absent != perf->configured.forget_absent)
+		options.forget_absent = fresh.forget_absent;
+	if (fresh.sweep_time_s != perf->configured.sweep_time_s)
+		options.sweep_time_s = fresh.sweep_time_s;
+	perf->configured = fresh;
+	perf_set_options(perf, &options);
+	perf->status.window = CLAMP(config->perfmgr_max_outstanding_queries, 1, WINDOW_MAX);
+	perf->check_wanted = true;
+}
+
+void perf_set_options(struct perf *perf, const struct perf_options *options)
+{
+	/* Nothing would close what the counters once showed. */
+	if (perf->status.options.enabled && !options->enabled) {
+		for (uint32_t port = 0;
+		     port < MIN(perf->record_count, perf->view->fabric->port_count); port++) {
+			health_forget(perf, port);
+			health_agent_answered(perf, port);
+		}
+	}
+	perf->status.options = *options;
+}
+
+struct perf_status perf_status(const struct perf *perf)
+{
+	struct perf_status status = perf->status;
+
+	for (unsigned i = 0; i < WINDOW_MAX; i++)
+		status.outstanding += perf->polls[i].waiting;
+	return status;
+}
+
+uint64_t perf_sweep(struct perf *perf)
+{
+	perf->sweep_wanted = true;
+	return perf->status.sweeps + 1 + perf->status.sweeping;
+}
+
+void perf_forget_redirections(struct perf *perf)
+{
+	g_hash_table_remove_all(perf->redirections);
+}
+
+const struct mad_address *perf_redirection(const struct perf *perf, uint32_t port)
+{
+	return g_hash_table_lookup(perf->redirections, GUINT_TO_POINTER(port));
+}
+
+void perf_receive(struct perf *perf, const struct packet *packet, uint64_t now_us)
+{
+	struct mad_header header;
+
+	mad_header_decode(&header, packet->mad);
+	for (struct poll *poll = perf->polls; poll < perf->polls + WINDOW_MAX; poll++) {
+		if (!poll->waiting || poll->tid != (uint32_t)header.tid)
+			continue;
+		if (packet->timed_out)
+			poll_timed_out(perf, poll, now_us);
+		else if (header.method == MAD_GET_RESPONSE && packet->length >= MAD_SIZE)
+			poll_answered(perf, poll, packet->mad, now_us);
+	}
+}
+
+/* Returns whether there is more to check. */
+static bool check_links(struct perf *perf, uint64_t now_us)
+{
+	uint32_t port_count = perf->view->fabric->port_count;
+
+	if (perf->check_cursor == NO_INDEX && perf->check_wanted) {
+		perf->check_wanted = false;
+		perf->check_cursor = 0;
+	}
+	for (unsigned i = 0; i < SLICE_PORTS && perf->check_cursor < port_count; i++)
+		health_check_link(perf, perf->check_cursor++, now_us);
+	if (perf->check_cursor >= port_count)
+		perf->check_cursor = NO_INDEX;
+	return perf->check_cursor != NO_INDEX || perf->check_wanted;
+}
+
+static uint64_t next_sweep_us(const struct perf *perf)
+{
+	if (perf->sweep_wanted)
+		return 0;
+	if (!perf->status.options.enabled)
+		return NEVER;
+	return perf->sweep_began_us == NEVER
+		       ? 0
+		       : perf->sweep_began_us + SECONDS(perf->status.options.sweep_time_s);
+}
+
+static bool is_polled_agent(const struct perf *perf, uint32_t port)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	return fabric->ports[port].in_service && fabric_is_end_port(fabric, port) &&
+	       !(perf->view->settings->config->perfmgr_ignore_cas &&
+		 fabric_node_of(fabric, port)->info.type == NODE_ADAPTER);
+}
+
+/* Gives a free place in the window its next query, if the sweep has one left. */
+static void feed(struct perf *perf, struct poll *poll, uint64_t now_us)
+{
+	while (!poll->active && perf->sweep_cursor < perf->view->fabric->port_count) {
+		uint32_t port = perf->sweep_cursor++;
+
+		if (is_polled_agent(perf, port))
+			poll_start(perf, poll, port);
+	}
+	if (poll->active)
+		poll_send(perf, poll, now_us);
+}
+
+static void end_sweep(struct perf *perf, uint64_t now_us)
+{
+	perf->status.sweeping = false;
+	perf->status.sweeps++;
+	perf->status.last_sweep_us = now_us - perf->sweep_began_us;
+	perf->last_whole_sweep_us = perf->sweep_began_us;
+	if (perf->status.options.forget_absent)
+		perf_forget_absent(perf);
+}
+
+static uint64_t run_sweep(struct perf *perf, uint64_t now_us)
+{
+	unsigned limit = perf->view->busy ? 1 : perf->status.window;
+	unsigned waiting = perf_status(perf).outstanding;
+	uint64_t wake_us = NEVER;
+	bool active = false;
+
+	for (unsigned i = 0; i < WINDOW_MAX; i++) {
+		struct poll *poll = &perf->polls[i];
+
+		if (poll->waiting && poll->deadline_us <= now_us) {
+			poll_timed_out(perf, poll, now_us);
+			waiting--;
+		}
+		if (!poll->waiting && waiting < limit &&
+		    (poll->active || i < perf->status.window)) {
+			feed(perf, poll, now_us);
+			waiting += poll->waiting;
+		}
+		if (poll->waiting)
+			wake_us = MIN(wake_us, poll->deadline_us);
+		active |= poll->active;
+	}
+	if (!active && perf->sweep_cursor >= perf->view->fabric->port_count) {
+		end_sweep(perf, now_us);
+		return MAX(next_sweep_us(perf), now_us);
+	}
+	return waiting ? wake_us : now_us;
+}
+
+uint64_t perf_run(struct perf *perf, uint64_t now_us)
+{
+	if (!perf->view->serving) {
+		memset(perf->polls, 0, sizeof(perf->polls));
+		perf->status.sweeping = false;
+		return NEVER;
+	}
+
+	/* In the middle of a pass the two ends of a link may be of different ages. */
+	bool more = !perf->view->busy && check_links(perf, now_us);
+
+	if (!perf->status.sweeping && next_sweep_us(perf) <= now_us) {
+		perf->status.sweeping = true;
+		perf->sweep_wanted = false;
+		perf->sweep_began_us = now_us;
+		perf->sweep_cursor = 0;
+	}
+
+	uint64_t wake_us = perf->status.sweeping ? run_sweep(perf, now_us) : next_sweep_us(perf);
+
+	return more ? now_us : wake_us;
+}

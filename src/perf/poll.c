@@ -1,0 +1,311 @@
+/* The queries to one performance agent, and what their answers mean. */
+#include "perf/internal.h"
+
+enum {
+	TIMEOUT_MS = 500,
+	RETRIES = 1,
+	BACKSTOP_MS = 3000, /* Linux reports no event for some failed sends */
+	REDIRECTIONS_MAX = 3,
+};
+
+static bool has_extended(const struct record *agent)
+{
+	return agent->capabilities & (PERF_CAP_EXTENDED | PERF_CAP_EXTENDED_TOTALS);
+}
+
+static uint32_t narrow_counters(const struct record *agent)
+{
+	return COUNTERS_ERRORS | (has_extended(agent) ? 0 : COUNTERS_TRAFFIC) |
+	       (agent->capabilities & PERF_CAP_XMIT_WAIT ? COUNTERS_WAIT : 0);
+}
+
+static uint32_t extended_counters(const struct record *agent)
+{
+	return COUNTERS_TRAFFIC | (agent->capabilities & PERF_CAP_EXTENDED ? COUNTERS_BY_CAST : 0) |
+	       (agent->extended_errors ? narrow_counters(agent) : 0);
+}
+
+static bool has_counters(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].known && fabric->ports[port].info.state > LINK_DOWN &&
+	       !fabric_is_base_port0(fabric, port);
+}
+
+/* Moves on to the first of the agent's ports, from `port`, that is worth reading. */
+static void seek(struct perf *perf, struct poll *poll, uint32_t port)
+{
+	const struct fabric *fabric = perf->view->fabric;
+	const struct fabric_node *node = fabric_node_of(fabric, poll->agent);
+	uint32_t last = poll->agent + (node->sw == NO_INDEX ? 0 : node->info.port_count);
+
+	while (port <= last && !has_counters(fabric, port))
+		port++;
+	if (port > last) {
+		poll->active = false;
+		health_agent_answered(perf, poll->agent);
+		return;
+	}
+	poll->port = port;
+	poll->sample = (struct sample){ 0 };
+	poll->step = record_of(perf, poll->agent)->extended_errors ? POLL_EXTENDED : POLL_NARROW;
+}
+
+void poll_start(struct perf *perf, struct poll *poll, uint32_t agent)
+{
+	const struct record *record = record_of(perf, agent);
+
+	*poll = (struct poll){
+		.active = true,
+		.agent = agent,
+		.port = agent,
+		.node_guid = record->node_guid,
+		.step = POLL_CAPABILITIES,
+	};
+	if (record->probed || !perf->status.options.query_capabilities)
+		seek(perf, poll, agent);
+}
+
+/* The rest of this agent's ports wait for the next sweep. */
+static void give_up(struct perf *perf, struct poll *poll, const char *how, uint64_t now_us)
+{
+	poll->active = false;
+	g_hash_table_remove(perf->redirections, GUINT_TO_POINTER(poll->agent));
+	health_agent_failed(perf, poll->agent, how, now_us);
+}
+
+/* Ends a poll whose node has left since it began. */
+static bool still_there(const struct perf *perf, struct poll *poll)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	poll->active = fabric->ports[poll->agent].in_service &&
+		       fabric_node_of(fabric, poll->agent)->info.node_guid == poll->node_guid;
+	return poll->active;
+}
+
+/* Where our own port holds a P_Key, as a full member if it is one; -1 if it does not. */
+static int own_pkey_index(const struct fabric *fabric, uint16_t pkey)
+{
+	const struct fabric_port *own = &fabric->ports[fabric->own_port];
+	int found = -1;
+
+	for (int i = 0; i < own->pkey_count; i++) {
+		if (own->pkeys[i] == (pkey | PKEY_FULL))
+			return i;
+		if (own->pkeys[i] == (pkey & PKEY_DEFAULT))
+			found = i;
+	}
+	return found;
+}
+
+struct mad_address perf_agent_address(const struct perf_view *view, uint32_t port)
+{
+	const struct routes *routes = view->routes;
+	int pkey_index = own_pkey_index(view->fabric, PKEY_DEFAULT);
+	struct mad_address address = {
+		.lid = view->fabric->ports[port].lid,
+		.qp = 1,
+		.q_key = GSI_Q_KEY,
+		.pkey_index = MAX(pkey_index, 0),
+	};
+
+	if (routes && routes->graph->sm_endpoint != NO_INDEX &&
+	    address.lid <= routes->graph->lid_top &&
+	    routes->graph->endpoint_of_lid[address.lid] != NO_INDEX)
+		address.sl = routes_path_sl(routes, routes->graph->sm_endpoint, address.lid, 0);
+	return address;
+}
+
+static uint16_t poll_attribute(const struct poll *poll)
+{
+	if (poll->step == POLL_CAPABILITIES)
+		return PERF_ATTR_CLASS_PORT_INFO;
+	return poll->step == POLL_EXTENDED ? PERF_ATTR_COUNTERS_EXTENDED : PERF_ATTR_COUNTERS;
+}
+
+void poll_send(struct perf *perf, struct poll *poll, uint64_t now_us)
+{
+	if (!still_there(perf, poll))
+		return;
+
+	const struct mad_address *redirection = perf_redirection(perf, poll->agent);
+	uint8_t mad[MAD_SIZE] = { 0 };
+	struct mad_header header = {
+		.base_version = MAD_BASE_VERSION,
+		.mgmt_class = MAD_CLASS_PERF,
+		.class_version = PERF_CLASS_VERSION,
+		.method = poll->step == POLL_CLEAR ? MAD_SET : MAD_GET,
+		.tid = poll->tid = ++perf->next_tid,
+		.attribute = poll_attribute(poll),
+	};
+	struct port_counters request = {
+		.port = perf->view->fabric->ports[poll->port].number,
+		.select = poll->step == POLL_CLEAR ? poll->to_clear : 0,
+	};
+	struct packet packet = {
+		.address = redirection ? *redirection : perf_agent_address(perf->view, poll->agent),
+		.length = MAD_SIZE,
+		.mad = mad,
+	};
+
+	mad_header_encode(&header, mad);
+	if (poll->step != POLL_CAPABILITIES)
+		port_counters_encode(&request, mad + PERF_DATA_OFFSET);
+	perf->status.queries++;
+	if (perf->transport->send(perf->transport, &packet, TIMEOUT_MS, RETRIES) != 0) {
+		perf->status.failures++;
+		give_up(perf, poll, "the query cannot be sent", now_us);
+		return;
+	}
+	poll->waiting = true;
+	poll->deadline_us = now_us + MS(BACKSTOP_MS);
+}
+
+void poll_timed_out(struct perf *perf, struct poll *poll, uint64_t now_us)
+{
+	poll->waiting = false;
+	perf->status.timeouts++;
+	if (still_there(perf, poll))
+		give_up(perf, poll, "it does not answer", now_us);
+}
+
+/* Returns why the redirection is not followed, or NULL. The same query then goes out again. */
+static const char *redirect(struct perf *perf, struct poll *poll, const uint8_t *data)
+{
+	const struct fabric *fabric = perf->view->fabric;
+	struct class_info info;
+
+	class_info_decode(&info, data);
+
+	uint32_t by_gid = fabric_find_port(fabric, wire_get(info.redirect_gid, 64, 64));
+	uint16_t lid = info.redirect_lid || by_gid == NO_INDEX ? info.redirect_lid
+							       : fabric->ports[by_gid].lid;
+	int pkey_index = own_pkey_index(fabric, info.redirect_pkey);
+
+	if (!perf->view->settings->config->perfmgr_redir)
+		return "it redirects queries, and perfmgr_redir is FALSE";
+	if (++poll->redirections > REDIRECTIONS_MAX)
+		return "it redirects queries without end";
+	if (!lid_is_unicast(lid) || !info.redirect_qp)
+		return "it redirects queries to an invalid address";
+	if (pkey_index < 0)
+		return "it redirects queries to a partition that this manager's port is not in";
+
+	struct mad_address address = {
+		.lid = lid,
+		.qp = info.redirect_qp,
+		.q_key = info.redirect_q_key,
+		.sl = info.redirect_sl,
+		.pkey_index = pkey_index,
+	};
+
+	g_hash_table_insert(perf->redirections, GUINT_TO_POINTER(poll->agent),
+			    g_memdup2(&address, sizeof(address)));
+	return NULL;
+}
+
+static void take_capabilities(struct record *agent, const uint8_t *data)
+{
+	struct class_info info;
+
+	class_info_decode(&info, data);
+	agent->capabilities = info.capabilities;
+	agent->extended_errors =
+		has_extended(agent) && info.capabilities2 & PERF_CAP2_EXTENDED_ERRORS;
+}
+
+/* False if the answer is about another port. */
+static bool take_counters(struct perf *perf, struct poll *poll, const uint8_t *data)
+{
+	const struct record *agent = record_of(perf, poll->agent);
+	struct port_counters counters;
+	uint32_t taken;
+
+	if (poll->step == POLL_NARROW) {
+		port_counters_decode(&counters, data);
+		taken = poll->sample.narrow = narrow_counters(agent);
+	} else {
+		port_counters_extended_decode(&counters, data);
+		taken = extended_counters(agent);
+	}
+	for (unsigned i = 0; i < COUNTER_COUNT; i++)
+		if (taken & BIT(i))
+			poll->sample.values[i] = counters.values[i];
+	poll->sample.counters |= taken;
+	/* An adapter has one port to speak of, and some leave the field zero. */
+	return counters.port == perf->view->fabric->ports[poll->port].number ||
+	       !fabric_on_switch(perf->view->fabric, poll->port);
+}
+
+static void refused(struct perf *perf, struct poll *poll, uint16_t status, uint64_t now_us)
+{
+	struct record *agent = record_of(perf, poll->agent);
+	bool unsupported = status == MAD_STATUS_BAD_ATTRIBUTE || status == MAD_STATUS_BAD_METHOD;
+
+	perf->status.failures++;
+	if (unsupported && (poll->step == POLL_CAPABILITIES || poll->step == POLL_EXTENDED)) {
+		/* Every agent has the narrow counters. */
+		agent->probed = true;
+		agent->extended_errors = false;
+		agent->capabilities &= PERF_CAP_XMIT_WAIT;
+		seek(perf, poll, poll->port);
+	} else if (poll->step == POLL_CLEAR ||
+		   (status == MAD_STATUS_BAD_VALUE && poll->step != POLL_CAPABILITIES &&
+		    fabric_on_switch(perf->view->fabric, poll->port))) {
+		seek(perf, poll, poll->port + 1);
+	} else {
+		give_up(perf, poll, "it refuses the query", now_us);
+	}
+}
+
+static void accepted(struct perf *perf, struct poll *poll, const uint8_t *data, uint64_t now_us)
+{
+	struct record *agent = record_of(perf, poll->agent);
+
+	if (poll->step == POLL_CAPABILITIES) {
+		agent->probed = true;
+		take_capabilities(agent, data);
+		seek(perf, poll, poll->agent);
+	} else if (poll->step == POLL_CLEAR) {
+		perf->status.clears++;
+		record_cleared(record_of(perf, poll->port), poll->to_clear);
+		seek(perf, poll, poll->port + 1);
+	} else if (!take_counters(perf, poll, data)) {
+		perf->status.failures++;
+		give_up(perf, poll, "it answers for the wrong port", now_us);
+	} else if (poll->step == POLL_NARROW && has_extended(agent)) {
+		poll->step = POLL_EXTENDED;
+	} else {
+		poll->to_clear = record_sample(perf, poll->port, &poll->sample, now_us);
+		poll->step = POLL_CLEAR;
+		if (!poll->to_clear)
+			seek(perf, poll, poll->port + 1);
+	}
+}
+
+void poll_answered(struct perf *perf, struct poll *poll, const uint8_t *mad, uint64_t now_us)
+{
+	const uint8_t *data = mad + PERF_DATA_OFFSET;
+	struct mad_header header;
+
+	mad_header_decode(&header, mad);
+	poll->waiting = false;
+	if (!still_there(perf, poll))
+		return;
+	if (header.status & MAD_STATUS_REDIRECT) {
+		const char *problem = redirect(perf, poll, data);
+
+		if (problem) {
+			perf->status.failures++;
+			give_up(perf, poll, problem, now_us);
+		}
+	} else if (header.status) {
+		refused(perf, poll, header.status, now_us);
+	} else if (header.attribute != poll_attribute(poll)) {
+		perf->status.failures++;
+		give_up(perf, poll, "it answers with another attribute", now_us);
+	} else {
+		poll->redirections = 0;
+		accepted(perf, poll, data, now_us);
+	}
+}

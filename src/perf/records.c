@@ -1,0 +1,204 @@
+/* Totals that only rise, and rates, from counters that stick and that anyone may clear. */
+#include "perf/internal.h"
+
+#include <math.h>
+
+void record_reset(struct record *record)
+{
+	g_free(record->carried);
+	*record = (struct record){ 0 };
+}
+
+struct record *record_of(struct perf *perf, uint32_t port)
+{
+	const struct fabric *fabric = perf->view->fabric;
+	uint64_t guid = fabric_node_of(fabric, port)->info.node_guid;
+
+	if (port >= perf->record_count) {
+		uint32_t count =
+			MAX(fabric->port_count, perf->record_count + perf->record_count / 8);
+
+		perf->records = g_renew(struct record, perf->records, count);
+		memset(perf->records + perf->record_count, 0,
+		       (count - perf->record_count) * sizeof(struct record));
+		perf->record_count = count;
+	}
+
+	struct record *record = &perf->records[port];
+
+	if (record->node_guid != guid) {
+		record_reset(record);
+		g_hash_table_remove(perf->redirections, GUINT_TO_POINTER(port));
+		record->node_guid = guid;
+	}
+	return record;
+}
+
+static uint64_t last_value(const struct record *record, unsigned counter)
+{
+	return counter < ERROR_COUNTERS ? record->last_errors[counter]
+					: record->last_wide[counter - ERROR_COUNTERS];
+}
+
+static void set_last_value(struct record *record, unsigned counter, uint64_t value)
+{
+	if (counter < ERROR_COUNTERS)
+		record->last_errors[counter] = (uint32_t)value;
+	else
+		record->last_wide[counter - ERROR_COUNTERS] = value;
+}
+
+static uint64_t *carried(struct record *record)
+{
+	if (!record->carried)
+		record->carried = g_new0(uint64_t, COUNTER_COUNT);
+	return record->carried;
+}
+
+void record_cleared(struct record *record, uint32_t counters)
+{
+	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
+		if (counters & BIT(i) && last_value(record, i)) {
+			carried(record)[i] += last_value(record, i);
+			set_last_value(record, i, 0);
+		}
+	}
+}
+
+/* The narrow counters that have reached so many quarters of their range. */
+static uint32_t filled(const struct sample *sample, unsigned quarters)
+{
+	uint32_t counters = 0;
+
+	for (unsigned i = 0; i < COUNTER_COUNT; i++)
+		if (sample->narrow & BIT(i) && 4 * sample->values[i] >= quarters * counter_limit(i))
+			counters |= BIT(i);
+	return counters;
+}
+
+/* Returns the counters that fell, which means that someone else cleared them. */
+static uint32_t advance(struct record *record, const struct sample *sample, uint64_t *deltas)
+{
+	uint32_t fell = 0;
+
+	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
+		uint64_t value =
+			i < ERROR_COUNTERS ? (uint32_t)sample->values[i] : sample->values[i];
+
+		if (!(sample->counters & BIT(i)))
+			continue;
+		if (value < last_value(record, i)) {
+			fell |= BIT(i);
+			record_cleared(record, BIT(i));
+		}
+		deltas[i] = record->counters & BIT(i) ? value - last_value(record, i) : 0;
+		set_last_value(record, i, value);
+	}
+	return fell;
+}
+
+static void set_rates(struct record *record, const struct interval *interval, uint32_t unknown)
+{
+	double rates[COUNTER_COUNT];
+
+	record->errors = 0;
+	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
+		rates[i] = (double)interval->deltas[i] / interval->seconds;
+		if (i < ERROR_COUNTERS && interval->deltas[i]) {
+			record->rising |= BIT(i);
+			record->errors += (float)rates[i];
+		}
+		if (unknown & BIT(i))
+			rates[i] = NAN;
+	}
+	record->transmit_bytes = (float)(4 * rates[COUNTER_XMIT_DATA]);
+	record->receive_bytes = (float)(4 * rates[COUNTER_RCV_DATA]);
+	record->wait_ticks = (float)rates[COUNTER_XMIT_WAIT];
+}
+
+uint32_t record_sample(struct perf *perf, uint32_t port, const struct sample *sample,
+		       uint64_t now_us)
+{
+	const struct fabric *fabric = perf->view->fabric;
+	struct record *record = record_of(perf, port);
+	struct interval interval = { .seconds = (double)(now_us - record->read_us) / SECONDS(1) };
+	uint32_t fell = advance(record, sample, interval.deltas);
+	uint32_t stuck = filled(sample, 4);
+	/* A link that trains makes errors, and a device that boots starts from zero. */
+	bool steady = record->counters && now_us > record->read_us &&
+		      fabric->ports[port].state_since_us <= record->read_us;
+	uint32_t comparable = record->counters & sample->counters;
+
+	record->counters = sample->counters;
+	record->read_us = now_us;
+	record->rising = 0;
+	record->transmit_bytes = record->receive_bytes = record->wait_ticks = record->errors = NAN;
+	perf->status.saturations += stuck != 0;
+	if (!steady) {
+		health_forget(perf, port);
+		return filled(sample, 3);
+	}
+	if (fell) {
+		perf->status.outside_clears++;
+		log_limited(perf->log, &perf->clear_limit, now_us, LOG_LEVEL_INFO,
+			    "something else cleared the counters of %s; the totals go on",
+			    fabric_port_label(fabric, port).text);
+	}
+	set_rates(record, &interval, fell | stuck | ~comparable);
+	health_judge(perf, port, &interval, now_us);
+	return filled(sample, 3);
+}
+
+bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *reading)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	if (port >= perf->record_count)
+		return false;
+
+	const struct record *record = &perf->records[port];
+
+	if (!record->counters || record->node_guid != fabric_node_of(fabric, port)->info.node_guid)
+		return false;
+
+	/* Rates say nothing once the link is down or a whole sweep has passed it by. */
+	bool current = fabric->ports[port].known && fabric->ports[port].info.state == LINK_ACTIVE &&
+		       record->read_us >= perf->last_whole_sweep_us;
+
+	*reading = (struct perf_reading){
+		.counters = record->counters,
+		.rising = current ? record->rising : 0,
+		.read_us = record->read_us,
+		.transmit_bytes = current ? record->transmit_bytes : NAN,
+		.receive_bytes = current ? record->receive_bytes : NAN,
+		.wait_ticks = current ? record->wait_ticks : NAN,
+		.errors = current ? record->errors : NAN,
+	};
+	for (unsigned i = 0; i < COUNTER_COUNT; i++)
+		reading->totals[i] =
+			last_value(record, i) + (record->carried ? record->carried[i] : 0);
+	return true;
+}
+
+void perf_reset_counters(struct perf *perf)
+{
+	for (uint32_t port = 0; port < perf->record_count; port++) {
+		struct record *record = &perf->records[port];
+
+		if (!record->counters)
+			continue;
+		for (unsigned i = 0; i < COUNTER_COUNT; i++)
+			carried(record)[i] = -last_value(record, i);
+		record->rising = 0;
+		health_forget(perf, port);
+	}
+}
+
+void perf_forget_absent(struct perf *perf)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	for (uint32_t port = 0; port < MIN(perf->record_count, fabric->port_count); port++)
+		if (!fabric_node_of(fabric, port)->present)
+			record_reset(&perf->records[port]);
+}
