@@ -4,13 +4,16 @@
  */
 #pragma once
 
-#include "routing/net.h"
+#include "routing/turns.h"
 
 struct cdg;
 
 /* Empty. Turns that `rank` allows (see order.h; may be NULL) are the quickest to add. */
 struct cdg *cdg_new(const struct net *net, const uint32_t *rank);
 void cdg_free(struct cdg *cdg);
+
+/* Fills an empty graph in linear time. False, with nothing changed, if the turns hold a cycle. */
+bool cdg_load(struct cdg *cdg, const struct turns *turns);
 
 bool cdg_has(const struct cdg *cdg, uint32_t in, uint32_t out);
 

@@ -14,10 +14,20 @@ struct graph_port {
 	uint32_t cabled;   /* the same, but also set for a live cable that routes must leave */
 	uint32_t endpoint; /* what a packet is delivered to here, or NO_INDEX */
 	uint32_t rate_mbps;
-	uint8_t peer_port;
-	uint8_t mtu;	/* a code */
-	uint8_t lanes;	/* data lanes that the link will run */
-	bool throttled; /* slower or narrower than both its ends support */
+	uint8_t peer_port; /* the number at the far end, be it a switch's or an adapter's */
+	uint8_t width;	   /* physical lanes: 1, 2, 4, 8 or 12 */
+	uint8_t speed;	   /* enum link_speed */
+	uint8_t mtu;	   /* a code */
+	uint8_t lanes;	   /* data lanes that the link will run */
+	bool throttled;	   /* slower or narrower than both its ends support */
+};
+
+/* What NodeInfo says of a device. Only dumps use it. */
+struct graph_device {
+	uint64_t system_guid;
+	uint32_t vendor_id, revision;
+	uint16_t device_id;
+	uint8_t port_count;
 };
 
 struct graph_switch {
@@ -27,6 +37,7 @@ struct graph_switch {
 	uint8_t port_count;
 	bool present; /* the present switches are connected through `peer` */
 	bool enhanced_port0;
+	struct graph_device device;
 };
 
 enum endpoint_kind {
@@ -46,6 +57,7 @@ struct graph_endpoint {
 	uint8_t lmc;
 	uint16_t lid;
 	enum endpoint_kind kind;
+	struct graph_device device;
 };
 
 struct graph {

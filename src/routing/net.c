@@ -32,12 +32,14 @@ static void add_port(struct net *net, uint32_t node, unsigned number)
 
 	if (port->peer != NO_INDEX && port->peer != owner->sw) {
 		net->channel_of_port[port - net->graph->ports] = net->channel_count;
-		net->channels[net->channel_count++] = (struct channel){
+		net->channels[net->channel_count] = (struct channel){
 			.from = node,
 			.to = net->node_of_switch[port->peer],
 			.rate_mbps = MAX(port->rate_mbps, 1),
 			.port = number,
+			.ordinal = net->channel_count - owner->first_channel,
 		};
+		net->channel_count++;
 	} else if (port->endpoint != NO_INDEX && net->graph->endpoints[port->endpoint].lid) {
 		const struct graph_endpoint *endpoint = &net->graph->endpoints[port->endpoint];
 
@@ -102,6 +104,7 @@ struct net *net_new(const struct graph *graph)
 		owner->end_channel = net->channel_count;
 		owner->end_target = net->target_count;
 		net->host_count += owner->hosts;
+		net->max_degree = MAX(net->max_degree, owner->end_channel - owner->first_channel);
 	}
 	pair_channels(net);
 	net->usual_rate_mbps = median_rate(net);

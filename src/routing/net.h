@@ -11,7 +11,8 @@ struct channel {
 	uint32_t from, to; /* nodes; never the same, for a cable looped on one switch is left out */
 	uint32_t reverse;  /* the channel that runs the other way in the same cable */
 	uint32_t rate_mbps;
-	uint8_t port; /* of `from` */
+	uint8_t port;	 /* of `from` */
+	uint8_t ordinal; /* among the channels of `from` */
 };
 
 struct net_node {
@@ -32,6 +33,7 @@ struct net {
 	uint32_t node_count, channel_count, target_count, host_count;
 	uint32_t *node_of_switch;  /* NO_INDEX for an absent one */
 	uint32_t *channel_of_port; /* parallel to graph->ports; NO_INDEX where there is none */
+	uint32_t max_degree;	   /* the most channels that leave one node */
 	uint32_t usual_rate_mbps;  /* the median over the channels */
 };
 

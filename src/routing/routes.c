@@ -68,6 +68,7 @@ static void routes_clear(void *data)
 	lft_set_clear(&routes->lfts);
 	g_free(routes->tree_ports);
 	g_free(routes->host_order);
+	g_free(routes->roots);
 	graph_unref(routes->graph);
 }
 

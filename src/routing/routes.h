@@ -69,6 +69,7 @@ struct routes {
 	/* The endpoints that are hosts, in the order that suits MPI's shift patterns. */
 	uint32_t *host_order;
 	uint32_t host_count;
+	bool *roots; /* for each switch, whether the engine took it for a root; may be NULL */
 
 	struct lineage *lineage; /* what the next repair needs; private to routing */
 };

@@ -1,0 +1,47 @@
+/* A set of turns: for each channel, a bit for each channel that leaves the node it enters. */
+#pragma once
+
+#include "routing/net.h"
+
+struct turns {
+	const struct net *net;
+	unsigned words; /* for each channel */
+	uint64_t bits[];
+};
+
+struct turns *turns_new(const struct net *net);
+void turns_free(struct turns *turns);
+void turns_merge(struct turns *turns, const struct turns *more);
+
+/* The first channel after `out` (NO_INDEX to begin) that `in` turns into; NO_INDEX at the end. */
+uint32_t turns_next(const struct turns *turns, uint32_t in, uint32_t out);
+
+#define FOR_TURNS(out, turns, in)                                               \
+	for (uint32_t out = turns_next(turns, in, NO_INDEX); (out) != NO_INDEX; \
+	     (out) = turns_next(turns, in, out))
+
+static inline size_t turns_bit(const struct turns *turns, uint32_t in, uint32_t out)
+{
+	return (size_t)in * turns->words * 64 + turns->net->channels[out].ordinal;
+}
+
+static inline bool turns_has(const struct turns *turns, uint32_t in, uint32_t out)
+{
+	size_t bit = turns_bit(turns, in, out);
+
+	return turns->bits[bit / 64] & BIT(bit % 64);
+}
+
+static inline void turns_add(struct turns *turns, uint32_t in, uint32_t out)
+{
+	size_t bit = turns_bit(turns, in, out);
+
+	turns->bits[bit / 64] |= BIT(bit % 64);
+}
+
+static inline void turns_remove(struct turns *turns, uint32_t in, uint32_t out)
+{
+	size_t bit = turns_bit(turns, in, out);
+
+	turns->bits[bit / 64] &= ~BIT(bit % 64);
+}
