@@ -4,6 +4,7 @@
 enum job_queue {
 	JOB_COMPUTE, /* routing and verification */
 	JOB_DISK,    /* file writes */
+	JOB_REPORT,  /* answers to the operator, which must not delay a repair */
 	JOB_QUEUES,
 };
 
