@@ -5,13 +5,16 @@
  */
 #pragma once
 
-#include "routing/routes.h"
+#include "routing/net.h"
+
+enum { LAYERS_MAX = 15 };
 
 struct layer_options {
 	unsigned first_lane; /* layer n is SL and lane first_lane + n */
 	unsigned lane_limit; /* no lane from this one up is used */
 	bool spread;	     /* even out the layers that were needed */
-	/* A plan of layers_assign for the same fabric: pairs keep their SL where they can. */
+	/* The last plan for this fabric, or NULL. If it was layered, pairs keep their SL if they
+	 * can. */
 	const struct lane_plan *previous;
 };
 
@@ -20,4 +23,9 @@ struct layer_options {
  * any SL that the plan does not use, also holds the trees in routes->tree_ports: set them first.
  * Returns NULL if the lanes do not suffice.
  */
-struct lane_plan *layers_assign(const struct routes *routes, const struct layer_options *options);
+struct lane_plan *layers_assign(const struct net *net, const struct routes *routes,
+				const struct layer_options *options);
+
+/* For an engine that picks layers itself: a plan of `count` layers with every pair in the first. */
+struct lane_plan *layers_plan_new(const struct graph *graph, unsigned first_lane, unsigned count);
+void layers_plan_set(struct lane_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer);

@@ -1,0 +1,175 @@
+#include "routing/hints.h"
+
+#include "routing/files/lists.h"
+#include "routing/sets.h"
+
+/* The files may name an adapter by its port's GUID or its node's. */
+static uint32_t place_in(GHashTable *list, const struct graph_endpoint *endpoint)
+{
+	if (!list)
+		return NO_INDEX;
+
+	uint32_t place = guid_map_get(list, endpoint->guid);
+
+	return place != NO_INDEX ? place : guid_map_get(list, endpoint->node_guid);
+}
+
+static enum endpoint_class class_of(const struct routing_settings *settings,
+				    const struct graph_endpoint *endpoint)
+{
+	if (endpoint->kind == ENDPOINT_SWITCH)
+		return CLASS_SWITCH;
+	if (place_in(settings->compute_nodes, endpoint) != NO_INDEX)
+		return CLASS_COMPUTE;
+	if (place_in(settings->io_nodes, endpoint) != NO_INDEX)
+		return CLASS_IO;
+	return settings->compute_nodes || endpoint->kind == ENDPOINT_AGGREGATION ? CLASS_OTHER
+										 : CLASS_COMPUTE;
+}
+
+static bool is_weightless(const struct graph *graph, const struct routing_settings *settings,
+			  const struct graph_endpoint *endpoint)
+{
+	if (endpoint->kind == ENDPOINT_AGGREGATION ||
+	    (endpoint->kind == ENDPOINT_SWITCH && !settings->count_switch_lids))
+		return true;
+
+	const uint8_t *by_node = list_ports(settings->ignored_ports, endpoint->node_guid);
+	unsigned own_port = graph_port(graph, endpoint->sw, endpoint->port)->peer_port;
+
+	if (endpoint->kind == ENDPOINT_SWITCH)
+		return by_node && by_node[0];
+	return by_node ? by_node[own_port] : !!list_ports(settings->ignored_ports, endpoint->guid);
+}
+
+static void mark_root(struct routing_hints *hints, uint32_t sw)
+{
+	hints->root_count += !hints->root[sw];
+	hints->root[sw] = true;
+}
+
+static void apply_to_switch(struct routing_hints *hints, const struct graph *graph,
+			    const struct routing_settings *settings, uint32_t sw)
+{
+	const struct graph_switch *owner = &graph->switches[sw];
+	const uint8_t *weights = list_ports(settings->hop_weights, owner->guid);
+	const uint8_t *ignored = list_ports(settings->ignored_ports, owner->guid);
+	uint32_t self = graph_port(graph, sw, 0)->endpoint;
+
+	if (!weights && self != NO_INDEX)
+		weights = list_ports(settings->hop_weights, graph->endpoints[self].guid);
+	if (settings->roots && guid_map_get(settings->roots, owner->guid) != NO_INDEX)
+		mark_root(hints, sw);
+	for (unsigned port = 0; port <= owner->port_count; port++) {
+		hints->hop_weight[owner->first_port + port] = weights ? MAX(weights[port], 1) : 1;
+		hints->ignored[owner->first_port + port] = ignored && ignored[port];
+	}
+}
+
+static void notice_strangers(const struct graph *graph, GHashTable *list, const char *key,
+			     GPtrArray *notices)
+{
+	if (!list || !notices)
+		return;
+	for (uint32_t i = 0; i < graph->endpoint_count; i++)
+		if (place_in(list, &graph->endpoints[i]) != NO_INDEX)
+			return;
+	g_ptr_array_add(notices, g_strdup_printf("%s names nothing in this fabric", key));
+}
+
+void routing_hints_init(struct routing_hints *hints, const struct graph *graph,
+			const struct routing_settings *settings, GPtrArray *notices)
+{
+	*hints = (struct routing_hints){
+		.root = g_new0(bool, graph->switch_count + 1),
+		.class = g_new0(uint8_t, graph->endpoint_count + 1),
+		.place = g_new(uint32_t, graph->endpoint_count + 1),
+		.weightless = g_new0(bool, graph->endpoint_count + 1),
+		.hop_weight = g_new0(uint8_t, graph->port_count + 1),
+		.ignored = g_new0(bool, graph->port_count + 1),
+	};
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		if (graph->switches[sw].present)
+			apply_to_switch(hints, graph, settings, sw);
+	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
+		const struct graph_endpoint *endpoint = &graph->endpoints[i];
+
+		hints->class[i] = class_of(settings, endpoint);
+		hints->place[i] = place_in(settings->order, endpoint);
+		if (endpoint->sw == NO_INDEX || !graph->switches[endpoint->sw].present)
+			continue;
+		hints->weightless[i] = is_weightless(graph, settings, endpoint);
+		if (place_in(settings->roots, endpoint) != NO_INDEX)
+			mark_root(hints, endpoint->sw);
+	}
+	notice_strangers(graph, settings->roots, "root_guid_file", notices);
+	notice_strangers(graph, settings->compute_nodes, "cn_guid_file", notices);
+	notice_strangers(graph, settings->io_nodes, "io_guid_file", notices);
+	notice_strangers(graph, settings->order, "guid_routing_order_file", notices);
+}
+
+void routing_hints_clear(struct routing_hints *hints)
+{
+	g_free(hints->root);
+	g_free(hints->class);
+	g_free(hints->place);
+	g_free(hints->weightless);
+	g_free(hints->hop_weight);
+	g_free(hints->ignored);
+}
+
+static bool is_throttled(const struct graph *graph, const struct graph_port *port)
+{
+	return port->peer != NO_INDEX &&
+	       (port->throttled || graph_port(graph, port->peer, port->peer_port)->throttled);
+}
+
+static struct graph *graph_copy(const struct graph *graph)
+{
+	struct graph *copy =
+		graph_new(graph->switch_count, graph->port_count, graph->endpoint_count);
+
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		copy->switches[i] = graph->switches[i];
+		if (copy->switches[i].name)
+			g_ref_string_acquire(copy->switches[i].name);
+	}
+	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
+		copy->endpoints[i] = graph->endpoints[i];
+		if (copy->endpoints[i].name)
+			g_ref_string_acquire(copy->endpoints[i].name);
+	}
+	memcpy(copy->ports, graph->ports, graph->port_count * sizeof(*graph->ports));
+	copy->sm_endpoint = graph->sm_endpoint;
+	return copy;
+}
+
+struct graph *routing_usable_graph(const struct graph *graph,
+				   const struct routing_settings *settings)
+{
+	if (!settings->avoid_throttled_links || !graph->switch_count)
+		return graph_ref(graph);
+
+	g_autofree uint32_t *island = sets_new(graph->switch_count);
+	struct graph *usable = graph_copy(graph);
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
+			const struct graph_port *port = graph_port(graph, sw, number);
+
+			if (port->peer != NO_INDEX && !is_throttled(graph, port))
+				sets_join(island, sw, port->peer);
+		}
+	}
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
+			const struct graph_port *port = graph_port(graph, sw, number);
+
+			if (is_throttled(graph, port) &&
+			    sets_find(island, sw) == sets_find(island, port->peer))
+				graph_port(usable, sw, number)->peer = NO_INDEX;
+		}
+	}
+	graph_seal(usable);
+	return usable;
+}

@@ -1,0 +1,288 @@
+#include "routing/layers.h"
+
+#include "routing/tree.h"
+
+struct layer_plan {
+	struct lane_plan base;
+	unsigned first_lane;
+	uint32_t switch_count;
+	uint8_t layer[]; /* by pair_index */
+};
+
+static size_t pair_index(uint32_t a, uint32_t b)
+{
+	return (size_t)MAX(a, b) * (MAX(a, b) + 1) / 2 + MIN(a, b);
+}
+
+static unsigned sl_between(const struct layer_plan *plan, uint32_t a, uint32_t b)
+{
+	return plan->first_lane +
+	       (MAX(a, b) < plan->switch_count ? plan->layer[pair_index(a, b)] : 0);
+}
+
+static uint8_t plan_path_sl(const struct lane_plan *base, const struct graph *graph,
+			    uint32_t source, uint16_t lid, G_GNUC_UNUSED uint8_t wanted_sl)
+{
+	const struct layer_plan *plan = (const struct layer_plan *)base;
+	uint32_t target = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+
+	if (source == NO_INDEX || target == NO_INDEX)
+		return plan->first_lane;
+	return sl_between(plan, graph->endpoints[source].sw, graph->endpoints[target].sw);
+}
+
+static uint64_t plan_sl2vl(const struct lane_plan *base, const struct graph *graph, uint32_t sw,
+			   G_GNUC_UNUSED unsigned input, unsigned output)
+{
+	const struct layer_plan *plan = (const struct layer_plan *)base;
+	bool trunk = sw != NO_INDEX && graph_port(graph, sw, output)->cabled != NO_INDEX;
+	/* A link that ends at an adapter is on no cycle, so layers may share its lanes. */
+	unsigned lanes = trunk ? base->lanes : MAX(graph->end_lanes, 1);
+	uint64_t table = 0;
+
+	if (sw != NO_INDEX && output == 0)
+		return table;
+	for (unsigned sl = 0; sl < SL_COUNT; sl++)
+		table = sl2vl_with_lane(table, sl,
+					(sl < base->lanes ? sl : plan->first_lane) % lanes);
+	return table;
+}
+
+static void plan_free(struct lane_plan *plan)
+{
+	g_free(plan);
+}
+
+static void set_layer_count(struct layer_plan *plan, unsigned count)
+{
+	plan->base.lanes = plan->first_lane + count;
+	plan->base.used_sls = (BIT(count) - 1) << plan->first_lane;
+	plan->base.multicast_sls = ~plan->base.used_sls | BIT(plan->first_lane);
+}
+
+struct lane_plan *layers_plan_new(const struct graph *graph, unsigned first_lane, unsigned count)
+{
+	struct layer_plan *plan = g_malloc0(sizeof(*plan) + pair_index(graph->switch_count, 0));
+
+	plan->base.path_sl = plan_path_sl;
+	plan->base.sl2vl = plan_sl2vl;
+	plan->base.free = plan_free;
+	plan->first_lane = first_lane;
+	plan->switch_count = graph->switch_count;
+	set_layer_count(plan, count);
+	return &plan->base;
+}
+
+void layers_plan_set(struct lane_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer)
+{
+	((struct layer_plan *)plan)->layer[pair_index(sw_a, sw_b)] = layer;
+}
+
+struct turn {
+	uint32_t in, out;
+};
+
+struct layer {
+	struct cdg *cdg;
+	struct turns *refused; /* turns that close a cycle by themselves; a layer only grows */
+	uint64_t pairs;
+};
+
+struct layering {
+	const struct net *net;
+	const struct routes *routes;
+	const struct layer_plan *previous;
+	struct layer_plan *plan;
+	struct layer layers[LAYERS_MAX];
+	unsigned count, limit;
+	uint64_t pairs;
+	GArray *turns; /* struct turn: those of the pair in hand */
+};
+
+static void collect_path(struct layering *layering, uint32_t node, unsigned lid)
+{
+	const struct net *net = layering->net;
+	struct turn turn = { NO_INDEX, NO_INDEX };
+
+	for (uint32_t hops = 0; hops < net->node_count; hops++) {
+		turn.in = turn.out;
+		turn.out = net_channel(net, node,
+				       routes_port(layering->routes, net->nodes[node].sw, lid));
+		if (turn.out == NO_INDEX)
+			return;
+		if (turn.in != NO_INDEX)
+			g_array_append_val(layering->turns, turn);
+		node = net->channels[turn.out].to;
+	}
+}
+
+static void collect_paths(struct layering *layering, uint32_t from, uint32_t to)
+{
+	const struct net_node *owner = &layering->net->nodes[to];
+
+	for (uint32_t target = owner->first_target; target < owner->end_target; target++) {
+		const struct graph_endpoint *endpoint = net_target(layering->net, target);
+
+		for (unsigned i = 0; endpoint->kind != ENDPOINT_SWITCH && i < 1U << endpoint->lmc;
+		     i++)
+			collect_path(layering, from, endpoint->lid + i);
+	}
+}
+
+static void take_pair(struct layering *layering, uint32_t a, uint32_t b)
+{
+	g_array_set_size(layering->turns, 0);
+	collect_paths(layering, a, b);
+	collect_paths(layering, b, a);
+}
+
+static bool layer_add(struct layer *layer, const GArray *list)
+{
+	const struct turn *turns = (const struct turn *)list->data;
+	size_t mark = cdg_mark(layer->cdg);
+
+	for (unsigned i = 0; i < list->len; i++)
+		if (turns_has(layer->refused, turns[i].in, turns[i].out))
+			return false;
+	for (unsigned i = 0; i < list->len; i++) {
+		if (cdg_add(layer->cdg, turns[i].in, turns[i].out))
+			continue;
+
+		bool alone = cdg_mark(layer->cdg) == mark;
+
+		cdg_undo(layer->cdg, mark);
+		if (alone || !cdg_add(layer->cdg, turns[i].in, turns[i].out))
+			turns_add(layer->refused, turns[i].in, turns[i].out);
+		cdg_undo(layer->cdg, mark);
+		return false;
+	}
+	return true;
+}
+
+static void open_layers(struct layering *layering, unsigned count)
+{
+	for (; layering->count < count; layering->count++)
+		layering->layers[layering->count] =
+			(struct layer){ cdg_new(layering->net, NULL), turns_new(layering->net) };
+}
+
+enum { UNPLACED = 0xff };
+
+/* Puts the pair in hand into a layer, if it fits. */
+static bool try_layer(struct layering *layering, unsigned layer, uint8_t *place)
+{
+	open_layers(layering, layer + 1);
+	if (!layer_add(&layering->layers[layer], layering->turns))
+		return false;
+	if (*place == UNPLACED)
+		layering->pairs++;
+	else
+		layering->layers[*place].pairs--;
+	layering->layers[layer].pairs++;
+	*place = layer;
+	return true;
+}
+
+/* Each of these steps deals with one pair of nodes, and returns false to give up. */
+
+static bool keep_previous(struct layering *layering, uint32_t a, uint32_t b, uint8_t *place)
+{
+	const struct net_node *nodes = layering->net->nodes;
+
+	*place = UNPLACED;
+	if (!layering->previous)
+		return true;
+
+	unsigned layer = sl_between(layering->previous, nodes[a].sw, nodes[b].sw) -
+			 layering->plan->first_lane;
+
+	if (layer < layering->limit) {
+		take_pair(layering, a, b);
+		try_layer(layering, layer, place);
+	}
+	return true;
+}
+
+static bool fit_first(struct layering *layering, uint32_t a, uint32_t b, uint8_t *place)
+{
+	if (*place == UNPLACED)
+		take_pair(layering, a, b);
+	for (unsigned layer = 0; *place == UNPLACED && layer < layering->limit; layer++)
+		try_layer(layering, layer, place);
+	return *place != UNPLACED;
+}
+
+/* The turns that a pair leaves behind stay in its old layer, which errs on the safe side. */
+static bool even_out(struct layering *layering, uint32_t a, uint32_t b, uint8_t *place)
+{
+	uint64_t share = layering->pairs / layering->count;
+
+	if (layering->layers[*place].pairs <= share + 1)
+		return true;
+	take_pair(layering, a, b);
+	for (unsigned layer = layering->count; layer-- > 0;)
+		if (layering->layers[layer].pairs < share && try_layer(layering, layer, place))
+			break;
+	return true;
+}
+
+static bool for_pairs(struct layering *layering, bool (*step)(struct layering *layering, uint32_t a,
+							      uint32_t b, uint8_t *place))
+{
+	const struct net_node *nodes = layering->net->nodes;
+
+	for (uint32_t a = 0; a < layering->net->node_count; a++) {
+		for (uint32_t b = a + 1; nodes[a].adapters && b < layering->net->node_count; b++) {
+			uint8_t *place =
+				&layering->plan->layer[pair_index(nodes[a].sw, nodes[b].sw)];
+
+			if (nodes[b].adapters && !step(layering, a, b, place))
+				return false;
+		}
+	}
+	return true;
+}
+
+static struct lane_plan *assign(const struct net *net, const struct routes *routes,
+				const struct layer_options *options,
+				const struct lane_plan *previous)
+{
+	struct layering layering = {
+		.net = net,
+		.routes = routes,
+		.previous = (const struct layer_plan *)previous,
+		.plan = (struct layer_plan *)layers_plan_new(net->graph, options->first_lane, 1),
+		.limit = MIN(options->lane_limit, LAYERS_MAX) - options->first_lane,
+		.turns = g_array_new(false, false, sizeof(struct turn)),
+	};
+
+	open_layers(&layering, 1);
+
+	bool fits = tree_reserve(net, routes, layering.layers[0].cdg) &&
+		    for_pairs(&layering, keep_previous) && for_pairs(&layering, fit_first);
+
+	if (fits && options->spread && !previous)
+		for_pairs(&layering, even_out);
+	set_layer_count(layering.plan, layering.count);
+	for (unsigned i = 0; i < layering.count; i++) {
+		cdg_free(layering.layers[i].cdg);
+		turns_free(layering.layers[i].refused);
+	}
+	g_array_unref(layering.turns);
+	if (fits)
+		return &layering.plan->base;
+	plan_free(&layering.plan->base);
+	return NULL;
+}
+
+struct lane_plan *layers_assign(const struct net *net, const struct routes *routes,
+				const struct layer_options *options)
+{
+	struct lane_plan *plan = NULL;
+
+	if (options->first_lane >= MIN(options->lane_limit, LAYERS_MAX))
+		return NULL;
+	if (options->previous && options->previous->path_sl == plan_path_sl)
+		plan = assign(net, routes, options, options->previous);
+	return plan ? plan : assign(net, routes, options, NULL);
+}
