@@ -1,0 +1,361 @@
+/* What Linux does between a program and its port: checks, TIDs, retries, timeouts and issm. */
+#include <errno.h>
+
+#include "base/rng.h"
+#include "sim/internal.h"
+
+enum {
+	RMPP_BIT = 192,
+	RMPP_HEADER_END = 36,
+	RMPP_ACTIVE = 1,
+	RMPP_FIRST = 2,
+	RMPP_LAST = 4,
+	RMPP_ACK_WAIT_MS = 2000,
+	CLAIMS_MAX = 4,
+};
+
+struct sim_client {
+	struct transport transport;
+	struct sim *sim;
+	struct sim_client *next; /* at the same port */
+	uint32_t port;
+	uint32_t high_tid;
+	sim_receiver *receive;
+	void *context;
+	bool holds_issm;
+	unsigned pending_count, claim_count;
+	struct {
+		uint8_t mgmt_class;
+		uint64_t methods;
+	} claims[CLAIMS_MAX];
+};
+
+/* A request that waits for its reply, or an RMPP reply that waits for its acknowledgement. */
+struct pending {
+	struct sim_timer timer;
+	uint64_t tid;
+	uint32_t port;
+	uint16_t reply_to; /* the destination of a reply; 0 for a request */
+	uint8_t mgmt_class;
+
+	struct sim_client *client;
+	unsigned timeout_ms, retries;
+	struct packet packet;
+};
+
+static guint pending_hash(gconstpointer key)
+{
+	const struct pending *pending = key;
+
+	return rng_mix(pending->tid) + pending->reply_to;
+}
+
+static gboolean pending_equal(gconstpointer left, gconstpointer right)
+{
+	const struct pending *a = left, *b = right;
+
+	return a->tid == b->tid && a->port == b->port && a->reply_to == b->reply_to &&
+	       a->mgmt_class == b->mgmt_class;
+}
+
+GHashTable *sim_pending_new(void)
+{
+	return g_hash_table_new(pending_hash, pending_equal);
+}
+
+/* Leaves the freeing to the caller. */
+static void withdraw(struct sim *sim, struct pending *pending)
+{
+	sim_timer_stop(sim, &pending->timer);
+	g_hash_table_remove(sim->pending, pending);
+	pending->client->pending_count--;
+}
+
+static void expire(struct sim *sim, struct sim_timer *timer)
+{
+	struct pending *pending = (struct pending *)timer;
+	struct sim_client *client = pending->client;
+
+	if (pending->retries) {
+		pending->retries--;
+		sim_timer_start(sim, timer, sim->now_us + MS(pending->timeout_ms));
+		sim_transmit(sim, client, client->port, &pending->packet, true);
+		return;
+	}
+
+	/* A copy of its own, so that a sanitizer catches whoever reads past the header. */
+	g_autofree uint8_t *header = g_memdup2(pending->packet.mad, MAD_HEADER_SIZE);
+	struct packet notice = { pending->packet.address, true, MAD_HEADER_SIZE, header };
+
+	withdraw(sim, pending);
+	g_free(pending);
+	sim->stats.timeouts++;
+	client->receive(client->context, &notice);
+}
+
+static bool is_rmpp(const uint8_t *mad, size_t length)
+{
+	return mad[1] == MAD_CLASS_SA && length >= RMPP_HEADER_END &&
+	       wire_get(mad, RMPP_BIT + 21, 3) & RMPP_ACTIVE;
+}
+
+static const char *check_directed(const struct sim_client *client, const struct packet *packet)
+{
+	struct smp smp;
+	unsigned own = client->transport.port_number;
+
+	if (packet->length < MAD_SIZE)
+		return "a directed SMP without its paths";
+	smp_decode(&smp, packet->mad);
+	if (smp.hop_count > SMP_HOPS_MAX)
+		return "more than 63 hops";
+	if (packet->address.lid != LID_PERMISSIVE || smp.dr_slid != LID_PERMISSIVE ||
+	    smp.dr_dlid != LID_PERMISSIVE)
+		return "a directed SMP needs the permissive LID as destination, DrSLID and DrDLID";
+	if (is_response(smp.method) != !!(smp.status & MAD_STATUS_RETURNING))
+		return "the direction bit does not fit the method";
+	if (is_response(smp.method))
+		return smp.hop_pointer != smp.hop_count + 1 ||
+				       (own && smp.hop_count &&
+					smp.return_path[smp.hop_count] != own)
+			       ? "a directed reply must keep the request's HopPointer and paths"
+			       : NULL;
+	if (smp.hop_pointer)
+		return "a directed request must have HopPointer 0";
+	if (own && smp.hop_count && smp.initial_path[1] != own)
+		return "a directed route must leave by the port that was opened";
+	return NULL;
+}
+
+/* The rule that a packet breaks, or NULL. */
+static const char *check(const struct sim_client *client, const struct packet *packet)
+{
+	if (packet->length < RMPP_HEADER_END)
+		return "a MAD shorter than its headers";
+	if (packet->length > MAD_SIZE && !is_rmpp(packet->mad, packet->length))
+		return "more than 256 bytes without RMPP";
+	if (is_sm_class(packet->mad[1]) != (packet->address.qp == 0))
+		return "SMPs go to QP0, and nothing else does";
+	return packet->mad[1] == MAD_CLASS_SM_DIRECTED ? check_directed(client, packet) : NULL;
+}
+
+/* The receiver gets the whole message behind the first segment's header. */
+static void mark_first_segment(uint8_t *mad, size_t length)
+{
+	enum { SA_HEADER_END = 56, SEGMENT_DATA = MAD_SIZE - SA_HEADER_END };
+	size_t data = MAX(length, SA_HEADER_END) - SA_HEADER_END;
+	size_t segments = MAX(1, (data + SEGMENT_DATA - 1) / SEGMENT_DATA);
+
+	wire_put(mad, RMPP_BIT, 16, 0x0101); /* version 1, a data segment */
+	wire_put(mad, RMPP_BIT + 21, 3, RMPP_ACTIVE | RMPP_FIRST | (segments == 1 ? RMPP_LAST : 0));
+	wire_put(mad, RMPP_BIT + 32, 32, 1);
+	wire_put(mad, RMPP_BIT + 64, 32, data + segments * (SA_HEADER_END - RMPP_HEADER_END));
+}
+
+/* The packet as it goes on the wire, after a record of it. */
+static struct pending *prepare(struct sim_client *client, const struct packet *packet)
+{
+	bool rmpp = is_rmpp(packet->mad, packet->length);
+	size_t length = rmpp ? packet->length : MAD_SIZE;
+	struct pending *pending = g_malloc(sizeof(*pending) + length);
+	uint8_t *mad = (uint8_t *)(pending + 1);
+	bool is_reply = is_response(packet->mad[3]);
+
+	memcpy(mad, packet->mad, packet->length);
+	memset(mad + packet->length, 0, length - packet->length);
+	if (!is_reply)
+		wire_put(mad, 64, 32, client->high_tid);
+	if (rmpp)
+		mark_first_segment(mad, length);
+	*pending = (struct pending){ .timer = { expire },
+				     .tid = wire_get(mad, 64, 64),
+				     .port = client->port,
+				     .reply_to = is_reply ? packet->address.lid : 0,
+				     .mgmt_class = mad[1],
+				     .client = client,
+				     .packet = { packet->address, false, length, mad } };
+	return pending;
+}
+
+static int client_send(struct transport *transport, const struct packet *packet,
+		       unsigned timeout_ms, unsigned retries)
+{
+	struct sim_client *client = (struct sim_client *)transport;
+	struct sim *sim = client->sim;
+	const char *broken = check(client, packet);
+
+	if (broken) {
+		sim_refuse(sim, client->port, broken);
+		return EINVAL;
+	}
+
+	struct pending *pending = prepare(client, packet);
+	int failure = g_hash_table_contains(sim->pending, pending)
+			      ? EINVAL
+			      : sim_transmit(sim, client, client->port, &pending->packet, false);
+
+	if (pending->reply_to && is_rmpp(packet->mad, packet->length))
+		timeout_ms = RMPP_ACK_WAIT_MS;
+	if (failure || !timeout_ms) {
+		g_free(pending);
+		return failure;
+	}
+	pending->timeout_ms = timeout_ms;
+	pending->retries = retries;
+	client->pending_count++;
+	g_hash_table_add(sim->pending, pending);
+	sim_timer_start(sim, &pending->timer, sim->now_us + MS(timeout_ms));
+	return 0;
+}
+
+static int client_announce(struct transport *transport, bool is_sm)
+{
+	struct sim_client *client = (struct sim_client *)transport;
+	struct port_info *info = &client->sim->ports[client->port].info;
+
+	if (is_sm == client->holds_issm)
+		return 0;
+	if (is_sm && info->capabilities & CAP_SM_DISABLED)
+		return EINVAL;
+	if (is_sm && info->capabilities & CAP_IS_SM)
+		return EAGAIN;
+	client->holds_issm = is_sm;
+	info->capabilities ^= CAP_IS_SM;
+	sim_trap_local_change(client->sim, client->port, 0);
+	return 0;
+}
+
+static struct sim_client *find_claim(const struct sim_port *port, uint8_t mgmt_class,
+				     uint64_t methods)
+{
+	for (struct sim_client *client = port->clients; client; client = client->next)
+		for (unsigned i = 0; i < client->claim_count; i++)
+			if (client->claims[i].mgmt_class == mgmt_class &&
+			    client->claims[i].methods & methods)
+				return client;
+	return NULL;
+}
+
+/* The client whose request this answers, which then waits no longer; or NULL. */
+static struct sim_client *match_reply(struct sim *sim, const struct flight *flight, uint32_t port)
+{
+	struct pending key = { .tid = flight->header.tid,
+			       .port = port,
+			       .mgmt_class = flight->header.mgmt_class };
+	struct pending *request = g_hash_table_lookup(sim->pending, &key);
+
+	if (is_rmpp(flight->mad, flight->length)) {
+		key.port = flight->from;
+		key.reply_to = sim->ports[port].info.lid | flight->source.path_bits;
+
+		g_autofree struct pending *acknowledged = g_hash_table_lookup(sim->pending, &key);
+
+		if (acknowledged)
+			withdraw(sim, acknowledged);
+	}
+	if (!request || request->packet.address.has_grh != flight->source.has_grh)
+		return NULL;
+
+	struct sim_client *client = request->client;
+
+	withdraw(sim, request);
+	g_free(request);
+	return client;
+}
+
+bool sim_offer_to_clients(struct sim *sim, const struct flight *flight)
+{
+	const struct mad_header *header = &flight->header;
+	uint32_t port = sim_end_port(sim, flight->to);
+	struct sim_client *client = NULL;
+
+	if (is_response(header->method))
+		client = match_reply(sim, flight, port);
+	else if (header->method < 64 && flight->qp <= 1)
+		client = find_claim(&sim->ports[port], header->mgmt_class, BIT(header->method));
+	if (client)
+		client->receive(client->context, &(struct packet){ flight->source, false,
+								   flight->length, flight->mad });
+	return client;
+}
+
+struct sim_client *sim_attach(struct sim *sim, uint32_t port, sim_receiver *receive, void *context)
+{
+	struct sim_port *home = sim_port(sim, port);
+	struct sim_client *client = g_new(struct sim_client, 1);
+
+	INVARIANT(is_switch(node_of(sim, port)) == (home->number == 0));
+	*client = (struct sim_client){
+		.transport = { home->guid, home->number, client_send, client_announce },
+		.sim = sim,
+		.next = home->clients,
+		.port = port,
+		.high_tid = ++sim->clients_made,
+		.receive = receive,
+		.context = context,
+	};
+	home->clients = client;
+	return client;
+}
+
+int sim_listen(struct sim_client *client, uint8_t mgmt_class, uint64_t methods)
+{
+	if (client->claim_count == CLAIMS_MAX ||
+	    find_claim(&client->sim->ports[client->port], mgmt_class, methods))
+		return EINVAL;
+	client->claims[client->claim_count].mgmt_class = mgmt_class;
+	client->claims[client->claim_count++].methods = methods;
+	return 0;
+}
+
+struct sim_client *sim_attach_manager(struct sim *sim, uint32_t port, sim_receiver *receive,
+				      void *context)
+{
+	struct sim_client *client = sim_attach(sim, port, receive, context);
+	uint64_t basic = BIT(MAD_GET) | BIT(MAD_SET);
+
+	if (sim_listen(client, MAD_CLASS_SM_DIRECTED, basic | BIT(MAD_TRAP)) ||
+	    sim_listen(client, MAD_CLASS_SM, basic | BIT(MAD_TRAP)) ||
+	    sim_listen(client, MAD_CLASS_SA,
+		       basic | BIT(MAD_GET_TABLE) | BIT(MAD_GET_MULTI) | BIT(MAD_DELETE)))
+		g_clear_pointer(&client, sim_detach);
+	return client;
+}
+
+struct transport *sim_transport(struct sim_client *client)
+{
+	return &client->transport;
+}
+
+static gboolean drop_if_owned(gpointer key, G_GNUC_UNUSED gpointer value, gpointer client)
+{
+	struct pending *pending = key;
+
+	if (pending->client != client)
+		return FALSE;
+	sim_timer_stop(pending->client->sim, &pending->timer);
+	g_free(pending);
+	return TRUE;
+}
+
+void sim_detach(struct sim_client *client)
+{
+	struct sim_client **link = &client->sim->ports[client->port].clients;
+
+	client_announce(&client->transport, false);
+	if (client->pending_count)
+		g_hash_table_foreach_remove(client->sim->pending, drop_if_owned, client);
+	while (*link != client)
+		link = &(*link)->next;
+	*link = client->next;
+	g_free(client);
+}
+
+void sim_free_clients(struct sim_port *port)
+{
+	while (port->clients) {
+		g_autofree struct sim_client *client = port->clients;
+
+		port->clients = client->next;
+	}
+}

@@ -1,0 +1,184 @@
+/* A device's subnet management agent: the M_Key check, and the attributes of a whole node. */
+#include "sim/internal.h"
+
+enum { SMP_DATA_BYTE = 64 };
+
+int sim_request_refuse(struct sim_request *request, const char *rule)
+{
+	g_autofree char *text = g_strdup_printf("%s %s 0x%x: %s", request->is_set ? "Set" : "Get",
+						smp_attribute_name(request->smp->attribute),
+						request->smp->modifier, rule);
+
+	return sim_refuse(request->sim, request->target, text);
+}
+
+bool sim_request_aim(struct sim_request *request, unsigned number)
+{
+	if (number > request->node->info.port_count)
+		return false;
+	if (number || is_switch(request->node))
+		request->target = request->node->first_port + number;
+	return true;
+}
+
+static int unsupported(struct sim_request *request)
+{
+	sim_request_refuse(request, "the device does not have that");
+	return MAD_STATUS_BAD_ATTRIBUTE;
+}
+
+static int answer_node_info(struct sim_request *request)
+{
+	struct node_info info = request->node->info;
+
+	info.port_guid = request->sim->ports[request->target].guid;
+	info.local_port = request->sim->ports[request->arrival].number;
+	node_info_encode(&info, request->reply);
+	return 0;
+}
+
+static int answer_description(struct sim_request *request)
+{
+	memcpy(request->reply, request->node->description, strlen(request->node->description));
+	return 0;
+}
+
+static const char *check_switch_info(const struct sim_request *request,
+				     const struct switch_info *wanted)
+{
+	const struct sim_node *node = request->node;
+
+	if (wanted->lft_top >= node->sw.lft_cap)
+		return "LinearFDBTop is beyond the table";
+	if (!wanted->mft_top)
+		return NULL;
+	if (!(request->sim->ports[node->first_port].info.capabilities & CAP_MULTICAST_TOP) ||
+	    node->quirks & SIM_REFUSES_MFT_TOP)
+		return "the switch takes no MulticastFDBTop";
+	if (wanted->mft_top < LID_UNICAST_MAX ||
+	    wanted->mft_top >= LID_MULTICAST_MIN + node->sw.mft_cap)
+		return "MulticastFDBTop is outside the table";
+	return NULL;
+}
+
+static int answer_switch_info(struct sim_request *request)
+{
+	struct switch_info *held = &request->node->sw;
+	struct switch_info wanted;
+
+	if (request->is_set) {
+		switch_info_decode(&wanted, request->smp->data);
+
+		const char *broken = check_switch_info(request, &wanted);
+
+		if (broken)
+			return sim_request_refuse(request, broken);
+		held->lft_top = wanted.lft_top;
+		held->default_port = wanted.default_port;
+		held->multicast_primary = wanted.multicast_primary;
+		held->multicast_not_primary = wanted.multicast_not_primary;
+		held->life_time = wanted.life_time;
+		held->port_state_change &= !wanted.port_state_change;
+		if (!(request->node->quirks & SIM_FORGETS_FIELDS))
+			held->mft_top = wanted.mft_top;
+	}
+	switch_info_encode(held, request->reply);
+	return 0;
+}
+
+static int answer(struct sim_request *request)
+{
+	bool on_switch = is_switch(request->node);
+
+	switch (request->smp->attribute) {
+	case ATTR_NODE_INFO:
+		return request->is_set ? unsupported(request) : answer_node_info(request);
+	case ATTR_NODE_DESCRIPTION:
+		return request->is_set ? unsupported(request) : answer_description(request);
+	case ATTR_SWITCH_INFO:
+		return on_switch ? answer_switch_info(request) : unsupported(request);
+	case ATTR_LFT:
+		return on_switch ? sim_answer_lft(request) : unsupported(request);
+	case ATTR_MFT:
+		return on_switch ? sim_answer_mft(request) : unsupported(request);
+	case ATTR_PORT_INFO:
+		return sim_answer_port_info(request);
+	case ATTR_VENDOR_PORT_INFO:
+		return node_has_vendor_port_info(&request->node->info)
+			       ? sim_answer_vendor_port_info(request)
+			       : unsupported(request);
+	case ATTR_GUID_INFO:
+		return sim_answer_guids(request);
+	case ATTR_PKEY_TABLE:
+		return sim_answer_pkeys(request);
+	case ATTR_SL2VL:
+		return request->sim->ports[request->target].info.capabilities & CAP_SL_MAPPING
+			       ? sim_answer_sl2vl(request)
+			       : unsupported(request);
+	case ATTR_VL_ARBITRATION:
+		return sim_answer_vlarb(request);
+	default:
+		return unsupported(request);
+	}
+}
+
+/* False if the SMP is to be dropped. */
+static bool check_key(struct sim_request *request)
+{
+	struct sim *sim = request->sim;
+	struct sim_port *guard = &sim->ports[request->target];
+	struct port_info *info = &guard->info;
+
+	if (guard->lease_end_us && sim->now_us >= guard->lease_end_us) {
+		guard->lease_end_us = 0;
+		info->m_key_protection = 0;
+	}
+	request->knows_key = !info->m_key || info->m_key == request->smp->m_key;
+	if (request->knows_key) {
+		guard->lease_end_us = 0;
+		return true;
+	}
+	if (request->smp->method == MAD_GET && info->m_key_protection < 2)
+		return true;
+	sim->stats.key_violations++;
+	info->m_key_violations += info->m_key_violations < UINT16_MAX;
+	if (!guard->lease_end_us && info->m_key_lease_s)
+		guard->lease_end_us = sim->now_us + SECONDS(info->m_key_lease_s);
+	sim_send_trap(sim, request->target, TRAP_BAD_M_KEY);
+	return false;
+}
+
+int sim_sm_agent(struct sim *sim, struct flight *flight)
+{
+	struct smp smp;
+
+	smp_decode(&smp, flight->mad);
+
+	struct sim_request request = { .sim = sim,
+				       .node = node_of(sim, flight->to),
+				       .arrival = flight->to,
+				       .target = sim_end_port(sim, flight->to),
+				       .is_set = smp.method == MAD_SET,
+				       .smp = &smp,
+				       .reply = flight->mad + SMP_DATA_BYTE };
+
+	if (!check_key(&request))
+		return SIM_NO_REPLY;
+	if (smp.method == MAD_TRAP_REPRESS) {
+		sim_trap_repress(sim, request.target, smp.tid);
+		return SIM_NO_REPLY;
+	}
+	if (smp.base_version != MAD_BASE_VERSION || smp.class_version != SMP_CLASS_VERSION) {
+		sim_request_refuse(&request, "unknown version");
+		return MAD_STATUS_BAD_VERSION;
+	}
+	memset(request.reply, 0, SMP_DATA_SIZE);
+
+	int status = answer(&request);
+
+	if (request.is_set && sim->observer)
+		sim->observer(
+			sim->observer_context,
+			&(struct sim_write){ flight->from, request.target, MAX(status, 0), &smp });
+	return status;
+}
