@@ -57,8 +57,8 @@ static int answer(const struct sim_node *node, struct sim_congestion *held, stru
 		if (mad->modifier >= SIM_CC_TABLE_BLOCKS)
 			return MAD_STATUS_BAD_VALUE;
 		if (is_set)
-			cc_table_decode(&held->table[mad->modifier], mad->data);
-		cc_table_encode(&held->table[mad->modifier], mad->data);
+			cc_block_decode(&held->table[mad->modifier], mad->data);
+		cc_block_encode(&held->table[mad->modifier], mad->data);
 	} else {
 		return MAD_STATUS_BAD_ATTRIBUTE;
 	}

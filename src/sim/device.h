@@ -26,7 +26,7 @@ enum { SIM_CC_TABLE_BLOCKS = 2 };
 struct sim_congestion {
 	struct cc_switch_setting sw;
 	struct cc_ca_setting adapter;
-	struct cc_table table[SIM_CC_TABLE_BLOCKS];
+	struct cc_block table[SIM_CC_TABLE_BLOCKS];
 };
 
 struct sim_port {
