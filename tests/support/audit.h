@@ -37,3 +37,7 @@ char *audit_all(const struct audit *audit);
 
 /* The end ports that a multicast packet from `source` reaches (uint32_t, once for each copy). */
 GArray *audit_multicast_receivers(const struct sim *sim, uint32_t source, uint16_t mlid);
+
+/* A complaint that starts with the port's name. */
+char *audit_complain(const struct sim *sim, uint32_t port, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
