@@ -1,12 +1,18 @@
 # The two programs: weftd, the daemon, and weft, the operator's command.
 
 pkg_check_modules(WEB_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(DAEMON_DEPS REQUIRED IMPORTED_TARGET libsystemd)
+
+file(GLOB daemon_sources CONFIGURE_DEPENDS src/daemon/*.c)
+add_executable(weftd ${daemon_sources})
+target_link_libraries(weftd PRIVATE weft_core PkgConfig::DAEMON_DEPS)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/web/*.c)
 add_executable(weft ${cli_sources})
 target_link_libraries(weft PRIVATE weft_core PkgConfig::WEB_DEPS)
 
 # Until src/sm is complete.
+target_link_options(weftd PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 target_link_options(weft PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 
-add_dependencies(programs weft)
+add_dependencies(programs weft weftd)

@@ -9,12 +9,103 @@ struct call_job {
 	void (*work)(void *state);
 };
 
+/* Writing out a result with a list longer than this would hold up the core. */
+enum { LONG_LIST = 500 };
+
+struct answer_job {
+	struct job job;
+	struct call *call; /* a reference */
+	struct caller writer;
+	enum outcome outcome;
+	json_t *result;
+};
+
+static void clear_call(void *data)
+{
+	struct call *call = data;
+
+	if (call->state && call->free_state)
+		call->free_state(call->state);
+	json_decref(call->arguments);
+}
+
+void call_free(struct call *call)
+{
+	call->caller = NULL;
+	g_rc_box_release_full(call, clear_call);
+}
+
+static void write_long_answer(struct job *job)
+{
+	struct answer_job *self = (struct answer_job *)job;
+
+	self->writer.write_answer(self->writer.output, self->call->command, self->outcome,
+				  self->result, NULL);
+	g_clear_pointer(&self->result, json_decref);
+}
+
+static void pass_long_answer(struct job *job)
+{
+	struct answer_job *self = (struct answer_job *)job;
+	struct caller *caller = self->call->caller;
+
+	self->call->job_running = false;
+	if (!caller)
+		return;
+	g_string_prepend_len(self->writer.output, caller->output->str, (gssize)caller->output->len);
+	g_string_free(caller->output, TRUE);
+	caller->output = g_steal_pointer(&self->writer.output);
+}
+
+static void free_long_answer(struct job *job)
+{
+	struct answer_job *self = (struct answer_job *)job;
+
+	if (self->writer.output)
+		g_string_free(self->writer.output, TRUE);
+	json_decref(self->result);
+	g_rc_box_release_full(self->call, clear_call);
+	g_free(self);
+}
+
+static bool holds_long_list(json_t *result)
+{
+	const char *name;
+	json_t *member;
+
+	json_object_foreach(result, name,
+			    member) if (json_array_size(member) > LONG_LIST) return true;
+	return json_array_size(result) > LONG_LIST;
+}
+
 static void answer(struct call *call, enum outcome outcome, json_t *result, const char *error)
 {
+	struct caller *caller = call->caller;
+
 	INVARIANT(!call->answered);
 	call->answered = true;
-	call->caller->done(call->caller, call->command, outcome, result, error);
-	json_decref(result);
+	if (!holds_long_list(result)) {
+		caller->write_answer(caller->output, call->command, outcome, result, error);
+		json_decref(result);
+		return;
+	}
+
+	struct answer_job *job = g_new(struct answer_job, 1);
+
+	*job = (struct answer_job){
+		.job = { write_long_answer, pass_long_answer, free_long_answer },
+		.call = g_rc_box_acquire(call),
+		.writer = { .output = g_string_new(NULL), .write_answer = caller->write_answer },
+		.outcome = outcome,
+		.result = result,
+	};
+	call->job_running = true;
+	call->host->jobs->submit(call->host->jobs, JOB_REPORT, &job->job);
+}
+
+bool call_is_over(const struct call *call)
+{
+	return call->answered && !call->job_running;
 }
 
 void call_reply(struct call *call, json_t *result)
@@ -64,7 +155,7 @@ void call_fail_usage(struct call *call, const char *format, ...)
 void call_stream(struct call *call, json_t *item)
 {
 	if (item)
-		call->caller->item(call->caller, call->command, item);
+		call->caller->write_item(call->caller->output, call->command, item);
 	json_decref(item);
 }
 
@@ -81,20 +172,6 @@ void call_await_ticket(struct call *call, uint64_t ticket, call_step *step)
 	call->ticket = ticket;
 }
 
-static void clear_call(void *data)
-{
-	struct call *call = data;
-
-	if (call->state && call->free_state)
-		call->free_state(call->state);
-	json_decref(call->arguments);
-}
-
-void call_free(struct call *call)
-{
-	g_rc_box_release_full(call, clear_call);
-}
-
 static void run_job(struct job *job)
 {
 	struct call_job *self = (struct call_job *)job;
@@ -109,7 +186,7 @@ static void finish_job(struct job *job)
 
 static void free_job(struct job *job)
 {
-	call_free(((struct call_job *)job)->call);
+	g_rc_box_release_full(((struct call_job *)job)->call, clear_call);
 	g_free(job);
 }
 

@@ -8,9 +8,9 @@
 #include "control/command.h"
 #include "control/event_ring.h"
 
-struct settings;
 struct sim;
 struct sm;
+struct storage;
 
 /* What the program lends the commands. It outlives every call. */
 struct control_host {
@@ -22,22 +22,19 @@ struct control_host {
 	uint64_t now_us; /* the core's clock, kept current by the program */
 	uint64_t started_us;
 	int64_t wall_offset_us; /* add it to a time on the core's clock for time since 1970 */
-
-	/*
-	 * Reads every file again, under the same command line, and changes nothing. Appends strings
-	 * to `notices`. Any thread.
-	 */
-	struct settings *(*load_settings)(struct control_host *host, GPtrArray *notices,
-					  GError **error);
+	struct storage *storage;
+	bool *flush_log; /* whether each log line is written at once; the console may change it */
 };
 
-/* Where a call's answers go. Both borrow the JSON. */
+/* Where a call's answers go. */
 struct caller {
 	bool may_change;
-	void (*item)(struct caller *caller, const struct command *command, const json_t *item);
+	GString *output;
+	/* These append to `out` and touch nothing else, since they may run on a worker thread. */
+	void (*write_item)(GString *out, const struct command *command, const json_t *item);
 	/* Exactly one of `result` and `error` is not NULL. */
-	void (*done)(struct caller *caller, const struct command *command, enum outcome outcome,
-		     const json_t *result, const char *error);
+	void (*write_answer)(GString *out, const struct command *command, enum outcome outcome,
+			     const json_t *result, const char *error);
 };
 
 typedef void call_step(struct call *call);
@@ -50,7 +47,7 @@ struct call {
 	GDestroyNotify free_state; /* ...and freed with this when the call ends, however it ends */
 
 	/* The rest belongs to call.c. */
-	struct caller *caller;
+	struct caller *caller; /* NULL once it has left */
 	call_step *step;
 	uint64_t ticket;
 	uint64_t wake_us;
@@ -60,6 +57,7 @@ struct call {
 
 /* For handlers. Those that take JSON take over the reference. */
 
+/* A result that holds a long list is written out on a worker thread: share no part of it. */
 void call_reply(struct call *call, json_t *result);
 /* A result that is shown like any other, but gives exit status 1. */
 void call_reply_bad_news(struct call *call, json_t *result);
@@ -88,5 +86,8 @@ struct call *call_start(struct control_host *host, struct caller *caller,
 /* After each turn of the core. Returns when it must next be called at the latest. */
 uint64_t call_advance(struct call *call);
 
-/* Also before the answer, if the caller left. Never from inside the caller's own functions. */
+/* Whether the whole answer is in the caller's output. */
+bool call_is_over(const struct call *call);
+
+/* Also before the answer, if the caller left. */
 void call_free(struct call *call);

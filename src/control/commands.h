@@ -6,8 +6,23 @@
 /* Looking at the fabric. */
 
 /* Changing it. */
+extern const struct command command_reload;
 
 /* The daemon itself. */
 extern const struct command command_version;
 
 /* OpenSM's console. */
+extern const struct command console_status;
+extern const struct command console_priority;
+extern const struct command console_resweep;
+extern const struct command console_sweep;
+extern const struct command console_loglevel;
+extern const struct command console_logflush;
+extern const struct command console_permodlog;
+extern const struct command console_update_desc;
+extern const struct command console_dump_conf;
+extern const struct command console_querylid;
+extern const struct command console_portstatus;
+extern const struct command console_switchbalance;
+extern const struct command console_lidbalance;
+extern const struct command console_dump_portguid;

@@ -1,0 +1,179 @@
+#include "control/reload.h"
+
+#include "base/text.h"
+#include "control/commands.h"
+#include "sm/sm.h"
+
+/* How long the answer waits for a device that failed at its first try. */
+#define RETRY_PATIENCE_US SECONDS(5)
+
+/*
+ * Reference-counted. Loading stores the policy for the next start, so the job puts it in force
+ * whether or not anybody still waits for the answer.
+ */
+struct reload {
+	struct job job;
+	struct control_host *host;
+	struct settings *running, *fresh;
+	GPtrArray *notices, *changes;
+	GError *refusal;
+	bool decided;
+	uint64_t ticket;
+	uint64_t patience_end_us;
+};
+
+static void load_files(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+
+	reload->fresh = settings_reload(reload->running, reload->host->storage, reload->notices,
+					&reload->refusal);
+	if (reload->fresh)
+		reload->changes = settings_changes(reload->running, reload->fresh);
+}
+
+static void put_in_force(struct job *job)
+{
+	struct reload *reload = (struct reload *)job;
+	struct log *log = reload->host->log;
+
+	reload->decided = true;
+	if (!reload->fresh) {
+		log_error(log, "Reload refused, and nothing changed: %s", reload->refusal->message);
+		return;
+	}
+	log_info(log, "Reloaded: %u changes", reload->changes->len);
+	for (unsigned i = 0; i < reload->changes->len; i++)
+		log_info(log, "Changed: %s", (char *)reload->changes->pdata[i]);
+	for (unsigned i = 0; i < reload->notices->len; i++)
+		log_info(log, "%s", (char *)reload->notices->pdata[i]);
+	reload->ticket = sm_reload(reload->host->sm, reload->fresh);
+}
+
+static void clear_reload(void *data)
+{
+	struct reload *reload = data;
+
+	settings_unref(reload->running);
+	g_clear_pointer(&reload->fresh, settings_unref);
+	g_ptr_array_unref(reload->notices);
+	g_clear_pointer(&reload->changes, g_ptr_array_unref);
+	g_clear_error(&reload->refusal);
+}
+
+static void release_reload(void *reload)
+{
+	g_rc_box_release_full(reload, clear_reload);
+}
+
+static void release_job(struct job *job)
+{
+	release_reload(job);
+}
+
+/* The job holds the only reference. */
+static struct reload *start_reload(struct control_host *host)
+{
+	struct reload *reload = g_rc_box_new0(struct reload);
+
+	reload->job = (struct job){ load_files, put_in_force, release_job };
+	reload->host = host;
+	reload->running = settings_ref(sm_settings(host->sm));
+	reload->notices = g_ptr_array_new_with_free_func(g_free);
+	host->jobs->submit(host->jobs, JOB_DISK, &reload->job);
+	return reload;
+}
+
+void reload_in_background(struct control_host *host)
+{
+	start_reload(host);
+}
+
+static json_t *string_list(const GPtrArray *strings)
+{
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < strings->len; i++) {
+		g_autofree char *text =
+			text_printable(strings->pdata[i], strlen(strings->pdata[i]));
+
+		json_array_append_new(list, json_string(text));
+	}
+	return list;
+}
+
+static void await_hardware(struct call *call)
+{
+	struct reload *reload = call->state;
+	struct sm_status status = sm_status(call->host->sm);
+	bool is_master = status.state == SM_MASTER;
+
+	if (!reload->decided)
+		return;
+	if (reload->refusal) {
+		call_fail(call, "reload refused, and nothing changed: %s",
+			  reload->refusal->message);
+		return;
+	}
+	if (status.served < reload->ticket &&
+	    (is_master || (status.state == SM_DISCOVERING && !status.own_port_down)))
+		return;
+	if (!reload->patience_end_us)
+		reload->patience_end_us = call->host->now_us + RETRY_PATIENCE_US;
+	if (is_master && !status.complete && call->host->now_us < reload->patience_end_us) {
+		call_await_turns(call, reload->patience_end_us, await_hardware);
+		return;
+	}
+	call_reply(call, json_pack("{so so sb sb}", "changes", string_list(reload->changes),
+				   "notices", string_list(reload->notices), "master", is_master,
+				   "installed", is_master && status.complete));
+}
+
+static void handle_reload(struct call *call)
+{
+	call->state = g_rc_box_acquire(start_reload(call->host));
+	call->free_state = release_reload;
+	call_await_turns(call, NEVER, await_hardware);
+}
+
+static void render_list(const json_t *list, enum style style, struct output *out)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		output_text(out, style, "  %s", json_string_value(json_array_get(list, i)));
+		output_end_line(out);
+	}
+}
+
+static void render_reload(const json_t *result, struct output *out)
+{
+	const json_t *changes = json_object_get(result, "changes");
+	const json_t *notices = json_object_get(result, "notices");
+
+	output_line(out,
+		    json_array_size(changes) ? "Reloaded. Changed:" : "Reloaded. Nothing changed.");
+	render_list(changes, STYLE_PLAIN, out);
+	if (json_array_size(notices))
+		output_line(out, "Note:");
+	render_list(notices, STYLE_WARNING, out);
+	if (member_flag(result, "installed"))
+		output_text(out, STYLE_GOOD, "The fabric holds these settings.");
+	else if (member_flag(result, "master"))
+		output_text(out, STYLE_WARNING,
+			    "Some devices have not confirmed them yet; 'weft status' names them.");
+	else
+		output_text(out, STYLE_WARNING,
+			    "This manager is not master, so it has not touched the fabric.");
+	output_end_line(out);
+}
+
+const struct command command_reload = {
+	.name = "reload",
+	.summary = "Read the configuration again, and wait until the fabric holds it",
+	.details =
+		"All files take effect together or not at all. A refused reload names the file,\n"
+		"line and cause, and exits with status 1.",
+	.example = "reload",
+	.changes = true,
+	.handle = handle_reload,
+	.render = render_reload,
+};

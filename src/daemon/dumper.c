@@ -1,0 +1,199 @@
+#include "daemon/dumper.h"
+
+#include "plan/qos.h"
+#include "routing/dump.h"
+#include "sa/sa.h"
+
+#define PAUSE_US SECONDS(1)
+
+struct dump_job {
+	struct job job;
+	struct dumper *dumper;
+	char *folder;
+	struct dump_input input; /* with no routes if they are not to be written */
+	enum dump_scope scope;
+	GArray *groups;			     /* of struct dump_group */
+	struct registrations *registrations; /* or NULL */
+	GError *error;
+};
+
+static bool write_registrations(const struct dump_job *dump, GError **error)
+{
+	g_autofree char *path = g_build_filename(dump->folder, "opensm-sa.dump", NULL);
+	g_autofree char *text = registrations_format(dump->registrations);
+
+	/* It holds the services' keys. */
+	return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
+					error);
+}
+
+static void write_files(struct job *job)
+{
+	struct dump_job *dump = (struct dump_job *)job;
+
+	if (dump->registrations && !write_registrations(dump, &dump->error))
+		return;
+	if (dump->input.routes)
+		dump_write_files(dump->folder, &dump->input, dump->scope, &dump->error);
+}
+
+static void report(struct job *job)
+{
+	struct dump_job *dump = (struct dump_job *)job;
+	struct dumper *dumper = dump->dumper;
+
+	if (dump->error)
+		log_limited(dumper->log, &dumper->failures, dumper->not_before_us, LOG_LEVEL_ERROR,
+			    "Cannot write the dump files: %s; choose another folder with "
+			    "--dump_files_dir",
+			    dump->error->message);
+}
+
+static void free_dump(struct job *job)
+{
+	struct dump_job *dump = (struct dump_job *)job;
+
+	for (unsigned i = 0; i < dump->groups->len; i++)
+		g_array_unref(g_array_index(dump->groups, struct dump_group, i).exits);
+	g_array_unref(dump->groups);
+	if (dump->input.routes)
+		routes_unref((struct routes *)dump->input.routes);
+	g_clear_pointer(&dump->registrations, registrations_free);
+	g_clear_error(&dump->error);
+	g_free(dump->folder);
+	g_free(dump);
+}
+
+/* Adds the ports that one switch has confirmed for the 32 groups of a block. */
+static void add_exits(const struct fabric *fabric, uint32_t sw, unsigned block,
+		      struct dump_group *groups)
+{
+	for (unsigned position = 0; position < fabric->switches[sw].mft_positions; position++) {
+		const uint16_t *masks = fabric_mft(fabric, sw, block, position);
+
+		for (unsigned i = 0; masks && i < MFT_BLOCK_LIDS; i++) {
+			for (unsigned mask = masks[i]; mask; mask &= mask - 1) {
+				struct multicast_exit exit = { sw, position * MFT_POSITION_PORTS +
+									   __builtin_ctz(mask) };
+
+				g_array_append_val(groups[i].exits, exit);
+			}
+		}
+	}
+}
+
+static void copy_groups(const struct sm *sm, GArray *all)
+{
+	const struct fabric *fabric = sm_fabric(sm);
+	const struct graph *graph = sm_routes(sm)->graph;
+	unsigned top = sa_highest_mlid(sm_sa(sm));
+
+	for (unsigned first = LID_MULTICAST_MIN; first <= top; first += MFT_BLOCK_LIDS) {
+		struct dump_group groups[MFT_BLOCK_LIDS];
+
+		for (unsigned i = 0; i < MFT_BLOCK_LIDS; i++)
+			groups[i] = (struct dump_group){
+				first + i, g_array_new(FALSE, FALSE, sizeof(struct multicast_exit))
+			};
+		for (uint32_t sw = 0; sw < MIN(graph->switch_count, fabric->switch_count); sw++)
+			if (graph->switches[sw].present)
+				add_exits(fabric, sw, (first - LID_MULTICAST_MIN) / MFT_BLOCK_LIDS,
+					  groups);
+		for (unsigned i = 0; i < MFT_BLOCK_LIDS; i++)
+			if (groups[i].exits->len)
+				g_array_append_val(all, groups[i]);
+			else
+				g_array_unref(groups[i].exits);
+	}
+}
+
+static unsigned lanes_code(unsigned lanes)
+{
+	return lanes > 8 ? 5 : g_bit_storage(MAX(lanes, 1));
+}
+
+static void copy_routes(const struct dumper *dumper, struct dump_job *dump)
+{
+	const struct config *config = sm_settings(dumper->sm)->config;
+	const struct routes *routes = sm_routes(dumper->sm);
+
+	dump->scope = dumper->with_tables ? DUMP_ALL : DUMP_BASIC;
+	if (dumper->with_tables)
+		copy_groups(dumper->sm, dump->groups);
+	dump->input = (struct dump_input){
+		.routes = routes_ref(routes),
+		.groups = (struct dump_group *)dump->groups->data,
+		.group_count = dump->groups->len,
+		.qos = config->qos,
+		.switch_sl2vl = qos_sl2vl(config, QOS_SWE, lanes_code(routes->graph->trunk_lanes)),
+		.adapter_sl2vl = qos_sl2vl(config, QOS_CA, lanes_code(routes->graph->end_lanes)),
+	};
+}
+
+static bool wants_tables(const struct dumper *dumper)
+{
+	return dumper->log->mask & LOG_LEVEL_ROUTING;
+}
+
+static bool routes_are_due(const struct dumper *dumper, const struct sm_status *status)
+{
+	return status->subnet_up && sm_routes(dumper->sm) &&
+	       (status->generation != dumper->generation ||
+		wants_tables(dumper) > dumper->with_tables);
+}
+
+static bool registrations_are_due(const struct dumper *dumper, const struct sm_status *status)
+{
+	return status->subnet_up && sm_settings(dumper->sm)->config->sa_db_dump &&
+	       sa_change_count(sm_sa(dumper->sm)) + 1 != dumper->sa_changes;
+}
+
+static bool is_due(const struct dumper *dumper, const struct sm_status *status)
+{
+	return routes_are_due(dumper, status) || registrations_are_due(dumper, status);
+}
+
+static void start_dump(struct dumper *dumper, const struct sm_status *status, const char *folder)
+{
+	struct job_runner *runner = workers_runner(dumper->workers);
+	struct dump_job *dump = g_new(struct dump_job, 1);
+
+	*dump = (struct dump_job){
+		.job = { write_files, report, free_dump },
+		.dumper = dumper,
+		.folder = g_strdup(folder),
+		.groups = g_array_new(FALSE, FALSE, sizeof(struct dump_group)),
+	};
+	if (routes_are_due(dumper, status)) {
+		dumper->generation = status->generation;
+		dumper->with_tables = wants_tables(dumper);
+		copy_routes(dumper, dump);
+	}
+	if (registrations_are_due(dumper, status)) {
+		/* One more, so that the first is written even if nothing has changed. */
+		dumper->sa_changes = sa_change_count(sm_sa(dumper->sm)) + 1;
+		dump->registrations = sa_registrations(sm_sa(dumper->sm));
+	}
+	runner->submit(runner, JOB_REPORT, &dump->job);
+}
+
+uint64_t dumper_run(struct dumper *dumper, const char *folder, uint64_t now_us)
+{
+	struct sm_status status = sm_status(dumper->sm);
+
+	if (!is_due(dumper, &status) || workers_busy(dumper->workers, JOB_REPORT))
+		return NEVER;
+	if (now_us < dumper->not_before_us)
+		return dumper->not_before_us;
+	dumper->not_before_us = now_us + PAUSE_US;
+	start_dump(dumper, &status, folder);
+	return NEVER;
+}
+
+void dumper_catch_up(struct dumper *dumper, const char *folder)
+{
+	struct sm_status status = sm_status(dumper->sm);
+
+	if (is_due(dumper, &status))
+		start_dump(dumper, &status, folder);
+}

@@ -1,0 +1,26 @@
+/*
+ * Keeps the dump files current: the routing dumps, and opensm-sa.dump. It takes a snapshot on the
+ * core's thread and writes it on a worker, at most once a second.
+ */
+#pragma once
+
+#include "daemon/workers.h"
+#include "sm/sm.h"
+
+/* Start from these three members, and zeros. */
+struct dumper {
+	struct sm *sm;
+	struct log *log;
+	struct workers *workers; /* it uses their report queue */
+
+	uint64_t generation, sa_changes; /* as last written */
+	bool with_tables;
+	uint64_t not_before_us;
+	struct log_limit failures;
+};
+
+/* Call it after each turn. Returns when it next needs to be called. */
+uint64_t dumper_run(struct dumper *dumper, const char *folder, uint64_t now_us);
+
+/* Starts writing whatever is due, without a pause: the manager is about to stop. */
+void dumper_catch_up(struct dumper *dumper, const char *folder);

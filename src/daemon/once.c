@@ -1,0 +1,54 @@
+/* Runs that end by themselves: --once and --dry-run. */
+#include <stdlib.h>
+
+#include "daemon/daemon.h"
+
+/* How long a retry, a link or a handover may take once the first pass is over. */
+#define PATIENCE_US SECONDS(5)
+
+static const char *first_error(const struct sm *sm)
+{
+	g_autoptr(GPtrArray) open = findings_list(sm_findings(sm));
+	const struct finding *worst = open->len ? open->pdata[0] : NULL;
+
+	return worst && worst->kind->severity == SEVERITY_ERROR ? worst->text : NULL;
+}
+
+/* Why the subnet is not as it should be, or NULL. */
+static const char *shortfall(const struct sm *sm, const struct sm_status *status)
+{
+	if (status->own_port_down)
+		return "this manager's port is down";
+	if (status->state != SM_MASTER)
+		return status->role_note ? status->role_note : "this manager is not master";
+	if (first_error(sm))
+		return first_error(sm);
+	if (!status->subnet_up || !status->complete)
+		return "some devices did not answer or refused their settings; the log names them";
+	return NULL;
+}
+
+uint64_t daemon_stop_when_done(struct daemon *daemon)
+{
+	const struct config *config = daemon->settings->config;
+
+	if (daemon->stop_by_us || !(config->once || config->dry_run))
+		return NEVER;
+
+	struct sm_status status = sm_status(daemon->sm);
+
+	if (!status.settled)
+		return NEVER;
+	if (!daemon->first_settled_us)
+		daemon->first_settled_us = daemon->backend->now_us;
+	if (!(status.subnet_up && status.complete) &&
+	    daemon->backend->now_us < daemon->first_settled_us + PATIENCE_US)
+		return daemon->first_settled_us + PATIENCE_US;
+
+	const char *cause = shortfall(daemon->sm, &status);
+
+	if (cause)
+		log_error(&daemon->journal->log, "The subnet is not fully configured: %s", cause);
+	daemon_stop(daemon, cause ? EXIT_FAILURE : EXIT_SUCCESS);
+	return NEVER;
+}

@@ -1,0 +1,71 @@
+#include "daemon/places.h"
+
+#include <unistd.h>
+
+#include "control/protocol.h"
+
+static bool is_rehearsal(const struct config *config)
+{
+	return config->sim || config->dry_run;
+}
+
+/* A config file that `-c` wrote spells out the defaults, so the value counts, not its source. */
+static bool is_default(const struct config *config, size_t member)
+{
+	struct config *defaults = config_new();
+	bool same = g_strcmp0(G_STRUCT_MEMBER(char *, config, member),
+			      G_STRUCT_MEMBER(char *, defaults, member)) == 0;
+
+	config_free(defaults);
+	return same;
+}
+
+struct journal_options places_journal(const struct config *config)
+{
+	bool avoided =
+		is_rehearsal(config) && is_default(config, offsetof(struct config, log_file));
+	const char *stand_in = config->dry_run ? NULL : "stdout";
+
+	return (struct journal_options){
+		.path = avoided ? stand_in : config->log_file,
+		.prefix = config->log_prefix,
+		.max_bytes = (uint64_t)config->log_max_size << 20,
+		/* Under systemd both the terminal and syslog lead to its journal. */
+		.terminal = is_rehearsal(config) || !g_getenv("JOURNAL_STREAM"),
+		.syslog = !is_rehearsal(config),
+	};
+}
+
+const char *places_dump_folder(const struct config *config)
+{
+	if (config->dry_run ||
+	    (config->sim && is_default(config, offsetof(struct config, dump_files_dir))))
+		return NULL;
+	return config->dump_files_dir;
+}
+
+struct storage *places_open_storage(const struct config *config, uint64_t port_guid, GError **error)
+{
+	if (config->sim && is_default(config, offsetof(struct config, cache_dir)))
+		return storage_new_memory();
+	return storage_open_folder(config->cache_dir, port_guid, config->dry_run, error);
+}
+
+char *places_socket(const struct config *config, uint64_t port_guid, bool *chosen)
+{
+	const char *given = g_getenv("WEFT_SOCKET");
+
+	*chosen = given && *given;
+	if (config->dry_run)
+		return NULL;
+	if (*chosen)
+		return g_strdup(given);
+	if (config->sim && config->once)
+		return NULL;
+
+	g_autofree char *folder = protocol_socket_folder(geteuid() == 0);
+
+	g_mkdir_with_parents(folder, 0755);
+	return config->sim ? g_strdup_printf("%s/sim.sock", folder)
+			   : g_strdup_printf("%s/" GUID_FORMAT ".sock", folder, port_guid);
+}
