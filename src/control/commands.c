@@ -5,6 +5,7 @@ const struct command *const commands[] = {
 
 	/* Changing it. */
 	&command_reload,
+	&command_inject,
 
 	/* The daemon itself. */
 	&command_version,

@@ -7,6 +7,7 @@
 
 /* Changing it. */
 extern const struct command command_reload;
+extern const struct command command_inject;
 
 /* The daemon itself. */
 extern const struct command command_version;
