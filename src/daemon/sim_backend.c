@@ -94,18 +94,20 @@ struct backend *backend_open_sim(const struct config *config, struct log *log, G
 	uint32_t home = find_home(topology, config->guid);
 
 	if (home == NO_INDEX) {
-		error_set(error, "%s has no port with GUID " GUID_FORMAT, config->sim, config->guid);
+		error_set(error, "%s has no port with GUID " GUID_FORMAT, config->sim,
+			  config->guid);
 		topology_free(topology);
 		return NULL;
 	}
 
 	struct sim_backend *self = g_new0(struct sim_backend, 1);
 	struct sim *sim = sim_new(topology);
-	struct sim_client *client =
-		config->dry_run ? sim_attach(sim, home, pass_packet, self)
-				: sim_attach_manager(sim, home, pass_packet, self);
+	struct sim_client *client = config->dry_run
+					    ? sim_attach(sim, home, pass_packet, self)
+					    : sim_attach_manager(sim, home, pass_packet, self);
 
-	self->backend = (struct backend){ sim_transport(client), sim, 0, deliver, schedule, close_sim };
+	self->backend =
+		(struct backend){ sim_transport(client), sim, 0, deliver, schedule, close_sim };
 	self->paced_until_us = g_get_monotonic_time();
 	log_system(log, "Simulating %s: %u nodes, managed from \"%s\"", config->sim,
 		   topology->node_count, topology->nodes[topology->ports[home].node].description);
