@@ -161,6 +161,8 @@ struct config {
 	/* What this was loaded from, for a reload. */
 	char **arguments, **environment;
 	bool given[OPTIONS_MAX];
+	bool file_found;
+	GArray *unknown_keys; /* struct unknown_key */
 };
 
 /* Every default, and nothing from any file. */
@@ -172,6 +174,7 @@ void config_free(struct config *config);
  * program's name; it and `environment` end with NULL, and either may be NULL. With --help or
  * --version no file is read. Appends to `notices` (strings) what the operator should know.
  * An error in the flags matches (CONFIG_USAGE_ERROR, 0), for which the exit status is 2.
+ * It uses getopt, so no two threads may be in it at once.
  */
 struct config *config_load(char *const *arguments, char *const *environment, GPtrArray *notices,
 			   GError **error);
@@ -181,6 +184,9 @@ struct config *config_load(char *const *arguments, char *const *environment, GPt
 /* Applies the text of a config file. After a failure the config is only fit to be freed. */
 bool config_parse(struct config *config, const char *file, const char *text, GPtrArray *notices,
 		  GError **error);
+
+/* Appends a notice for each key that does nothing in Weft but is not at its default. */
+void config_note_meaningless(const struct config *config, GPtrArray *notices);
 
 /* Whether the operator gave this key, in the file or by a flag. */
 bool config_is_set(const struct config *config, const char *key);
