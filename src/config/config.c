@@ -27,6 +27,7 @@ struct config *config_new(void)
 		INVARIANT(valid);
 		config->given[i] = false;
 	}
+	config->notices = g_ptr_array_new_with_free_func(g_free);
 	config->unknown_keys = unknown_keys_new();
 	return config;
 }
@@ -38,6 +39,7 @@ void config_free(struct config *config)
 	for (unsigned i = 0; i < option_count; i++)
 		if (option_rows[i].kind == OPTION_TEXT)
 			g_free(G_STRUCT_MEMBER(char *, config, option_rows[i].offset));
+	g_ptr_array_unref(config->notices);
 	g_array_unref(config->unknown_keys);
 	g_strfreev(config->arguments);
 	g_strfreev(config->environment);

@@ -162,6 +162,7 @@ struct config {
 	char **arguments, **environment;
 	bool given[OPTIONS_MAX];
 	bool file_found;
+	GPtrArray *notices;   /* all that config_load had to say */
 	GArray *unknown_keys; /* struct unknown_key */
 };
 

@@ -159,8 +159,7 @@ static void apply_environment(struct config *config, char *const *environment)
 }
 
 /* `flags` holds what the command line alone says. */
-static bool apply_file(struct config *config, const struct config *flags, GPtrArray *notices,
-		       GError **error)
+static bool apply_file(struct config *config, const struct config *flags, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 
@@ -173,7 +172,7 @@ static bool apply_file(struct config *config, const struct config *flags, GPtrAr
 
 	config->file_found = text != NULL;
 	if (text)
-		return config_parse(config, flags->config_file, text, notices, error);
+		return config_parse(config, flags->config_file, text, config->notices, error);
 	if (optional && g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
 		return true;
 	g_propagate_error(error, g_steal_pointer(&cause));
@@ -184,8 +183,7 @@ struct config *config_load(char *const *arguments, char *const *environment, GPt
 			   GError **error)
 {
 	struct config *flags = config_new(), *config = config_new();
-	bool loaded =
-		apply_flags(flags, arguments, error) && apply_file(config, flags, notices, error);
+	bool loaded = apply_flags(flags, arguments, error) && apply_file(config, flags, error);
 
 	config_free(flags);
 	apply_environment(config, environment);
@@ -195,7 +193,9 @@ struct config *config_load(char *const *arguments, char *const *environment, GPt
 	}
 	config->arguments = g_strdupv((char **)arguments);
 	config->environment = g_strdupv((char **)environment);
-	config_note_meaningless(config, notices);
+	config_note_meaningless(config, config->notices);
+	for (unsigned i = 0; i < config->notices->len; i++)
+		notices_add(notices, "%s", (char *)config->notices->pdata[i]);
 	return config;
 }
 

@@ -3,6 +3,9 @@
 
 #include "wire/attributes.h"
 
+/* What a file with no rule means, and how to ask for that on purpose. */
+#define PARTITIONS_OPEN_RULE "Default=0x7fff, ipoib : ALL=full ;"
+
 enum membership { MEMBER_LIMITED = 1, MEMBER_FULL = 2, MEMBER_BOTH = 3 };
 
 /* A multicast group that exists without any join. The MGID has its scope and P_Key filled in. */
@@ -40,31 +43,39 @@ struct partition_grant {
 };
 
 struct partitions {
-	GArray *list;	     /* struct partition, by P_Key; the default one is always there */
-	unsigned rule_count; /* definitions in the file; 0 means the open default */
+	GArray *list;	      /* struct partition, by P_Key; the default one is always there */
+	unsigned rule_count;  /* definitions in the file; 0 means the open default */
+	uint16_t written_sls; /* a bit for each SL that the file names, with QoS on or off */
+	bool has_both;	      /* some member is given both keys */
 
-	/* Arrays of struct partition_grant, each by GUID, then P_Key, then order. */
+	/* Arrays of struct partition_grant, by GUID and then by rank. */
 	GArray *by_type[NODE_ROUTER + 1], *by_self, *by_guid;
 	GHashTable *first_by_guid;
 };
 
-/* A text with no definition gives the open default: all ports full members, with IPoIB. */
-struct partitions *partitions_parse(const char *file, const char *text, GPtrArray *notices,
-				    GError **error);
+/*
+ * A text with no definition gives the open default: all ports full members, with IPoIB.
+ * Without `qos`, every SL is 0.
+ */
+struct partitions *partitions_parse(const char *file, const char *text, bool qos,
+				    GPtrArray *notices, GError **error);
 void partitions_free(struct partitions *partitions);
 
 /* Ignores the membership bit. NULL if there is no such partition. */
 const struct partition *partitions_find(const struct partitions *partitions, uint16_t pkey);
 
+/* The order that fills a table: as under OpenSM, by the P_Key's low byte, then its high byte. */
+static inline unsigned partition_rank(uint16_t pkey)
+{
+	return (pkey & 0xff) << 8 | (pkey & PKEY_DEFAULT) >> 8;
+}
+
 /*
- * Replaces `grants` (struct partition_grant) with one for each of the port's partitions, by P_Key.
- * With `allow_both`, mentions add up; without it the last decides, and "both" means full.
+ * Replaces `grants` (struct partition_grant) with one for each of the port's partitions, by rank.
+ * The default partition is always among them, and comes last.
  */
 void partitions_of_port(const struct partitions *partitions, const struct policy_port *port,
-			bool allow_both, GArray *grants);
-
-bool partitions_has_member(const struct partitions *partitions, uint16_t pkey,
-			   const struct policy_port *port);
+			GArray *grants);
 
 /* Appends to `changes` (strings) a line for each partition that was added, removed or changed. */
 void partitions_describe_changes(const struct partitions *before, const struct partitions *after,

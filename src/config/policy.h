@@ -20,6 +20,7 @@ enum policy_file {
 /* What a policy is made from. Each text is "" where there is no file. */
 struct policy_source {
 	char *paths[POLICY_FILES], *texts[POLICY_FILES];
+	bool qos; /* while it is off, the QoS policy is not even parsed */
 };
 
 struct policy {

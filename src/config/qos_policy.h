@@ -2,13 +2,7 @@
 #pragma once
 
 #include "config/partitions.h"
-
-/* Both ends included. Arrays of ranges are sorted and do not overlap. */
-struct range {
-	uint64_t first, last;
-};
-
-bool ranges_contain(const GArray *ranges, uint64_t value);
+#include "config/ranges.h"
 
 struct qos_level {
 	char *name;

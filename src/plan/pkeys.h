@@ -6,6 +6,7 @@
 struct pkey_set {
 	GArray *keys;	 /* uint16_t with the membership bit, in the order that fills a new table */
 	uint16_t index0; /* the key that an indx0 flag asks to have first, or 0 */
+	GArray *grants;	 /* working space */
 };
 
 /* Fills `set`, which starts as all zeros and may be used again for the next port. */

@@ -15,7 +15,8 @@ struct storage {
 /*
  * The cache folder as the manager of one port sees it. The first port to use a folder keeps its
  * files at the top, where OpenSM looks; any other gets a folder of its own inside. Creates what is
- * missing, unless `read_only`, which also makes every write fail. Safe on any thread.
+ * missing, unless `read_only`, which also makes every write fail. Read-only, GUID 0 means the top.
+ * Safe on any thread.
  */
 struct storage *storage_open_folder(const char *path, uint64_t port_guid, bool read_only,
 				    GError **error);

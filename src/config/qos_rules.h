@@ -1,0 +1,42 @@
+/* The inside of a QoS policy, shared by its reader and its matcher. */
+#pragma once
+
+#include "config/qos_policy.h"
+
+struct qos_group {
+	char *name;
+	GArray *guids, *pkeys;	/* ranges */
+	GHashTable *port_names; /* "description/Pn" */
+	unsigned node_types;	/* a bit for each */
+	bool self;
+};
+
+/* An empty list asks for nothing. */
+struct qos_rule {
+	unsigned line;
+	GArray *pkeys, *service_ids, *classes; /* ranges */
+	GPtrArray *sources, *destinations;     /* struct qos_group */
+	bool either_end;		       /* `sources` may hold the destination instead */
+	const struct qos_level *level;
+
+	/* Until the whole file is read. */
+	GPtrArray *source_names, *destination_names;
+	char *level_name;
+};
+
+struct qos_policy {
+	const struct partitions *partitions;
+	GPtrArray *groups, *levels;
+	GPtrArray *rules; /* in the order of matching */
+	const struct qos_level *default_level;
+};
+
+struct qos_policy *qos_policy_new(const struct partitions *partitions);
+
+/* Each is empty, and belongs to the policy. */
+struct qos_group *qos_policy_add_group(struct qos_policy *policy);
+struct qos_level *qos_policy_add_level(struct qos_policy *policy);
+struct qos_rule *qos_policy_add_rule(struct qos_policy *policy, unsigned line);
+
+/* One line of qos-ulps: a rule with a level of its own, or else the default level. */
+bool qos_policy_read_ulp(struct qos_policy *policy, char *line, unsigned number, GError **error);

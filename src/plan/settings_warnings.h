@@ -1,0 +1,9 @@
+/* Finds settings that cancel each other. Pure. */
+#pragma once
+
+#include "config/config.h"
+#include "config/policy.h"
+
+/* Appends a string to `warnings` for each. */
+void settings_find_conflicts(const struct config *config, const struct policy *policy,
+			     GPtrArray *warnings);

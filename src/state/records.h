@@ -1,0 +1,21 @@
+/* What the readers of the cache files share: one record a line, and damage is skipped. */
+#pragma once
+
+#include "state/cache.h"
+
+/* Takes one line, which it may modify; false if the line is damaged. */
+typedef bool record_reader(void *target, char *line);
+
+/* `text` may be NULL. Damaged lines give one notice, which quotes nothing. */
+void records_read(const char *file, const char *text, record_reader *read, void *target,
+		  GPtrArray *notices);
+
+/* The same for a file of our own, whose first line must be "FILE 1". */
+bool records_read_versioned(const char *file, const char *text, record_reader *read, void *target,
+			    GPtrArray *notices, GError **error);
+
+/* Each takes the next word of the line. */
+bool records_take_number(char **rest, uint64_t min, uint64_t max, uint64_t *value);
+bool records_take_link_end(char **rest, struct link_end *end); /* GUID:PORT */
+
+#define LINK_END_FORMAT GUID_FORMAT ":%u"
