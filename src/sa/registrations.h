@@ -34,6 +34,9 @@ struct registered_aliases {
 	uint64_t guids[GUID_BLOCK_GUIDS];
 };
 
+/* Whether the block holds a GUID other than the port's own. */
+bool registered_aliases_any(const struct registered_aliases *block);
+
 struct registrations {
 	GArray *groups;	       /* struct registered_group; the SA lists them by MLID */
 	GArray *members;       /* struct registered_member */
@@ -48,5 +51,5 @@ struct registrations *registrations_new(void);
 void registrations_free(struct registrations *registrations);
 
 /* The format of opensm-sa.dump. Parsing gives the whole file or an error. */
-char *registrations_format(const struct registrations *registrations);
+char *registrations_format(const struct registrations *all);
 struct registrations *registrations_parse(const char *file, const char *text, GError **error);

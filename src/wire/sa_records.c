@@ -1,7 +1,6 @@
 #include "wire/sa_records.h"
 
 LAYOUT_DEFINE(sa_header, SA_HEADER_FIELDS, SA_HEADER_SIZE);
-LAYOUT_DEFINE(sa_class_info, SA_CLASS_INFO_FIELDS, 72);
 LAYOUT_DEFINE(node_record, NODE_RECORD_FIELDS, 108);
 LAYOUT_DEFINE(port_record, PORT_RECORD_FIELDS, 68);
 LAYOUT_DEFINE(switch_record, SWITCH_RECORD_FIELDS, 24);
@@ -27,7 +26,7 @@ static const struct record_kind {
 	uint8_t body_offset;
 	uint8_t body_mask_bit;
 } kinds[SA_ATTRIBUTE_END] = {
-	[SA_CLASS_PORT_INFO] = { "ClassPortInfo", &sa_class_info_layout },
+	[SA_CLASS_PORT_INFO] = { "ClassPortInfo", &class_info_layout },
 	[SA_INFORM_INFO] = { "InformInfo", &inform_info_layout },
 	[SA_NODE_RECORD] = { "NodeRecord", &node_record_layout, &node_info_layout,
 			     RECORD_BODY_OFFSET, 2 },

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "wire/attributes.h"
+#include "wire/class_info.h"
 
 enum { SA_CLASS_VERSION = 2, SA_HEADER_SIZE = 56, SA_DATA_SIZE = MAD_SIZE - SA_HEADER_SIZE };
 enum { SA_RMPP_VERSION = 1, SA_RMPP_DATA = 1 };
@@ -53,6 +54,9 @@ enum { INFORM_ANY = 0xffff, INFORM_ANY_PRODUCER = 0xffffff };
 
 /* Where a GID stands in the details of traps 64 to 67. */
 enum { NOTICE_GID_OFFSET = 6 };
+
+/* In a Report, the issuer's GID follows the Notice of an SMP. */
+enum { REPORT_NOTICE_SIZE = SMP_DATA_SIZE + 16 };
 
 /* Component mask bits that the code refers to by name. A selector's value has the next bit. */
 enum { MASK_LID = 1 }; /* of every record that starts with a LID */
@@ -127,15 +131,6 @@ enum member_mask {
 	N(sm_key,        64, 288, 64, NO_MASK_BIT) \
 	N(record_words,  16, 352, 16, NO_MASK_BIT) \
 	N(mask,          64, 384, 64, NO_MASK_BIT)
-
-#define SA_CLASS_INFO_FIELDS(N, B) \
-	N(base_version,    8,   0,  8, NO_MASK_BIT) \
-	N(class_version,   8,   8,  8, NO_MASK_BIT) \
-	N(capabilities,   16,  16, 16, NO_MASK_BIT) \
-	N(capabilities2,  32,  32, 27, NO_MASK_BIT) \
-	N(response_time,   8,  59,  5, NO_MASK_BIT) \
-	N(redirect_q_key, 32, 288, 32, NO_MASK_BIT) \
-	N(trap_q_key,     32, 544, 32, NO_MASK_BIT)
 
 /* The tables from here to SM_RECORD_FIELDS name what surrounds an attribute of the SM class. */
 #define NODE_RECORD_FIELDS(N, B) \
@@ -288,7 +283,6 @@ enum member_mask {
 /* clang-format on */
 
 LAYOUT_DECLARE(sa_header, SA_HEADER_FIELDS);
-LAYOUT_DECLARE(sa_class_info, SA_CLASS_INFO_FIELDS);
 LAYOUT_DECLARE(node_record, NODE_RECORD_FIELDS);
 LAYOUT_DECLARE(port_record, PORT_RECORD_FIELDS);
 LAYOUT_DECLARE(switch_record, SWITCH_RECORD_FIELDS);

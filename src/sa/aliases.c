@@ -1,0 +1,268 @@
+/* GUIDInfoRecords: the extra GUIDs that a port's virtual functions go by. */
+#include "base/guid_map.h"
+#include "sa/groups.h"
+
+/* A GUID that the SA assigns is this OUI, sm_assigned_guid, a zero byte and 24 bits of count. */
+enum { ASSIGNED_OUI = 0x001405, ASSIGNED_COUNT_MASK = 0xffffff };
+
+struct aliases {
+	GHashTable *port_of_guid;
+	GQueue changed_ports;
+	uint32_t last_assigned;
+};
+
+struct aliases *aliases_new(void)
+{
+	struct aliases *aliases = g_new0(struct aliases, 1);
+
+	aliases->port_of_guid = guid_map_new();
+	return aliases;
+}
+
+void aliases_free(struct aliases *aliases)
+{
+	g_hash_table_unref(aliases->port_of_guid);
+	g_queue_clear(&aliases->changed_ports);
+	g_free(aliases);
+}
+
+uint32_t aliases_find(const struct sa *sa, uint64_t guid)
+{
+	return guid_map_get(sa->aliases->port_of_guid, guid);
+}
+
+static uint64_t alias_at(const struct client *client, unsigned index)
+{
+	return client && index < client->alias_blocks * GUID_BLOCK_GUIDS ? client->aliases[index]
+									 : 0;
+}
+
+bool sa_take_changed_aliases(struct sa *sa, uint32_t *port)
+{
+	if (!sa->aliases->changed_ports.head)
+		return false;
+	*port = GPOINTER_TO_UINT(g_queue_pop_head(&sa->aliases->changed_ports));
+	client_find(sa, *port)->aliases_changed = false;
+	return true;
+}
+
+bool sa_alias_block(const struct sa *sa, uint32_t port, unsigned block,
+		    uint64_t guids[GUID_BLOCK_GUIDS])
+{
+	const struct client *client = client_find(sa, port);
+
+	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++)
+		guids[i] = alias_at(client, block * GUID_BLOCK_GUIDS + i);
+	if (!block)
+		guids[0] = sa->view->fabric->ports[port].guid;
+	return client && block < client->alias_blocks;
+}
+
+static void retire(struct sa *sa, uint32_t port, uint64_t guid)
+{
+	GQueue *memberships = &client_find(sa, port)->memberships;
+
+	/* Ending one membership can end others of the list with its group, so start over. */
+	for (GList *link = memberships->head; link;) {
+		struct member *member = link->data;
+
+		link = link->next;
+		if (member->guid == guid) {
+			groups_remove_member(sa, member);
+			link = memberships->head;
+		}
+	}
+	guid_map_remove(sa->aliases->port_of_guid, guid);
+	sa->counters.aliases--;
+	reports_publish_port(sa, TRAP_GID_OUT_OF_SERVICE, port, guid);
+}
+
+/* `guid` is 0 for none, and otherwise unused. */
+static void put(struct sa *sa, uint32_t port, unsigned index, uint64_t guid)
+{
+	struct client *client = client_find(sa, port);
+	uint64_t old = alias_at(client, index);
+	unsigned held = client->alias_blocks * GUID_BLOCK_GUIDS;
+
+	if (old == guid)
+		return;
+	if (index >= held) {
+		client->alias_blocks = index / GUID_BLOCK_GUIDS + 1;
+
+		unsigned needed = client->alias_blocks * GUID_BLOCK_GUIDS;
+
+		client->aliases = g_renew(uint64_t, client->aliases, needed);
+		memset(client->aliases + held, 0, (needed - held) * sizeof(uint64_t));
+	}
+	client->aliases[index] = guid;
+	if (old)
+		retire(sa, port, old);
+	if (guid) {
+		guid_map_set(sa->aliases->port_of_guid, guid, port);
+		sa->counters.aliases++;
+		reports_publish_port(sa, TRAP_GID_IN_SERVICE, port, guid);
+	}
+	if (!client->aliases_changed)
+		g_queue_push_tail(&sa->aliases->changed_ports, GUINT_TO_POINTER(port));
+	client->aliases_changed = true;
+	sa->change_count++;
+}
+
+void aliases_release(struct sa *sa, uint32_t port)
+{
+	for (unsigned i = 0; i < client_find(sa, port)->alias_blocks * GUID_BLOCK_GUIDS; i++)
+		put(sa, port, i, 0);
+}
+
+static bool is_unused(const struct sa *sa, uint64_t guid)
+{
+	return fabric_find_port(sa->view->fabric, guid) == NO_INDEX &&
+	       aliases_find(sa, guid) == NO_INDEX;
+}
+
+/* 2^24 GUIDs are more than 49,151 ports can hold, so the search ends. */
+static uint64_t assign_guid(struct sa *sa)
+{
+	uint64_t guid;
+
+	do
+		guid = (uint64_t)ASSIGNED_OUI << 40 |
+		       (uint64_t)sa_config(sa)->sm_assigned_guid << 32 |
+		       (++sa->aliases->last_assigned & ASSIGNED_COUNT_MASK);
+	while (!is_unused(sa, guid));
+	return guid;
+}
+
+static unsigned guid_capacity(const struct sa *sa, uint32_t port)
+{
+	return MAX(sa->view->fabric->ports[port].info.guid_cap, 1);
+}
+
+/* Returns what the entry then holds, or 0 if the GUID was refused. */
+static uint64_t set_alias(const struct request *request, uint32_t port, unsigned index,
+			  uint64_t guid)
+{
+	struct sa *sa = request->sa;
+	uint64_t old = alias_at(client_of(sa, port), index);
+
+	if (index >= guid_capacity(sa, port))
+		return 0;
+	if (!guid)
+		guid = old ? old : assign_guid(sa);
+	if (guid != old && !is_unused(sa, guid)) {
+		sa_complain(sa, COMPLAINT_DENIED,
+			    "SA: %s cannot have the alias GUID " GUID_FORMAT ", which is in use",
+			    fabric_port_label(sa->view->fabric, port).text, guid);
+		return 0;
+	}
+	put(sa, port, index, guid);
+	return guid;
+}
+
+static enum sa_status check_change(const struct request *request, const struct guid_record *asked,
+				   uint32_t port)
+{
+	if (!request_has(request, MASK_LID | GUID_MASK_BLOCK))
+		return SA_MISSING_COMPONENTS;
+	if (!port_is_addressed(request->sa->view->fabric, port))
+		return SA_NO_RECORDS;
+	if (!request_may_act_for(request, port))
+		return SA_DENIED;
+	if (asked->block * GUID_BLOCK_GUIDS >= guid_capacity(request->sa, port))
+		return SA_NO_RECORDS;
+
+	/* The first GUID is the port's own. */
+	return !asked->block && request_has(request, GUID_MASK_FIRST_GUID) ? SA_INVALID : SA_OK;
+}
+
+void aliases_change(const struct request *request)
+{
+	struct sa *sa = request->sa;
+	uint64_t wanted[GUID_BLOCK_GUIDS], result[GUID_BLOCK_GUIDS];
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+	struct guid_record block;
+
+	guid_record_decode(&block, request->data);
+	guid_block_decode(wanted, block.guids);
+
+	uint32_t port = fabric_port_of_lid(sa->view->fabric, block.lid);
+	enum sa_status status = check_change(request, &block, port);
+
+	if (status) {
+		reply_status(request, status);
+		return;
+	}
+	client_of(sa, port);
+	sa_alias_block(sa, port, block.block, result);
+	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
+		unsigned index = block.block * GUID_BLOCK_GUIDS + i;
+
+		if (!request_has(request, GUID_MASK_FIRST_GUID << i))
+			continue;
+		if (request->header.method == MAD_SET) {
+			result[i] = set_alias(request, port, index, wanted[i]);
+		} else {
+			put(sa, port, index, 0);
+			result[i] = 0;
+		}
+	}
+	guid_block_encode(result, block.guids);
+	guid_record_encode(&block, record);
+	reply_record(request, record);
+}
+
+static void visit_lid(struct table *table, uint64_t lid)
+{
+	const struct sa *sa = table->request.sa;
+	uint32_t port = table_port_at(table, lid);
+	struct guid_record block = { .lid = lid };
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+	uint64_t guids[GUID_BLOCK_GUIDS];
+
+	for (; port != NO_INDEX && block.block * GUID_BLOCK_GUIDS < guid_capacity(sa, port);
+	     block.block++) {
+		sa_alias_block(sa, port, block.block, guids);
+		guid_block_encode(guids, block.guids);
+		guid_record_encode(&block, record);
+		table_offer(table, record);
+	}
+}
+
+void aliases_query(const struct request *request)
+{
+	table_answer(table_over_lids(request, request->header.mask, visit_lid));
+}
+
+void aliases_list(const struct sa *sa, GArray *list)
+{
+	for (uint32_t port = 0; sa->counters.aliases && port < sa->clients->len; port++) {
+		const struct client *client = client_find(sa, port);
+
+		for (unsigned block = 0; client && block < client->alias_blocks; block++) {
+			struct registered_aliases listed = { client->guid,
+							     sa->view->fabric->ports[port].lid,
+							     block };
+
+			sa_alias_block(sa, port, block, listed.guids);
+			if (registered_aliases_any(&listed))
+				g_array_append_val(list, listed);
+		}
+	}
+}
+
+bool aliases_adopt(struct sa *sa, const struct registered_aliases *block)
+{
+	uint32_t port = fabric_find_port(sa->view->fabric, block->port_guid);
+
+	if (!port_is_addressed(sa->view->fabric, port))
+		return false;
+	client_of(sa, port);
+	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
+		unsigned index = block->block * GUID_BLOCK_GUIDS + i;
+
+		if (index && index < guid_capacity(sa, port) && block->guids[i] &&
+		    is_unused(sa, block->guids[i]))
+			put(sa, port, index, block->guids[i]);
+	}
+	return true;
+}

@@ -1,0 +1,191 @@
+/* Groups that come from elsewhere than a join: the partition policy, a dump, the last master. */
+#include "sa/groups.h"
+#include "sa/values.h"
+
+bool groups_sl_is_safe(const struct sa *sa, unsigned sl)
+{
+	const struct routes *routes = sa->view->routes;
+
+	return !sl || !routes || !routes->lanes || routes->multicast_sls & BIT(sl);
+}
+
+static struct member_record predefined_record(const struct sa *sa, uint16_t pkey,
+					      const struct partition_group *defined)
+{
+	const struct config *config = sa_config(sa);
+	struct member_record record = {
+		.q_key = defined->qkey,
+		.mtu = defined->mtu,
+		.traffic_class = defined->tclass,
+		.pkey = pkey | PKEY_FULL,
+		.rate = defined->rate,
+		.life = config->subnet_timeout,
+		.sl = config->qos && groups_sl_is_safe(sa, defined->sl) ? defined->sl : 0,
+		.flow_label = defined->flow_label,
+		.scope = defined->scope,
+	};
+
+	memcpy(record.mgid, defined->mgid, GID_SIZE);
+	return record;
+}
+
+/* Members hold the old values, and nothing can tell them new ones; so a group in use keeps them. */
+static void define_group(struct sa *sa, struct member_record record)
+{
+	enum {
+		DEFINED = MEMBER_MASK_Q_KEY | MEMBER_MASK_MTU | MEMBER_MASK_TRAFFIC_CLASS |
+			  MEMBER_MASK_PKEY | MEMBER_MASK_RATE | MEMBER_MASK_SL |
+			  MEMBER_MASK_FLOW_LABEL,
+	};
+	struct group *group = groups_find(sa, record.mgid);
+
+	record.mtu_selector = record.rate_selector = SELECT_EXACTLY;
+
+	const char *changed = group ? group_mismatch(&group->record, &record, DEFINED) : NULL;
+
+	if (changed && group->members.head && !pkey_partition(group->record.pkey ^ record.pkey)) {
+		log_limited(
+			sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us, LOG_LEVEL_INFO,
+			"SA: group %s keeps its %s while it has members; the partition policy's "
+			"applies once the last has left",
+			gid_format(record.mgid).text, changed);
+	} else if (changed) {
+		record.mlid = group->record.mlid;
+		groups_delete(sa, group);
+		group = NULL;
+	}
+	if (!group)
+		group = groups_create(sa, &record);
+	if (group) {
+		group->predefined = true;
+		group->outdated = changed && group->members.head;
+	}
+}
+
+static void define_partition_groups(struct sa *sa, const struct partition *partition)
+{
+	for (guint i = 0; i < partition->groups->len; i++)
+		define_group(sa, predefined_record(sa, partition->pkey,
+						   &g_array_index(partition->groups,
+								  struct partition_group, i)));
+}
+
+void groups_redefine(struct sa *sa, uint16_t pkey)
+{
+	const struct partition *partition =
+		partitions_find(sa->view->settings->policy->partitions, pkey);
+
+	if (partition)
+		define_partition_groups(sa, partition);
+}
+
+static bool may_stay(const struct sa *sa, const struct group *group, uint32_t port)
+{
+	const struct fabric *fabric = sa->view->fabric;
+
+	return port_is_addressed(fabric, port) &&
+	       pkeys_lookup(fabric->ports[port].pkeys, fabric->ports[port].pkey_count,
+			    group->record.pkey);
+}
+
+/* Leaves the group itself, even without members. */
+static void expel_outsiders(struct sa *sa, struct group *group)
+{
+	group->predefined = true;
+	for (GList *link = group->members.head, *next; link; link = next) {
+		struct member *member = link->data;
+
+		next = link->next;
+		if (!may_stay(sa, group, member->port))
+			groups_remove_member(sa, member);
+	}
+	group->predefined = false;
+}
+
+void groups_follow_policy(struct sa *sa)
+{
+	const struct slots *slots = &sa->groups->slots;
+	const GArray *partitions = sa->view->settings->policy->partitions->list;
+	bool disabled = sa_config(sa)->disable_multicast;
+
+	sa->groups->floor_known = false;
+	for (guint slot = 0; slot < slots->items->len; slot++)
+		if (slots_get(slots, slot))
+			expel_outsiders(sa, slots_get(slots, slot));
+
+	/* The default partition is the last, and by custom has the first MLID. */
+	for (guint i = 0; !disabled && i < partitions->len; i++)
+		define_partition_groups(sa, &g_array_index(partitions, struct partition,
+							   (i ? i : partitions->len) - 1));
+
+	for (guint slot = 0; slot < slots->items->len; slot++) {
+		struct group *group = slots_get(slots, slot);
+
+		if (group && (disabled || (!group->predefined && !group->owner_count)))
+			groups_delete(sa, group);
+	}
+}
+
+void groups_drop_empty(struct sa *sa)
+{
+	for (guint slot = 0; slot < sa->groups->slots.items->len; slot++) {
+		struct group *group = slots_get(&sa->groups->slots, slot);
+
+		if (group && !group->members.head)
+			groups_delete(sa, group);
+	}
+}
+
+static bool adopt_member(struct sa *sa, struct group *group, const struct registered_member *listed)
+{
+	uint64_t guid = gid_guid(listed->gid);
+	uint32_t port = sa_port_of_guid(sa, guid);
+	struct member *member = groups_find_member(sa, group, guid);
+
+	if (!listed->join_state || !may_stay(sa, group, port) ||
+	    sa->counters.members >= MEMBERS_MAX)
+		return false;
+	if (!member) {
+		member = groups_add_member(sa, group, guid, port, port);
+		member->proxy = listed->proxy;
+	}
+	groups_set_join_state(sa, member, member->join_state | listed->join_state);
+	return true;
+}
+
+static struct group *adopt_group(struct sa *sa, const struct member_record *record)
+{
+	struct group *group = groups_find(sa, record->mgid);
+	struct member_record adopted = *record;
+
+	if (group)
+		return group;
+	if (!gid_is_multicast(record->mgid) || !sa_rate_mbps(record->rate) ||
+	    record->mtu < MTU_256 || record->mtu > MTU_4096 || sa->counters.groups >= GROUPS_MAX)
+		return NULL;
+	if (!pkey_partition(adopted.pkey))
+		adopted.pkey = PKEY_DEFAULT | PKEY_FULL;
+	return groups_create(sa, &adopted);
+}
+
+/* Hosts still use the old MLIDs, so the predefined groups make way and are then made again. */
+unsigned groups_adopt(struct sa *sa, const struct registrations *registrations)
+{
+	unsigned left_out = 0;
+
+	groups_drop_empty(sa);
+	for (guint g = 0; g < registrations->groups->len; g++) {
+		const struct registered_group *listed =
+			&g_array_index(registrations->groups, struct registered_group, g);
+		struct group *group = adopt_group(sa, &listed->record);
+
+		left_out += !group;
+		for (uint32_t m = 0; group && m < listed->member_count; m++)
+			left_out += !adopt_member(sa, group,
+						  &g_array_index(registrations->members,
+								 struct registered_member,
+								 listed->first_member + m));
+	}
+	groups_follow_policy(sa);
+	return left_out;
+}

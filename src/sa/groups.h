@@ -1,0 +1,99 @@
+/* Multicast groups, their members and their MLIDs. Part of the SA, so the core's thread only. */
+#pragma once
+
+#include "sa/internal.h"
+
+enum { MLID_COUNT = LID_MULTICAST_MAX - LID_MULTICAST_MIN + 1 };
+
+/* For the whole subnet, whatever the limit for a port is. */
+enum { GROUPS_MAX = 1 << 18, MEMBERS_MAX = 1 << 21 };
+
+/* The members that create a group and keep it alive. */
+enum { JOIN_OWNING = JOIN_FULL | JOIN_SEND_ONLY_FULL };
+
+struct group {
+	struct member_record record; /* with no port GID or join state */
+	GQueue members;
+	GList mlid_link;
+	uint32_t slot;
+	uint32_t owner_count;
+	uint32_t private_to; /* the port that asked the SA to choose the MGID, or NO_INDEX */
+	bool predefined;
+	bool outdated; /* the policy changed it while it had members */
+};
+
+struct member {
+	struct group *group;
+	uint64_t guid; /* the port's, or one of its aliases */
+	uint32_t port;
+	uint32_t payer; /* the port against whose limit it counts */
+	uint8_t join_state;
+	bool proxy; /* only other ports have joined in its name */
+	GList group_link, port_link;
+};
+
+struct groups {
+	struct slots slots;
+	GHashTable *by_mgid;
+	GHashTable *members;	  /* a set, by group and GUID */
+	GHashTable *shared_mlids; /* of solicited-node groups, by the MGID's prefix */
+	GQueue by_mlid[MLID_COUNT];
+	bool changed[MLID_COUNT];
+	GQueue changed_mlids;
+	unsigned used_below, free_from; /* indices of MLIDs; only those between are mixed */
+	uint32_t last_chosen_mgid;
+
+	/* What every adapter supports. */
+	bool floor_known;
+	uint8_t floor_mtu;
+	uint32_t floor_mbps;
+};
+
+/* groups.c */
+
+struct groups *groups_new(void);
+void groups_free(struct groups *groups);
+struct group *groups_find(const struct sa *sa, const uint8_t *mgid);
+struct member *groups_find_member(const struct sa *sa, struct group *group, uint64_t guid);
+
+/* How many MLIDs the switches can forward. */
+unsigned groups_mlid_room(const struct sa *sa);
+
+/* Keeps the record's MLID if it may; NULL if none is left. The group needs an owning member. */
+struct group *groups_create(struct sa *sa, const struct member_record *record);
+void groups_delete(struct sa *sa, struct group *group);
+
+/* With no join state yet. */
+struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t guid, uint32_t port,
+				 uint32_t payer);
+
+/* These may end the membership, and the group with it. */
+void groups_set_join_state(struct sa *sa, struct member *member, unsigned join_state);
+void groups_remove_member(struct sa *sa, struct member *member);
+
+void groups_list(const struct sa *sa, struct registrations *registrations);
+
+/* group_policy.c */
+
+/* Whether the installed trees are free of credit loops on this SL. */
+bool groups_sl_is_safe(const struct sa *sa, unsigned sl);
+
+/* Makes the predefined groups, and ends what the policy or the fabric no longer allows. */
+void groups_follow_policy(struct sa *sa);
+void groups_drop_empty(struct sa *sa);
+
+/* The same for the predefined groups of one partition, which may replace them. */
+void groups_redefine(struct sa *sa, uint16_t pkey);
+
+/* Returns how many records it left out. */
+unsigned groups_adopt(struct sa *sa, const struct registrations *registrations);
+
+/* join.c and member_query.c */
+
+void members_join(const struct request *request);
+void members_leave(const struct request *request);
+void members_query(const struct request *request);
+
+/* The first component of `mask` in which the group is not as wanted, by name; else NULL. */
+const char *group_mismatch(const struct member_record *group, const struct member_record *wanted,
+			   uint64_t mask);

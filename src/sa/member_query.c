@@ -1,0 +1,125 @@
+/* MCMemberRecord queries. A trusted requester gets each member; any other gets each group once. */
+#include "sa/groups.h"
+#include "sa/values.h"
+
+enum { MASK_OF_MEMBER = MEMBER_MASK_PORT_GID | MEMBER_MASK_JOIN_STATE | MEMBER_MASK_PROXY };
+
+const char *group_mismatch(const struct member_record *group, const struct member_record *wanted,
+			   uint64_t mask)
+{
+	const struct {
+		const char *name;
+		uint64_t components;
+		unsigned selector;
+		int64_t wanted, held;
+	} checks[] = {
+		{ "MLID", MEMBER_MASK_MLID, SELECT_EXACTLY, wanted->mlid, group->mlid },
+		{ "Q_Key", MEMBER_MASK_Q_KEY, SELECT_EXACTLY, wanted->q_key, group->q_key },
+		{ "P_Key", MEMBER_MASK_PKEY, SELECT_EXACTLY, pkey_partition(wanted->pkey),
+		  pkey_partition(group->pkey) },
+		{ "MTU", MEMBER_MASK_MTU, wanted->mtu_selector, wanted->mtu, group->mtu },
+		{ "rate", MEMBER_MASK_RATE, wanted->rate_selector, sa_rate_mbps(wanted->rate),
+		  sa_rate_mbps(group->rate) },
+		{ "lifetime", MEMBER_MASK_LIFE, wanted->life_selector, wanted->life, group->life },
+		{ "SL", MEMBER_MASK_SL, SELECT_EXACTLY, wanted->sl, group->sl },
+		{ "traffic class", MEMBER_MASK_TRAFFIC_CLASS, SELECT_EXACTLY, wanted->traffic_class,
+		  group->traffic_class },
+		{ "flow label", MEMBER_MASK_FLOW_LABEL, SELECT_EXACTLY, wanted->flow_label,
+		  group->flow_label },
+		{ "hop limit", MEMBER_MASK_HOP_LIMIT, SELECT_EXACTLY, wanted->hop_limit,
+		  group->hop_limit },
+		{ "scope", MEMBER_MASK_SCOPE, SELECT_EXACTLY, wanted->scope, group->scope },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+		if (!selection_allows(selection_of(mask, checks[i].components, checks[i].selector,
+						   checks[i].wanted),
+				      checks[i].held))
+			return checks[i].name;
+	return NULL;
+}
+
+static bool is_wanted(const struct table *table, const struct group *group)
+{
+	const struct member_record *wanted = table->plan;
+	const struct request *request = &table->request;
+
+	return (!request_has(request, MEMBER_MASK_MGID) ||
+		gid_equal(wanted->mgid, group->record.mgid)) &&
+	       !group_mismatch(&group->record, wanted, request->header.mask) &&
+	       request_sees_partition(request, group->record.pkey);
+}
+
+/* `member` is NULL for the group alone. */
+static void offer(struct table *table, const struct group *group, const struct member *member)
+{
+	const struct request *request = &table->request;
+	const struct member_record *wanted = table->plan;
+	struct member_record result = group->record;
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	if (member && request_has(request, MEMBER_MASK_JOIN_STATE) &&
+	    (member->join_state & wanted->join_state) != wanted->join_state)
+		return;
+	if (member && request_has(request, MEMBER_MASK_PROXY) && member->proxy != wanted->proxy)
+		return;
+	if (member && request->trusted) {
+		gid_make(result.port_gid, sa_config(request->sa)->subnet_prefix, member->guid);
+		result.join_state = member->join_state;
+		result.proxy = member->proxy;
+	}
+	member_record_encode(&result, record);
+	table_add(table, record);
+}
+
+static void visit_group(struct table *table, uint64_t slot)
+{
+	const struct group *group = slots_get(&table->request.sa->groups->slots, slot);
+
+	if (!group || !is_wanted(table, group))
+		return;
+	if (!table->request.trusted ||
+	    (!group->members.head && !(table->request.header.mask & MASK_OF_MEMBER))) {
+		offer(table, group, NULL);
+		return;
+	}
+	for (GList *link = group->members.head; link && !table->status; link = link->next)
+		offer(table, group, link->data);
+}
+
+static void visit_port(struct table *table, uint64_t port)
+{
+	const struct member_record *wanted = table->plan;
+	const struct client *client = client_find(table->request.sa, port);
+
+	for (GList *link = client ? client->memberships.head : NULL; link; link = link->next) {
+		const struct member *member = link->data;
+
+		table->work++;
+		if (member->guid == gid_guid(wanted->port_gid) && is_wanted(table, member->group))
+			offer(table, member->group, member);
+	}
+}
+
+void members_query(const struct request *request)
+{
+	struct sa *sa = request->sa;
+	struct member_record *wanted = g_new(struct member_record, 1);
+	struct table *table = table_new(request, 0, visit_group, sa->groups->slots.items->len);
+
+	member_record_decode(wanted, request->data);
+	table->plan = wanted;
+	if (request_has(request, MEMBER_MASK_PORT_GID)) {
+		uint32_t port = sa_port_of_gid(sa, wanted->port_gid);
+
+		table->step = visit_port;
+		table->next = port;
+		table->end = port != NO_INDEX && request_sees(request, port) ? port + 1 : 0;
+	} else if (request_has(request, MEMBER_MASK_MGID)) {
+		const struct group *group = groups_find(sa, wanted->mgid);
+
+		table->next = group ? group->slot : 0;
+		table->end = group ? group->slot + 1 : 0;
+	}
+	table_answer(table);
+}

@@ -1,0 +1,328 @@
+#include "sa/path.h"
+
+#include "sa/values.h"
+
+/* Mellanox's first adapter is faster with packets of 1,024 bytes. */
+enum { DEVICE_INFINIHOST = 0x5a44, MTU_1024 = 3 };
+
+/* One question, and what is known of its answer so far. */
+struct search {
+	const struct sa_view *view;
+	const struct config *config;
+	const struct path_record *wanted;
+	uint64_t mask;
+	uint32_t source, destination; /* fabric ports */
+	const struct qos_level *level;
+	struct path_record *path;
+	uint32_t rate_mbps;
+	uint8_t mtu;
+	uint16_t usable_sls;
+};
+
+const char *path_verdict_text(enum path_verdict verdict)
+{
+	static const char *const texts[] = {
+		[PATH_FOUND] = "there is a path",
+		[PATH_NOT_ROUTED] = "the installed routes do not lead there",
+		[PATH_NO_WAY_BACK] = "the installed routes do not lead back",
+		[PATH_NO_PARTITION] =
+			"the two ports share no partition in which one is a full member",
+		[PATH_PKEY_NOT_SHARED] = "the two ports cannot talk in that partition",
+		[PATH_PKEY_AGAINST_QOS] = "the QoS level allows no partition that the path can use",
+		[PATH_SL_UNAVAILABLE] = "the QoS policy or the routing engine needs another SL",
+		[PATH_SL_DISCARDED] = "a port on the way maps the SL to VL15, which discards it",
+		[PATH_MTU_UNAVAILABLE] = "the links cannot give the MTU asked for",
+		[PATH_RATE_UNAVAILABLE] = "the links cannot give the rate asked for",
+		[PATH_LIFE_UNAVAILABLE] = "the packet lifetime asked for is not offered",
+	};
+
+	return texts[verdict];
+}
+
+/* A reported 0 sets no bound. */
+static void bound(struct search *search, unsigned mtu, uint32_t rate_mbps)
+{
+	if (mtu && mtu < search->mtu)
+		search->mtu = mtu;
+	if (rate_mbps && rate_mbps < search->rate_mbps)
+		search->rate_mbps = rate_mbps;
+}
+
+static void bound_sls(struct search *search, uint32_t port, unsigned input)
+{
+	uint64_t table = fabric_sl2vl(search->view->fabric, port, input);
+
+	for (unsigned sl = 0; sl < SL_COUNT; sl++)
+		if (sl2vl_lane(table, sl) == VL_MANAGEMENT)
+			search->usable_sls &= ~BIT(sl);
+}
+
+static void bound_sls_at_switch(struct search *search, uint32_t sw, unsigned input, unsigned output)
+{
+	const struct fabric *fabric = search->view->fabric;
+	uint32_t node = fabric_find_node(fabric, search->view->routes->graph->switches[sw].guid);
+
+	if (node != NO_INDEX && MAX(input, output) <= fabric->nodes[node].info.port_count)
+		bound_sls(search, fabric->nodes[node].first_port + output, input);
+}
+
+/* A packet on its way, hop by hop. */
+struct walker {
+	uint32_t sw; /* NO_INDEX once it has stopped */
+	uint32_t goal;
+	uint16_t lid;
+	uint8_t input;
+	bool arrived;
+};
+
+static void step(struct search *search, struct walker *walker)
+{
+	const struct routes *routes = search->view->routes;
+	uint32_t sw = walker->sw;
+
+	if (sw == NO_INDEX)
+		return;
+
+	unsigned output = routes_port(routes, sw, walker->lid);
+
+	walker->sw = NO_INDEX;
+	if (output > routes->graph->switches[sw].port_count)
+		return;
+
+	const struct graph_port *port = graph_port(routes->graph, sw, output);
+
+	if (output) {
+		bound(search, port->mtu, port->rate_mbps);
+		if (search->config->qos)
+			bound_sls_at_switch(search, sw, walker->input, output);
+	}
+	walker->arrived = port->endpoint == walker->goal;
+	walker->sw = port->cabled;
+	walker->input = port->peer_port;
+}
+
+static uint32_t endpoint_at(const struct graph *graph, uint16_t lid)
+{
+	return lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+}
+
+/* The two directions go in step, so that their waits for memory overlap. */
+static enum path_verdict walk(struct search *search)
+{
+	const struct graph *graph = search->view->routes->graph;
+	struct path_record *path = search->path;
+	uint32_t from = endpoint_at(graph, path->slid), to = endpoint_at(graph, path->dlid);
+	bool must_return = search->mask & PATH_MASK_REVERSIBLE && search->wanted->reversible;
+
+	if (from == NO_INDEX || to == NO_INDEX)
+		return PATH_NOT_ROUTED;
+
+	const struct graph_endpoint *start = &graph->endpoints[from], *end = &graph->endpoints[to];
+	struct walker out = { start->sw, to, path->dlid, start->port };
+	struct walker back = { end->sw, from, path->slid, end->port };
+
+	if (from == to || (start->sw == NO_INDEX && end->sw == NO_INDEX)) {
+		path->reversible = true;
+		return PATH_FOUND;
+	}
+	for (uint32_t hops = 0;
+	     hops < graph->switch_count && (out.sw != NO_INDEX || back.sw != NO_INDEX); hops++) {
+		step(search, &out);
+		step(search, &back);
+	}
+	path->reversible = back.arrived;
+	if (!out.arrived)
+		return PATH_NOT_ROUTED;
+	return must_return && !back.arrived ? PATH_NO_WAY_BACK : PATH_FOUND;
+}
+
+static void bound_by_end(struct search *search, uint32_t port)
+{
+	const struct fabric *fabric = search->view->fabric;
+	const struct port_info *info = &fabric->ports[port].info;
+
+	bound(search, info->mtu_cap,
+	      link_rate_mbps(link_speed_active(info, info), link_width_lanes(info->width_active)));
+	if (search->config->qos)
+		bound_sls(search, port, 0);
+	if (search->config->enable_quirks &&
+	    fabric_node_of(fabric, port)->info.device_id == DEVICE_INFINIHOST &&
+	    selection_highest(selection_of(search->mask, PATH_MASK_MTU,
+					   search->wanted->mtu_selector, search->wanted->mtu),
+			      MTU_1024) > 0)
+		bound(search, MTU_1024, 0);
+}
+
+static struct policy_port describe_port(const struct fabric *fabric, uint32_t port,
+					char description[SMP_DATA_SIZE + 1])
+{
+	const struct fabric_node *node = fabric_node_of(fabric, port);
+
+	memcpy(description, node->description, SMP_DATA_SIZE);
+	description[SMP_DATA_SIZE] = '\0';
+	return (struct policy_port){ .guid = fabric->ports[port].guid,
+				     .type = node->info.type,
+				     .is_sm = port == fabric->own_port,
+				     .description = description,
+				     .number = fabric->ports[port].number };
+}
+
+static const struct qos_level *find_level(const struct search *search)
+{
+	const struct qos_policy *policy = search->view->settings->policy->qos;
+	char descriptions[2][SMP_DATA_SIZE + 1];
+
+	if (!search->config->qos || qos_policy_is_empty(policy))
+		return NULL;
+
+	struct qos_query query = {
+		.source = describe_port(search->view->fabric, search->source, descriptions[0]),
+		.destination =
+			describe_port(search->view->fabric, search->destination, descriptions[1]),
+		.has_pkey = search->mask & PATH_MASK_PKEY,
+		.has_service_id = search->mask & PATH_MASK_SERVICE_ID,
+		.has_qos_class = search->mask & PATH_MASK_QOS_CLASS,
+		.pkey = search->wanted->pkey,
+		.qos_class = search->wanted->qos_class,
+		.service_id = search->wanted->service_id,
+	};
+
+	return qos_policy_match(policy, &query);
+}
+
+static bool level_allows(const struct qos_level *level, uint16_t pkey)
+{
+	return !level || !level->pkeys || !level->pkeys->len ||
+	       ranges_contain(level->pkeys, pkey_partition(pkey));
+}
+
+/* Unasked, the source's first key that will do. A port reaches itself with any of its keys. */
+static enum path_verdict choose_pkey(struct search *search)
+{
+	const struct fabric_port *source = &search->view->fabric->ports[search->source];
+	const struct fabric_port *destination = &search->view->fabric->ports[search->destination];
+	bool asked = search->mask & PATH_MASK_PKEY;
+	enum path_verdict verdict = asked ? PATH_PKEY_NOT_SHARED : PATH_NO_PARTITION;
+
+	for (unsigned i = 0; i < source->pkey_count; i++) {
+		uint16_t key = source->pkeys[i];
+
+		if (!pkey_partition(key) || (asked && pkey_partition(key ^ search->wanted->pkey)))
+			continue;
+		if (source != destination &&
+		    !pkeys_admit(destination->pkeys, destination->pkey_count, key))
+			continue;
+		verdict = PATH_PKEY_AGAINST_QOS;
+		if (level_allows(search->level, key)) {
+			search->path->pkey = asked ? search->wanted->pkey : key;
+			return PATH_FOUND;
+		}
+	}
+	return verdict;
+}
+
+static enum path_verdict choose_sl(struct search *search)
+{
+	const struct routes *routes = search->view->routes;
+	struct path_record *path = search->path;
+	bool asked = search->mask & PATH_MASK_SL;
+	uint8_t sl = 0;
+
+	if (search->level) {
+		sl = search->level->sl;
+	} else if (asked) {
+		sl = search->wanted->sl;
+	} else if (search->config->qos) {
+		const struct partition *partition =
+			partitions_find(search->view->settings->policy->partitions, path->pkey);
+
+		sl = partition ? partition->sl : 0;
+	}
+	path->sl = routes_path_sl(routes, endpoint_at(routes->graph, path->slid), path->dlid, sl);
+	if (asked && path->sl != search->wanted->sl)
+		return PATH_SL_UNAVAILABLE;
+	return search->usable_sls & BIT(path->sl) ? PATH_FOUND : PATH_SL_DISCARDED;
+}
+
+static enum path_verdict choose_limits(struct search *search)
+{
+	const struct path_record *wanted = search->wanted;
+	const struct qos_level *level = search->level;
+	struct path_record *path = search->path;
+	unsigned life = level && level->has_packet_life ? level->packet_life
+							: search->config->subnet_timeout;
+	uint16_t knowledge = search->config->use_original_extended_sa_rates_only
+				     ? 0
+				     : port_rate_knowledge(search->view->fabric, search->source);
+	struct selection rate = selection_of(search->mask, PATH_MASK_RATE, wanted->rate_selector,
+					     wanted->rate ? sa_rate_mbps(wanted->rate) : 0);
+
+	if (level)
+		bound(search, level->mtu_limit, sa_rate_mbps(level->rate_limit));
+
+	int64_t mtu = selection_highest(
+		selection_of(search->mask, PATH_MASK_MTU, wanted->mtu_selector, wanted->mtu),
+		search->mtu);
+	int64_t mbps = selection_highest(rate, search->rate_mbps);
+	int64_t chosen_life = selection_highest(
+		selection_of(search->mask, PATH_MASK_LIFE, wanted->life_selector, wanted->life),
+		life);
+
+	if (mtu < MTU_256)
+		return PATH_MTU_UNAVAILABLE;
+
+	/* Whoever names a rate knows its code. */
+	path->rate = rate.selector == SELECT_EXACTLY ? wanted->rate
+						     : sa_rate_code(MAX(mbps, 0), knowledge);
+	if (mbps <= 0 || !path->rate ||
+	    (rate.selector == SELECT_GREATER && sa_rate_mbps(path->rate) <= rate.value))
+		return PATH_RATE_UNAVAILABLE;
+	if (chosen_life < 0)
+		return PATH_LIFE_UNAVAILABLE;
+
+	path->mtu = mtu;
+	path->life = search->source == search->destination ? 0 : chosen_life;
+	path->mtu_selector = path->rate_selector = path->life_selector = SELECT_EXACTLY;
+	return PATH_FOUND;
+}
+
+enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
+			    const struct path_record *wanted, uint64_t mask,
+			    struct path_record *path)
+{
+	static const struct path_record anything;
+	struct search search = {
+		.view = view,
+		.config = view->settings->config,
+		.wanted = wanted ? wanted : &anything,
+		.mask = mask,
+		.source = fabric_port_of_lid(view->fabric, slid),
+		.destination = fabric_port_of_lid(view->fabric, dlid),
+		.path = path,
+		.rate_mbps = UINT32_MAX,
+		.mtu = MTU_4096,
+		.usable_sls = UINT16_MAX,
+	};
+	enum path_verdict verdict;
+
+	*path = (struct path_record){
+		.slid = slid,
+		.dlid = dlid,
+		.service_id = mask & PATH_MASK_SERVICE_ID ? search.wanted->service_id : 0,
+		.flow_label = mask & PATH_MASK_FLOW_LABEL ? search.wanted->flow_label : 0,
+		.traffic_class = mask & PATH_MASK_TRAFFIC_CLASS ? search.wanted->traffic_class : 0,
+		.qos_class = mask & PATH_MASK_QOS_CLASS ? search.wanted->qos_class : 0,
+	};
+	if (!view->routes || search.source == NO_INDEX || search.destination == NO_INDEX)
+		return PATH_NOT_ROUTED;
+
+	bound_by_end(&search, search.source);
+	bound_by_end(&search, search.destination);
+	search.level = find_level(&search);
+	verdict = choose_pkey(&search);
+	if (verdict == PATH_FOUND)
+		verdict = walk(&search);
+	if (verdict == PATH_FOUND)
+		verdict = choose_sl(&search);
+	return verdict == PATH_FOUND ? choose_limits(&search) : verdict;
+}

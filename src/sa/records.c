@@ -1,0 +1,380 @@
+/* The records that only describe the fabric. Each kind has a function that offers a port's. */
+#include "sa/internal.h"
+
+enum { SPEED_BIT_QDR = 4 };
+
+static const struct fabric *fabric_of(const struct table *table)
+{
+	return table->request.sa->view->fabric;
+}
+
+static uint16_t lid_of(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[fabric_end_port(fabric, port)].lid;
+}
+
+/* An end port stands for itself or, on a switch, for all the switch's ports. */
+static uint32_t ports_end(const struct fabric *fabric, uint32_t end_port)
+{
+	bool on_switch = fabric_on_switch(fabric, end_port);
+
+	return end_port + 1 + (on_switch ? fabric_node_of(fabric, end_port)->info.port_count : 0);
+}
+
+static void offer_node(struct table *table, uint32_t end_port)
+{
+	const struct fabric_port *port = &fabric_of(table)->ports[end_port];
+	const struct fabric_node *node = fabric_node_of(fabric_of(table), end_port);
+	struct node_record head = { .lid = port->lid };
+	struct node_info info = node->info;
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	info.port_guid = port->guid;
+	info.local_port = port->number;
+	memcpy(head.description, node->description,
+	       strnlen((const char *)node->description, SMP_DATA_SIZE));
+	node_record_encode(&head, record);
+	node_info_encode(&info, record + RECORD_BODY_OFFSET);
+	table_offer(table, record);
+}
+
+static bool has_wanted_capabilities(const struct table *table, const struct port_info *info)
+{
+	const struct port_info *wanted = table->plan;
+
+	return (info->capabilities & wanted->capabilities) == wanted->capabilities &&
+	       (info->capabilities2 & wanted->capabilities2) == wanted->capabilities2;
+}
+
+static void offer_port_infos(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	struct port_record asked;
+
+	port_record_decode(&asked, table->query);
+
+	bool knows_extended =
+		request_has(&table->request, PORT_MASK_OPTIONS) && asked.extended_speeds;
+
+	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
+		const struct fabric_port *held = &fabric->ports[port];
+
+		if (!held->known || !has_wanted_capabilities(table, &held->info) ||
+		    (request_has(&table->request, PORT_MASK_PORT) && asked.port != held->number))
+			continue;
+
+		struct port_record head = { fabric->ports[end_port].lid, held->number,
+					    knows_extended };
+		struct port_info info = held->info;
+		uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+		if (!table->request.trusted)
+			info.m_key = 0;
+
+		/* A reader that knows no extended speed is told of the fastest that it knows. */
+		if (!knows_extended && fabric_port_speed(fabric, port) >= SPEED_FDR) {
+			info.speed_active = SPEED_BIT_QDR;
+			info.speed_enabled |= SPEED_BIT_QDR;
+			info.speed_supported |= SPEED_BIT_QDR;
+		}
+		port_record_encode(&head, record);
+		port_info_encode(&info, record + RECORD_BODY_OFFSET);
+		table_offer(table, record);
+	}
+}
+
+static void offer_switch_info(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	switch_record_encode(&(struct switch_record){ fabric->ports[end_port].lid }, record);
+	switch_info_encode(&fabric->switches[fabric_node_of(fabric, end_port)->sw].info,
+			   record + RECORD_BODY_OFFSET);
+	table_offer(table, record);
+}
+
+static void offer_lft_blocks(struct table *table, uint32_t end_port)
+{
+	const struct routes *routes = table->request.sa->view->routes;
+	const struct graph *graph = routes->graph;
+	struct lft_record block = { .lid = fabric_of(table)->ports[end_port].lid };
+	uint32_t endpoint =
+		block.lid <= graph->lid_top ? graph->endpoint_of_lid[block.lid] : NO_INDEX;
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	if (endpoint == NO_INDEX || graph->endpoints[endpoint].kind != ENDPOINT_SWITCH)
+		return;
+
+	const struct lft_row *row = routes->lfts.rows[graph->endpoints[endpoint].sw];
+
+	for (; block.block < graph_lft_blocks(graph); block.block++) {
+		if (row && block.block < row->blocks)
+			memcpy(block.ports, row->ports + block.block * LFT_BLOCK_LIDS,
+			       LFT_BLOCK_LIDS);
+		else
+			memset(block.ports, LFT_DROP, LFT_BLOCK_LIDS);
+		lft_record_encode(&block, record);
+		table_offer(table, record);
+	}
+}
+
+static void offer_mft_blocks(struct table *table, uint32_t end_port)
+{
+	static const uint16_t no_ports[MFT_BLOCK_LIDS];
+	const struct fabric *fabric = fabric_of(table);
+	uint32_t sw = fabric_node_of(fabric, end_port)->sw;
+	unsigned top = sa_highest_mlid(table->request.sa);
+	struct mft_record block = { .lid = fabric->ports[end_port].lid };
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	if (!fabric->switches[sw].info.mft_cap)
+		return;
+	for (; (unsigned)(LID_MULTICAST_MIN + block.block * MFT_BLOCK_LIDS) <= top; block.block++) {
+		for (block.position = 0; block.position < fabric->switches[sw].mft_positions;
+		     block.position++) {
+			const uint16_t *masks = fabric_mft(fabric, sw, block.block, block.position);
+
+			word_block_encode(masks ? masks : no_ports, block.masks);
+			mft_record_encode(&block, record);
+			table_offer(table, record);
+		}
+	}
+}
+
+static void offer_sm_info(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	const struct sm_info *known =
+		end_port == fabric->own_port ? &table->request.sa->view->self : NULL;
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	for (guint i = 0; !known && i < fabric->managers->len; i++)
+		if (g_array_index(fabric->managers, struct fabric_manager, i).port == end_port)
+			known = &g_array_index(fabric->managers, struct fabric_manager, i).info;
+	if (!known)
+		return;
+
+	struct sm_info info = *known;
+
+	info.sm_key = 0; /* the SA key must not unlock the election */
+	sm_record_encode(&(struct sm_record){ fabric->ports[end_port].lid }, record);
+	sm_info_encode(&info, record + RECORD_BODY_OFFSET);
+	table_offer(table, record);
+}
+
+static void offer_links(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
+		uint32_t peer = fabric->ports[port].peer;
+
+		table->work++;
+		if (peer == NO_INDEX || !port_is_addressed(fabric, fabric_end_port(fabric, peer)))
+			continue;
+		link_record_encode(&(struct link_record){ .from_lid = lid_of(fabric, port),
+							  .from_port = fabric->ports[port].number,
+							  .to_port = fabric->ports[peer].number,
+							  .to_lid = lid_of(fabric, peer) },
+				   record);
+		if (record_filter_matches(&table->filter, record) &&
+		    request_sees(&table->request, fabric_end_port(fabric, peer)))
+			table_add(table, record);
+	}
+}
+
+static void offer_pkey_blocks(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
+		const struct fabric_port *held = &fabric->ports[port];
+		struct pkey_record block = { .lid = lid_of(fabric, port), .port = held->number };
+
+		for (; held->known && block.block < held->pkey_count / PKEY_BLOCK_KEYS;
+		     block.block++) {
+			word_block_encode(held->pkeys + block.block * PKEY_BLOCK_KEYS, block.keys);
+			pkey_record_encode(&block, record);
+			table_offer(table, record);
+		}
+	}
+}
+
+static void offer_sl2vl_tables(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	uint32_t end = ports_end(fabric, end_port);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	/* An adapter's one table has input 0. */
+	for (uint32_t port = end_port; port < end; port++) {
+		struct sl2vl_record row = { .lid = lid_of(fabric, port),
+					    .output = fabric->ports[port].number };
+
+		for (; fabric->ports[port].known && row.input < end - end_port; row.input++) {
+			row.table = fabric_sl2vl(fabric, port, row.input);
+			sl2vl_record_encode(&row, record);
+			table_offer(table, record);
+		}
+	}
+}
+
+static void offer_vlarb_blocks(struct table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
+		const struct fabric_port *held = &fabric->ports[port];
+		struct vlarb_record block = { lid_of(fabric, port), held->number, 1 };
+
+		for (; held->known && block.block <= VLARB_BLOCKS; block.block++) {
+			if (held->qos)
+				memcpy(block.entries, &held->qos->vlarb[block.block - 1],
+				       sizeof(block.entries));
+			vlarb_record_encode(&block, record);
+			table_offer(table, record);
+		}
+	}
+}
+
+static const struct record_source {
+	void (*offer)(struct table *table, uint32_t end_port);
+	bool switches_only;
+} sources[] = {
+	[SA_NODE_RECORD] = { offer_node },
+	[SA_PORT_INFO_RECORD] = { offer_port_infos },
+	[SA_SL2VL_RECORD] = { offer_sl2vl_tables },
+	[SA_SWITCH_INFO_RECORD] = { offer_switch_info, true },
+	[SA_LFT_RECORD] = { offer_lft_blocks, true },
+	[SA_MFT_RECORD] = { offer_mft_blocks, true },
+	[SA_SM_INFO_RECORD] = { offer_sm_info },
+	[SA_LINK_RECORD] = { offer_links },
+	[SA_PKEY_RECORD] = { offer_pkey_blocks },
+	[SA_VLARB_RECORD] = { offer_vlarb_blocks },
+};
+
+static void visit_lid(struct table *table, uint64_t lid)
+{
+	const struct record_source *source = &sources[table->request.header.attribute];
+	uint32_t port = table_port_at(table, lid);
+
+	if (port != NO_INDEX &&
+	    (!source->switches_only || fabric_on_switch(fabric_of(table), port)))
+		source->offer(table, port);
+}
+
+uint32_t table_port_at(const struct table *table, uint64_t lid)
+{
+	const struct fabric *fabric = fabric_of(table);
+	uint32_t port = fabric_port_of_lid(fabric, lid);
+
+	return port_is_addressed(fabric, port) && fabric->ports[port].lid == lid &&
+			       request_sees(&table->request, port)
+		       ? port
+		       : NO_INDEX;
+}
+
+static void narrow(struct table *table, uint32_t port)
+{
+	table->next = port == NO_INDEX ? 0 : fabric_of(table)->ports[port].lid;
+	table->end = table->next + 1;
+}
+
+struct table *table_over_lids(const struct request *request, uint64_t mask,
+			      void (*step)(struct table *table, uint64_t lid))
+{
+	const struct sa_view *view = request->sa->view;
+	struct table *table = table_new(request, mask & ~(uint64_t)MASK_LID, step,
+					view->routes->graph->lid_top + 1);
+	struct switch_record head;
+
+	switch_record_decode(&head, request->data);
+	if (mask & MASK_LID) {
+		uint32_t port = fabric_port_of_lid(view->fabric, head.lid);
+
+		narrow(table, port);
+		if (!port_is_addressed(view->fabric, port))
+			table->status = SA_NO_RECORDS;
+	}
+	return table;
+}
+
+/* Capability masks that need only be included leave the filter, and become the table's plan. */
+static struct table *port_info_table(const struct request *request)
+{
+	uint64_t mask = request->header.mask, included = 0;
+	struct port_info *wanted = g_new(struct port_info, 1);
+
+	if (request->header.modifier & SA_MATCH_CAPABILITIES)
+		included |= mask & PORT_MASK_CAPABILITIES;
+	if (request->header.modifier & SA_MATCH_CAPABILITIES2)
+		included |= mask & PORT_MASK_CAPABILITIES2;
+	port_info_decode(wanted, request->data + RECORD_BODY_OFFSET);
+	if (!(included & PORT_MASK_CAPABILITIES))
+		wanted->capabilities = 0;
+	if (!(included & PORT_MASK_CAPABILITIES2))
+		wanted->capabilities2 = 0;
+
+	struct table *table = table_over_lids(request, mask & ~included, visit_lid);
+
+	table->plan = wanted;
+	return table;
+}
+
+static struct table *node_table(const struct request *request)
+{
+	struct table *table = table_over_lids(request, request->header.mask, visit_lid);
+	struct node_info wanted;
+
+	node_info_decode(&wanted, request->data + RECORD_BODY_OFFSET);
+	if (request_has(request, MASK_LID)) {
+		table->status = SA_OK; /* tools probe LIDs this way, and expect an empty table */
+	} else if (request_has(request, NODE_MASK_PORT_GUID)) {
+		narrow(table, fabric_find_port(fabric_of(table), wanted.port_guid));
+	}
+	return table;
+}
+
+/* Any LID of the far port stands for its base LID. */
+static struct table *link_table(const struct request *request)
+{
+	const struct fabric *fabric = request->sa->view->fabric;
+	struct request adjusted = *request;
+	uint8_t query[SA_DATA_SIZE] = { 0 };
+	struct link_record wanted;
+
+	link_record_decode(&wanted, request->data);
+
+	uint32_t far = fabric_port_of_lid(fabric, wanted.to_lid);
+
+	if (far != NO_INDEX)
+		wanted.to_lid = fabric->ports[far].lid;
+	link_record_encode(&wanted, query);
+	adjusted.data = query;
+
+	struct table *table = table_over_lids(&adjusted, request->header.mask, visit_lid);
+
+	if (far == NO_INDEX && request_has(request, LINK_MASK_TO_LID))
+		table->status = SA_NO_RECORDS;
+	return table;
+}
+
+void records_query(const struct request *request)
+{
+	unsigned attribute = request->header.attribute;
+
+	if (attribute == SA_PKEY_RECORD && !request->trusted)
+		reply_status(request, SA_INVALID);
+	else if (attribute == SA_PORT_INFO_RECORD)
+		table_answer(port_info_table(request));
+	else if (attribute == SA_NODE_RECORD)
+		table_answer(node_table(request));
+	else if (attribute == SA_LINK_RECORD)
+		table_answer(link_table(request));
+	else
+		table_answer(table_over_lids(request, request->header.mask, visit_lid));
+}

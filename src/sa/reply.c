@@ -1,0 +1,248 @@
+#include "sa/internal.h"
+
+#include <errno.h>
+
+enum {
+	SLICE_WORK = 2048, /* a fraction of a millisecond */
+	WORK_PER_QUERY = 16,
+	TABLES_WAITING_MAX = 256,
+	PORT_TABLES_WAITING_MAX = 8,
+	RMPP_TIMEOUT_MS = 2000,
+	RMPP_RETRIES = 3,
+};
+
+void sa_send(struct sa *sa, const struct packet *packet, unsigned timeout_ms, unsigned retries)
+{
+	int failure = sa->transport->send(sa->transport, packet, timeout_ms, retries);
+
+	if (!failure)
+		return;
+	sa->counters.failed_sends++;
+
+	/* Linux refuses the answer to a retry while the first answer is still on its way. */
+	if (failure != EINVAL)
+		sa_complain(sa, COMPLAINT_SEND, "SA: cannot send to LID %u: %s",
+			    packet->address.lid, g_strerror(failure));
+}
+
+static struct sa_header reply_header(const struct request *request, uint16_t status)
+{
+	const struct sa_header *asked = &request->header;
+
+	return (struct sa_header){
+		.base_version = MAD_BASE_VERSION,
+		.mgmt_class = MAD_CLASS_SA,
+		.class_version = asked->class_version,
+		.method =
+			asked->method == MAD_SET ? MAD_GET_RESPONSE : asked->method | MAD_RESPONSE,
+		.status = status,
+		.tid = asked->tid,
+		.attribute =
+			asked->attribute == SA_MULTIPATH_RECORD ? SA_PATH_RECORD : asked->attribute,
+		.modifier = asked->modifier,
+		.mask = asked->mask,
+	};
+}
+
+static void send_single(const struct request *request, uint16_t status, const uint8_t *data,
+			size_t size)
+{
+	struct sa_header header = reply_header(request, status);
+	uint8_t mad[MAD_SIZE] = { 0 };
+
+	if (!status)
+		header.record_words = sa_record_size(header.attribute) / 8;
+	sa_header_encode(&header, mad);
+	memcpy(mad + SA_HEADER_SIZE, data, size);
+	sa_send(request->sa,
+		&(struct packet){ .address = request->address, .length = MAD_SIZE, .mad = mad }, 0,
+		0);
+}
+
+void reply_status(const struct request *request, uint16_t status)
+{
+	unsigned attribute = request->header.attribute;
+
+	if (status)
+		request->sa->counters.errors[sa_attribute_name(attribute) ? attribute : 0]++;
+	send_single(request, status, request->data, SA_DATA_SIZE);
+}
+
+void reply_record(const struct request *request, const uint8_t *record)
+{
+	send_single(request, SA_OK, record, sa_record_size(request->header.attribute));
+}
+
+static size_t result_size(const struct request *request)
+{
+	return sa_record_size(reply_header(request, SA_OK).attribute);
+}
+
+struct table *table_new(const struct request *request, uint64_t mask,
+			void (*step)(struct table *table, uint64_t item), uint64_t end)
+{
+	struct table *table = g_new0(struct table, 1);
+
+	memcpy(table->query, request->data, SA_DATA_SIZE);
+	table->request = *request;
+	table->request.data = table->query;
+	table->request.data_size = SA_DATA_SIZE;
+	table->step = step;
+	table->end = end;
+	table->record_size = result_size(request);
+	table->started_us = request->sa->now_us;
+	table->reply = g_byte_array_sized_new(MAD_SIZE);
+	g_byte_array_append(table->reply, (uint8_t[SA_HEADER_SIZE]){ 0 }, SA_HEADER_SIZE);
+	record_filter_init(&table->filter, request->header.attribute, mask, table->query);
+	return table;
+}
+
+static void table_free(struct table *table)
+{
+	g_byte_array_unref(table->reply);
+	g_free(table->plan);
+	g_free(table);
+}
+
+static uint64_t reply_room(const struct sa *sa)
+{
+	return (uint64_t)sa_config(sa)->sa_max_reply_mib << 20;
+}
+
+bool request_fits(const struct request *request, uint64_t records)
+{
+	struct sa *sa = request->sa;
+
+	if (records * result_size(request) <= reply_room(sa))
+		return true;
+	sa->counters.limits_reached++;
+	sa_complain(sa, COMPLAINT_LIMIT,
+		    "SA: refused %s: its %s query needs a reply above %u MiB; "
+		    "narrow the query or raise sa_max_reply_mib",
+		    fabric_port_label(sa->view->fabric, request->port).text,
+		    sa_attribute_name(request->header.attribute), sa_config(sa)->sa_max_reply_mib);
+	return false;
+}
+
+void table_add(struct table *table, const uint8_t *record)
+{
+	table->work++;
+	if (table->status)
+		return;
+	if (table->count && table->request.header.method == MAD_GET) {
+		table->status = SA_TOO_MANY_RECORDS;
+	} else if (!request_fits(&table->request, table->count + 1)) {
+		table->status = SA_NO_RESOURCES;
+	} else {
+		g_byte_array_append(table->reply, record, table->record_size);
+		table->count++;
+	}
+}
+
+void table_offer(struct table *table, const uint8_t *record)
+{
+	if (record_filter_matches(&table->filter, record))
+		table_add(table, record);
+	else
+		table->work++;
+}
+
+static void send_table(struct table *table)
+{
+	const struct request *request = &table->request;
+	struct sa_header header = reply_header(request, SA_OK);
+
+	header.rmpp_version = SA_RMPP_VERSION;
+	header.rmpp_type = SA_RMPP_DATA;
+	header.rmpp_flags = SA_RMPP_ACTIVE;
+	header.record_words = table->count ? table->record_size / 8 : 0;
+	sa_header_encode(&header, table->reply->data);
+	sa_send(request->sa,
+		&(struct packet){ .address = request->address,
+				  .length = table->reply->len,
+				  .mad = table->reply->data },
+		RMPP_TIMEOUT_MS, RMPP_RETRIES);
+}
+
+/* Does one slice of work, and sends the reply if that finished it. */
+static bool advance(struct table *table)
+{
+	const struct request *request = &table->request;
+	uint64_t stop = table->work + SLICE_WORK;
+
+	while (table->next < table->end && !table->status && table->work++ < stop)
+		table->step(table, table->next++);
+	if (table->next < table->end && !table->status)
+		return false;
+
+	if (table->status)
+		reply_status(request, table->status);
+	else if (request->header.method != MAD_GET)
+		send_table(table);
+	else if (table->count)
+		reply_record(request, table->reply->data + SA_HEADER_SIZE);
+	else
+		reply_status(request, SA_NO_RECORDS);
+	client_charge(request->sa, request->port, table->work / WORK_PER_QUERY);
+	return true;
+}
+
+static bool is_retry(const struct request *request)
+{
+	for (GList *link = request->sa->tables.head; link; link = link->next) {
+		const struct request *waiting = &((struct table *)link->data)->request;
+
+		if (waiting->port == request->port && waiting->header.tid == request->header.tid)
+			return true;
+	}
+	return false;
+}
+
+void table_answer(struct table *table)
+{
+	struct sa *sa = table->request.sa;
+	struct client *client = client_of(sa, table->request.port);
+
+	if ((client->tables_waiting && is_retry(&table->request)) || advance(table)) {
+		table_free(table);
+	} else if (sa->tables.length == TABLES_WAITING_MAX ||
+		   client->tables_waiting == PORT_TABLES_WAITING_MAX) {
+		sa->counters.drops[SA_DROP_OVERLOAD]++;
+		client_charge(sa, table->request.port, table->work / WORK_PER_QUERY);
+		table_free(table);
+	} else {
+		client->tables_waiting++;
+		g_queue_push_tail(&sa->tables, table);
+	}
+}
+
+static void pop_table(struct sa *sa)
+{
+	struct table *table = g_queue_pop_head(&sa->tables);
+
+	client_find(sa, table->request.port)->tables_waiting--;
+	table_free(table);
+}
+
+/* Only the oldest grows, which bounds the memory of all. */
+void tables_run(struct sa *sa)
+{
+	struct table *table = g_queue_peek_head(&sa->tables);
+	uint64_t patience_us = MS(sa_config(sa)->max_msg_fifo_timeout);
+
+	if (!table)
+		return;
+	if (!port_is_addressed(sa->view->fabric, table->request.port) ||
+	    (patience_us && sa->now_us - table->started_us > patience_us)) {
+		sa->counters.drops[SA_DROP_OVERLOAD]++;
+		pop_table(sa);
+	} else if (advance(table)) {
+		pop_table(sa);
+	}
+}
+
+void tables_drop(struct sa *sa)
+{
+	while (sa->tables.head)
+		pop_table(sa);
+}

@@ -1,0 +1,244 @@
+/* Events, and the Reports that carry them to subscribers. */
+#include "sa/subscriptions.h"
+#include "sa/values.h"
+
+enum {
+	EVENTS_MAX = 1 << 17, /* every port of a full subnet can leave and return */
+	REPORTS_UNDER_WAY_MAX = 512,
+	SLICE_WORK = 2048,
+	WORK_PER_REPORT = 16,
+	NOTICE_TYPE_SUBNET = 3,
+	PRODUCER_CLASS_MANAGER = 4,
+};
+
+struct event {
+	struct notice notice;
+	uint8_t issuer[GID_SIZE];
+	uint8_t subject[GID_SIZE]; /* the port or group that it is about */
+	uint16_t subject_lid;
+	uint16_t pkey_count;
+	uint16_t pkeys[]; /* the subject's, copied since it may be gone by the time of a Report */
+};
+
+static void publish(struct sa *sa, struct event *event)
+{
+	struct subscriptions *all = sa->subscriptions;
+
+	if (all->events->len == EVENTS_MAX) {
+		g_ptr_array_remove_range(all->events, 0, EVENTS_MAX / 4);
+		all->first_event += EVENTS_MAX / 4;
+	}
+	g_ptr_array_add(all->events, event);
+	while (all->idle.head)
+		subscription_move(all->idle.head->data, &all->behind);
+}
+
+static bool anyone_listens(const struct sa *sa)
+{
+	return sa->view->serving && sa->counters.subscriptions;
+}
+
+static struct event *new_event(const uint16_t *pkeys, unsigned count)
+{
+	while (count && !pkey_partition(pkeys[count - 1]))
+		count--;
+
+	struct event *event = g_malloc0(sizeof(*event) + count * sizeof(*pkeys));
+
+	event->pkey_count = count;
+	if (count)
+		memcpy(event->pkeys, pkeys, count * sizeof(*pkeys));
+	return event;
+}
+
+static struct event *new_port_event(const struct sa *sa, uint32_t port, uint64_t guid)
+{
+	const struct fabric_port *subject = &sa->view->fabric->ports[port];
+	struct event *event = new_event(subject->pkeys, subject->pkey_count);
+
+	gid_make(event->subject, sa_config(sa)->subnet_prefix, guid);
+	event->subject_lid = subject->lid;
+	return event;
+}
+
+static void publish_own(struct sa *sa, struct event *event, enum trap_number trap)
+{
+	const struct fabric_port *own = &sa->view->fabric->ports[sa->view->fabric->own_port];
+
+	event->notice = (struct notice){ .is_generic = 1,
+					 .type = NOTICE_TYPE_SUBNET,
+					 .producer = PRODUCER_CLASS_MANAGER,
+					 .trap_number = trap,
+					 .issuer_lid = own->lid };
+	memcpy(event->notice.details + NOTICE_GID_OFFSET, event->subject, GID_SIZE);
+	gid_make(event->issuer, sa_config(sa)->subnet_prefix, own->guid);
+	publish(sa, event);
+}
+
+void reports_publish_port(struct sa *sa, enum trap_number trap, uint32_t port, uint64_t guid)
+{
+	if (anyone_listens(sa))
+		publish_own(sa, new_port_event(sa, port, guid), trap);
+}
+
+void reports_publish_group(struct sa *sa, enum trap_number trap, const struct member_record *group)
+{
+	if (!anyone_listens(sa))
+		return;
+
+	struct event *event = new_event(&(uint16_t){ group->pkey | PKEY_FULL }, 1);
+
+	memcpy(event->subject, group->mgid, GID_SIZE);
+	event->subject_lid = group->mlid;
+	publish_own(sa, event, trap);
+}
+
+void reports_publish_trap(struct sa *sa, const struct notice *notice)
+{
+	const struct fabric *fabric = sa->view->fabric;
+	uint32_t port = fabric_port_of_lid(fabric, notice->issuer_lid);
+
+	if (!anyone_listens(sa) || port == NO_INDEX)
+		return;
+
+	/* A device cannot speak for the SA. */
+	if (notice->is_generic && notice->trap_number >= TRAP_GID_IN_SERVICE &&
+	    notice->trap_number <= TRAP_GROUP_DELETED)
+		return;
+
+	struct event *event = new_port_event(sa, port, fabric->ports[port].guid);
+
+	event->notice = *notice;
+	memcpy(event->issuer, event->subject, GID_SIZE);
+	publish(sa, event);
+}
+
+static bool covers_lid(const struct inform_info *info, unsigned lid)
+{
+	return lid >= info->first_lid && lid <= MAX(info->first_lid, info->last_lid);
+}
+
+/* For the SA's own events, a GID or a LID range may name the issuer or the subject. */
+static bool covers_source(const struct inform_info *info, const struct event *event)
+{
+	if (!gid_is_zero(info->gid))
+		return gid_equal(info->gid, event->issuer) || gid_equal(info->gid, event->subject);
+	return info->first_lid == INFORM_ANY || covers_lid(info, event->notice.issuer_lid) ||
+	       covers_lid(info, event->subject_lid);
+}
+
+static bool is_for(const struct sa *sa, const struct subscription *subscription,
+		   const struct event *event)
+{
+	const struct inform_info *info = &subscription->registered.info;
+	const struct notice *notice = &event->notice;
+	const struct fabric_port *subscriber = &sa->view->fabric->ports[subscription->port];
+
+	if (!info->is_generic != !notice->is_generic ||
+	    (info->trap_number != INFORM_ANY && info->trap_number != notice->trap_number) ||
+	    (info->type != INFORM_ANY && info->type != notice->type) ||
+	    (info->producer != INFORM_ANY_PRODUCER && info->producer != notice->producer) ||
+	    !covers_source(info, event))
+		return false;
+	if (subscription->trusted)
+		return true;
+	return !(notice->is_generic && trap_is_secret(notice->trap_number)) &&
+	       (subscriber->guid == gid_guid(event->subject) ||
+		pkeys_shared(subscriber, event->pkeys, event->pkey_count));
+}
+
+static void send_report(struct sa *sa, struct subscription *subscription, const struct event *event)
+{
+	struct subscriptions *all = sa->subscriptions;
+	const struct config *config = sa_config(sa);
+	uint8_t mad[MAD_SIZE] = { 0 };
+	struct packet packet = { subscription->registered.address, .length = MAD_SIZE, .mad = mad };
+
+	subscription->tid = ++all->report_count << SUBSCRIPTION_SLOT_BITS | subscription->slot;
+	sa_header_encode(&(struct sa_header){ .base_version = MAD_BASE_VERSION,
+					      .mgmt_class = MAD_CLASS_SA,
+					      .class_version = SA_CLASS_VERSION,
+					      .method = MAD_REPORT,
+					      .tid = subscription->tid,
+					      .attribute = SA_NOTICE,
+					      .record_words = REPORT_NOTICE_SIZE / 8 },
+			 mad);
+	notice_encode(&event->notice, mad + SA_HEADER_SIZE);
+	memcpy(mad + SA_HEADER_SIZE + SMP_DATA_SIZE, event->issuer, GID_SIZE);
+
+	/* The subscriber may have come back with another LID. */
+	if (fabric_port_of_lid(sa->view->fabric, packet.address.lid) != subscription->port)
+		packet.address.lid = sa->view->fabric->ports[subscription->port].lid;
+	sa_send(sa, &packet, config->transaction_timeout, config->transaction_retries);
+	sa->counters.reports++;
+
+	/* Not every failed send comes back as a timeout. */
+	subscription->give_up_us =
+		sa->now_us + MS(config->transaction_timeout) * (config->transaction_retries + 2ULL);
+	subscription_move(subscription, &all->awaiting);
+}
+
+static void settle(struct sa *sa, struct subscription *subscription, bool answered)
+{
+	sa->counters.reports_unanswered += !answered;
+	subscription_move(subscription, &sa->subscriptions->behind);
+}
+
+void reports_settle(struct sa *sa, uint32_t tid, bool answered)
+{
+	struct subscriptions *all = sa->subscriptions;
+	struct subscription *subscription = slots_get(&all->slots, tid % SUBSCRIPTIONS_MAX);
+
+	if (subscription && subscription->queue == &all->awaiting && subscription->tid == tid)
+		settle(sa, subscription, answered);
+}
+
+/* Looks at events until one is sent or `budget` is spent; returns the work done. */
+static unsigned catch_up(struct sa *sa, struct subscription *subscription, unsigned budget)
+{
+	struct subscriptions *all = sa->subscriptions;
+	uint64_t end = all->first_event + all->events->len;
+	unsigned work = 1;
+
+	if (!port_is_addressed(sa->view->fabric, subscription->port))
+		subscription->next_event = end;
+	if (subscription->next_event < all->first_event) {
+		sa->counters.reports_lost += all->first_event - subscription->next_event;
+		subscription->next_event = all->first_event;
+	}
+	for (; subscription->next_event < end && work <= budget; work++) {
+		const struct event *event =
+			all->events->pdata[subscription->next_event++ - all->first_event];
+
+		if (is_for(sa, subscription, event)) {
+			send_report(sa, subscription, event);
+			return work + WORK_PER_REPORT;
+		}
+	}
+	subscription_move(subscription, subscription->next_event < end ? &all->behind : &all->idle);
+	return work;
+}
+
+static bool can_send(const struct subscriptions *all)
+{
+	return all->behind.head && all->awaiting.length < REPORTS_UNDER_WAY_MAX;
+}
+
+uint64_t reports_run(struct sa *sa)
+{
+	struct subscriptions *all = sa->subscriptions;
+	struct subscription *oldest;
+
+	while ((oldest = g_queue_peek_head(&all->awaiting)) && oldest->give_up_us <= sa->now_us)
+		settle(sa, oldest, false);
+	for (unsigned work = 0; work < SLICE_WORK && can_send(all);)
+		work += catch_up(sa, all->behind.head->data, SLICE_WORK - work);
+
+	if (can_send(all))
+		return sa->now_us;
+	if ((oldest = g_queue_peek_head(&all->awaiting)))
+		return oldest->give_up_us;
+	all->first_event += all->events->len;
+	g_ptr_array_set_size(all->events, 0);
+	return NEVER;
+}

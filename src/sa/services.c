@@ -1,0 +1,261 @@
+/* ServiceRecords and their leases. A service belongs to the port in its GID. */
+#include "sa/internal.h"
+#include "sa/values.h"
+
+enum { SERVICES_MAX = 1 << 17 };
+
+struct service {
+	struct service_record record;
+	uint64_t expires_us;
+	struct client *holder;
+	GList link;
+	uint32_t slot;
+};
+
+struct services {
+	struct slots slots;
+	uint64_t next_expiry_us; /* no lease ends before */
+};
+
+struct services *services_new(void)
+{
+	struct services *services = g_new(struct services, 1);
+
+	slots_init(&services->slots);
+	services->next_expiry_us = NEVER;
+	return services;
+}
+
+void services_free(struct services *services)
+{
+	slots_clear(&services->slots);
+	g_free(services);
+}
+
+static void remove_service(struct sa *sa, struct service *service)
+{
+	g_queue_unlink(&service->holder->services, &service->link);
+	slots_remove(&sa->services->slots, service->slot);
+	sa->counters.services--;
+	sa->change_count++;
+}
+
+void services_release(struct sa *sa, struct client *client)
+{
+	while (client->services.head)
+		remove_service(sa, client->services.head->data);
+}
+
+/* Leases count whole seconds, so one search a second is enough. */
+uint64_t services_run(struct sa *sa)
+{
+	struct services *services = sa->services;
+
+	if (sa->now_us < services->next_expiry_us)
+		return services->next_expiry_us;
+	services->next_expiry_us = NEVER;
+	for (guint slot = 0; slot < services->slots.items->len; slot++) {
+		struct service *service = slots_get(&services->slots, slot);
+
+		if (service && service->expires_us <= sa->now_us)
+			remove_service(sa, service);
+		else if (service)
+			services->next_expiry_us =
+				MIN(services->next_expiry_us, service->expires_us);
+	}
+	services->next_expiry_us = MAX(services->next_expiry_us, sa->now_us + SECONDS(1));
+	return services->next_expiry_us;
+}
+
+static struct service_record with_lease_left(const struct sa *sa, const struct service *service)
+{
+	struct service_record record = service->record;
+
+	if (service->expires_us != NEVER)
+		record.lease_s =
+			(MAX(service->expires_us, sa->now_us) - sa->now_us + SECONDS(1) - 1) /
+			SECONDS(1);
+	return record;
+}
+
+static struct service *find(const struct client *holder, const struct service_record *record)
+{
+	for (GList *link = holder->services.head; link; link = link->next) {
+		struct service *service = link->data;
+
+		if (service->record.id == record->id && service->record.pkey == record->pkey &&
+		    gid_equal(service->record.gid, record->gid))
+			return service;
+	}
+	return NULL;
+}
+
+static void store(struct sa *sa, struct client *holder, const struct service_record *record)
+{
+	struct service *service = find(holder, record);
+
+	if (!service) {
+		service = g_new0(struct service, 1);
+		service->holder = holder;
+		service->link.data = service;
+		service->slot = slots_add(&sa->services->slots, service);
+		g_queue_push_tail_link(&holder->services, &service->link);
+		sa->counters.services++;
+	}
+	service->record = *record;
+	service->expires_us = record->lease_s == SERVICE_LEASE_FOREVER
+				      ? NEVER
+				      : sa->now_us + SECONDS(record->lease_s);
+	sa->services->next_expiry_us = MIN(sa->services->next_expiry_us, service->expires_us);
+	sa->change_count++;
+}
+
+/* Programs often leave the prefix 0, so only the GUID counts. It may be of an absent port. */
+static uint32_t port_of(const struct sa *sa, const struct service_record *record)
+{
+	uint32_t port = fabric_find_port(sa->view->fabric, gid_guid(record->gid));
+
+	return port != NO_INDEX ? port : aliases_find(sa, gid_guid(record->gid));
+}
+
+/* The manager's own port holds what a trusted requester registered for a GID of no port. */
+static struct client *holder_of(struct sa *sa, uint32_t port)
+{
+	return client_of(sa, port != NO_INDEX ? port : sa->view->fabric->own_port);
+}
+
+static void reply_service(const struct request *request, struct service_record result)
+{
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	if (!request->trusted)
+		memset(result.key, 0, sizeof(result.key));
+	service_record_encode(&result, record);
+	reply_record(request, record);
+}
+
+static enum sa_status read_change(const struct request *request, struct service_record *record,
+				  struct client **holder)
+{
+	service_record_decode(record, request->data);
+	if (!request_has(request, SERVICE_MASK_ID | SERVICE_MASK_GID))
+		return SA_MISSING_COMPONENTS;
+
+	uint32_t port = port_of(request->sa, record);
+
+	if (!request_may_act_for(request, port))
+		return SA_DENIED;
+	*holder = holder_of(request->sa, port);
+	return SA_OK;
+}
+
+static enum sa_status check_room(const struct request *request, const struct client *holder)
+{
+	struct sa *sa = request->sa;
+
+	return request_has_room(request, holder->services.length,
+				sa_config(sa)->sa_port_max_services, "services for a port",
+				"see sa_port_max_services") &&
+			       request_has_room(request, sa->counters.services, SERVICES_MAX,
+						"services in all", "see `saquery SR`")
+		       ? SA_OK
+		       : SA_NO_RESOURCES;
+}
+
+void services_register(const struct request *request)
+{
+	struct service_record record;
+	struct client *holder;
+	enum sa_status status = read_change(request, &record, &holder);
+
+	if (!status && pkey_partition(record.pkey) && !request_sees_partition(request, record.pkey))
+		status = SA_INVALID;
+	if (!status && !find(holder, &record))
+		status = check_room(request, holder);
+	if (status) {
+		reply_status(request, status);
+		return;
+	}
+	if (!request_has(request, SERVICE_MASK_LEASE))
+		record.lease_s = SERVICE_LEASE_FOREVER;
+	store(request->sa, holder, &record);
+	reply_service(request, record);
+}
+
+void services_delete(const struct request *request)
+{
+	struct service_record record;
+	struct client *holder;
+	enum sa_status status = read_change(request, &record, &holder);
+	struct service *service = status ? NULL : find(holder, &record);
+
+	if (!service) {
+		reply_status(request, status ? status : SA_NO_RECORDS);
+		return;
+	}
+	reply_service(request, with_lease_left(request->sa, service));
+	remove_service(request->sa, service);
+}
+
+/* A service that names no partition shows to whoever sees its port. */
+static bool is_visible(const struct request *request, const struct service *service)
+{
+	if (pkey_partition(service->record.pkey))
+		return request_sees_partition(request, service->record.pkey);
+
+	uint32_t port = port_of(request->sa, &service->record);
+
+	return port == NO_INDEX || request_sees(request, port);
+}
+
+static void visit_service(struct table *table, uint64_t slot)
+{
+	const struct sa *sa = table->request.sa;
+	const struct service *service = slots_get(&sa->services->slots, slot);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	if (!service || service->expires_us <= sa->now_us)
+		return;
+
+	struct service_record result = with_lease_left(sa, service);
+
+	service_record_encode(&result, record);
+	if (!record_filter_matches(&table->filter, record) || !is_visible(&table->request, service))
+		return;
+	if (!table->request.trusted) {
+		memset(result.key, 0, sizeof(result.key));
+		service_record_encode(&result, record);
+	}
+	table_add(table, record);
+}
+
+void services_query(const struct request *request)
+{
+	table_answer(table_new(request, request->header.mask, visit_service,
+			       request->sa->services->slots.items->len));
+}
+
+void services_list(const struct sa *sa, GArray *list)
+{
+	for (guint slot = 0; slot < sa->services->slots.items->len; slot++) {
+		const struct service *service = slots_get(&sa->services->slots, slot);
+
+		if (service) {
+			struct service_record record = with_lease_left(sa, service);
+
+			g_array_append_val(list, record);
+		}
+	}
+}
+
+bool services_adopt(struct sa *sa, const struct service_record *record)
+{
+	uint32_t port = port_of(sa, record);
+	uint32_t limit = sa_config(sa)->sa_port_max_services;
+
+	if (port == NO_INDEX || sa->counters.services >= SERVICES_MAX ||
+	    (limit && client_of(sa, port)->services.length >= limit))
+		return false;
+	store(sa, client_of(sa, port), record);
+	return true;
+}

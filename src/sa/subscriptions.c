@@ -1,0 +1,188 @@
+/* InformInfo: subscribing to events, and the records of who has. */
+#include "sa/subscriptions.h"
+
+struct subscriptions *subscriptions_new(void)
+{
+	struct subscriptions *subscriptions = g_new0(struct subscriptions, 1);
+
+	slots_init(&subscriptions->slots);
+	subscriptions->events = g_ptr_array_new_with_free_func(g_free);
+	return subscriptions;
+}
+
+void subscriptions_free(struct subscriptions *subscriptions)
+{
+	slots_clear(&subscriptions->slots);
+	g_ptr_array_unref(subscriptions->events);
+	g_free(subscriptions);
+}
+
+void subscription_move(struct subscription *subscription, GQueue *queue)
+{
+	if (subscription->queue)
+		g_queue_unlink(subscription->queue, &subscription->queue_link);
+	subscription->queue = queue;
+	if (queue)
+		g_queue_push_tail_link(queue, &subscription->queue_link);
+}
+
+static void remove_subscription(struct sa *sa, struct subscription *subscription)
+{
+	subscription_move(subscription, NULL);
+	g_queue_unlink(&client_find(sa, subscription->port)->subscriptions,
+		       &subscription->port_link);
+	slots_remove(&sa->subscriptions->slots, subscription->slot);
+	sa->counters.subscriptions--;
+	sa->change_count++;
+}
+
+void subscriptions_release(struct sa *sa, struct client *client)
+{
+	while (client->subscriptions.head)
+		remove_subscription(sa, client->subscriptions.head->data);
+}
+
+static struct subscription *find(const struct client *client, const struct inform_info *info)
+{
+	for (GList *link = client->subscriptions.head; link; link = link->next) {
+		struct subscription *subscription = link->data;
+		const struct inform_info *held = &subscription->registered.info;
+
+		if (gid_equal(held->gid, info->gid) && held->first_lid == info->first_lid &&
+		    held->last_lid == info->last_lid && held->is_generic == info->is_generic &&
+		    held->type == info->type && held->trap_number == info->trap_number &&
+		    held->qp == info->qp && held->producer == info->producer)
+			return subscription;
+	}
+	return NULL;
+}
+
+static void store(struct sa *sa, uint32_t port, const struct inform_info *info,
+		  const struct mad_address *address, bool trusted)
+{
+	struct subscriptions *all = sa->subscriptions;
+	struct client *client = client_of(sa, port);
+	struct subscription *subscription = find(client, info);
+
+	if (!subscription) {
+		const struct subscription *last = g_queue_peek_tail(&client->subscriptions);
+
+		subscription = g_new0(struct subscription, 1);
+		subscription->port = port;
+		subscription->slot = slots_add(&all->slots, subscription);
+		subscription->port_link.data = subscription->queue_link.data = subscription;
+		subscription->next_event = all->first_event + all->events->len;
+		subscription->registered.id.number = last ? last->registered.id.number + 1 : 0;
+		gid_make(subscription->registered.id.subscriber, sa_config(sa)->subnet_prefix,
+			 client->guid);
+		g_queue_push_tail_link(&client->subscriptions, &subscription->port_link);
+		subscription_move(subscription, &all->idle);
+		sa->counters.subscriptions++;
+	}
+	subscription->registered.info = *info;
+	subscription->registered.address = *address;
+	subscription->trusted = trusted;
+	sa->change_count++;
+}
+
+static enum sa_status subscribe(const struct request *request, const struct inform_info *info)
+{
+	struct sa *sa = request->sa;
+	struct client *client = client_of(sa, request->port);
+
+	if (info->is_generic && trap_is_secret(info->trap_number) && !request->trusted)
+		return SA_DENIED;
+	if (!gid_is_zero(info->gid) && !gid_is_multicast(info->gid)) {
+		uint32_t watched = sa_port_of_guid(sa, gid_guid(info->gid));
+
+		if (watched != NO_INDEX && !request_sees(request, watched))
+			return SA_INVALID;
+	}
+	if (!find(client, info) &&
+	    (!request_has_room(request, client->subscriptions.length,
+			       sa_config(sa)->sa_port_max_subscriptions, "subscriptions for a port",
+			       "see sa_port_max_subscriptions") ||
+	     !request_has_room(request, sa->counters.subscriptions, SUBSCRIPTIONS_MAX,
+			       "subscriptions in all", "see `saquery IIR`")))
+		return SA_NO_RESOURCES;
+	store(sa, request->port, info, &request->address, request->trusted);
+	return SA_OK;
+}
+
+static enum sa_status unsubscribe(const struct request *request, const struct inform_info *info)
+{
+	struct subscription *subscription = find(client_of(request->sa, request->port), info);
+
+	if (!subscription)
+		return SA_INVALID;
+	remove_subscription(request->sa, subscription);
+	return SA_OK;
+}
+
+void subscriptions_set(const struct request *request)
+{
+	struct inform_info info;
+
+	inform_info_decode(&info, request->data);
+
+	/* Reports go to the QP that subscribed. Only an unsubscription may name another. */
+	if (info.subscribe || !info.qp)
+		info.qp = request->address.qp;
+	if (info.subscribe > 1)
+		reply_status(request, SA_INVALID);
+	else
+		reply_status(request, info.subscribe ? subscribe(request, &info)
+						     : unsubscribe(request, &info));
+}
+
+static void visit_subscription(struct table *table, uint64_t slot)
+{
+	const struct subscription *subscription =
+		slots_get(&table->request.sa->subscriptions->slots, slot);
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	if (!subscription || !request_sees(&table->request, subscription->port))
+		return;
+
+	struct inform_info info = subscription->registered.info;
+
+	if (!table->request.trusted)
+		info.qp = 0;
+	inform_record_encode(&subscription->registered.id, record);
+	inform_info_encode(&info, record + INFORM_BODY_OFFSET);
+	table_offer(table, record);
+}
+
+void subscriptions_query(const struct request *request)
+{
+	table_answer(table_new(request, request->header.mask, visit_subscription,
+			       request->sa->subscriptions->slots.items->len));
+}
+
+void subscriptions_list(const struct sa *sa, GArray *list)
+{
+	for (guint slot = 0; slot < sa->subscriptions->slots.items->len; slot++) {
+		const struct subscription *subscription =
+			slots_get(&sa->subscriptions->slots, slot);
+
+		if (subscription)
+			g_array_append_val(list, subscription->registered);
+	}
+}
+
+/* Neither a dump nor a record says who was trusted; only naming a secret trap proves it. */
+bool subscriptions_adopt(struct sa *sa, const struct registered_subscription *registered)
+{
+	uint32_t port = sa_port_of_guid(sa, gid_guid(registered->id.subscriber));
+	uint32_t limit = sa_config(sa)->sa_port_max_subscriptions;
+	struct inform_info info = registered->info;
+
+	if (port == NO_INDEX || !registered->address.qp ||
+	    sa->counters.subscriptions >= SUBSCRIPTIONS_MAX ||
+	    (limit && client_of(sa, port)->subscriptions.length >= limit))
+		return false;
+	info.qp = registered->address.qp;
+	store(sa, port, &info, &registered->address,
+	      info.is_generic && trap_is_secret(info.trap_number));
+	return true;
+}
