@@ -6,7 +6,7 @@ bool groups_sl_is_safe(const struct sa *sa, unsigned sl)
 {
 	const struct routes *routes = sa->view->routes;
 
-	return !sl || !routes || !routes->lanes || routes->multicast_sls & BIT(sl);
+	return !sl || !routes || !routes->lanes || routes->lanes->multicast_sls & BIT(sl);
 }
 
 static struct member_record predefined_record(const struct sa *sa, uint16_t pkey,
