@@ -8,7 +8,7 @@ add_executable(weftd ${daemon_sources})
 target_link_libraries(weftd PRIVATE weft_core PkgConfig::DAEMON_DEPS)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/web/*.c)
-add_executable(weft ${cli_sources})
+add_executable(weft ${cli_sources} src/preload/calls.c)
 target_link_libraries(weft PRIVATE weft_core PkgConfig::WEB_DEPS)
 
 # Until src/sm is complete.

@@ -1,6 +1,8 @@
 #include "cli/cli.h"
 
 const struct local_command *const local_commands[] = {
+	&local_sim,
+	&local_topology,
 	&local_help,
 	NULL,
 };
