@@ -16,6 +16,8 @@ struct turn {
 struct cdg {
 	const struct net *net;
 	struct turns *turns;
+	struct turns *refused; /* known to close a cycle, which holds until turns are removed */
+	GArray *refusals; /* the same, as struct turn */
 	uint32_t *place;  /* of each channel; a turn always leads to a higher one */
 	GArray *journal;  /* struct turn, as added */
 	bool *found;	  /* by the search under way */
@@ -43,6 +45,8 @@ struct cdg *cdg_new(const struct net *net, const uint32_t *rank)
 
 	cdg->net = net;
 	cdg->turns = turns_new(net);
+	cdg->refused = turns_new(net);
+	cdg->refusals = g_array_new(false, false, sizeof(struct turn));
 	cdg->place = g_new(uint32_t, net->channel_count);
 	cdg->journal = g_array_new(false, false, sizeof(struct turn));
 	cdg->found = g_new0(bool, net->channel_count);
@@ -58,6 +62,8 @@ struct cdg *cdg_new(const struct net *net, const uint32_t *rank)
 void cdg_free(struct cdg *cdg)
 {
 	turns_free(cdg->turns);
+	turns_free(cdg->refused);
+	g_array_unref(cdg->refusals);
 	g_free(cdg->place);
 	g_array_unref(cdg->journal);
 	g_free(cdg->found);
@@ -159,8 +165,13 @@ bool cdg_add(struct cdg *cdg, uint32_t in, uint32_t out)
 
 	if (cdg_has(cdg, in, out))
 		return true;
-	if (cdg->place[in] > cdg->place[out] && !make_room(cdg, in, out))
+	if (turns_has(cdg->refused, in, out))
 		return false;
+	if (cdg->place[in] > cdg->place[out] && !make_room(cdg, in, out)) {
+		turns_add(cdg->refused, in, out);
+		g_array_append_val(cdg->refusals, turn);
+		return false;
+	}
 	turns_add(cdg->turns, in, out);
 	g_array_append_val(cdg->journal, turn);
 	return true;
@@ -215,12 +226,20 @@ size_t cdg_mark(const struct cdg *cdg)
 	return cdg->journal->len;
 }
 
+static void truncate_list(GArray *list, size_t length, struct turns *set)
+{
+	for (size_t i = length; i < list->len; i++) {
+		const struct turn *turn = &g_array_index(list, struct turn, i);
+
+		turns_remove(set, turn->in, turn->out);
+	}
+	g_array_set_size(list, length);
+}
+
 void cdg_undo(struct cdg *cdg, size_t mark)
 {
-	for (size_t i = mark; i < cdg->journal->len; i++) {
-		const struct turn *turn = &g_array_index(cdg->journal, struct turn, i);
-
-		turns_remove(cdg->turns, turn->in, turn->out);
-	}
-	g_array_set_size(cdg->journal, mark);
+	if (mark == cdg->journal->len)
+		return;
+	truncate_list(cdg->journal, mark, cdg->turns);
+	truncate_list(cdg->refusals, 0, cdg->refused);
 }

@@ -1,6 +1,138 @@
 #include "routing/lineage.h"
 
+#include "routing/column.h"
+#include "routing/draft.h"
+#include "routing/order.h"
+
+static uint32_t *rank_by_switch(const struct net *net, const uint32_t *rank, uint32_t count)
+{
+	uint32_t *by_switch = g_new(uint32_t, count + 1);
+
+	memset(by_switch, 0xff, count * sizeof(*by_switch));
+	for (uint32_t node = 0; node < net->node_count; node++)
+		by_switch[net->nodes[node].sw] = rank[node];
+	return by_switch;
+}
+
+struct lineage *lineage_start(const struct net *net, const struct routes *routes,
+			      const struct routing_settings *settings, const uint32_t *rank)
+{
+	struct lineage *lineage = g_new0(struct lineage, 1);
+	uint32_t count = net->graph->switch_count;
+
+	lineage->settings = routing_settings_ref(settings);
+	lineage->rank = rank_by_switch(net, rank, count);
+	lineage->home_rank = rank_by_switch(net, rank, count);
+	lineage->home_graph = graph_ref(net->graph);
+	lineage->home = lft_set_share(&routes->lfts, count);
+	return lineage;
+}
+
+static bool rows_equal(const struct lft_row *a, const struct lft_row *b)
+{
+	return a->blocks == b->blocks &&
+	       memcmp(a->ports, b->ports, (size_t)a->blocks * LFT_BLOCK_LIDS) == 0;
+}
+
+/* A LID that is new, or has moved, is at home where it is routed now. */
+static void settle_newcomers(const struct net *net, const struct lft_set *tables,
+			     struct lft_set *home)
+{
+	g_autofree uint16_t *lids = g_new(uint16_t, net->graph->lid_top + 1);
+	uint32_t count = 0;
+
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
+		const struct graph_endpoint *owner = net_owner(net, lid);
+
+		if (owner && lft_row_port(home->rows[owner->sw], lid) != owner->port)
+			lids[count++] = lid;
+	}
+	for (uint32_t node = 0; count && node < net->node_count; node++) {
+		uint32_t sw = net->nodes[node].sw;
+		const struct lft_row *now = tables->rows[sw];
+		struct lft_row *row = lft_row_copy(home->rows[sw], MAX(home->rows[sw]->blocks, now->blocks));
+
+		for (uint32_t i = 0; i < count; i++)
+			row->ports[lids[i]] = now->ports[lids[i]];
+		lft_row_unref(home->rows[sw]);
+		home->rows[sw] = lft_row_ref(rows_equal(row, now) ? now : row);
+		lft_row_unref(row);
+	}
+}
+
+struct lineage *lineage_continue(const struct lineage *parent, const struct net *net,
+				 const struct routes *routes, const uint32_t *rank)
+{
+	struct lineage *lineage = g_new0(struct lineage, 1);
+	uint32_t count = parent->home.count;
+
+	lineage->settings = routing_settings_ref(parent->settings);
+	lineage->rank = rank_by_switch(net, rank, count);
+	lineage->home_rank = g_memdup2(parent->home_rank, count * sizeof(uint32_t));
+	lineage->home_graph = graph_ref(parent->home_graph);
+	lineage->home = lft_set_share(&parent->home, count);
+	settle_newcomers(net, &routes->lfts, &lineage->home);
+	return lineage;
+}
+
 void lineage_free(struct lineage *lineage)
 {
+	if (!lineage)
+		return;
+	routing_settings_unref(lineage->settings);
+	g_free(lineage->rank);
+	g_free(lineage->home_rank);
+	graph_unref(lineage->home_graph);
+	lft_set_clear(&lineage->home);
 	g_free(lineage);
+}
+
+uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, bool home)
+{
+	uint32_t *rank = g_new(uint32_t, net->node_count + 1);
+
+	for (uint32_t node = 0; node < net->node_count; node++)
+		rank[node] = (home ? lineage->home_rank : lineage->rank)[net->nodes[node].sw];
+	order_make_rooted(net, rank);
+	return rank;
+}
+
+struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
+			       const struct lft_set *tables)
+{
+	uint64_t entries;
+	g_autoptr(GArray) lids = tables_compare(net, &lineage->home, tables, &entries);
+	struct column column;
+	struct draft draft;
+
+	column_init(&column, net);
+	draft_init(&draft, tables, net->graph);
+	draft_trim(&draft, net);
+	for (unsigned i = 0; i < lids->len; i++) {
+		unsigned lid = g_array_index(lids, uint16_t, i);
+		const struct graph_endpoint *owner = net_owner(net, lid);
+
+		if (!owner || lft_row_port(lineage->home.rows[owner->sw], lid) != owner->port)
+			continue;
+		column_read(&column, &lineage->home, lid);
+		for (uint32_t k = 0; k < column.arriving_count; k++) {
+			uint32_t sw = net->nodes[column.arriving[k]].sw;
+
+			draft_set(&draft, sw, lid, lineage->home.rows[sw]->ports[lid]);
+		}
+	}
+	column_clear(&column);
+
+	struct lft_set restored = draft_finish(&draft);
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		struct lft_row **row = &restored.rows[net->nodes[node].sw];
+		const struct lft_row *home = lineage->home.rows[net->nodes[node].sw];
+
+		if (*row != home && rows_equal(*row, home)) {
+			lft_row_unref(*row);
+			*row = lft_row_ref(home);
+		}
+	}
+	return restored;
 }

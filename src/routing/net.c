@@ -25,16 +25,17 @@ static void number_nodes(struct net *net)
 		net->node_of_switch[net->nodes[node].sw] = node;
 }
 
-static void add_port(struct net *net, uint32_t node, unsigned number)
+static void add_port(struct net *net, uint32_t node, unsigned number, bool cabled)
 {
 	struct net_node *owner = &net->nodes[node];
 	const struct graph_port *port = graph_port(net->graph, owner->sw, number);
+	uint32_t peer = cabled && port->peer == NO_INDEX ? port->cabled : port->peer;
 
-	if (port->peer != NO_INDEX && port->peer != owner->sw) {
+	if (peer != NO_INDEX && peer != owner->sw && net->graph->switches[peer].present) {
 		net->channel_of_port[port - net->graph->ports] = net->channel_count;
 		net->channels[net->channel_count] = (struct channel){
 			.from = node,
-			.to = net->node_of_switch[port->peer],
+			.to = net->node_of_switch[peer],
 			.rate_mbps = MAX(port->rate_mbps, 1),
 			.port = number,
 			.ordinal = net->channel_count - owner->first_channel,
@@ -55,7 +56,6 @@ static void pair_channels(struct net *net)
 		struct channel *channel = &net->channels[i];
 		uint32_t sw = net->nodes[channel->from].sw;
 
-		INVARIANT(channel->to != NO_INDEX);
 		channel->reverse = net_channel(
 			net, channel->to, graph_port(net->graph, sw, channel->port)->peer_port);
 		INVARIANT(channel->reverse != NO_INDEX);
@@ -80,7 +80,7 @@ static uint32_t median_rate(const struct net *net)
 	return MAX(rate, 1);
 }
 
-struct net *net_new(const struct graph *graph)
+static struct net *build(const struct graph *graph, bool cabled)
 {
 	struct net *net = g_new0(struct net, 1);
 
@@ -100,7 +100,7 @@ struct net *net_new(const struct graph *graph)
 		owner->first_channel = net->channel_count;
 		owner->first_target = net->target_count;
 		for (unsigned port = 0; port <= graph->switches[owner->sw].port_count; port++)
-			add_port(net, node, port);
+			add_port(net, node, port, cabled);
 		owner->end_channel = net->channel_count;
 		owner->end_target = net->target_count;
 		net->host_count += owner->hosts;
@@ -109,6 +109,16 @@ struct net *net_new(const struct graph *graph)
 	pair_channels(net);
 	net->usual_rate_mbps = median_rate(net);
 	return net;
+}
+
+struct net *net_new(const struct graph *graph)
+{
+	return build(graph, false);
+}
+
+struct net *net_new_cabled(const struct graph *graph)
+{
+	return build(graph, true);
 }
 
 void net_free(struct net *net)

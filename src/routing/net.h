@@ -38,6 +38,8 @@ struct net {
 };
 
 struct net *net_new(const struct graph *graph);
+/* The same with every live cable, also those that routes must leave. */
+struct net *net_new_cabled(const struct graph *graph);
 void net_free(struct net *net);
 
 #define FOR_CHANNELS(channel, net, node)                          \
@@ -60,6 +62,26 @@ static inline const struct graph_endpoint *net_target(const struct net *net, uin
 static inline bool endpoint_is_host(const struct graph_endpoint *endpoint)
 {
 	return endpoint->kind == ENDPOINT_HOST || endpoint->kind == ENDPOINT_ROUTER;
+}
+
+/* The endpoint that holds a LID, if it hangs on a node; else NULL. */
+static inline const struct graph_endpoint *net_owner(const struct net *net, unsigned lid)
+{
+	const struct graph *graph = net->graph;
+	uint32_t index = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+	uint32_t sw = index == NO_INDEX ? NO_INDEX : graph->endpoints[index].sw;
+
+	return sw != NO_INDEX && graph->switches[sw].present ? &graph->endpoints[index] : NULL;
+}
+
+/* What one flow costs on a channel: NET_USUAL_COST at the usual rate, more on a slower link. */
+enum { NET_USUAL_COST = 16 };
+
+static inline uint32_t net_flow_cost(const struct net *net, uint32_t channel)
+{
+	uint64_t cost = (uint64_t)NET_USUAL_COST * net->usual_rate_mbps / net->channels[channel].rate_mbps;
+
+	return CLAMP(cost, 1, NET_USUAL_COST * 1024);
 }
 
 /* A node's table, for writing: only for routes from net_blank_routes that are not yet published. */

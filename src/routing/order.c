@@ -1,15 +1,16 @@
 #include "routing/order.h"
 
-#include <stdlib.h>
-
 static int by_key(const void *a, const void *b, void *data)
 {
 	const uint32_t *key = data;
-	uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+	uint32_t left = key[*(const uint32_t *)a], right = key[*(const uint32_t *)b];
 
-	if (key[left] != key[right])
-		return key[left] < key[right] ? -1 : 1;
 	return (left > right) - (left < right);
+}
+
+void order_resort(const struct net *net, const uint32_t *key, uint32_t *nodes)
+{
+	g_qsort_with_data(nodes, net->node_count, sizeof(*nodes), by_key, (void *)key);
 }
 
 uint32_t *order_sort(const struct net *net, const uint32_t *key)
@@ -18,7 +19,7 @@ uint32_t *order_sort(const struct net *net, const uint32_t *key)
 
 	for (uint32_t node = 0; node < net->node_count; node++)
 		nodes[node] = node;
-	qsort_r(nodes, net->node_count, sizeof(*nodes), by_key, (void *)key);
+	order_resort(net, key, nodes);
 	return nodes;
 }
 
@@ -30,4 +31,96 @@ uint32_t *order_by_key(const struct net *net, const uint32_t *key)
 	for (uint32_t i = 0; i < net->node_count; i++)
 		rank[nodes[i]] = i;
 	return rank;
+}
+
+void order_make_rooted(const struct net *net, uint32_t *rank)
+{
+	enum { FAR, NEAR, PLACED };
+	g_autofree uint32_t *nodes = order_sort(net, rank);
+	g_autofree uint32_t *place = g_new(uint32_t, net->node_count + 1);
+	g_autofree uint8_t *state = g_new0(uint8_t, net->node_count + 1); /* by place */
+	uint32_t placed = 0;
+
+	for (uint32_t i = 0; i < net->node_count; i++)
+		place[nodes[i]] = i;
+	state[0] = NEAR;
+	for (uint32_t i = 0; i < net->node_count;) {
+		uint32_t node = nodes[i];
+
+		if (state[i++] != NEAR)
+			continue;
+		state[i - 1] = PLACED;
+		rank[node] = placed++;
+		FOR_CHANNELS(channel, net, node) {
+			uint32_t peer = place[net->channels[channel].to];
+
+			if (state[peer] == FAR) {
+				state[peer] = NEAR;
+				i = MIN(i, peer);
+			}
+		}
+	}
+	INVARIANT(placed == net->node_count);
+}
+
+static uint64_t count_forbidden(const struct net *net, const struct turns *turns,
+				const uint32_t *rank)
+{
+	uint64_t count = 0;
+
+	for (uint32_t in = 0; in < net->channel_count; in++)
+		if (!order_leads_up(net, rank, in))
+			FOR_TURNS(out, turns, in)
+				count += order_leads_up(net, rank, out);
+	return count;
+}
+
+/* Takes from each neighbour's count the turns that came from a node or led to it. */
+static void discount(const struct net *net, const struct turns *turns, const bool *gone,
+		     uint32_t node, uint32_t *passing)
+{
+	FOR_CHANNELS(in, net, node) {
+		uint32_t peer = net->channels[in].to;
+
+		FOR_CHANNELS(out, net, peer) {
+			if (!gone[net->channels[out].to])
+				passing[peer] -= turns_has(turns, in, out) +
+					turns_has(turns, net->channels[out].reverse, net->channels[in].reverse);
+		}
+	}
+}
+
+/* From the bottom up: the lowest node is one through which no turn joins two of the others. */
+void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank)
+{
+	uint64_t forbidden = count_forbidden(net, turns, rank);
+
+	if (!forbidden)
+		return;
+
+	g_autofree uint32_t *nodes = order_sort(net, rank);
+	g_autofree uint32_t *fitted = g_new0(uint32_t, net->node_count + 1);
+	g_autofree uint32_t *passing = g_new0(uint32_t, net->node_count + 1);
+	g_autofree bool *gone = g_new0(bool, net->node_count + 1);
+
+	for (uint32_t in = 0; in < net->channel_count; in++)
+		FOR_TURNS(out, turns, in)
+			passing[net->channels[in].to]++;
+	for (uint32_t left = net->node_count; left > 0; left--) {
+		uint32_t best = left - 1;
+
+		for (uint32_t i = best; i-- > 0 && passing[nodes[best]];)
+			if (passing[nodes[i]] < passing[nodes[best]])
+				best = i;
+
+		uint32_t node = nodes[best];
+
+		memmove(nodes + best, nodes + best + 1, (left - 1 - best) * sizeof(*nodes));
+		fitted[node] = left - 1;
+		gone[node] = true;
+		discount(net, turns, gone, node, passing);
+	}
+	order_make_rooted(net, fitted);
+	if (count_forbidden(net, turns, fitted) < forbidden)
+		memcpy(rank, fitted, net->node_count * sizeof(*rank));
 }

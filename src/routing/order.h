@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "routing/net.h"
+#include "routing/turns.h"
 
 static inline bool order_leads_up(const struct net *net, const uint32_t *rank, uint32_t channel)
 {
@@ -23,5 +23,14 @@ static inline bool order_allows(const struct net *net, const uint32_t *rank, uin
 /* The nodes in order of rising `key`, then of GUID. The caller frees the array. */
 uint32_t *order_sort(const struct net *net, const uint32_t *key);
 
-/* Ranks in that order. The caller frees them. */
+/* Sorts a list of all nodes by rising `key`, keeping the order of equals. */
+void order_resort(const struct net *net, const uint32_t *key, uint32_t *nodes);
+
+/* Ranks in the order of order_sort. The caller frees them. */
 uint32_t *order_by_key(const struct net *net, const uint32_t *key);
+
+/* Makes an order rooted, by moving each node that has no way up to just after a neighbour. */
+void order_make_rooted(const struct net *net, uint32_t *rank);
+
+/* Changes a rooted order, if need be, into one that allows as many of the turns as it can find. */
+void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank);

@@ -6,7 +6,7 @@
 struct rating {
 	struct verdict verdict;
 	uint32_t hosts;
-	uint64_t unreachable_pairs; /* ordered pairs of hosts */
+	uint64_t unreachable_pairs; /* of a host and a LID of another */
 	uint64_t max_link_load;	    /* the most such pairs on one direction of a trunk */
 	double mean_hops;	    /* trunks crossed */
 	/* The mean share of a link of the usual rate that a flow gets in random permutations. */
@@ -20,4 +20,4 @@ void rating_measure(const struct routes *routes, unsigned threads, struct rating
 void rating_clear(struct rating *rating);
 
 /* Only the bandwidth, from this many permutations. */
-double rating_bandwidth(const struct routes *routes, unsigned permutations);
+double rating_bandwidth(const struct net *net, const struct routes *routes, unsigned permutations);

@@ -36,6 +36,15 @@ struct lft_set lft_set_new(uint32_t count)
 	return (struct lft_set){ g_new0(struct lft_row *, count), count };
 }
 
+struct lft_set lft_set_share(const struct lft_set *set, uint32_t count)
+{
+	struct lft_set copy = lft_set_new(count);
+
+	for (uint32_t sw = 0; sw < count; sw++)
+		copy.rows[sw] = lft_row_ref(lft_set_row(set, sw));
+	return copy;
+}
+
 void lft_set_clear(struct lft_set *set)
 {
 	for (uint32_t i = 0; i < set->count; i++)

@@ -34,6 +34,15 @@ struct lft_set {
 struct lft_set lft_set_new(uint32_t count);
 void lft_set_clear(struct lft_set *set);
 
+/* A set of `count` rows that shares those of `set`. */
+struct lft_set lft_set_share(const struct lft_set *set, uint32_t count);
+
+/* NULL for a switch beyond the set. */
+static inline const struct lft_row *lft_set_row(const struct lft_set *set, uint32_t sw)
+{
+	return sw < set->count ? set->rows[sw] : NULL;
+}
+
 /* How an engine spreads traffic over lanes. An engine embeds this first in its own data. */
 struct lane_plan {
 	uint16_t used_sls; /* a bit for each SL that path_sl may give */

@@ -1,12 +1,23 @@
-/* Balancing: picks among the legal next hops of ways.h, for every LID. Any thread. */
+/* Balancing: picks among the legal next hops of ways.h by the load on whole paths. Any thread. */
 #pragma once
 
+#include "routing/hints.h"
 #include "routing/net.h"
 
+struct spread_options {
+	const uint32_t *rank;		   /* as for ways_new */
+	const struct routing_hints *hints; /* the order of destinations, and the weightless ones */
+	const uint32_t *hosts; /* endpoints: route only these, net->host_count of them; or NULL */
+	unsigned passes;       /* each after the first revisits every LID in the light of the rest */
+	bool refine;	       /* start from the entries that are there, which are legal ways */
+};
+
 /*
- * Gives each LID in turn the hops whose whole remaining path carries the least host traffic so far,
- * for its rate, and keeps the LIDs of one port apart. Each further pass revisits every LID in the
- * light of all the others. `rank` is as for ways_new; nodes without a legal way keep LFT_DROP.
+ * Gives each LID in turn the hops whose whole remaining path carries the least host traffic, for
+ * its rate, and keeps the LIDs of one port apart. Nodes without a legal way keep their entry.
  */
-void spread_by_load(const struct net *net, const uint32_t *rank, unsigned passes,
+void spread_by_load(const struct net *net, const struct spread_options *options,
 		    struct routes *routes);
+
+/* Puts endpoints in the order of the order file, then of their class; equals keep their places. */
+void spread_sort(const struct routing_hints *hints, uint32_t *endpoints, uint32_t count);

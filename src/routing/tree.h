@@ -8,3 +8,14 @@ void tree_from_order(const struct net *net, const uint32_t *rank, struct routes 
 
 /* Adds the turns of the routes' trees, as a lane engine must before it fills a lane. */
 bool tree_reserve(const struct net *net, const struct routes *routes, struct cdg *cdg);
+
+/*
+ * Gives the routes a tree whose turns `cdg` accepts, and adds them. It keeps the links that remain
+ * of the tree of `previous` (may be NULL), and prefers those that lead up in `rank`. On failure
+ * neither the routes nor `cdg` change.
+ */
+bool tree_fit(const struct net *net, const uint32_t *rank, const struct routes *previous,
+	      struct cdg *cdg, struct routes *routes);
+
+/* Whether every link of the old trees that still carries packets is in the new ones. */
+bool tree_keeps(const struct routes *previous, const struct routes *routes);

@@ -1,0 +1,31 @@
+/*
+ * The shape of a fabric, read as a fat tree from where its hosts are. It gives a usable answer for
+ * any fabric. Owned by the engine that runs; any thread.
+ */
+#pragma once
+
+#include "routing/hints.h"
+#include "routing/net.h"
+
+struct levels {
+	const struct net *net;
+	struct routing_hints hints;
+	bool is_tree; /* few cables join two leaves */
+
+	/* For each node. */
+	uint32_t *level; /* 0 for a leaf */
+	uint32_t *plane; /* the same for nodes of one level that lie under the same roots */
+	uint32_t *rank;	 /* a rooted order that allows the tree's up-then-down routes */
+
+	uint32_t *nodes; /* leaves pod by pod, then the rest plane by plane */
+	uint32_t *hosts; /* endpoints in that order, or in that of the order file */
+};
+
+struct levels *levels_find(const struct net *net, const struct routing_settings *settings);
+void levels_free(struct levels *levels);
+
+/* Sets the routes' host order. */
+void levels_order_hosts(const struct levels *levels, struct routes *routes);
+
+/* Appends a string for each cable that does not belong in the tree. */
+void levels_name_odd_cables(const struct levels *levels, GPtrArray *warnings);

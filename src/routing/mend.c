@@ -1,0 +1,158 @@
+#include "routing/mend.h"
+
+#include "routing/order.h"
+#include "routing/regrow.h"
+#include "routing/survey.h"
+#include "routing/tree.h"
+
+struct mender {
+	const struct mend_request *request;
+	struct draft draft;
+	struct survey survey;
+	struct cdg *cdg;
+	struct regrow *regrow;
+};
+
+static void start_regrow(struct mender *mender)
+{
+	const struct mend_request *request = mender->request;
+
+	g_clear_pointer(&mender->regrow, regrow_free);
+	mender->regrow = regrow_new(&(struct regrow_setup){
+		.net = request->net,
+		.rank = request->rank,
+		.cdg = mender->cdg,
+		.loads = mender->survey.loads,
+		.home = request->home,
+		.draft = &mender->draft,
+	});
+}
+
+static void take_survey(struct mender *mender)
+{
+	survey_clear(&mender->survey);
+	survey_take(&mender->survey, mender->request->net, &mender->draft.tables, true,
+		    mender->request->threads);
+}
+
+/* Whether a node's routes have the better claim: it had adapters before, or else it has hosts. */
+static bool is_senior(const struct mend_request *request, uint32_t node)
+{
+	const struct net_node *own = &request->net->nodes[node];
+	const struct graph *old = request->previous ? request->previous->graph : NULL;
+
+	if (!old || !own->adapters)
+		return own->hosts;
+	for (unsigned port = 1; own->sw < old->switch_count && old->switches[own->sw].present &&
+	     port <= old->switches[own->sw].port_count; port++)
+		if (graph_port(old, own->sw, port)->endpoint != NO_INDEX)
+			return true;
+	return false;
+}
+
+static void drop_unsafe(struct mender *mender)
+{
+	const struct net *net = mender->request->net;
+	g_autofree bool *senders = g_new(bool, net->node_count);
+
+	for (int round = 0; round < 2; round++) {
+		for (uint32_t node = 0; node < net->node_count; node++)
+			senders[node] = round ? net->nodes[node].adapters : is_senior(mender->request, node);
+		for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
+			if (net_owner(net, lid))
+				regrow_drop_unsafe(mender->regrow, lid, senders);
+	}
+}
+
+static void drop_forbidden(struct mender *mender)
+{
+	const struct net *net = mender->request->net;
+
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
+		if (net_owner(net, lid))
+			regrow_drop_forbidden(mender->regrow, lid);
+}
+
+static bool find_tree(struct mender *mender, struct routes *routes)
+{
+	const struct mend_request *request = mender->request;
+	const struct routes *previous =
+		request->licence == MEND_KEEP_ORDERED ? NULL : request->previous;
+
+	if (routes->tree_count)
+		return !mender->cdg || tree_reserve(request->net, routes, mender->cdg);
+	return (previous && tree_fit(request->net, request->rank, previous, mender->cdg, routes)) ||
+	       tree_fit(request->net, request->rank, NULL, mender->cdg, routes);
+}
+
+/* Fills the dependency graph with a tree and with the routes that stay. */
+static bool settle_what_stays(struct mender *mender, struct routes *routes)
+{
+	const struct mend_request *request = mender->request;
+
+	if (request->licence == MEND_IGNORE_LOOPS)
+		return find_tree(mender, routes);
+	mender->cdg = cdg_new(request->net, request->rank);
+	if (request->licence == MEND_KEEP_ALL) {
+		if (!cdg_load(mender->cdg, mender->survey.turns))
+			return false;
+		order_fit(request->net, mender->survey.turns, request->rank);
+		return find_tree(mender, routes);
+	}
+
+	start_regrow(mender);
+	if (request->licence == MEND_KEEP_SAFE) {
+		if (!find_tree(mender, routes))
+			return false;
+		drop_unsafe(mender);
+		take_survey(mender);
+		return true;
+	}
+	drop_forbidden(mender);
+	take_survey(mender);
+	return cdg_load(mender->cdg, mender->survey.turns) && find_tree(mender, routes);
+}
+
+/* Hosts first, since they load the links, and in the net's order, which LIDs do not affect. */
+static bool regrow_all(struct mender *mender)
+{
+	const struct net *net = mender->request->net;
+
+	start_regrow(mender);
+	for (int hosts = 1; hosts >= 0; hosts--) {
+		for (uint32_t target = 0; target < net->target_count; target++) {
+			const struct graph_endpoint *owner = net_target(net, target);
+			unsigned end = owner->lid + graph_lid_count(owner);
+
+			for (unsigned lid = owner->lid; endpoint_is_host(owner) == hosts && lid < end; lid++)
+				if (mender->survey.strays[lid] && !regrow_lid(mender->regrow, lid))
+					return false;
+		}
+	}
+	return true;
+}
+
+bool mend_routes(const struct mend_request *request, struct routes *routes)
+{
+	struct mender mender = { .request = request };
+	bool had_tree = routes->tree_count;
+
+	draft_init(&mender.draft, request->tables, request->net->graph);
+	draft_trim(&mender.draft, request->net);
+	take_survey(&mender);
+
+	bool mended = settle_what_stays(&mender, routes) && regrow_all(&mender);
+
+	if (mended) {
+		lft_set_clear(&routes->lfts);
+		routes->lfts = draft_finish(&mender.draft);
+	} else if (!had_tree) {
+		g_clear_pointer(&routes->tree_ports, g_free);
+		routes->tree_count = 0;
+	}
+	g_clear_pointer(&mender.regrow, regrow_free);
+	g_clear_pointer(&mender.cdg, cdg_free);
+	survey_clear(&mender.survey);
+	draft_clear(&mender.draft);
+	return mended;
+}

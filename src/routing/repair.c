@@ -1,0 +1,150 @@
+#include "routing/repair.h"
+
+#include "routing/auto/levels.h"
+#include "routing/lineage.h"
+#include "routing/mend.h"
+#include "routing/settings.h"
+
+/* Whether an earlier graph of the fabric had every switch and trunk of the net, at its rate. */
+static bool had_all(const struct graph *old, const struct net *net)
+{
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint32_t sw = net->nodes[node].sw;
+
+		if (sw >= old->switch_count || !old->switches[sw].present ||
+		    old->switches[sw].guid != net->graph->switches[sw].guid)
+			return false;
+		FOR_CHANNELS(channel, net, node) {
+			unsigned number = net->channels[channel].port;
+
+			if (number > old->switches[sw].port_count)
+				return false;
+
+			const struct graph_port *now = graph_port(net->graph, sw, number);
+			const struct graph_port *then = graph_port(old, sw, number);
+
+			if (then->peer != now->peer || then->peer_port != now->peer_port ||
+			    then->rate_mbps != now->rate_mbps)
+				return false;
+		}
+	}
+	return true;
+}
+
+/* Mends with the least licence that succeeds, up to `most`. */
+static struct routes *mend_gently(struct mend_request *request, enum mend_licence most)
+{
+	struct routes *routes = routes_new(request->net->graph);
+
+	for (request->licence = MEND_KEEP_ALL; request->licence <= most; request->licence++)
+		if (mend_routes(request, routes))
+			return routes;
+	routes_unref(routes);
+	return NULL;
+}
+
+/* The hosts in their old order, which MPI jobs may rely on, and then the newcomers. */
+static void inherit_host_order(const struct routes *previous, const struct net *net,
+			       struct routes *routes)
+{
+	const struct graph *graph = net->graph;
+	g_autofree bool *listed = g_new0(bool, graph->endpoint_count + 1);
+
+	routes->host_order = g_new(uint32_t, net->host_count + 1);
+	for (uint32_t i = 0; i < previous->host_count + net->target_count; i++) {
+		const struct graph_endpoint *host = i < previous->host_count
+			? net_owner(net, previous->graph->endpoints[previous->host_order[i]].lid)
+			: net_target(net, i - previous->host_count);
+
+		if (host && endpoint_is_host(host) && !listed[host - graph->endpoints]) {
+			listed[host - graph->endpoints] = true;
+			routes->host_order[routes->host_count++] = host - graph->endpoints;
+		}
+	}
+}
+
+static void inherit(const struct routes *previous, const struct net *net, struct routes *routes)
+{
+	uint32_t count = net->graph->switch_count;
+
+	routes->engine = previous->engine;
+	inherit_host_order(previous, net, routes);
+	if (previous->roots) {
+		routes->roots = g_new0(bool, count);
+		memcpy(routes->roots, previous->roots, MIN(count, previous->graph->switch_count));
+	}
+}
+
+struct routes *repair_previous(const struct routing_request *request, const struct net *net,
+			       GPtrArray *notices)
+{
+	const struct routes *previous = request->previous;
+	const struct lineage *lineage = previous->lineage;
+
+	if (!lineage || lineage->rerun || !had_all(lineage->home_graph, net) ||
+	    !routing_settings_equal(lineage->settings, request->settings))
+		return NULL;
+
+	bool returned = !had_all(previous->graph, net);
+	g_autofree uint32_t *rank = lineage_rank(lineage, net, returned);
+	struct lft_set tables = returned ? lineage_restore(lineage, net, &previous->lfts)
+					 : lft_set_share(&previous->lfts, previous->lfts.count);
+	struct mend_request mend = { .net = net, .tables = &tables, .rank = rank,
+				     .previous = previous, .home = &lineage->home,
+				     .threads = request->threads };
+	struct routes *routes = mend_gently(&mend, MEND_KEEP_ORDERED);
+
+	lft_set_clear(&tables);
+	if (!routes)
+		return NULL;
+	if (mend.licence != MEND_KEEP_ALL && !returned)
+		g_ptr_array_add(notices, g_strdup("some working routes moved as well, since the "
+						  "repair would otherwise have closed a credit loop"));
+	inherit(previous, net, routes);
+	routes->lineage = lineage_continue(lineage, net, routes, rank);
+	return routes;
+}
+
+/* Whether at least half of the switches were set up for this fabric and these LIDs. */
+static bool worth_keeping(const struct net *net, const struct lft_set *tables)
+{
+	uint32_t set_up = 0;
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		const struct net_node *own = &net->nodes[node];
+		bool delivers = false;
+
+		for (uint32_t target = own->first_target; target < own->end_target; target++)
+			delivers |= lft_row_port(lft_set_row(tables, own->sw), net_target(net, target)->lid) ==
+				    net_target(net, target)->port;
+		set_up += delivers;
+	}
+	return set_up * 2 >= net->node_count;
+}
+
+struct routes *repair_installed(const struct routing_request *request, const struct net *net,
+				GPtrArray *notices)
+{
+	const struct routing_settings *settings = request->settings;
+
+	if (!request->installed || !worth_keeping(net, request->installed))
+		return NULL;
+
+	/* Under other settings, what looks like a credit loop may be a routing on several lanes. */
+	bool one_lane = settings->engines[0] == ENGINE_AUTO && !settings->qos;
+	struct levels *levels = levels_find(net, settings);
+	struct mend_request mend = { .net = net, .tables = request->installed,
+				     .rank = levels->rank, .threads = request->threads };
+	struct routes *routes = mend_gently(&mend, one_lane ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
+
+	if (routes) {
+		if (mend.licence != MEND_KEEP_ALL)
+			g_ptr_array_add(notices, g_strdup("the installed routes could deadlock; "
+							  "those to blame were moved"));
+		routes->engine = "adopted";
+		levels_order_hosts(levels, routes);
+		routes->lineage = lineage_start(net, routes, settings, levels->rank);
+	}
+	levels_free(levels);
+	return routes;
+}

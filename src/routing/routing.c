@@ -1,0 +1,175 @@
+#include "routing/routing.h"
+
+#include "routing/auto/levels.h"
+#include "routing/engine.h"
+#include "routing/lineage.h"
+#include "routing/mend.h"
+#include "routing/repair.h"
+#include "routing/transition.h"
+#include "routing/verify.h"
+
+struct run {
+	const struct routing_request *request;
+	struct routing_result *result;
+	const struct net *net;
+	struct levels *levels; /* found when first needed */
+	struct verdict verdict;
+	struct turns *turns; /* of the routes last verified */
+};
+
+static const struct engine *engine_get(enum engine_id id)
+{
+	return id == ENGINE_AUTO ? &engine_auto : &engine_auto;
+}
+
+static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
+	va_end(arguments);
+}
+
+static const struct levels *levels_of(struct run *run)
+{
+	if (!run->levels)
+		run->levels = levels_find(run->net, run->request->settings);
+	return run->levels;
+}
+
+static bool verify(struct run *run, const struct routes *routes)
+{
+	verdict_clear(&run->verdict);
+	g_clear_pointer(&run->turns, turns_free);
+	return verify_on_net(run->net, routes, run->request->threads, &run->verdict, &run->turns);
+}
+
+/* Takes the last result, repaired, or what the switches hold, if either can serve. */
+static bool keep_routes(struct run *run)
+{
+	const struct routing_request *request = run->request;
+	GPtrArray *notices = run->result->notices;
+	struct routes *routes = NULL;
+
+	if (request->rebalance)
+		return false;
+	if (request->previous)
+		routes = repair_previous(request, run->net, notices);
+	else if (!engine_get(request->settings->engines[0])->rerun)
+		routes = repair_installed(request, run->net, notices);
+	if (routes && !verify(run, routes)) {
+		add_line(notices, "routing afresh, since after a repair %s", run->verdict.problem);
+		g_clear_pointer(&routes, routes_unref);
+	}
+	run->result->routes = routes;
+	return routes;
+}
+
+/* Supplies what an engine left out: entries, the multicast tree, the order for later repairs. */
+static void complete(struct run *run, struct routes *routes)
+{
+	const struct net *net = run->net;
+	g_autofree uint32_t *rank = g_memdup2(levels_of(run)->rank, net->node_count * sizeof(*rank));
+	struct mend_request mend = { .net = net, .tables = &routes->lfts, .rank = rank,
+				     .threads = run->request->threads };
+
+	if (routes->lanes || !mend_routes(&mend, routes)) {
+		mend.licence = MEND_IGNORE_LOOPS;
+		mend_routes(&mend, routes);
+	}
+	routes->lineage = lineage_start(net, routes, run->request->settings, rank);
+}
+
+/* Whether the operator insists on routes whose only fault is a credit loop. */
+static bool is_tolerated(const struct run *run, bool last)
+{
+	const struct routing_settings *settings = run->request->settings;
+	const struct verdict *verdict = &run->verdict;
+
+	return !verdict->unreachable && !verdict->forwarding_loops && !verdict->broken_tree &&
+	       (settings->allow_credit_loops || (settings->no_fallback && last));
+}
+
+static bool try_engine(struct run *run, enum engine_id id, bool last)
+{
+	const struct engine *engine = engine_get(id);
+	struct routing_result *result = run->result;
+	struct engine_input input = { run->net, run->request->settings, run->request->previous,
+				      run->request->threads, result->notices, result->warnings };
+	struct routes *routes = net_blank_routes(run->net);
+	g_autoptr(GError) error = NULL;
+
+	routes->engine = engine->name;
+	if (engine->route(&input, routes, &error)) {
+		if (!routes->lineage)
+			complete(run, routes);
+		if (verify(run, routes) || is_tolerated(run, last))
+			result->routes = routes;
+	}
+	if (!result->routes) {
+		add_line(result->notices, "%s gave way: %s", engine_name(id),
+			 error ? error->message : run->verdict.problem);
+		g_ptr_array_set_size(result->warnings, 0);
+		routes_unref(routes);
+		return false;
+	}
+	result->fresh = true;
+	result->credit_loop = run->verdict.credit_loop;
+	if (result->credit_loop)
+		add_line(result->warnings, "the routes of %s can deadlock, and are installed as configured: %s",
+			 engine->name, run->verdict.problem);
+	routes->lineage->rerun = engine->rerun || routes->lanes || result->credit_loop;
+	if (!routes->host_order)
+		levels_order_hosts(levels_of(run), routes);
+	return true;
+}
+
+static void run_engines(struct run *run)
+{
+	const struct routing_settings *settings = run->request->settings;
+
+	for (unsigned i = 0; i < settings->engine_count; i++)
+		if (try_engine(run, settings->engines[i], i + 1 == settings->engine_count))
+			return;
+	if (!settings->no_fallback)
+		try_engine(run, ENGINE_AUTO, false);
+}
+
+void routing_run(const struct routing_request *request, struct routing_result *result)
+{
+	struct graph *graph = routing_usable_graph(request->graph, request->settings);
+	struct net *net = net_new(graph);
+	struct run run = { .request = request, .result = result, .net = net };
+
+	*result = (struct routing_result){ .notices = g_ptr_array_new_with_free_func(g_free),
+					   .warnings = g_ptr_array_new_with_free_func(g_free) };
+	if (!net->node_count) {
+		result->routes = routes_new(graph);
+		result->routes->engine = engine_name(request->settings->engines[0]);
+		result->fresh = !request->previous || request->rebalance;
+	} else {
+		if (!keep_routes(&run))
+			run_engines(&run);
+		if (result->routes) {
+			levels_name_odd_cables(levels_of(&run), result->warnings);
+			transition_plan(request, net, run.turns, result);
+		}
+	}
+	g_clear_pointer(&run.levels, levels_free);
+	verdict_clear(&run.verdict);
+	turns_free(run.turns);
+	net_free(net);
+	graph_unref(graph);
+}
+
+void routing_result_clear(struct routing_result *result)
+{
+	routes_unref(result->routes);
+	for (unsigned i = 0; i < result->interim_count; i++)
+		lft_set_clear(&result->interim[i]);
+	g_free(result->interim);
+	g_clear_pointer(&result->notices, g_ptr_array_unref);
+	g_clear_pointer(&result->warnings, g_ptr_array_unref);
+	*result = (struct routing_result){ 0 };
+}
