@@ -17,11 +17,11 @@ struct cdg {
 	const struct net *net;
 	struct turns *turns;
 	struct turns *refused; /* known to close a cycle, which holds until turns are removed */
-	GArray *refusals; /* the same, as struct turn */
-	uint32_t *place;  /* of each channel; a turn always leads to a higher one */
-	GArray *journal;  /* struct turn, as added */
-	bool *found;	  /* by the search under way */
-	uint64_t *moving; /* what it found: place in the upper half, channel in the lower */
+	GArray *refusals;      /* the same, as struct turn */
+	uint32_t *place;       /* of each channel; a turn always leads to a higher one */
+	GArray *journal;       /* struct turn, as added */
+	bool *found;	       /* by the search under way */
+	uint64_t *moving;      /* what it found: place in the upper half, channel in the lower */
 	uint32_t *places;
 };
 

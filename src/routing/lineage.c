@@ -50,7 +50,8 @@ static void settle_newcomers(const struct net *net, const struct lft_set *tables
 	for (uint32_t node = 0; count && node < net->node_count; node++) {
 		uint32_t sw = net->nodes[node].sw;
 		const struct lft_row *now = tables->rows[sw];
-		struct lft_row *row = lft_row_copy(home->rows[sw], MAX(home->rows[sw]->blocks, now->blocks));
+		struct lft_row *row =
+			lft_row_copy(home->rows[sw], MAX(home->rows[sw]->blocks, now->blocks));
 
 		for (uint32_t i = 0; i < count; i++)
 			row->ports[lids[i]] = now->ports[lids[i]];

@@ -9,7 +9,7 @@
 
 struct lineage {
 	struct routing_settings *settings;
-	bool rerun; /* these routes cannot be repaired */
+	bool rerun;		    /* these routes cannot be repaired */
 	uint32_t *rank, *home_rank; /* for each switch of the routes' graph; see order.h */
 	/* The fabric as last routed afresh, and each LID's first routes since. Shares rows. */
 	struct graph *home_graph;

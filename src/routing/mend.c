@@ -44,7 +44,8 @@ static bool is_senior(const struct mend_request *request, uint32_t node)
 	if (!old || !own->adapters)
 		return own->hosts;
 	for (unsigned port = 1; own->sw < old->switch_count && old->switches[own->sw].present &&
-	     port <= old->switches[own->sw].port_count; port++)
+				port <= old->switches[own->sw].port_count;
+	     port++)
 		if (graph_port(old, own->sw, port)->endpoint != NO_INDEX)
 			return true;
 	return false;
@@ -57,7 +58,8 @@ static void drop_unsafe(struct mender *mender)
 
 	for (int round = 0; round < 2; round++) {
 		for (uint32_t node = 0; node < net->node_count; node++)
-			senders[node] = round ? net->nodes[node].adapters : is_senior(mender->request, node);
+			senders[node] = round ? net->nodes[node].adapters
+					      : is_senior(mender->request, node);
 		for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
 			if (net_owner(net, lid))
 				regrow_drop_unsafe(mender->regrow, lid, senders);
@@ -124,7 +126,8 @@ static bool regrow_all(struct mender *mender)
 			const struct graph_endpoint *owner = net_target(net, target);
 			unsigned end = owner->lid + graph_lid_count(owner);
 
-			for (unsigned lid = owner->lid; endpoint_is_host(owner) == hosts && lid < end; lid++)
+			for (unsigned lid = owner->lid;
+			     endpoint_is_host(owner) == hosts && lid < end; lid++)
 				if (mender->survey.strays[lid] && !regrow_lid(mender->regrow, lid))
 					return false;
 		}

@@ -74,7 +74,8 @@ static void climb(const struct subtree *subtree, struct fork *fork, GArray *exit
 		if (fork->receivers < subtree->receivers)
 			add_exit(exits, fork->sw, port);
 		if (fork->receivers && fork->members < subtree->members)
-			add_exit(exits, parent->sw, graph_port(subtree->graph, fork->sw, port)->peer_port);
+			add_exit(exits, parent->sw,
+				 graph_port(subtree->graph, fork->sw, port)->peer_port);
 		parent->members += fork->members;
 		parent->receivers += fork->receivers;
 		parent->children_left--;
@@ -93,7 +94,8 @@ void multicast_tree(const struct routes *routes, uint16_t mlid,
 
 	struct subtree subtree = {
 		.graph = graph,
-		.ports = routes->tree_ports + (size_t)(mlid % routes->tree_count) * graph->switch_count,
+		.ports = routes->tree_ports +
+			 (size_t)(mlid % routes->tree_count) * graph->switch_count,
 		.forks = g_array_new(false, false, sizeof(struct fork)),
 		.fork_of_switch = guid_map_new(),
 	};

@@ -79,7 +79,8 @@ enum { NET_USUAL_COST = 16 };
 
 static inline uint32_t net_flow_cost(const struct net *net, uint32_t channel)
 {
-	uint64_t cost = (uint64_t)NET_USUAL_COST * net->usual_rate_mbps / net->channels[channel].rate_mbps;
+	uint64_t cost =
+		(uint64_t)NET_USUAL_COST * net->usual_rate_mbps / net->channels[channel].rate_mbps;
 
 	return CLAMP(cost, 1, NET_USUAL_COST * 1024);
 }

@@ -85,7 +85,8 @@ static void discount(const struct net *net, const struct turns *turns, const boo
 		FOR_CHANNELS(out, net, peer) {
 			if (!gone[net->channels[out].to])
 				passing[peer] -= turns_has(turns, in, out) +
-					turns_has(turns, net->channels[out].reverse, net->channels[in].reverse);
+						 turns_has(turns, net->channels[out].reverse,
+							   net->channels[in].reverse);
 		}
 	}
 }

@@ -18,7 +18,8 @@ struct traffic {
 	unsigned most_flows;
 };
 
-static void traffic_init(struct traffic *traffic, const struct net *net, const struct routes *routes)
+static void traffic_init(struct traffic *traffic, const struct net *net,
+			 const struct routes *routes)
 {
 	*traffic = (struct traffic){
 		.net = net,
@@ -55,7 +56,8 @@ static void trace(struct traffic *traffic, const struct graph_endpoint *from,
 		path[length++] = channel;
 		node = net->channels[channel].to;
 	}
-	if (net->nodes[node].sw != to->sw || routes_port(traffic->routes, to->sw, to->lid) != to->port)
+	if (net->nodes[node].sw != to->sw ||
+	    routes_port(traffic->routes, to->sw, to->lid) != to->port)
 		return;
 	for (uint32_t i = 0; i < length; i++)
 		traffic->flows[path[i]]++;
@@ -148,7 +150,8 @@ static void rate_loads(const struct net *net, const struct routes *routes, unsig
 	}
 	for (uint32_t target = 0; target < net->target_count; target++)
 		if (endpoint_is_host(net_target(net, target)))
-			pairs += (uint64_t)graph_lid_count(net_target(net, target)) * (net->host_count - 1);
+			pairs += (uint64_t)graph_lid_count(net_target(net, target)) *
+				 (net->host_count - 1);
 	rating->unreachable_pairs = survey.lost_host_pairs;
 	pairs -= survey.lost_host_pairs;
 	rating->mean_hops = pairs ? (double)hops / pairs : 0;

@@ -83,8 +83,8 @@ static bool carry(struct regrow *regrow, uint32_t first)
 static uint64_t route_cost(const struct regrow *regrow, uint32_t channel)
 {
 	return (regrow->setup.loads[channel] + 1) * regrow->flow_cost[channel] +
-		regrow->siblings[channel] * SIBLING_COST +
-		regrow->cost[regrow->setup.net->channels[channel].to];
+	       regrow->siblings[channel] * SIBLING_COST +
+	       regrow->cost[regrow->setup.net->channels[channel].to];
 }
 
 static bool is_familiar(const struct regrow *regrow, uint32_t in)
@@ -107,7 +107,8 @@ static unsigned list_choices(struct regrow *regrow, uint32_t node, uint32_t dept
 	FOR_CHANNELS(channel, net, node) {
 		uint32_t beyond = regrow->column.depth[net->channels[channel].to];
 
-		if (beyond == depth - 1 && (licence != FAMILIAR_TURNS || is_familiar(regrow, channel)))
+		if (beyond == depth - 1 &&
+		    (licence != FAMILIAR_TURNS || is_familiar(regrow, channel)))
 			choices[count++] = channel;
 		else if (beyond != NO_INDEX && beyond >= depth)
 			due = MIN(due, beyond + 1);
@@ -238,7 +239,8 @@ static void count_siblings(struct regrow *regrow, unsigned lid, int change)
 
 	for (unsigned other = owner->lid; other < owner->lid + graph_lid_count(owner); other++) {
 		for (uint32_t node = 0; other != lid && node < net->node_count; node++) {
-			uint32_t channel = table_channel(net, &regrow->setup.draft->tables, node, other);
+			uint32_t channel =
+				table_channel(net, &regrow->setup.draft->tables, node, other);
 
 			if (channel != NO_INDEX)
 				regrow->siblings[channel] += change;
@@ -246,7 +248,8 @@ static void count_siblings(struct regrow *regrow, unsigned lid, int change)
 	}
 }
 
-/* Writes the entries of the nodes from `first` on in the order of arrival, and counts their load. */
+/* Writes the entries of the nodes from `first` on in the order of arrival, and counts their load.
+ */
 static void commit(struct regrow *regrow, uint32_t first)
 {
 	const struct net *net = regrow->setup.net;
@@ -258,7 +261,8 @@ static void commit(struct regrow *regrow, uint32_t first)
 		const struct channel *channel = &net->channels[column->next[node]];
 
 		if (i >= first) {
-			draft_set(regrow->setup.draft, net->nodes[node].sw, column->lid, channel->port);
+			draft_set(regrow->setup.draft, net->nodes[node].sw, column->lid,
+				  channel->port);
 			flow += endpoint_is_host(owner) ? net->nodes[node].hosts : 0;
 		}
 		regrow->setup.loads[column->next[node]] += flow;
@@ -288,7 +292,8 @@ static bool attempt(struct regrow *regrow, unsigned lid, enum licence licence, b
 
 	regrow->cost[column->destination] = 0;
 	for (uint32_t i = 1; i < kept; i++)
-		regrow->cost[column->arriving[i]] = route_cost(regrow, column->next[column->arriving[i]]);
+		regrow->cost[column->arriving[i]] =
+			route_cost(regrow, column->next[column->arriving[i]]);
 	if (!grow(regrow, licence)) {
 		cdg_undo(regrow->setup.cdg, mark);
 		return false;

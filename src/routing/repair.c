@@ -52,9 +52,11 @@ static void inherit_host_order(const struct routes *previous, const struct net *
 
 	routes->host_order = g_new(uint32_t, net->host_count + 1);
 	for (uint32_t i = 0; i < previous->host_count + net->target_count; i++) {
-		const struct graph_endpoint *host = i < previous->host_count
-			? net_owner(net, previous->graph->endpoints[previous->host_order[i]].lid)
-			: net_target(net, i - previous->host_count);
+		const struct graph_endpoint *host =
+			i < previous->host_count
+				? net_owner(net,
+					    previous->graph->endpoints[previous->host_order[i]].lid)
+				: net_target(net, i - previous->host_count);
 
 		if (host && endpoint_is_host(host) && !listed[host - graph->endpoints]) {
 			listed[host - graph->endpoints] = true;
@@ -89,8 +91,11 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 	g_autofree uint32_t *rank = lineage_rank(lineage, net, returned);
 	struct lft_set tables = returned ? lineage_restore(lineage, net, &previous->lfts)
 					 : lft_set_share(&previous->lfts, previous->lfts.count);
-	struct mend_request mend = { .net = net, .tables = &tables, .rank = rank,
-				     .previous = previous, .home = &lineage->home,
+	struct mend_request mend = { .net = net,
+				     .tables = &tables,
+				     .rank = rank,
+				     .previous = previous,
+				     .home = &lineage->home,
 				     .threads = request->threads };
 	struct routes *routes = mend_gently(&mend, MEND_KEEP_ORDERED);
 
@@ -98,8 +103,9 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 	if (!routes)
 		return NULL;
 	if (mend.licence != MEND_KEEP_ALL && !returned)
-		g_ptr_array_add(notices, g_strdup("some working routes moved as well, since the "
-						  "repair would otherwise have closed a credit loop"));
+		g_ptr_array_add(notices,
+				g_strdup("some working routes moved as well, since the "
+					 "repair would otherwise have closed a credit loop"));
 	inherit(previous, net, routes);
 	routes->lineage = lineage_continue(lineage, net, routes, rank);
 	return routes;
@@ -115,7 +121,8 @@ static bool worth_keeping(const struct net *net, const struct lft_set *tables)
 		bool delivers = false;
 
 		for (uint32_t target = own->first_target; target < own->end_target; target++)
-			delivers |= lft_row_port(lft_set_row(tables, own->sw), net_target(net, target)->lid) ==
+			delivers |= lft_row_port(lft_set_row(tables, own->sw),
+						 net_target(net, target)->lid) ==
 				    net_target(net, target)->port;
 		set_up += delivers;
 	}
@@ -133,8 +140,10 @@ struct routes *repair_installed(const struct routing_request *request, const str
 	/* Under other settings, what looks like a credit loop may be a routing on several lanes. */
 	bool one_lane = settings->engines[0] == ENGINE_AUTO && !settings->qos;
 	struct levels *levels = levels_find(net, settings);
-	struct mend_request mend = { .net = net, .tables = request->installed,
-				     .rank = levels->rank, .threads = request->threads };
+	struct mend_request mend = { .net = net,
+				     .tables = request->installed,
+				     .rank = levels->rank,
+				     .threads = request->threads };
 	struct routes *routes = mend_gently(&mend, one_lane ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
 
 	if (routes) {

@@ -70,9 +70,11 @@ static bool keep_routes(struct run *run)
 static void complete(struct run *run, struct routes *routes)
 {
 	const struct net *net = run->net;
-	g_autofree uint32_t *rank = g_memdup2(levels_of(run)->rank, net->node_count * sizeof(*rank));
-	struct mend_request mend = { .net = net, .tables = &routes->lfts, .rank = rank,
-				     .threads = run->request->threads };
+	g_autofree uint32_t *rank =
+		g_memdup2(levels_of(run)->rank, net->node_count * sizeof(*rank));
+	struct mend_request mend = {
+		.net = net, .tables = &routes->lfts, .rank = rank, .threads = run->request->threads
+	};
 
 	if (routes->lanes || !mend_routes(&mend, routes)) {
 		mend.licence = MEND_IGNORE_LOOPS;
@@ -95,8 +97,12 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 {
 	const struct engine *engine = engine_get(id);
 	struct routing_result *result = run->result;
-	struct engine_input input = { run->net, run->request->settings, run->request->previous,
-				      run->request->threads, result->notices, result->warnings };
+	struct engine_input input = { run->net,
+				      run->request->settings,
+				      run->request->previous,
+				      run->request->threads,
+				      result->notices,
+				      result->warnings };
 	struct routes *routes = net_blank_routes(run->net);
 	g_autoptr(GError) error = NULL;
 
@@ -117,7 +123,8 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 	result->fresh = true;
 	result->credit_loop = run->verdict.credit_loop;
 	if (result->credit_loop)
-		add_line(result->warnings, "the routes of %s can deadlock, and are installed as configured: %s",
+		add_line(result->warnings,
+			 "the routes of %s can deadlock, and are installed as configured: %s",
 			 engine->name, run->verdict.problem);
 	routes->lineage->rerun = engine->rerun || routes->lanes || result->credit_loop;
 	if (!routes->host_order)

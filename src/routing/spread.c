@@ -43,8 +43,8 @@ static void read_lid(struct spreader *spreader, unsigned lid)
 	for (uint32_t i = 1; i < spreader->ways->node_count; i++) {
 		uint32_t node = spreader->ways->nodes[i];
 
-		spreader->next[node] =
-			net_channel(spreader->net, node, net_row(spreader->net, spreader->routes, node)[lid]);
+		spreader->next[node] = net_channel(
+			spreader->net, node, net_row(spreader->net, spreader->routes, node)[lid]);
 	}
 }
 

@@ -149,7 +149,8 @@ static void note_loads(const struct net *net, struct walker *walker, uint32_t de
 		flow[step[node].to] += senders;
 		flow[node] = 0;
 	}
-	walker->lost_host_pairs += net->host_count - flow[destination] -
+	walker->lost_host_pairs +=
+		net->host_count - flow[destination] -
 		(walker->fate[destination] == ARRIVES ? net->nodes[destination].hosts : 1);
 	flow[destination] = 0;
 }
@@ -166,7 +167,8 @@ static void follow_lid(const struct surveyor *surveyor, struct walker *walker, u
 	for (uint32_t node = 0; node < count; node++) {
 		uint32_t port = walker->block[node][lid % LFT_BLOCK_LIDS];
 
-		walker->step[node] = surveyor->steps[exits[node].first_step + MIN(port, exits[node].last_port)];
+		walker->step[node] =
+			surveyor->steps[exits[node].first_step + MIN(port, exits[node].last_port)];
 	}
 	memset(walker->fate, UNSEEN, count);
 	walker->fate[count] = DROPPED;
@@ -201,7 +203,8 @@ static void follow_block(void *context, unsigned worker, uint32_t block)
 		else
 			memset(walker.block[node], LFT_DROP, LFT_BLOCK_LIDS);
 	}
-	for (unsigned lid = first; lid < first + LFT_BLOCK_LIDS && lid <= net->graph->lid_top; lid++)
+	for (unsigned lid = first; lid < first + LFT_BLOCK_LIDS && lid <= net->graph->lid_top;
+	     lid++)
 		follow_lid(surveyor, &walker, lid);
 	surveyor->walkers[worker] = walker;
 }

@@ -4,10 +4,10 @@
 #include "routing/turns.h"
 
 struct survey {
-	struct turns *turns; /* taken by routes between adapters that arrive */
-	uint64_t *loads;     /* if asked for: the pairs of hosts on each channel */
-	uint32_t *strays;    /* for each LID up to the top: the nodes that do not reach it */
-	bool *circles;	     /* for each LID: it is forwarded in a circle somewhere */
+	struct turns *turns;	  /* taken by routes between adapters that arrive */
+	uint64_t *loads;	  /* if asked for: the pairs of hosts on each channel */
+	uint32_t *strays;	  /* for each LID up to the top: the nodes that do not reach it */
+	bool *circles;		  /* for each LID: it is forwarded in a circle somewhere */
 	uint64_t lost_host_pairs; /* counted with the loads */
 };
 

@@ -152,7 +152,8 @@ static bool may_carry_data(const struct routing_request *request, unsigned lid)
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(graphs); i++) {
 		const struct graph *graph = graphs[i];
-		uint32_t owner = graph && lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+		uint32_t owner =
+			graph && lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
 
 		if (owner != NO_INDEX && graph->endpoints[owner].kind != ENDPOINT_SWITCH)
 			return true;
@@ -162,7 +163,8 @@ static bool may_carry_data(const struct routing_request *request, unsigned lid)
 }
 
 /* The dependencies of sound routes on one lane. `turns` may belong to a net with fewer cables. */
-static struct cdg *load_new_routes(const struct net *net, const struct turns *turns, const uint32_t *rank)
+static struct cdg *load_new_routes(const struct net *net, const struct turns *turns,
+				   const uint32_t *rank)
 {
 	struct cdg *cdg = cdg_new(net, rank);
 	struct turns *own = turns_new(net);
@@ -249,7 +251,8 @@ void transition_plan(const struct routing_request *request, const struct net *ne
 	if (turns && !result->credit_loop)
 		mixer.cdg = load_new_routes(mixer.net, turns, rank);
 	draft_init(&mixer.interim, request->installed, net->graph);
-	mix(&mixer, request, lids, routes->lanes || (request->previous && request->previous->lanes));
+	mix(&mixer, request, lids,
+	    routes->lanes || (request->previous && request->previous->lanes));
 	if (mixer.blanked) {
 		result->interim = g_new(struct lft_set, 1);
 		result->interim[result->interim_count++] = draft_finish(&mixer.interim);

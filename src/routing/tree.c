@@ -71,8 +71,10 @@ static bool join_tree(struct forest *forest, const struct routes *routes, uint32
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		uint32_t sw = net->nodes[node].sw;
-		unsigned port = sw < graph->switch_count
-			? routes->tree_ports[(size_t)tree * graph->switch_count + sw] : LFT_DROP;
+		unsigned port =
+			sw < graph->switch_count
+				? routes->tree_ports[(size_t)tree * graph->switch_count + sw]
+				: LFT_DROP;
 		uint32_t channel = net_channel(net, node, port);
 
 		if (channel != NO_INDEX)
@@ -99,7 +101,8 @@ static void join_upwards(struct forest *forest, const uint32_t *rank, uint32_t n
 			if (tried[channel->ordinal] || !order_leads_up(net, rank, i))
 				continue;
 			if (!best || channel->rate_mbps > best->rate_mbps ||
-			    (channel->rate_mbps == best->rate_mbps && rank[channel->to] < rank[best->to]))
+			    (channel->rate_mbps == best->rate_mbps &&
+			     rank[channel->to] < rank[best->to]))
 				best = channel;
 		}
 		if (!best || join(forest, best - net->channels))
@@ -215,7 +218,8 @@ bool tree_keeps(const struct routes *previous, const struct routes *routes)
 		return !previous->tree_count;
 	for (uint32_t tree = 0; tree < previous->tree_count; tree++) {
 		for (uint32_t sw = 0; sw < old->switch_count; sw++) {
-			unsigned number = previous->tree_ports[(size_t)tree * old->switch_count + sw];
+			unsigned number =
+				previous->tree_ports[(size_t)tree * old->switch_count + sw];
 
 			if (!old->switches[sw].present || number == 0 || number == LFT_DROP)
 				continue;

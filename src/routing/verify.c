@@ -30,7 +30,8 @@ static char *describe_loop(const struct net *net, const struct visit *loop, uint
 		g_string_append(text, i ? " -> " : " ");
 		graph_append_port(net->graph, net->nodes[channel->from].sw, channel->port, text);
 		if (loop[i].vertex >= net->channel_count)
-			g_string_append_printf(text, " lane %u", loop[i].vertex / net->channel_count);
+			g_string_append_printf(text, " lane %u",
+					       loop[i].vertex / net->channel_count);
 	}
 	if (length > LOOP_LINKS_NAMED)
 		g_string_append(text, " -> ...");
@@ -112,8 +113,10 @@ static void check_delivery(const struct net *net, const struct survey *survey,
 	if (stray) {
 		const char *name = net_owner(net, stray)->name;
 
-		report(verdict, g_strdup_printf("LID %u (\"%s\") is not reached from %u of %u switches", stray,
-				       name ? name : "", survey->strays[stray], net->node_count));
+		report(verdict,
+		       g_strdup_printf("LID %u (\"%s\") is not reached from %u of %u switches",
+				       stray, name ? name : "", survey->strays[stray],
+				       net->node_count));
 	}
 }
 
@@ -179,7 +182,8 @@ static void check_lanes(const struct net *net, const struct routes *routes, stru
 	check_trees(net, routes, NULL, &lanes, verdict);
 	verdict->unreachable += lanes.discarded;
 	if (lanes.discarded)
-		report(verdict, g_strdup("SL2VL sends traffic to a lane that its link does not run"));
+		report(verdict,
+		       g_strdup("SL2VL sends traffic to a lane that its link does not run"));
 	check_cycles(net, lanes.lanes * net->channel_count, lane_graph_next, &lanes, verdict);
 	lane_graph_clear(&lanes);
 }

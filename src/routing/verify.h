@@ -21,7 +21,8 @@ struct verdict {
 /* True if the routes are sound. Clear the verdict either way. */
 bool verify_routes(const struct routes *routes, unsigned threads, struct verdict *verdict);
 
-/* The same for a caller that has the net. On one lane, *turns gets the dependencies, to be freed. */
+/* The same for a caller that has the net. On one lane, *turns gets the dependencies, to be freed.
+ */
 bool verify_on_net(const struct net *net, const struct routes *routes, unsigned threads,
 		   struct verdict *verdict, struct turns **turns);
 void verdict_clear(struct verdict *verdict);

@@ -13,7 +13,8 @@ static uint32_t forward(struct lane_graph *graph, const struct lane_plan *plan,
 {
 	const struct net *net = graph->net;
 	uint32_t sw = net->nodes[packet->node].sw, channel = net_channel(net, packet->node, output);
-	unsigned lane = sl2vl_lane(plan->sl2vl(plan, net->graph, sw, packet->input, output), packet->sl);
+	unsigned lane =
+		sl2vl_lane(plan->sl2vl(plan, net->graph, sw, packet->input, output), packet->sl);
 
 	if (lane >= MAX(graph_port(net->graph, sw, output)->lanes, 1) || lane >= VL_MANAGEMENT) {
 		graph->discarded++;
@@ -66,13 +67,16 @@ static void follow_lid(struct lane_graph *graph, const struct routes *routes, un
 	memset(seen, 0, (size_t)net->node_count * graph->lanes * sizeof(*seen));
 	for (uint32_t target = 0; target < net->target_count; target++) {
 		const struct graph_endpoint *source = net_target(net, target);
-		struct packet packet = { net->node_of_switch[source->sw], source->port, 0, NO_INDEX };
+		struct packet packet = { net->node_of_switch[source->sw], source->port, 0,
+					 NO_INDEX };
 
 		if (source->kind == ENDPOINT_SWITCH || source == net_owner(net, lid))
 			continue;
-		for (unsigned wanted = routes->lanes->wanted_sls | 1; wanted; wanted &= wanted - 1) {
+		for (unsigned wanted = routes->lanes->wanted_sls | 1; wanted;
+		     wanted &= wanted - 1) {
 			packet.sl = routes_path_sl(routes, net->targets[target], lid,
-						   __builtin_ctz(wanted)) % SL_COUNT;
+						   __builtin_ctz(wanted)) %
+				    SL_COUNT;
 			follow(graph, routes, lid, packet, seen);
 		}
 	}
@@ -131,7 +135,8 @@ static void flood(struct lane_graph *graph, const struct lane_plan *plan, const 
 
 	for (uint32_t target = 0; target < net->target_count; target++) {
 		const struct graph_endpoint *source = net_target(net, target);
-		struct packet packet = { net->node_of_switch[source->sw], source->port, sl, NO_INDEX };
+		struct packet packet = { net->node_of_switch[source->sw], source->port, sl,
+					 NO_INDEX };
 
 		if (source->kind != ENDPOINT_SWITCH)
 			replicate(graph, plan, in_tree, &packet, seen, queue);

@@ -23,10 +23,12 @@ bool fat_tree_route(const struct engine_input *input, struct routes *routes, GEr
 		finish(input, levels, levels->rank, routes);
 	}
 	levels_free(levels);
-	return is_tree || error_set(error, "the fabric is no fat tree: many cables join two leaves");
+	return is_tree ||
+	       error_set(error, "the fabric is no fat tree: many cables join two leaves");
 }
 
-static bool route(const struct engine_input *input, struct routes *routes, GError **error G_GNUC_UNUSED)
+static bool route(const struct engine_input *input, struct routes *routes,
+		  GError **error G_GNUC_UNUSED)
 {
 	struct levels *levels = levels_find(input->net, input->settings);
 	struct spread_options options = { levels->rank, &levels->hints, levels->hosts, 2 };

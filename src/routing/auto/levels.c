@@ -133,7 +133,8 @@ static void find_planes(struct levels *levels, const uint32_t *by_level)
 	g_autofree uint32_t *sets = sets_new(net->node_count);
 
 	for (uint32_t end = net->node_count, first = end; end > 0; end = first) {
-		while (first > 0 && levels->level[by_level[first - 1]] == levels->level[by_level[end - 1]])
+		while (first > 0 &&
+		       levels->level[by_level[first - 1]] == levels->level[by_level[end - 1]])
 			join_side(levels, sets, by_level[--first], 1);
 		for (uint32_t i = first; i < end; i++)
 			levels->plane[by_level[i]] = sets_find(sets, by_level[i]);
@@ -151,11 +152,13 @@ static void list_nodes(struct levels *levels, const uint32_t *by_level)
 
 	levels->nodes = order_sort(net, levels->level);
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && levels->level[by_level[end]] == levels->level[by_level[first]])
+		while (end < count &&
+		       levels->level[by_level[end]] == levels->level[by_level[first]])
 			join_side(levels, sets, by_level[end++], -1);
 		memset(pod_start, 0xff, count * sizeof(*pod_start));
 		for (uint32_t i = 0; i < count; i++) {
-			uint32_t node = levels->nodes[i], *start = &pod_start[sets_find(sets, node)];
+			uint32_t node = levels->nodes[i],
+				 *start = &pod_start[sets_find(sets, node)];
 
 			*start = MIN(*start, i);
 			key[node] = levels->level[node] ? count + levels->plane[node] : *start;
@@ -309,14 +312,16 @@ void levels_name_odd_cables(const struct levels *levels, GPtrArray *warnings)
 	for (uint32_t i = 0; i < net->channel_count && named < ODD_CABLES_NAMED; i++) {
 		const struct channel *channel = &net->channels[i];
 
-		if (i > channel->reverse || levels->level[channel->from] != levels->level[channel->to])
+		if (i > channel->reverse ||
+		    levels->level[channel->from] != levels->level[channel->to])
 			continue;
 
 		GString *text = g_string_new("the cable from ");
 
 		graph_append_port(net->graph, net->nodes[channel->from].sw, channel->port, text);
 		g_string_append(text, " to ");
-		graph_append_port(net->graph, net->nodes[channel->to].sw, net->channels[channel->reverse].port, text);
+		graph_append_port(net->graph, net->nodes[channel->to].sw,
+				  net->channels[channel->reverse].port, text);
 		g_string_append(text, levels->level[channel->from]
 					      ? " joins two switches of one level of the fat tree"
 					      : " joins two leaves of the fat tree");
@@ -324,5 +329,7 @@ void levels_name_odd_cables(const struct levels *levels, GPtrArray *warnings)
 		named++;
 	}
 	if (odd / 2 > named)
-		g_ptr_array_add(warnings, g_strdup_printf("%u more cables join switches of one level", odd / 2 - named));
+		g_ptr_array_add(warnings,
+				g_strdup_printf("%u more cables join switches of one level",
+						odd / 2 - named));
 }

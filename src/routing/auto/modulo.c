@@ -39,7 +39,8 @@ static unsigned sort_exits(struct modulo *modulo, uint32_t node, uint8_t *cables
 		uint32_t peer = net->channels[channel].to;
 
 		parents += !cables[peer] && levels->level[peer] > levels->level[node];
-		modulo->exits[channel] = (uint64_t)cables[peer]++ << 56 | (uint64_t)levels->plane[peer] << 32 | channel;
+		modulo->exits[channel] = (uint64_t)cables[peer]++ << 56 |
+					 (uint64_t)levels->plane[peer] << 32 | channel;
 	}
 	FOR_CHANNELS(channel, net, node)
 		cables[net->channels[channel].to] = 0;
@@ -66,7 +67,8 @@ static void prepare_nodes(struct modulo *modulo)
 			uint32_t peer = net->channels[channel].to;
 
 			if (levels->level[peer] > levels->level[node])
-				modulo->divider[peer] = MAX(modulo->divider[peer], MIN(above, DIVIDER_MAX));
+				modulo->divider[peer] =
+					MAX(modulo->divider[peer], MIN(above, DIVIDER_MAX));
 		}
 	}
 }
@@ -108,7 +110,8 @@ static void deal(uint8_t *restrict row, const uint16_t *lids, const uint16_t *qu
 	uint32_t inverse = UINT32_MAX / port_count + 1;
 
 	for (uint32_t i = 0; i < count; i++)
-		row[lids[i]] = ports[(uint64_t)(uint32_t)(inverse * quotients[i]) * port_count >> 32];
+		row[lids[i]] =
+			ports[(uint64_t)(uint32_t)(inverse * quotients[i]) * port_count >> 32];
 }
 
 /* Neighbouring destinations mostly have the same ways, so each run of them is dealt at once. */
@@ -171,7 +174,8 @@ void modulo_route(const struct levels *levels, const uint32_t *rank, unsigned th
 		  struct routes *routes)
 {
 	const struct net *net = levels->net;
-	unsigned workers = parallel_workers(threads, (uint64_t)net->node_count * net->graph->lid_top);
+	unsigned workers =
+		parallel_workers(threads, (uint64_t)net->node_count * net->graph->lid_top);
 	struct modulo modulo = { .levels = levels, .routes = routes };
 
 	prepare_nodes(&modulo);
@@ -179,7 +183,8 @@ void modulo_route(const struct levels *levels, const uint32_t *rank, unsigned th
 	modulo.ways = g_new(struct ways *, workers);
 	for (unsigned i = 0; i < workers; i++)
 		modulo.ways[i] = ways_new(net, rank);
-	parallel_for(workers, (net->node_count + WAYS_BATCH - 1) / WAYS_BATCH, route_batch, &modulo);
+	parallel_for(workers, (net->node_count + WAYS_BATCH - 1) / WAYS_BATCH, route_batch,
+		     &modulo);
 	for (unsigned i = 0; i < workers; i++)
 		ways_free(modulo.ways[i]);
 	g_free(modulo.ways);
