@@ -1,0 +1,107 @@
+/*
+ * SL bits 0 to 2 say which datelines a path would cross in the whole torus, and bit 3 is the QoS
+ * level. Between switches, lane bit 0 is the SL's bit for the cable's dimension, bit 1 marks the
+ * hop after a turn against dimension order, and bit 2 is the QoS level.
+ */
+#include "routing/engines/torus.h"
+
+enum { SL_QOS = 8, NO_DIMENSION = 0xff };
+
+struct torus_lanes {
+	struct lane_plan base;
+	uint32_t radix[TORUS_DIMENSIONS];
+	bool ring[TORUS_DIMENSIONS];
+	struct torus_point *point; /* by switch */
+	uint8_t *dimension;	   /* by index into the graph's ports */
+};
+
+static uint8_t torus_path_sl(const struct lane_plan *base, const struct graph *graph,
+			     uint32_t source, uint16_t lid, uint8_t wanted_sl)
+{
+	const struct torus_lanes *plan = (const struct torus_lanes *)base;
+	uint32_t target = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+	unsigned sl = wanted_sl & SL_QOS;
+
+	if (source == NO_INDEX || target == NO_INDEX)
+		return sl;
+
+	uint32_t from = graph->endpoints[source].sw, to = graph->endpoints[target].sw;
+
+	for (unsigned d = 0; from != NO_INDEX && to != NO_INDEX && d < TORUS_DIMENSIONS; d++)
+		sl |= torus_crosses_dateline(plan->radix[d], plan->ring[d], plan->point[from].at[d],
+					     plan->point[to].at[d])
+		      << d;
+	return sl;
+}
+
+static uint64_t torus_sl2vl(const struct lane_plan *base, const struct graph *graph, uint32_t sw,
+			    unsigned input, unsigned output)
+{
+	const struct torus_lanes *plan = (const struct torus_lanes *)base;
+	unsigned in = NO_DIMENSION, out = NO_DIMENSION;
+	uint64_t table = 0;
+
+	if (sw != NO_INDEX) {
+		in = plan->dimension[graph->switches[sw].first_port + input];
+		out = plan->dimension[graph->switches[sw].first_port + output];
+	}
+	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
+		unsigned level = sl / SL_QOS, lane = graph->end_lanes > 1 ? level : 0;
+
+		if (out != NO_DIMENSION)
+			lane = (sl >> out & 1) | (in != NO_DIMENSION && in > out) << 1 | level << 2;
+		table = sl2vl_with_lane(table, sl, lane % base->lanes);
+	}
+	return table;
+}
+
+static void torus_lanes_free(struct lane_plan *base)
+{
+	struct torus_lanes *plan = (struct torus_lanes *)base;
+
+	g_free(plan->point);
+	g_free(plan->dimension);
+	g_free(plan);
+}
+
+struct lane_plan *torus_lanes_new(const struct torus *torus, unsigned lanes)
+{
+	const struct net *net = torus->net;
+	const struct graph *graph = net->graph;
+	struct torus_lanes *plan = g_new0(struct torus_lanes, 1);
+	unsigned sl_bits = SL_QOS;
+
+	plan->base = (struct lane_plan){
+		.lanes = MIN(lanes, 8),
+		.wanted_sls = BIT(0) | BIT(SL_QOS),
+		.multicast_sls = BIT(0) | BIT(SL_QOS),
+		.path_sl = torus_path_sl,
+		.sl2vl = torus_sl2vl,
+		.free = torus_lanes_free,
+	};
+	for (unsigned d = 0; d < TORUS_DIMENSIONS; d++) {
+		plan->radix[d] = torus->radix[d];
+		plan->ring[d] = torus->ring[d];
+		sl_bits |= torus->ring[d] << d;
+	}
+	for (unsigned sl = 0; sl < SL_COUNT; sl++)
+		plan->base.used_sls |= !(sl & ~sl_bits) << sl;
+	plan->point = g_new0(struct torus_point, graph->switch_count);
+	for (uint32_t node = 0; node < net->node_count; node++)
+		plan->point[net->nodes[node].sw] = torus->point[node];
+	plan->dimension = g_malloc(graph->port_count);
+	for (uint32_t port = 0; port < graph->port_count; port++) {
+		uint32_t channel = net->channel_of_port[port];
+
+		plan->dimension[port] =
+			channel == NO_INDEX ? NO_DIMENSION : torus->direction[channel] / 2;
+	}
+	return &plan->base;
+}
+
+const struct torus_point *torus_lanes_point(const struct lane_plan *plan, uint32_t sw)
+{
+	if (!plan || plan->path_sl != torus_path_sl)
+		return NULL;
+	return &((const struct torus_lanes *)plan)->point[sw];
+}
