@@ -1,0 +1,35 @@
+/* torus-2QoS.conf: whatever is accepted must place a real torus, or refuse it with a reason. */
+#include "fuzz/fuzz.h"
+#include "routing/engines/torus.h"
+#include "routing/offline.h"
+#include "topology/topology.h"
+
+static void place(const struct torus_config *config)
+{
+	struct topology *topology = topology_generate("torus 1 4 3 1", NULL);
+	struct graph *graph = graph_from_topology(topology, 0, NULL);
+	struct net *net = net_new(graph);
+	g_autoptr(GError) error = NULL;
+	struct torus torus;
+	bool placed = torus_place(&torus, net, config, &error);
+
+	INVARIANT(placed == !error);
+	for (uint32_t node = 0; placed && node < net->node_count; node++)
+		INVARIANT(torus.node_at[torus_cell(torus.radix, torus.point[node])] == node);
+	torus_clear(&torus);
+	net_free(net);
+	graph_unref(graph);
+	topology_free(topology);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autofree char *text = fuzz_text(data, size);
+	g_autoptr(GError) error = NULL;
+	g_autofree struct torus_config *config = torus_config_parse("torus.conf", text, &error);
+
+	INVARIANT(config || g_str_has_prefix(error->message, "torus.conf:"));
+	if (config)
+		place(config);
+	return 0;
+}
