@@ -34,5 +34,6 @@ int cli_fail(const struct cli *cli, enum outcome outcome, const char *format, ..
 extern const struct local_command *const local_commands[];
 
 extern const struct local_command local_help;
+extern const struct local_command local_plan;
 extern const struct local_command local_sim;
 extern const struct local_command local_topology;

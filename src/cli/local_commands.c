@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 const struct local_command *const local_commands[] = {
+	&local_plan,
 	&local_sim,
 	&local_topology,
 	&local_help,

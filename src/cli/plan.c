@@ -148,7 +148,8 @@ static bool write_dumps(const struct plan *plan, const struct routes *routes, GE
 		const struct graph_endpoint *endpoint = &graph->endpoints[i];
 
 		if (endpoint->kind != ENDPOINT_SWITCH && endpoint->sw != NO_INDEX)
-			members[count++] = (struct multicast_member){ endpoint->sw, endpoint->port, true };
+			members[count++] =
+				(struct multicast_member){ endpoint->sw, endpoint->port, true };
 	}
 	multicast_tree(routes, MLID_FIRST, members, count, exits);
 	if (g_mkdir_with_parents(folder, 0777) != 0)
@@ -174,8 +175,8 @@ static void describe_routes(json_t *row, const struct routes *routes, unsigned t
 		row, json_pack("{s:b, s:I, s:b, s:s?, s:i, s:I, s:f, s:f, s:f, s:i}", "sound",
 			       !rating.verdict.problem, "unreachable_pairs",
 			       (json_int_t)rating.unreachable_pairs, "credit_loop",
-			       rating.verdict.credit_loop, "problem", rating.verdict.problem, "lanes",
-			       routes->lanes ? routes->lanes->lanes : 1, "max_link_load",
+			       rating.verdict.credit_loop, "problem", rating.verdict.problem,
+			       "lanes", routes->lanes ? routes->lanes->lanes : 1, "max_link_load",
 			       (json_int_t)rating.max_link_load, "mean_hops", rating.mean_hops,
 			       "bandwidth", rating.bandwidth, "shift_bandwidth",
 			       rating.shift_bandwidth, "worst_shift", rating.worst_shift));
@@ -196,8 +197,8 @@ static bool try_engine(const struct plan *plan, json_t *rows, GError **error)
 				engine_name(plan->settings->engines[0]), "routed", !!result.routes,
 				"sound", false, "seconds",
 				(double)(g_get_monotonic_time() - start_us) / 1e6, "notices");
-	bool written = !result.routes || !plan->dump_folder ||
-		       write_dumps(plan, result.routes, error);
+	bool written =
+		!result.routes || !plan->dump_folder || write_dumps(plan, result.routes, error);
 
 	append_texts(json_object_get(row, "notices"), result.notices);
 	append_texts(json_object_get(row, "notices"), result.warnings);
@@ -282,7 +283,8 @@ static void render_plan(const json_t *result, struct output *out)
 	struct table *table = table_new(
 		"ENGINE|REACHABLE|CREDIT LOOP|LANES|MAX LOAD|HOPS|BANDWIDTH|WORST SHIFT|TIME");
 
-	output_line(out, "%" PRId64 " hosts, %" PRId64 " switches, %" PRId64 " links between switches",
+	output_line(out,
+		    "%" PRId64 " hosts, %" PRId64 " switches, %" PRId64 " links between switches",
 		    member_integer(result, "hosts"), member_integer(result, "switches"),
 		    member_integer(result, "switch_links"));
 	if (member_integer(result, "hosts_cut_off"))
@@ -314,9 +316,9 @@ static int plan_run(const struct cli *cli, struct plan *plan, char **words)
 		return cli_fail(cli, OUTCOME_USAGE, "%s", error->message);
 	plan->config = config_load((char **)plan->flags->pdata, NULL, plan->notices, &error);
 	if (!plan->config || !load_settings(plan, &error) || !load_graph(plan, &error))
-		return cli_fail(cli,
-				error->domain == CONFIG_USAGE_ERROR ? OUTCOME_USAGE : OUTCOME_FAILED,
-				"%s", error->message);
+		return cli_fail(
+			cli, error->domain == CONFIG_USAGE_ERROR ? OUTCOME_USAGE : OUTCOME_FAILED,
+			"%s", error->message);
 
 	json_auto_t *result = describe_fabric(plan);
 	json_t *rows = json_object_get(result, "engines");

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "routing/files/words.h"
 
-static bool is_named(const struct topology *topology, uint32_t index, const char *name, uint64_t guid)
+static bool is_named(const struct topology *topology, uint32_t index, const char *name,
+		     uint64_t guid)
 {
 	const struct topology_node *node = &topology->nodes[index];
 
@@ -43,7 +44,8 @@ bool plan_cut(struct topology *topology, const char *link, GError **error)
 	if (!g_regex_match(form, link, 0, &match))
 		return error_set(error, "expected NODE:PORT, such as leaf3:17");
 
-	g_autofree char *name = g_match_info_fetch(match, 1), *digits = g_match_info_fetch(match, 2);
+	g_autofree char *name = g_match_info_fetch(match, 1),
+			*digits = g_match_info_fetch(match, 2);
 	uint32_t node = 0;
 	uint64_t number;
 

@@ -59,8 +59,8 @@ static void write_end(FILE *out, const struct link_end *end, int vendor_digits)
 		" PortGUID:%016" PRIx64 " VenID:%0*X DevID:%04X Rev:%08X {%s} LID:%04X PN:%02X } ",
 		end->type, end->manager ? "-SM" : "", end->device->port_count,
 		end->device->system_guid, end->node_guid, end->port_guid, vendor_digits,
-		end->device->vendor_id, end->device->device_id, end->device->revision, name, end->lid,
-		end->port);
+		end->device->vendor_id, end->device->device_id, end->device->revision, name,
+		end->lid, end->port);
 }
 
 static void write_link(FILE *out, struct link_end from, struct link_end to,
@@ -83,10 +83,11 @@ void dump_subnet(FILE *out, const struct dump_input *input)
 			struct link_end near = switch_end(graph, sw, number);
 
 			if (port->cabled != NO_INDEX) {
-				write_link(out, near, switch_end(graph, port->cabled, port->peer_port),
-					   port);
+				write_link(out, near,
+					   switch_end(graph, port->cabled, port->peer_port), port);
 			} else if (port->endpoint != NO_INDEX) {
-				struct link_end far = adapter_end(graph, port->endpoint, port->peer_port);
+				struct link_end far =
+					adapter_end(graph, port->endpoint, port->peer_port);
 
 				write_link(out, near, far, port);
 				write_link(out, far, near, port);
@@ -100,7 +101,8 @@ void dump_host_order(FILE *out, const struct dump_input *input)
 	const struct routes *routes = input->routes;
 
 	for (uint32_t i = 0; i < routes->host_count; i++) {
-		const struct graph_endpoint *host = &routes->graph->endpoints[routes->host_order[i]];
+		const struct graph_endpoint *host =
+			&routes->graph->endpoints[routes->host_order[i]];
 
 		fprintf(out, "0x%04x\t%s\n", host->lid, host->name);
 	}

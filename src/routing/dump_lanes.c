@@ -53,7 +53,8 @@ void dump_sl2vl(FILE *out, const struct dump_input *input)
 		fprintf(out, "%s " GUID_FORMAT ", base LID %u, \"%s\"\n",
 			is_switch ? "Switch" : "Channel Adapter", endpoint->guid, endpoint->lid,
 			endpoint->name);
-		fprintf(out, "#in out : 0  1  2  3  4  5  6  7  8  9  10 11 12 13 14 15\n%s\n", rule);
+		fprintf(out, "#in out : 0  1  2  3  4  5  6  7  8  9  10 11 12 13 14 15\n%s\n",
+			rule);
 		if (is_switch)
 			for_port_pairs(out, input, endpoint->sw, write_columns);
 		else

@@ -41,7 +41,8 @@ static void write_fdb(FILE *out, const struct net *net, const struct routes *rou
 		if (graph->endpoint_of_lid[lid] == NO_INDEX)
 			continue;
 
-		const struct graph_endpoint *endpoint = &graph->endpoints[graph->endpoint_of_lid[lid]];
+		const struct graph_endpoint *endpoint =
+			&graph->endpoints[graph->endpoint_of_lid[lid]];
 		unsigned port = routes_port(routes, net->nodes[node].sw, lid);
 		unsigned last_hop = endpoint->kind != ENDPOINT_SWITCH;
 
@@ -53,7 +54,8 @@ static void write_fdb(FILE *out, const struct net *net, const struct routes *rou
 		uint32_t destination = net->node_of_switch[endpoint->sw];
 		unsigned hops = hops_taken(net, routes, node, destination, lid);
 
-		fprintf(out, "0x%04X : %03u  : %02u   : %s\n", lid, port, MIN(hops + last_hop, NO_HOPS),
+		fprintf(out, "0x%04X : %03u  : %02u   : %s\n", lid, port,
+			MIN(hops + last_hop, NO_HOPS),
 			hops != NO_HOPS && hops == fewest[destination] ? "yes" : "no");
 	}
 }
@@ -118,8 +120,9 @@ static void write_matrix_row(FILE *out, const struct net *net, uint32_t node,
 		uint32_t channel = net_channel(net, node, port);
 
 		fprintf(out, " %02x",
-			channel == NO_INDEX ? NO_HOPS
-					    : MIN(distances[net->channels[channel].to] + 1, NO_HOPS));
+			channel == NO_INDEX
+				? NO_HOPS
+				: MIN(distances[net->channels[channel].to] + 1, NO_HOPS));
 	}
 	fprintf(out, " # portguid " GUID_FORMAT "\n", destination->guid);
 }
@@ -169,7 +172,8 @@ void dump_mcfdbs(FILE *out, const struct dump_input *input)
 			uint32_t node = exit.sw < net->graph->switch_count
 						? net->node_of_switch[exit.sw]
 						: NO_INDEX;
-			uint64_t entry = (uint64_t)node << 32 | input->groups[group].mlid << 8 | exit.port;
+			uint64_t entry =
+				(uint64_t)node << 32 | input->groups[group].mlid << 8 | exit.port;
 
 			if (node != NO_INDEX)
 				g_array_append_val(entries, entry);
@@ -180,8 +184,8 @@ void dump_mcfdbs(FILE *out, const struct dump_input *input)
 		uint64_t entry = g_array_index(entries, uint64_t, i);
 
 		if (entry >> 32 != last >> 32)
-			fprintf(out, "%s\nSwitch " GUID_FORMAT "\nLID    : Out Port(s)", i ? "\n" : "",
-				switch_of(net, entry >> 32)->guid);
+			fprintf(out, "%s\nSwitch " GUID_FORMAT "\nLID    : Out Port(s)",
+				i ? "\n" : "", switch_of(net, entry >> 32)->guid);
 		if (entry >> 8 != last >> 8)
 			fprintf(out, "\n0x%04X :", (uint16_t)(entry >> 8));
 		fprintf(out, " 0x%03X ", (uint8_t)entry);

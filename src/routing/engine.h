@@ -9,6 +9,7 @@
 
 #include "routing/net.h"
 
+struct routing_hints;
 struct routing_settings;
 
 struct engine_input {
@@ -18,6 +19,7 @@ struct engine_input {
 	unsigned threads;
 	GPtrArray *notices;  /* strings for the log */
 	GPtrArray *warnings; /* strings that hold as long as the routes do */
+	const struct routing_hints *hints;
 };
 
 struct engine {

@@ -1,7 +1,7 @@
 #include "routing/routing.h"
 
 #include "routing/auto/levels.h"
-#include "routing/engine.h"
+#include "routing/engines/engines.h"
 #include "routing/lineage.h"
 #include "routing/mend.h"
 #include "routing/repair.h"
@@ -13,14 +13,10 @@ struct run {
 	struct routing_result *result;
 	const struct net *net;
 	struct levels *levels; /* found when first needed */
+	struct routing_hints hints;
 	struct verdict verdict;
 	struct turns *turns; /* of the routes last verified */
 };
-
-static const struct engine *engine_get(enum engine_id id)
-{
-	return id == ENGINE_AUTO ? &engine_auto : &engine_auto;
-}
 
 static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, ...)
 {
@@ -102,7 +98,8 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 				      run->request->previous,
 				      run->request->threads,
 				      result->notices,
-				      result->warnings };
+				      result->warnings,
+				      &run->hints };
 	struct routes *routes = net_blank_routes(run->net);
 	g_autoptr(GError) error = NULL;
 
@@ -136,6 +133,7 @@ static void run_engines(struct run *run)
 {
 	const struct routing_settings *settings = run->request->settings;
 
+	routing_hints_init(&run->hints, run->net->graph, settings, run->result->notices);
 	for (unsigned i = 0; i < settings->engine_count; i++)
 		if (try_engine(run, settings->engines[i], i + 1 == settings->engine_count))
 			return;
@@ -164,6 +162,7 @@ void routing_run(const struct routing_request *request, struct routing_result *r
 		}
 	}
 	g_clear_pointer(&run.levels, levels_free);
+	routing_hints_clear(&run.hints);
 	verdict_clear(&run.verdict);
 	turns_free(run.turns);
 	net_free(net);

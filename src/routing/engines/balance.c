@@ -27,7 +27,7 @@ static int by_routing_order(const void *left, const void *right, void *data)
 	uint32_t node_a = node_of(net, a), node_b = node_of(net, b);
 	int keys[] = {
 		COMPARE(hints->place[a], hints->place[b]),
-		COMPARE(hints->class[a], hints->class[b]),
+		COMPARE(hints->class[a], hints -> class[b]),
 		COMPARE(net->nodes[node_b].hosts, net->nodes[node_a].hosts),
 		COMPARE(node_a, node_b),
 		COMPARE(net->graph->endpoints[a].port, net->graph->endpoints[b].port),
@@ -241,9 +241,10 @@ static void charge_sharing(const struct net *net, const uint32_t *hops, uint64_t
 	for (unsigned i = 0; i < count; i++) {
 		const struct graph_switch *peer = switch_of(net, net->channels[hops[i]].to);
 
-		if (peer == used ||
-		    (used->device.system_guid && peer->device.system_guid == used->device.system_guid))
-			shared[i] += BIT(48) + (peer == used) * BIT(40) + (hops[i] == taken) * BIT(32);
+		if (peer == used || (used->device.system_guid &&
+				     peer->device.system_guid == used->device.system_guid))
+			shared[i] +=
+				BIT(48) + (peer == used) * BIT(40) + (hops[i] == taken) * BIT(32);
 	}
 }
 
@@ -287,7 +288,7 @@ void balance_ports(const struct engine_input *input, const struct routing_hints 
 	g_autofree uint32_t *lids = g_new0(uint32_t, net->channel_count + 1);
 	g_autofree uint32_t *position = g_new0(uint32_t, net->channel_count + 1);
 	struct balancer balancer = {
-		net, input->settings, hints, balance, routes, ways_new(net, balance->rank),
+		net,  input->settings, hints, balance, routes, ways_new(net, balance->rank),
 		lids, position,
 	};
 

@@ -10,13 +10,13 @@
 
 enum balance_choice {
 	BALANCE_EACH_LID,
-	BALANCE_EACH_SWITCH,  /* the LIDs of one switch all go through the same neighbour */
+	BALANCE_EACH_SWITCH,	/* the LIDs of one switch all go through the same neighbour */
 	BALANCE_FIRST_IN_ORDER, /* the neighbour is the first in the order of search */
 };
 
 struct balance {
 	enum balance_choice choice;
-	const uint32_t *rank; /* the turn rule; NULL for shortest paths, by the hop weights */
+	const uint32_t *rank;	  /* the turn rule; NULL for shortest paths, by the hop weights */
 	const uint8_t *dimension; /* for each channel, searched lowest first; may be NULL */
 	/* Replaces the search: fills `nodes`, `first_hop` and `hops` as ways_select would. */
 	void (*list_ways)(void *context, uint32_t destination, struct ways *ways);

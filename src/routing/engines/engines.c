@@ -1,10 +1,12 @@
 #include "routing/engines/engines.h"
 
+#include "routing/auto/auto.h"
+
 static const struct engine engines[ENGINE_COUNT] = {
 	[ENGINE_MINHOP] = { "minhop", minhop_route },
 	[ENGINE_UPDN] = { "updn", updn_route },
 	[ENGINE_DNUP] = { "dnup", dnup_route },
-	[ENGINE_FTREE] = { "ftree", ftree_route },
+	[ENGINE_FTREE] = { "ftree", fat_tree_route },
 	[ENGINE_DOR] = { "dor", dor_route },
 	[ENGINE_LASH] = { "lash", lash_route },
 	[ENGINE_TORUS] = { "torus-2QoS", torus_route, .rerun = true },

@@ -11,7 +11,6 @@ bool minhop_route(const struct engine_input *input, struct routes *routes, GErro
 bool dor_route(const struct engine_input *input, struct routes *routes, GError **error);
 bool updn_route(const struct engine_input *input, struct routes *routes, GError **error);
 bool dnup_route(const struct engine_input *input, struct routes *routes, GError **error);
-bool ftree_route(const struct engine_input *input, struct routes *routes, GError **error);
 bool lash_route(const struct engine_input *input, struct routes *routes, GError **error);
 bool sssp_route(const struct engine_input *input, struct routes *routes, GError **error);
 bool dfsssp_route(const struct engine_input *input, struct routes *routes, GError **error);

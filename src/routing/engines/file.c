@@ -6,8 +6,9 @@
 struct loader {
 	const struct net *net;
 	GHashTable *endpoint_by_guid;
-	uint64_t *towards; /* from a LID matrix: for each destination node, a bit for each channel */
-	size_t words;	   /* for each destination */
+	uint64_t
+		*towards; /* from a LID matrix: for each destination node, a bit for each channel */
+	size_t words;	  /* for each destination */
 };
 
 /* Where a dumped LID is now: it follows its port, if the dump names one. 0 if nowhere. */
@@ -34,8 +35,8 @@ static uint32_t node_of_lid(const struct net *net, unsigned lid)
 }
 
 /* Enters a row of the LID matrix in `towards`, or else one of a table in the routes. */
-static void load_row(struct loader *loader, uint32_t node, unsigned lid, const struct table_row *row,
-		     struct routes *routes)
+static void load_row(struct loader *loader, uint32_t node, unsigned lid,
+		     const struct table_row *row, struct routes *routes)
 {
 	uint32_t destination = node_of_lid(loader->net, lid);
 
@@ -169,10 +170,12 @@ bool file_route(const struct engine_input *input, struct routes *routes, GError 
 
 	for (uint32_t target = 0; target < net->target_count; target++)
 		for (unsigned i = 0; i < graph_lid_count(net_target(net, target)); i++)
-			lost += blank_lost_entries(net, routes, net_target(net, target)->lid + i, fate);
+			lost += blank_lost_entries(net, routes, net_target(net, target)->lid + i,
+						   fate);
 	if (lost)
 		g_ptr_array_add(input->warnings,
-				g_strdup_printf("%" PRIu64 " entries of the file engine's tables do "
+				g_strdup_printf("%" PRIu64
+						" entries of the file engine's tables do "
 						"not reach their LID and were routed afresh",
 						lost));
 	return true;

@@ -78,7 +78,9 @@ bool lash_route(const struct engine_input *input, struct routes *routes, GError 
 bool sssp_route(const struct engine_input *input, struct routes *routes,
 		G_GNUC_UNUSED GError **error)
 {
-	spread_by_load(input->net, NULL, 1, routes);
+	struct spread_options options = { .hints = input->hints, .passes = 2 };
+
+	spread_by_load(input->net, &options, routes);
 	return true;
 }
 

@@ -182,7 +182,8 @@ static void commit(struct nue *nue, unsigned lid, bool loads)
 			INVARIANT(claim_path(nue, visit->next));
 		visit->flows += loads ? net->nodes[node].hosts : 0;
 		nue->visits[link->to].flows += visit->flows;
-		nue->load[visit->next] += (uint64_t)visit->flows * net->usual_rate_mbps / link->rate_mbps;
+		nue->load[visit->next] +=
+			(uint64_t)visit->flows * net->usual_rate_mbps / link->rate_mbps;
 	}
 	for (unsigned i = 0; i < nue->lane_count; i++)
 		nue->lanes[i].mark = cdg_mark(nue->lanes[i].cdg);
@@ -222,8 +223,8 @@ static void open_lanes(struct nue *nue)
 	nue->routes->lanes = layers_plan_new(net->graph, 0, nue->lane_count);
 	for (uint32_t later = 0; later < net->node_count; later++)
 		for (uint32_t node = 0; node < later; node++)
-			layers_plan_set(nue->routes->lanes, net->nodes[node].sw, net->nodes[later].sw,
-					nue->home_lane[later]);
+			layers_plan_set(nue->routes->lanes, net->nodes[node].sw,
+					net->nodes[later].sw, nue->home_lane[later]);
 }
 
 static unsigned count_lanes(const struct engine_input *input)

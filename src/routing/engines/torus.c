@@ -57,7 +57,8 @@ static unsigned usual_direction(const struct torus *torus, unsigned d, uint32_t 
 	       ((to < from) != torus_crosses_dateline(torus->radix[d], torus->ring[d], from, to));
 }
 
-static uint32_t hops_along(const struct torus *torus, unsigned direction, uint32_t from, uint32_t to)
+static uint32_t hops_along(const struct torus *torus, unsigned direction, uint32_t from,
+			   uint32_t to)
 {
 	uint32_t radix = torus->radix[direction / 2];
 
@@ -159,7 +160,8 @@ static bool route_node(const struct router *router, uint32_t node, struct routes
 		for (uint32_t target = owner->first_target; target < owner->end_target; target++)
 			for (unsigned i = 0; i < graph_lid_count(net_target(net, target)); i++)
 				row[net_target(net, target)->lid + i] =
-					ports[direction][(router->turn[target] + i) % cables[direction]];
+					ports[direction]
+					     [(router->turn[target] + i) % cables[direction]];
 	}
 	return true;
 }
@@ -185,9 +187,10 @@ static bool route_torus(const struct engine_input *input, const struct torus *to
 	if (!routed)
 		return false;
 	if (lanes < 8 || net->graph->end_lanes < 2)
-		g_ptr_array_add(input->warnings,
-				g_strdup("torus-2QoS has one QoS level only: two need 8 lanes between "
-					 "switches and 2 to adapters"));
+		g_ptr_array_add(
+			input->warnings,
+			g_strdup("torus-2QoS has one QoS level only: two need 8 lanes between "
+				 "switches and 2 to adapters"));
 	routes->lanes = torus_lanes_new(torus, lanes);
 	torus_tree(torus, routes);
 	return true;

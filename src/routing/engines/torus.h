@@ -15,7 +15,8 @@ struct torus {
 	struct torus_point *point;	    /* of each node */
 	uint32_t *node_at;		    /* by torus_cell; NO_INDEX for a failed switch */
 	uint8_t *direction;		    /* of each channel */
-	uint32_t (*step)[TORUS_DIRECTIONS]; /* a channel that leaves each node that way, or NO_INDEX */
+	uint32_t (*step)[TORUS_DIRECTIONS]; /* a channel that leaves each node that way, or NO_INDEX
+					     */
 };
 
 /* Finds each switch's place from the first seed that is whole. Clear the torus either way. */

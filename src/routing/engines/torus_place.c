@@ -7,7 +7,7 @@
 
 enum { UNTOUCHED = 0xfe, PLACED = 0xff, STEPS_PER_SWITCH = 256 };
 
-struct layout {
+struct grid {
 	const struct net *net;
 	/* An open dimension gets room to grow either way from the seed without wrapping. */
 	uint32_t size[TORUS_DIMENSIONS];
@@ -29,22 +29,22 @@ static unsigned direction_between(const uint32_t *size, struct torus_point from,
 }
 
 /* The free cells that are next to all of a node's placed neighbours. UNTOUCHED if it has none. */
-static unsigned list_cells(const struct layout *layout, uint32_t node, struct torus_point *cells)
+static unsigned list_cells(const struct grid *grid, uint32_t node, struct torus_point *cells)
 {
 	unsigned count = UNTOUCHED;
 
-	FOR_CHANNELS(channel, layout->net, node) {
-		uint32_t peer = layout->net->channels[channel].to;
+	FOR_CHANNELS(channel, grid->net, node) {
+		uint32_t peer = grid->net->channels[channel].to;
 		unsigned kept = 0;
 
-		if (layout->choices[peer] != PLACED)
+		if (grid->choices[peer] != PLACED)
 			continue;
 		if (count == UNTOUCHED)
 			for (count = 0; count < TORUS_DIRECTIONS; count++)
-				cells[count] = torus_move(layout->size, layout->point[peer], count);
+				cells[count] = torus_move(grid->size, grid->point[peer], count);
 		for (unsigned i = 0; i < count; i++)
-			if (!layout->taken[torus_cell(layout->size, cells[i])] &&
-			    direction_between(layout->size, layout->point[peer], cells[i]) <
+			if (!grid->taken[torus_cell(grid->size, cells[i])] &&
+			    direction_between(grid->size, grid->point[peer], cells[i]) <
 				    TORUS_DIRECTIONS)
 				cells[kept++] = cells[i];
 		count = kept;
@@ -52,41 +52,41 @@ static unsigned list_cells(const struct layout *layout, uint32_t node, struct to
 	return count;
 }
 
-static void set_placed(struct layout *layout, uint32_t node, bool placed)
+static void set_placed(struct grid *grid, uint32_t node, bool placed)
 {
 	struct torus_point cells[TORUS_DIRECTIONS];
 
-	layout->taken[torus_cell(layout->size, layout->point[node])] = placed;
-	layout->choices[node] = placed ? PLACED : list_cells(layout, node, cells);
-	FOR_CHANNELS(channel, layout->net, node) {
-		uint32_t peer = layout->net->channels[channel].to;
+	grid->taken[torus_cell(grid->size, grid->point[node])] = placed;
+	grid->choices[node] = placed ? PLACED : list_cells(grid, node, cells);
+	FOR_CHANNELS(channel, grid->net, node) {
+		uint32_t peer = grid->net->channels[channel].to;
 
-		if (layout->choices[peer] != PLACED)
-			layout->choices[peer] = list_cells(layout, peer, cells);
+		if (grid->choices[peer] != PLACED)
+			grid->choices[peer] = list_cells(grid, peer, cells);
 	}
 }
 
-static uint32_t tightest_node(const struct layout *layout)
+static uint32_t tightest_node(const struct grid *grid)
 {
 	for (int choices = 0; choices <= TORUS_DIRECTIONS; choices++) {
-		const uint8_t *found = memchr(layout->choices, choices, layout->net->node_count);
+		const uint8_t *found = memchr(grid->choices, choices, grid->net->node_count);
 
 		if (found)
-			return found - layout->choices;
+			return found - grid->choices;
 	}
 	return NO_INDEX;
 }
 
 /* Returns NO_INDEX on success, else the node that stopped the attempt that got furthest. */
-static uint32_t place_rest(struct layout *layout)
+static uint32_t place_rest(struct grid *grid)
 {
 	struct guess {
 		uint32_t node;
 		unsigned tried;
 	};
-	uint32_t node_count = layout->net->node_count, depth = 0, deepest = 0;
+	uint32_t node_count = grid->net->node_count, depth = 0, deepest = 0;
 	g_autofree struct guess *stack = g_new0(struct guess, node_count + 1);
-	uint32_t misfit = stack[0].node = tightest_node(layout);
+	uint32_t misfit = stack[0].node = tightest_node(grid);
 
 	for (uint64_t steps = 0; steps < (uint64_t)node_count * STEPS_PER_SWITCH; steps++) {
 		struct guess *top = &stack[depth];
@@ -98,12 +98,12 @@ static uint32_t place_rest(struct layout *layout)
 			deepest = depth;
 			misfit = top->node;
 		}
-		if (top->tried < list_cells(layout, top->node, cells)) {
-			layout->point[top->node] = cells[top->tried++];
-			set_placed(layout, top->node, true);
-			stack[++depth] = (struct guess){ tightest_node(layout) };
+		if (top->tried < list_cells(grid, top->node, cells)) {
+			grid->point[top->node] = cells[top->tried++];
+			set_placed(grid, top->node, true);
+			stack[++depth] = (struct guess){ tightest_node(grid) };
 		} else if (depth) {
-			set_placed(layout, stack[--depth].node, false);
+			set_placed(grid, stack[--depth].node, false);
 		} else {
 			break;
 		}
@@ -129,25 +129,24 @@ static bool seed_is_whole(const struct net *net, const struct torus_seed *seed)
 	return find_node(net, seed->origin) != NO_INDEX;
 }
 
-static void place_seed(struct layout *layout, const struct torus *torus,
-		       const struct torus_seed *seed)
+static void place_seed(struct grid *grid, const struct torus *torus, const struct torus_seed *seed)
 {
-	uint32_t origin = find_node(layout->net, seed->origin);
+	uint32_t origin = find_node(grid->net, seed->origin);
 
 	for (unsigned d = 0; d < TORUS_DIMENSIONS; d++) {
-		int32_t size = layout->size[d];
+		int32_t size = grid->size[d];
 
-		layout->point[origin].at[d] =
+		grid->point[origin].at[d] =
 			torus->ring[d] ? (size - seed->dateline[d] % size) % size : size / 2;
 	}
-	set_placed(layout, origin, true);
+	set_placed(grid, origin, true);
 	for (unsigned direction = 0; direction < TORUS_DIRECTIONS; direction++) {
-		uint32_t node = find_node(layout->net, seed->neighbour[direction]);
+		uint32_t node = find_node(grid->net, seed->neighbour[direction]);
 
-		if (node == NO_INDEX || layout->choices[node] == PLACED)
+		if (node == NO_INDEX || grid->choices[node] == PLACED)
 			continue;
-		layout->point[node] = torus_move(layout->size, layout->point[origin], direction);
-		set_placed(layout, node, true);
+		grid->point[node] = torus_move(grid->size, grid->point[origin], direction);
+		set_placed(grid, node, true);
 	}
 }
 
@@ -162,14 +161,14 @@ static bool refuse_node(const struct net *net, uint32_t node, GError **error)
 }
 
 /* Moves each open dimension back to start at 0, and indexes the nodes and channels. */
-static bool adopt(struct torus *torus, const struct layout *layout, GError **error)
+static bool adopt(struct torus *torus, const struct grid *grid, GError **error)
 {
 	const struct net *net = torus->net;
 
 	for (uint32_t i = 0; i < net->channel_count; i++) {
 		const struct channel *channel = &net->channels[i];
 
-		torus->direction[i] = direction_between(layout->size, torus->point[channel->from],
+		torus->direction[i] = direction_between(grid->size, torus->point[channel->from],
 							torus->point[channel->to]);
 		if (torus->direction[i] == TORUS_DIRECTIONS)
 			return refuse_node(net, channel->from, error);
@@ -201,7 +200,7 @@ bool torus_place(struct torus *torus, const struct net *net, const struct torus_
 		 GError **error)
 {
 	const uint32_t *radix = config->radix;
-	struct layout layout = { net };
+	struct grid grid = { net };
 	unsigned seed = 0;
 
 	*torus = (struct torus){
@@ -214,24 +213,25 @@ bool torus_place(struct torus *torus, const struct net *net, const struct torus_
 	for (unsigned d = 0; d < TORUS_DIMENSIONS; d++) {
 		torus->radix[d] = radix[d];
 		torus->ring[d] = !config->open[d] && radix[d] > 2;
-		layout.size[d] = torus->ring[d] || radix[d] == 1 ? radix[d] : 2 * radix[d] + 1;
+		grid.size[d] = torus->ring[d] || radix[d] == 1 ? radix[d] : 2 * radix[d] + 1;
 	}
 	while (seed < config->seed_count && !seed_is_whole(net, &config->seeds[seed]))
 		seed++;
 	if (seed == config->seed_count)
-		return error_set(error, "no seed in torus_config has all its switches in the fabric");
+		return error_set(error,
+				 "no seed in torus_config has all its switches in the fabric");
 
-	g_autofree bool *taken = g_new0(bool, layout.size[0] * layout.size[1] * layout.size[2]);
+	g_autofree bool *taken = g_new0(bool, grid.size[0] * grid.size[1] * grid.size[2]);
 	g_autofree uint8_t *choices = memset(g_malloc(net->node_count), UNTOUCHED, net->node_count);
 
-	layout.taken = taken;
-	layout.choices = choices;
-	layout.point = torus->point;
-	place_seed(&layout, torus, &config->seeds[seed]);
+	grid.taken = taken;
+	grid.choices = choices;
+	grid.point = torus->point;
+	place_seed(&grid, torus, &config->seeds[seed]);
 
-	uint32_t misfit = place_rest(&layout);
+	uint32_t misfit = place_rest(&grid);
 
-	return misfit == NO_INDEX ? adopt(torus, &layout, error) : refuse_node(net, misfit, error);
+	return misfit == NO_INDEX ? adopt(torus, &grid, error) : refuse_node(net, misfit, error);
 }
 
 void torus_clear(struct torus *torus)

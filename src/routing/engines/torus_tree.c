@@ -72,7 +72,8 @@ static uint32_t pick_root(const struct torus *torus)
 	while (gap < cells && torus->node_at[gap] != NO_INDEX)
 		gap++;
 
-	uint32_t failed[] = { gap / radix[2] / radix[1], gap / radix[2] % radix[1], gap % radix[2] };
+	uint32_t failed[] = { gap / radix[2] / radix[1], gap / radix[2] % radix[1],
+			      gap % radix[2] };
 
 	for (uint32_t node = 0; node < torus->net->node_count; node++) {
 		uint32_t distance = 0;
