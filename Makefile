@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 60
 DEMO_FABRIC ?= fattree3 16 --cut 2
 
 MAKEFLAGS += --no-print-directory
@@ -43,6 +44,11 @@ bench:
 	$(call configure,$(BUILD))
 	$(call compile,$(BUILD)) --target programs benchmarks
 	WEFT_BUILD=$(BUILD) $(PYTHON) -m bench $(BENCH_FLAGS)
+
+# Every fuzz target, for FUZZ_SECONDS each.
+fuzz:
+	@scripts/install-packages build test fuzz
+	scripts/fuzz $(FUZZ_SECONDS)
 
 install:
 	$(call configure,$(BUILD),-DCMAKE_INSTALL_PREFIX=$(PREFIX))

@@ -33,6 +33,7 @@ int cli_fail(const struct cli *cli, enum outcome outcome, const char *format, ..
 /* The local commands, ended by NULL. Each has a file of its own and a row in local_commands.c. */
 extern const struct local_command *const local_commands[];
 
+extern const struct local_command local_check;
 extern const struct local_command local_help;
 extern const struct local_command local_plan;
 extern const struct local_command local_sim;

@@ -4,6 +4,7 @@ const struct local_command *const local_commands[] = {
 	&local_plan,
 	&local_sim,
 	&local_topology,
+	&local_check,
 	&local_help,
 	NULL,
 };

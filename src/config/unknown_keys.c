@@ -21,6 +21,7 @@ static const struct vendor_family {
 	{ "vs_" },
 	{ "n2n_" },
 	{ "max_op_vls_" },
+	{ "sm_db_dump" },
 	{ "force_link_speed_ext2" },
 };
 
@@ -177,7 +178,7 @@ void unknown_keys_report(const GArray *keys, const char *file, GPtrArray *notice
 	list_keys(keys, true, text, &shown);
 	list_keys(keys, false, text, &shown);
 	if (shown < keys->len)
-		g_string_append_printf(text, " and %u more, which `weft check -v` lists",
+		g_string_append_printf(text, " and %u more, which `weft check` lists",
 				       keys->len - shown);
 	notices_add(notices, "%s: %u unknown %s no effect: %s", file, keys->len,
 		    keys->len == 1 ? "key has" : "keys have", text->str);
