@@ -2,7 +2,7 @@
 import contextlib
 
 import pytest
-from rig import Ibsim, Standalone
+from rig import Ibsim, Standalone, WeftSim
 
 
 @pytest.fixture
@@ -21,3 +21,9 @@ def ibsim(cleanup):
 def standalone(cleanup):
     """Makes a home for `weftd --sim` that lasts for the test."""
     return lambda shape="fattree2 4": cleanup.enter_context(Standalone(shape))
+
+
+@pytest.fixture
+def weft_sim(cleanup):
+    """Makes a fabric on Weft's own simulator, for real programs: weft_sim("fattree2 4")."""
+    return lambda shape="fattree2 4": cleanup.enter_context(WeftSim(shape))

@@ -13,8 +13,9 @@ from .audit import Audit, audit
 from .fabric import Fabric, Ibsim, Standalone
 from .manager import Manager
 from .programs import BUILD, ROOT, WEFT, WEFTD, free_port, peer_program, topology, wait_until
+from .weft_sim import WeftSim
 
 __all__ = [
     "Audit", "BUILD", "Fabric", "Ibsim", "Manager", "ROOT", "Standalone", "WEFT", "WEFTD",
-    "audit", "free_port", "peer_program", "topology", "wait_until",
+    "WeftSim", "audit", "free_port", "peer_program", "topology", "wait_until",
 ]
