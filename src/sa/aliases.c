@@ -31,7 +31,7 @@ uint32_t aliases_find(const struct sa *sa, uint64_t guid)
 	return guid_map_get(sa->aliases->port_of_guid, guid);
 }
 
-static uint64_t alias_at(const struct client *client, unsigned index)
+static uint64_t alias_at(const struct sa_client *client, unsigned index)
 {
 	return client && index < client->alias_blocks * GUID_BLOCK_GUIDS ? client->aliases[index]
 									 : 0;
@@ -42,14 +42,14 @@ bool sa_take_changed_aliases(struct sa *sa, uint32_t *port)
 	if (!sa->aliases->changed_ports.head)
 		return false;
 	*port = GPOINTER_TO_UINT(g_queue_pop_head(&sa->aliases->changed_ports));
-	client_find(sa, *port)->aliases_changed = false;
+	sa_client_find(sa, *port)->aliases_changed = false;
 	return true;
 }
 
 bool sa_alias_block(const struct sa *sa, uint32_t port, unsigned block,
 		    uint64_t guids[GUID_BLOCK_GUIDS])
 {
-	const struct client *client = client_find(sa, port);
+	const struct sa_client *client = sa_client_find(sa, port);
 
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++)
 		guids[i] = alias_at(client, block * GUID_BLOCK_GUIDS + i);
@@ -60,7 +60,7 @@ bool sa_alias_block(const struct sa *sa, uint32_t port, unsigned block,
 
 static void retire(struct sa *sa, uint32_t port, uint64_t guid)
 {
-	GQueue *memberships = &client_find(sa, port)->memberships;
+	GQueue *memberships = &sa_client_find(sa, port)->memberships;
 
 	/* Ending one membership can end others of the list with its group, so start over. */
 	for (GList *link = memberships->head; link;) {
@@ -80,7 +80,7 @@ static void retire(struct sa *sa, uint32_t port, uint64_t guid)
 /* `guid` is 0 for none, and otherwise unused. */
 static void put(struct sa *sa, uint32_t port, unsigned index, uint64_t guid)
 {
-	struct client *client = client_find(sa, port);
+	struct sa_client *client = sa_client_find(sa, port);
 	uint64_t old = alias_at(client, index);
 	unsigned held = client->alias_blocks * GUID_BLOCK_GUIDS;
 
@@ -110,7 +110,7 @@ static void put(struct sa *sa, uint32_t port, unsigned index, uint64_t guid)
 
 void aliases_release(struct sa *sa, uint32_t port)
 {
-	for (unsigned i = 0; i < client_find(sa, port)->alias_blocks * GUID_BLOCK_GUIDS; i++)
+	for (unsigned i = 0; i < sa_client_find(sa, port)->alias_blocks * GUID_BLOCK_GUIDS; i++)
 		put(sa, port, i, 0);
 }
 
@@ -143,7 +143,7 @@ static uint64_t set_alias(const struct request *request, uint32_t port, unsigned
 			  uint64_t guid)
 {
 	struct sa *sa = request->sa;
-	uint64_t old = alias_at(client_of(sa, port), index);
+	uint64_t old = alias_at(sa_client_of(sa, port), index);
 
 	if (index >= guid_capacity(sa, port))
 		return 0;
@@ -189,10 +189,10 @@ void aliases_change(const struct request *request)
 	enum sa_status status = check_change(request, &block, port);
 
 	if (status) {
-		reply_status(request, status);
+		sa_reply_status(request, status);
 		return;
 	}
-	client_of(sa, port);
+	sa_client_of(sa, port);
 	sa_alias_block(sa, port, block.block, result);
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
 		unsigned index = block.block * GUID_BLOCK_GUIDS + i;
@@ -208,13 +208,13 @@ void aliases_change(const struct request *request)
 	}
 	guid_block_encode(result, block.guids);
 	guid_record_encode(&block, record);
-	reply_record(request, record);
+	sa_reply_record(request, record);
 }
 
-static void visit_lid(struct table *table, uint64_t lid)
+static void visit_lid(struct sa_table *table, uint64_t lid)
 {
 	const struct sa *sa = table->request.sa;
-	uint32_t port = table_port_at(table, lid);
+	uint32_t port = sa_table_port_at(table, lid);
 	struct guid_record block = { .lid = lid };
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 	uint64_t guids[GUID_BLOCK_GUIDS];
@@ -224,19 +224,19 @@ static void visit_lid(struct table *table, uint64_t lid)
 		sa_alias_block(sa, port, block.block, guids);
 		guid_block_encode(guids, block.guids);
 		guid_record_encode(&block, record);
-		table_offer(table, record);
+		sa_table_offer(table, record);
 	}
 }
 
 void aliases_query(const struct request *request)
 {
-	table_answer(table_over_lids(request, request->header.mask, visit_lid));
+	sa_table_answer(sa_table_over_lids(request, request->header.mask, visit_lid));
 }
 
 void aliases_list(const struct sa *sa, GArray *list)
 {
 	for (uint32_t port = 0; sa->counters.aliases && port < sa->clients->len; port++) {
-		const struct client *client = client_find(sa, port);
+		const struct sa_client *client = sa_client_find(sa, port);
 
 		for (unsigned block = 0; client && block < client->alias_blocks; block++) {
 			struct registered_aliases listed = { client->guid,
@@ -256,7 +256,7 @@ bool aliases_adopt(struct sa *sa, const struct registered_aliases *block)
 
 	if (!port_is_addressed(sa->view->fabric, port))
 		return false;
-	client_of(sa, port);
+	sa_client_of(sa, port);
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
 		unsigned index = block->block * GUID_BLOCK_GUIDS + i;
 

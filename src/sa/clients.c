@@ -3,31 +3,31 @@
 
 enum { NS_PER_US = 1000, NS_PER_S = 1000000000 };
 
-struct client *client_find(const struct sa *sa, uint32_t port)
+struct sa_client *sa_client_find(const struct sa *sa, uint32_t port)
 {
 	return port < sa->clients->len ? sa->clients->pdata[port] : NULL;
 }
 
-struct client *client_of(struct sa *sa, uint32_t port)
+struct sa_client *sa_client_of(struct sa *sa, uint32_t port)
 {
 	uint64_t guid = sa->view->fabric->ports[port].guid;
-	struct client *client = client_find(sa, port);
+	struct sa_client *client = sa_client_find(sa, port);
 
 	if (!client) {
 		if (port >= sa->clients->len)
 			g_ptr_array_set_size(sa->clients, (int)sa->view->fabric->port_count);
-		client = sa->clients->pdata[port] = g_new0(struct client, 1);
+		client = sa->clients->pdata[port] = g_new0(struct sa_client, 1);
 	} else if (client->guid != guid) {
-		client_release(sa, port, true);
+		sa_client_release(sa, port, true);
 		client->alias_blocks = 0;
 	}
 	client->guid = guid;
 	return client;
 }
 
-void client_release(struct sa *sa, uint32_t port, bool everything)
+void sa_client_release(struct sa *sa, uint32_t port, bool everything)
 {
-	struct client *client = client_find(sa, port);
+	struct sa_client *client = sa_client_find(sa, port);
 
 	if (!client)
 		return;
@@ -41,9 +41,9 @@ void client_release(struct sa *sa, uint32_t port, bool everything)
 }
 
 /* A port may run one second ahead of its rate. */
-bool client_charge(struct sa *sa, uint32_t port, uint64_t queries)
+bool sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries)
 {
-	struct client *client = client_of(sa, port);
+	struct sa_client *client = sa_client_of(sa, port);
 	uint32_t rate = sa_config(sa)->sa_port_max_rate;
 	uint64_t now_ns = sa->now_us * NS_PER_US;
 

@@ -20,7 +20,7 @@ static struct member_record predefined_record(const struct sa *sa, uint16_t pkey
 		.pkey = pkey | PKEY_FULL,
 		.rate = defined->rate,
 		.life = config->subnet_timeout,
-		.sl = config->qos && groups_sl_is_safe(sa, defined->sl) ? defined->sl : 0,
+		.sl = groups_sl_is_safe(sa, defined->sl) ? defined->sl : 0,
 		.flow_label = defined->flow_label,
 		.scope = defined->scope,
 	};

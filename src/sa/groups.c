@@ -180,8 +180,8 @@ struct group *groups_create(struct sa *sa, const struct member_record *record)
 static void unlink_member(struct sa *sa, struct member *member)
 {
 	g_queue_unlink(&member->group->members, &member->group_link);
-	g_queue_unlink(&client_find(sa, member->port)->memberships, &member->port_link);
-	client_find(sa, member->payer)->groups_charged--;
+	g_queue_unlink(&sa_client_find(sa, member->port)->memberships, &member->port_link);
+	sa_client_find(sa, member->payer)->groups_charged--;
 	sa->counters.members--;
 	g_hash_table_remove(sa->groups->members, member);
 }
@@ -230,8 +230,8 @@ struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t gu
 				   .payer = payer,
 				   .group_link.data = member,
 				   .port_link.data = member };
-	client_of(sa, payer)->groups_charged++;
-	g_queue_push_tail_link(&client_of(sa, port)->memberships, &member->port_link);
+	sa_client_of(sa, payer)->groups_charged++;
+	g_queue_push_tail_link(&sa_client_of(sa, port)->memberships, &member->port_link);
 	g_queue_push_tail_link(&group->members, &member->group_link);
 	g_hash_table_add(sa->groups->members, member);
 	sa->counters.members++;
@@ -270,7 +270,8 @@ static void list_group(const struct sa *sa, const struct group *group,
 	g_array_append_val(registrations->groups, listed);
 	for (GList *link = group->members.head; link; link = link->next) {
 		const struct member *member = link->data;
-		struct registered_member entry = { .port_guid = client_find(sa, member->port)->guid,
+		struct registered_member entry = { .port_guid =
+							   sa_client_find(sa, member->port)->guid,
 						   .join_state = member->join_state,
 						   .proxy = member->proxy };
 

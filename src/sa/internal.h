@@ -4,7 +4,7 @@
 #include "sa/sa.h"
 
 /* What the SA holds for one end port. Made on first use. */
-struct client {
+struct sa_client {
 	uint64_t guid;		/* tells when the fabric gave the port's index to another */
 	uint64_t busy_until_ns; /* when its queries so far are paid for, at the allowed rate */
 	GQueue memberships;	/* struct member */
@@ -88,11 +88,11 @@ static inline bool request_has(const struct request *request, uint64_t mask)
 
 /* clients.c: who a port is, and what it may see and do. */
 
-struct client *client_of(struct sa *sa, uint32_t port);
-struct client *client_find(const struct sa *sa, uint32_t port); /* may give NULL */
+struct sa_client *sa_client_of(struct sa *sa, uint32_t port);
+struct sa_client *sa_client_find(const struct sa *sa, uint32_t port); /* may give NULL */
 
 /* Ends the port's memberships and aliases; with `everything`, also what outlasts an absence. */
-void client_release(struct sa *sa, uint32_t port, bool everything);
+void sa_client_release(struct sa *sa, uint32_t port, bool everything);
 
 static inline bool port_is_addressed(const struct fabric *fabric, uint32_t port)
 {
@@ -116,22 +116,22 @@ bool request_has_room(const struct request *request, uint32_t held, uint32_t lim
 		      const char *things, const char *remedy);
 
 /* Counts queries against the port's rate. False if it has used up its allowance. */
-bool client_charge(struct sa *sa, uint32_t port, uint64_t queries);
+bool sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries);
 
 /* reply.c: sending, and answers that may take many records. */
 
 void sa_send(struct sa *sa, const struct packet *packet, unsigned timeout_ms, unsigned retries);
 
 /* With the request's own data, which a failure and some Sets return. */
-void reply_status(const struct request *request, uint16_t status);
+void sa_reply_status(const struct request *request, uint16_t status);
 
 /* `record` has the size of the request's attribute. */
-void reply_record(const struct request *request, const uint8_t *record);
+void sa_reply_record(const struct request *request, const uint8_t *record);
 
 /* An answer in the making. Its step is called for each item from `next` up to `end`. */
-struct table {
+struct sa_table {
 	struct request request;
-	void (*step)(struct table *table, uint64_t item);
+	void (*step)(struct sa_table *table, uint64_t item);
 	uint64_t next, end;
 	struct record_filter filter;
 	void *plan; /* the step's own; freed with g_free */
@@ -146,20 +146,20 @@ struct table {
 };
 
 /* Filters by the components of `mask`, which is the request's or a part of it. */
-struct table *table_new(const struct request *request, uint64_t mask,
-			void (*step)(struct table *table, uint64_t item), uint64_t end);
+struct sa_table *sa_table_new(const struct request *request, uint64_t mask,
+			      void (*step)(struct sa_table *table, uint64_t item), uint64_t end);
 
-/* Adds a record; table_offer does so only if it passes the filter. */
-void table_add(struct table *table, const uint8_t *record);
-void table_offer(struct table *table, const uint8_t *record);
+/* Adds a record; sa_table_offer does so only if it passes the filter. */
+void sa_table_add(struct sa_table *table, const uint8_t *record);
+void sa_table_offer(struct sa_table *table, const uint8_t *record);
 
 /* Whether that many records fit in a reply. Logs a refusal. */
 bool request_fits(const struct request *request, uint64_t records);
 
-/* Takes the table over, and answers now or, if there is much to do, from tables_run. */
-void table_answer(struct table *table);
-void tables_run(struct sa *sa);
-void tables_drop(struct sa *sa);
+/* Takes the table over, and answers now or, if there is much to do, from sa_tables_run. */
+void sa_table_answer(struct sa_table *table);
+void sa_tables_run(struct sa *sa);
+void sa_tables_drop(struct sa *sa);
 
 /* records.c and path_query.c */
 
@@ -168,11 +168,11 @@ void paths_query(const struct request *request);
 void paths_query_multi(const struct request *request);
 
 /* For records that start with a LID: steps over all LIDs, or the base of the one asked for. */
-struct table *table_over_lids(const struct request *request, uint64_t mask,
-			      void (*step)(struct table *table, uint64_t lid));
+struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask,
+				    void (*step)(struct sa_table *table, uint64_t lid));
 
 /* The end port with this base LID, if the requester may know of it; else NO_INDEX. */
-uint32_t table_port_at(const struct table *table, uint64_t lid);
+uint32_t sa_table_port_at(const struct sa_table *table, uint64_t lid);
 
 /* services.c */
 
@@ -181,7 +181,7 @@ void services_free(struct services *services);
 void services_query(const struct request *request);
 void services_register(const struct request *request);
 void services_delete(const struct request *request);
-void services_release(struct sa *sa, struct client *client);
+void services_release(struct sa *sa, struct sa_client *client);
 uint64_t services_run(struct sa *sa);
 void services_list(const struct sa *sa, GArray *list);
 bool services_adopt(struct sa *sa, const struct service_record *record);
@@ -192,7 +192,7 @@ struct subscriptions *subscriptions_new(void);
 void subscriptions_free(struct subscriptions *subscriptions);
 void subscriptions_query(const struct request *request);
 void subscriptions_set(const struct request *request);
-void subscriptions_release(struct sa *sa, struct client *client);
+void subscriptions_release(struct sa *sa, struct sa_client *client);
 void subscriptions_list(const struct sa *sa, GArray *list);
 bool subscriptions_adopt(struct sa *sa, const struct registered_subscription *registered);
 

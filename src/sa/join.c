@@ -278,7 +278,7 @@ static bool has_room(const struct join *join, bool creates)
 {
 	const struct request *request = join->request;
 	struct sa *sa = join->sa;
-	uint32_t held = client_of(sa, payer_of(join))->groups_charged;
+	uint32_t held = sa_client_of(sa, payer_of(join))->groups_charged;
 
 	if (!request_has_room(request, held, sa_config(sa)->sa_port_max_groups, "groups for a port",
 			      "see sa_port_max_groups") ||
@@ -364,7 +364,7 @@ static void reply_membership(const struct join *join, const struct member *membe
 	result.join_state = join_state;
 	result.proxy = member->proxy;
 	member_record_encode(&result, record);
-	reply_record(join->request, record);
+	sa_reply_record(join->request, record);
 }
 
 static enum sa_status admit(const struct join *join, struct group **group)
@@ -390,7 +390,7 @@ void members_join(const struct request *request)
 	enum sa_status status = read_request(&join, request);
 
 	if (status || (status = admit(&join, &group))) {
-		reply_status(request, status);
+		sa_reply_status(request, status);
 		return;
 	}
 
@@ -418,13 +418,13 @@ void members_leave(const struct request *request)
 		status = SA_DENIED;
 	if (status || !member || !join.asked.join_state ||
 	    join.asked.join_state & ~member->join_state) {
-		reply_status(request, status ? status : SA_INVALID);
+		sa_reply_status(request, status ? status : SA_INVALID);
 		return;
 	}
 
 	/* What a port joined itself, no proxy may undo. */
 	if (!member->proxy && join.port != request->port && !request->trusted) {
-		reply_status(request, SA_DENIED);
+		sa_reply_status(request, SA_DENIED);
 		return;
 	}
 

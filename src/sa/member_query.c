@@ -39,7 +39,7 @@ const char *group_mismatch(const struct member_record *group, const struct membe
 	return NULL;
 }
 
-static bool is_wanted(const struct table *table, const struct group *group)
+static bool is_wanted(const struct sa_table *table, const struct group *group)
 {
 	const struct member_record *wanted = table->plan;
 	const struct request *request = &table->request;
@@ -51,7 +51,7 @@ static bool is_wanted(const struct table *table, const struct group *group)
 }
 
 /* `member` is NULL for the group alone. */
-static void offer(struct table *table, const struct group *group, const struct member *member)
+static void offer(struct sa_table *table, const struct group *group, const struct member *member)
 {
 	const struct request *request = &table->request;
 	const struct member_record *wanted = table->plan;
@@ -69,10 +69,10 @@ static void offer(struct table *table, const struct group *group, const struct m
 		result.proxy = member->proxy;
 	}
 	member_record_encode(&result, record);
-	table_add(table, record);
+	sa_table_add(table, record);
 }
 
-static void visit_group(struct table *table, uint64_t slot)
+static void visit_group(struct sa_table *table, uint64_t slot)
 {
 	const struct group *group = slots_get(&table->request.sa->groups->slots, slot);
 
@@ -87,10 +87,10 @@ static void visit_group(struct table *table, uint64_t slot)
 		offer(table, group, link->data);
 }
 
-static void visit_port(struct table *table, uint64_t port)
+static void visit_port(struct sa_table *table, uint64_t port)
 {
 	const struct member_record *wanted = table->plan;
-	const struct client *client = client_find(table->request.sa, port);
+	const struct sa_client *client = sa_client_find(table->request.sa, port);
 
 	for (GList *link = client ? client->memberships.head : NULL; link; link = link->next) {
 		const struct member *member = link->data;
@@ -105,7 +105,8 @@ void members_query(const struct request *request)
 {
 	struct sa *sa = request->sa;
 	struct member_record *wanted = g_new(struct member_record, 1);
-	struct table *table = table_new(request, 0, visit_group, sa->groups->slots.items->len);
+	struct sa_table *table =
+		sa_table_new(request, 0, visit_group, sa->groups->slots.items->len);
 
 	member_record_decode(wanted, request->data);
 	table->plan = wanted;
@@ -121,5 +122,5 @@ void members_query(const struct request *request)
 		table->next = group ? group->slot : 0;
 		table->end = group ? group->slot + 1 : 0;
 	}
-	table_answer(table);
+	sa_table_answer(table);
 }

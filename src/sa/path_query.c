@@ -124,7 +124,7 @@ static bool make_path(const struct sa *sa, const struct path_plan *plan, const s
 }
 
 /* Pairs go along the diagonals, so that the first few share neither end. */
-static void visit_pair(struct table *table, uint64_t pair)
+static void visit_pair(struct sa_table *table, uint64_t pair)
 {
 	const struct path_plan *plan = table->plan;
 	uint32_t source = pair % plan->source_count;
@@ -142,7 +142,7 @@ static void visit_pair(struct table *table, uint64_t pair)
 	     i++) {
 		table->work += 2;
 		if (make_path(table->request.sa, plan, from, to, i, record))
-			table_add(table, record);
+			sa_table_add(table, record);
 	}
 	if (table->count == plan->in_all)
 		table->end = 0;
@@ -160,11 +160,11 @@ static struct path_plan *plan_copy(const struct path_plan *head)
 
 static void answer(const struct request *request, struct path_plan *plan)
 {
-	struct table *table = table_new(request, 0, visit_pair,
-					(uint64_t)plan->source_count * plan->destination_count);
+	struct sa_table *table = sa_table_new(
+		request, 0, visit_pair, (uint64_t)plan->source_count * plan->destination_count);
 
 	table->plan = plan;
-	table_answer(table);
+	sa_table_answer(table);
 }
 
 /* `named` is NULL for every port. */
@@ -185,7 +185,7 @@ static void answer_many(const struct request *request, struct path_plan *head,
 	head->source_count = from ? 1 : graph->endpoint_count;
 	head->destination_count = to ? 1 : graph->endpoint_count;
 	if (!request_fits(request, (uint64_t)head->source_count * head->destination_count)) {
-		reply_status(request, SA_NO_RESOURCES);
+		sa_reply_status(request, SA_NO_RESOURCES);
 		return;
 	}
 
@@ -207,11 +207,11 @@ static void answer_one(const struct request *request, const struct path_plan *pl
 
 	for (unsigned i = 0; i < count; i++) {
 		if (make_path(request->sa, plan, from, to, i, record)) {
-			reply_record(request, record);
+			sa_reply_record(request, record);
 			return;
 		}
 	}
-	reply_status(request, SA_NO_RECORDS);
+	sa_reply_status(request, SA_NO_RECORDS);
 }
 
 static bool group_suits(const struct member_record *group, const struct path_plan *plan)
@@ -237,12 +237,12 @@ static void answer_from_group(const struct request *request, const struct path_p
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
 	if (!found || !request_sees_partition(request, found->record.pkey)) {
-		reply_status(request, SA_INVALID_GID);
+		sa_reply_status(request, SA_INVALID_GID);
 		return;
 	}
 
 	const struct member_record *group = &found->record;
-	struct table *table = table_new(request, 0, NULL, 0);
+	struct sa_table *table = sa_table_new(request, 0, NULL, 0);
 	struct path_record path = {
 		.dlid = group->mlid,
 		.flow_label = group->flow_label,
@@ -263,8 +263,8 @@ static void answer_from_group(const struct request *request, const struct path_p
 	}
 	path_record_encode(&path, record);
 	if (group_suits(group, plan) && (!from || is_visible(request, from)))
-		table_add(table, record);
-	table_answer(table);
+		sa_table_add(table, record);
+	sa_table_answer(table);
 }
 
 static enum sa_status check_values(const struct path_plan *plan)
@@ -308,7 +308,7 @@ void paths_query(const struct request *request)
 		plan.per_pair = wanted->path_count;
 
 	if (status)
-		reply_status(request, status);
+		sa_reply_status(request, status);
 	else if (to_group)
 		answer_from_group(request, &plan, from);
 	else if (request->header.method == MAD_GET && from && to)
@@ -371,7 +371,7 @@ void paths_query_multi(const struct request *request)
 		status = resolve(request->sa, gids + i * GID_SIZE, -1, i >= head.source_count,
 				 &plan->ends[i]);
 	if (status) {
-		reply_status(request, status);
+		sa_reply_status(request, status);
 		g_free(plan);
 	} else {
 		answer(request, plan);

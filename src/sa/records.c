@@ -3,7 +3,7 @@
 
 enum { SPEED_BIT_QDR = 4 };
 
-static const struct fabric *fabric_of(const struct table *table)
+static const struct fabric *fabric_of(const struct sa_table *table)
 {
 	return table->request.sa->view->fabric;
 }
@@ -21,7 +21,7 @@ static uint32_t ports_end(const struct fabric *fabric, uint32_t end_port)
 	return end_port + 1 + (on_switch ? fabric_node_of(fabric, end_port)->info.port_count : 0);
 }
 
-static void offer_node(struct table *table, uint32_t end_port)
+static void offer_node(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric_port *port = &fabric_of(table)->ports[end_port];
 	const struct fabric_node *node = fabric_node_of(fabric_of(table), end_port);
@@ -35,10 +35,10 @@ static void offer_node(struct table *table, uint32_t end_port)
 	       strnlen((const char *)node->description, SMP_DATA_SIZE));
 	node_record_encode(&head, record);
 	node_info_encode(&info, record + RECORD_BODY_OFFSET);
-	table_offer(table, record);
+	sa_table_offer(table, record);
 }
 
-static bool has_wanted_capabilities(const struct table *table, const struct port_info *info)
+static bool has_wanted_capabilities(const struct sa_table *table, const struct port_info *info)
 {
 	const struct port_info *wanted = table->plan;
 
@@ -46,7 +46,7 @@ static bool has_wanted_capabilities(const struct table *table, const struct port
 	       (info->capabilities2 & wanted->capabilities2) == wanted->capabilities2;
 }
 
-static void offer_port_infos(struct table *table, uint32_t end_port)
+static void offer_port_infos(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	struct port_record asked;
@@ -79,11 +79,11 @@ static void offer_port_infos(struct table *table, uint32_t end_port)
 		}
 		port_record_encode(&head, record);
 		port_info_encode(&info, record + RECORD_BODY_OFFSET);
-		table_offer(table, record);
+		sa_table_offer(table, record);
 	}
 }
 
-static void offer_switch_info(struct table *table, uint32_t end_port)
+static void offer_switch_info(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -91,10 +91,10 @@ static void offer_switch_info(struct table *table, uint32_t end_port)
 	switch_record_encode(&(struct switch_record){ fabric->ports[end_port].lid }, record);
 	switch_info_encode(&fabric->switches[fabric_node_of(fabric, end_port)->sw].info,
 			   record + RECORD_BODY_OFFSET);
-	table_offer(table, record);
+	sa_table_offer(table, record);
 }
 
-static void offer_lft_blocks(struct table *table, uint32_t end_port)
+static void offer_lft_blocks(struct sa_table *table, uint32_t end_port)
 {
 	const struct routes *routes = table->request.sa->view->routes;
 	const struct graph *graph = routes->graph;
@@ -115,11 +115,11 @@ static void offer_lft_blocks(struct table *table, uint32_t end_port)
 		else
 			memset(block.ports, LFT_DROP, LFT_BLOCK_LIDS);
 		lft_record_encode(&block, record);
-		table_offer(table, record);
+		sa_table_offer(table, record);
 	}
 }
 
-static void offer_mft_blocks(struct table *table, uint32_t end_port)
+static void offer_mft_blocks(struct sa_table *table, uint32_t end_port)
 {
 	static const uint16_t no_ports[MFT_BLOCK_LIDS];
 	const struct fabric *fabric = fabric_of(table);
@@ -137,12 +137,12 @@ static void offer_mft_blocks(struct table *table, uint32_t end_port)
 
 			word_block_encode(masks ? masks : no_ports, block.masks);
 			mft_record_encode(&block, record);
-			table_offer(table, record);
+			sa_table_offer(table, record);
 		}
 	}
 }
 
-static void offer_sm_info(struct table *table, uint32_t end_port)
+static void offer_sm_info(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	const struct sm_info *known =
@@ -160,10 +160,10 @@ static void offer_sm_info(struct table *table, uint32_t end_port)
 	info.sm_key = 0; /* the SA key must not unlock the election */
 	sm_record_encode(&(struct sm_record){ fabric->ports[end_port].lid }, record);
 	sm_info_encode(&info, record + RECORD_BODY_OFFSET);
-	table_offer(table, record);
+	sa_table_offer(table, record);
 }
 
-static void offer_links(struct table *table, uint32_t end_port)
+static void offer_links(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -181,11 +181,11 @@ static void offer_links(struct table *table, uint32_t end_port)
 				   record);
 		if (record_filter_matches(&table->filter, record) &&
 		    request_sees(&table->request, fabric_end_port(fabric, peer)))
-			table_add(table, record);
+			sa_table_add(table, record);
 	}
 }
 
-static void offer_pkey_blocks(struct table *table, uint32_t end_port)
+static void offer_pkey_blocks(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -198,12 +198,12 @@ static void offer_pkey_blocks(struct table *table, uint32_t end_port)
 		     block.block++) {
 			word_block_encode(held->pkeys + block.block * PKEY_BLOCK_KEYS, block.keys);
 			pkey_record_encode(&block, record);
-			table_offer(table, record);
+			sa_table_offer(table, record);
 		}
 	}
 }
 
-static void offer_sl2vl_tables(struct table *table, uint32_t end_port)
+static void offer_sl2vl_tables(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	uint32_t end = ports_end(fabric, end_port);
@@ -217,12 +217,12 @@ static void offer_sl2vl_tables(struct table *table, uint32_t end_port)
 		for (; fabric->ports[port].known && row.input < end - end_port; row.input++) {
 			row.table = fabric_sl2vl(fabric, port, row.input);
 			sl2vl_record_encode(&row, record);
-			table_offer(table, record);
+			sa_table_offer(table, record);
 		}
 	}
 }
 
-static void offer_vlarb_blocks(struct table *table, uint32_t end_port)
+static void offer_vlarb_blocks(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -236,13 +236,13 @@ static void offer_vlarb_blocks(struct table *table, uint32_t end_port)
 				memcpy(block.entries, &held->qos->vlarb[block.block - 1],
 				       sizeof(block.entries));
 			vlarb_record_encode(&block, record);
-			table_offer(table, record);
+			sa_table_offer(table, record);
 		}
 	}
 }
 
 static const struct record_source {
-	void (*offer)(struct table *table, uint32_t end_port);
+	void (*offer)(struct sa_table *table, uint32_t end_port);
 	bool switches_only;
 } sources[] = {
 	[SA_NODE_RECORD] = { offer_node },
@@ -257,17 +257,17 @@ static const struct record_source {
 	[SA_VLARB_RECORD] = { offer_vlarb_blocks },
 };
 
-static void visit_lid(struct table *table, uint64_t lid)
+static void visit_lid(struct sa_table *table, uint64_t lid)
 {
 	const struct record_source *source = &sources[table->request.header.attribute];
-	uint32_t port = table_port_at(table, lid);
+	uint32_t port = sa_table_port_at(table, lid);
 
 	if (port != NO_INDEX &&
 	    (!source->switches_only || fabric_on_switch(fabric_of(table), port)))
 		source->offer(table, port);
 }
 
-uint32_t table_port_at(const struct table *table, uint64_t lid)
+uint32_t sa_table_port_at(const struct sa_table *table, uint64_t lid)
 {
 	const struct fabric *fabric = fabric_of(table);
 	uint32_t port = fabric_port_of_lid(fabric, lid);
@@ -278,18 +278,18 @@ uint32_t table_port_at(const struct table *table, uint64_t lid)
 		       : NO_INDEX;
 }
 
-static void narrow(struct table *table, uint32_t port)
+static void narrow(struct sa_table *table, uint32_t port)
 {
 	table->next = port == NO_INDEX ? 0 : fabric_of(table)->ports[port].lid;
 	table->end = table->next + 1;
 }
 
-struct table *table_over_lids(const struct request *request, uint64_t mask,
-			      void (*step)(struct table *table, uint64_t lid))
+struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask,
+				    void (*step)(struct sa_table *table, uint64_t lid))
 {
 	const struct sa_view *view = request->sa->view;
-	struct table *table = table_new(request, mask & ~(uint64_t)MASK_LID, step,
-					view->routes->graph->lid_top + 1);
+	struct sa_table *table = sa_table_new(request, mask & ~(uint64_t)MASK_LID, step,
+					      view->routes->graph->lid_top + 1);
 	struct switch_record head;
 
 	switch_record_decode(&head, request->data);
@@ -304,7 +304,7 @@ struct table *table_over_lids(const struct request *request, uint64_t mask,
 }
 
 /* Capability masks that need only be included leave the filter, and become the table's plan. */
-static struct table *port_info_table(const struct request *request)
+static struct sa_table *port_info_table(const struct request *request)
 {
 	uint64_t mask = request->header.mask, included = 0;
 	struct port_info *wanted = g_new(struct port_info, 1);
@@ -319,15 +319,15 @@ static struct table *port_info_table(const struct request *request)
 	if (!(included & PORT_MASK_CAPABILITIES2))
 		wanted->capabilities2 = 0;
 
-	struct table *table = table_over_lids(request, mask & ~included, visit_lid);
+	struct sa_table *table = sa_table_over_lids(request, mask & ~included, visit_lid);
 
 	table->plan = wanted;
 	return table;
 }
 
-static struct table *node_table(const struct request *request)
+static struct sa_table *node_table(const struct request *request)
 {
-	struct table *table = table_over_lids(request, request->header.mask, visit_lid);
+	struct sa_table *table = sa_table_over_lids(request, request->header.mask, visit_lid);
 	struct node_info wanted;
 
 	node_info_decode(&wanted, request->data + RECORD_BODY_OFFSET);
@@ -340,7 +340,7 @@ static struct table *node_table(const struct request *request)
 }
 
 /* Any LID of the far port stands for its base LID. */
-static struct table *link_table(const struct request *request)
+static struct sa_table *link_table(const struct request *request)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
 	struct request adjusted = *request;
@@ -356,7 +356,7 @@ static struct table *link_table(const struct request *request)
 	link_record_encode(&wanted, query);
 	adjusted.data = query;
 
-	struct table *table = table_over_lids(&adjusted, request->header.mask, visit_lid);
+	struct sa_table *table = sa_table_over_lids(&adjusted, request->header.mask, visit_lid);
 
 	if (far == NO_INDEX && request_has(request, LINK_MASK_TO_LID))
 		table->status = SA_NO_RECORDS;
@@ -368,13 +368,13 @@ void records_query(const struct request *request)
 	unsigned attribute = request->header.attribute;
 
 	if (attribute == SA_PKEY_RECORD && !request->trusted)
-		reply_status(request, SA_INVALID);
+		sa_reply_status(request, SA_INVALID);
 	else if (attribute == SA_PORT_INFO_RECORD)
-		table_answer(port_info_table(request));
+		sa_table_answer(port_info_table(request));
 	else if (attribute == SA_NODE_RECORD)
-		table_answer(node_table(request));
+		sa_table_answer(node_table(request));
 	else if (attribute == SA_LINK_RECORD)
-		table_answer(link_table(request));
+		sa_table_answer(link_table(request));
 	else
-		table_answer(table_over_lids(request, request->header.mask, visit_lid));
+		sa_table_answer(sa_table_over_lids(request, request->header.mask, visit_lid));
 }

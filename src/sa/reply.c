@@ -59,7 +59,7 @@ static void send_single(const struct request *request, uint16_t status, const ui
 		0);
 }
 
-void reply_status(const struct request *request, uint16_t status)
+void sa_reply_status(const struct request *request, uint16_t status)
 {
 	unsigned attribute = request->header.attribute;
 
@@ -68,7 +68,7 @@ void reply_status(const struct request *request, uint16_t status)
 	send_single(request, status, request->data, SA_DATA_SIZE);
 }
 
-void reply_record(const struct request *request, const uint8_t *record)
+void sa_reply_record(const struct request *request, const uint8_t *record)
 {
 	send_single(request, SA_OK, record, sa_record_size(request->header.attribute));
 }
@@ -78,10 +78,10 @@ static size_t result_size(const struct request *request)
 	return sa_record_size(reply_header(request, SA_OK).attribute);
 }
 
-struct table *table_new(const struct request *request, uint64_t mask,
-			void (*step)(struct table *table, uint64_t item), uint64_t end)
+struct sa_table *sa_table_new(const struct request *request, uint64_t mask,
+			      void (*step)(struct sa_table *table, uint64_t item), uint64_t end)
 {
-	struct table *table = g_new0(struct table, 1);
+	struct sa_table *table = g_new0(struct sa_table, 1);
 
 	memcpy(table->query, request->data, SA_DATA_SIZE);
 	table->request = *request;
@@ -97,7 +97,7 @@ struct table *table_new(const struct request *request, uint64_t mask,
 	return table;
 }
 
-static void table_free(struct table *table)
+static void table_free(struct sa_table *table)
 {
 	g_byte_array_unref(table->reply);
 	g_free(table->plan);
@@ -124,7 +124,7 @@ bool request_fits(const struct request *request, uint64_t records)
 	return false;
 }
 
-void table_add(struct table *table, const uint8_t *record)
+void sa_table_add(struct sa_table *table, const uint8_t *record)
 {
 	table->work++;
 	if (table->status)
@@ -139,15 +139,15 @@ void table_add(struct table *table, const uint8_t *record)
 	}
 }
 
-void table_offer(struct table *table, const uint8_t *record)
+void sa_table_offer(struct sa_table *table, const uint8_t *record)
 {
 	if (record_filter_matches(&table->filter, record))
-		table_add(table, record);
+		sa_table_add(table, record);
 	else
 		table->work++;
 }
 
-static void send_table(struct table *table)
+static void send_table(struct sa_table *table)
 {
 	const struct request *request = &table->request;
 	struct sa_header header = reply_header(request, SA_OK);
@@ -165,7 +165,7 @@ static void send_table(struct table *table)
 }
 
 /* Does one slice of work, and sends the reply if that finished it. */
-static bool advance(struct table *table)
+static bool advance(struct sa_table *table)
 {
 	const struct request *request = &table->request;
 	uint64_t stop = table->work + SLICE_WORK;
@@ -176,21 +176,21 @@ static bool advance(struct table *table)
 		return false;
 
 	if (table->status)
-		reply_status(request, table->status);
+		sa_reply_status(request, table->status);
 	else if (request->header.method != MAD_GET)
 		send_table(table);
 	else if (table->count)
-		reply_record(request, table->reply->data + SA_HEADER_SIZE);
+		sa_reply_record(request, table->reply->data + SA_HEADER_SIZE);
 	else
-		reply_status(request, SA_NO_RECORDS);
-	client_charge(request->sa, request->port, table->work / WORK_PER_QUERY);
+		sa_reply_status(request, SA_NO_RECORDS);
+	sa_client_charge(request->sa, request->port, table->work / WORK_PER_QUERY);
 	return true;
 }
 
 static bool is_retry(const struct request *request)
 {
 	for (GList *link = request->sa->tables.head; link; link = link->next) {
-		const struct request *waiting = &((struct table *)link->data)->request;
+		const struct request *waiting = &((struct sa_table *)link->data)->request;
 
 		if (waiting->port == request->port && waiting->header.tid == request->header.tid)
 			return true;
@@ -198,17 +198,17 @@ static bool is_retry(const struct request *request)
 	return false;
 }
 
-void table_answer(struct table *table)
+void sa_table_answer(struct sa_table *table)
 {
 	struct sa *sa = table->request.sa;
-	struct client *client = client_of(sa, table->request.port);
+	struct sa_client *client = sa_client_of(sa, table->request.port);
 
 	if ((client->tables_waiting && is_retry(&table->request)) || advance(table)) {
 		table_free(table);
 	} else if (sa->tables.length == TABLES_WAITING_MAX ||
 		   client->tables_waiting == PORT_TABLES_WAITING_MAX) {
 		sa->counters.drops[SA_DROP_OVERLOAD]++;
-		client_charge(sa, table->request.port, table->work / WORK_PER_QUERY);
+		sa_client_charge(sa, table->request.port, table->work / WORK_PER_QUERY);
 		table_free(table);
 	} else {
 		client->tables_waiting++;
@@ -218,16 +218,16 @@ void table_answer(struct table *table)
 
 static void pop_table(struct sa *sa)
 {
-	struct table *table = g_queue_pop_head(&sa->tables);
+	struct sa_table *table = g_queue_pop_head(&sa->tables);
 
-	client_find(sa, table->request.port)->tables_waiting--;
+	sa_client_find(sa, table->request.port)->tables_waiting--;
 	table_free(table);
 }
 
 /* Only the oldest grows, which bounds the memory of all. */
-void tables_run(struct sa *sa)
+void sa_tables_run(struct sa *sa)
 {
-	struct table *table = g_queue_peek_head(&sa->tables);
+	struct sa_table *table = g_queue_peek_head(&sa->tables);
 	uint64_t patience_us = MS(sa_config(sa)->max_msg_fifo_timeout);
 
 	if (!table)
@@ -241,7 +241,7 @@ void tables_run(struct sa *sa)
 	}
 }
 
-void tables_drop(struct sa *sa)
+void sa_tables_drop(struct sa *sa)
 {
 	while (sa->tables.head)
 		pop_table(sa);

@@ -36,7 +36,7 @@ const char *sa_drop_name(enum sa_drop reason)
 
 static void free_client(void *data)
 {
-	struct client *client = data;
+	struct sa_client *client = data;
 
 	if (client)
 		g_free(client->aliases);
@@ -62,7 +62,7 @@ struct sa *sa_new(const struct sa_view *view, struct transport *transport, struc
 
 void sa_free(struct sa *sa)
 {
-	tables_drop(sa);
+	sa_tables_drop(sa);
 	groups_free(sa->groups);
 	services_free(sa->services);
 	subscriptions_free(sa->subscriptions);
@@ -94,7 +94,7 @@ static void describe_class(const struct request *request)
 	if (config->use_mfttop)
 		info.capabilities2 |= SA_CAP2_MULTICAST_TOP;
 	class_info_encode(&info, record);
-	reply_record(request, record);
+	sa_reply_record(request, record);
 }
 
 typedef void request_handler(const struct request *request);
@@ -156,7 +156,7 @@ static enum sa_drop admit(struct request *request)
 	if (!port_is_addressed(fabric, request->port))
 		return SA_DROP_UNKNOWN_PORT;
 
-	if (!client_charge(sa, request->port, 1)) {
+	if (!sa_client_charge(sa, request->port, 1)) {
 		sa_complain(
 			sa, COMPLAINT_DROPPED,
 			"SA: %s sends more than %u queries a second, and the excess is dropped; "
@@ -196,9 +196,9 @@ static void serve(struct sa *sa, const struct packet *packet)
 	sa->counters.requests[attribute]++;
 	if (request.header.base_version != MAD_BASE_VERSION ||
 	    request.header.class_version != SA_CLASS_VERSION)
-		reply_status(&request, MAD_STATUS_BAD_VERSION);
+		sa_reply_status(&request, MAD_STATUS_BAD_VERSION);
 	else if (!handler)
-		reply_status(&request, MAD_STATUS_BAD_ATTRIBUTE);
+		sa_reply_status(&request, MAD_STATUS_BAD_ATTRIBUTE);
 	else
 		handler(&request);
 }
@@ -233,7 +233,7 @@ uint64_t sa_run(struct sa *sa, uint64_t now_us)
 	sa->now_us = now_us;
 	if (!sa->view->serving || !sa->view->routes)
 		return NEVER;
-	tables_run(sa);
+	sa_tables_run(sa);
 
 	uint64_t leases_due_us = services_run(sa);
 	uint64_t reports_due_us = reports_run(sa);
@@ -243,9 +243,9 @@ uint64_t sa_run(struct sa *sa, uint64_t now_us)
 
 static void forget_everything(struct sa *sa)
 {
-	tables_drop(sa);
+	sa_tables_drop(sa);
 	for (uint32_t port = 0; port < sa->clients->len; port++)
-		client_release(sa, port, true);
+		sa_client_release(sa, port, true);
 	groups_drop_empty(sa);
 }
 
@@ -262,8 +262,8 @@ void sa_port_arrived(struct sa *sa, uint32_t port, uint64_t now_us)
 {
 	sa->now_us = now_us;
 	sa->groups->floor_known = false;
-	if (client_find(sa, port))
-		client_of(sa, port); /* which drops what an earlier owner of the index left */
+	if (sa_client_find(sa, port))
+		sa_client_of(sa, port); /* which drops what an earlier owner of the index left */
 	reports_publish_port(sa, TRAP_GID_IN_SERVICE, port, sa->view->fabric->ports[port].guid);
 }
 
@@ -272,7 +272,7 @@ void sa_port_leaving(struct sa *sa, uint32_t port, uint64_t now_us)
 	sa->now_us = now_us;
 	sa->groups->floor_known = false;
 	reports_publish_port(sa, TRAP_GID_OUT_OF_SERVICE, port, sa->view->fabric->ports[port].guid);
-	client_release(sa, port, sa_config(sa)->drop_event_subscriptions);
+	sa_client_release(sa, port, sa_config(sa)->drop_event_subscriptions);
 }
 
 void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t now_us)

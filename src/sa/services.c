@@ -7,7 +7,7 @@ enum { SERVICES_MAX = 1 << 17 };
 struct service {
 	struct service_record record;
 	uint64_t expires_us;
-	struct client *holder;
+	struct sa_client *holder;
 	GList link;
 	uint32_t slot;
 };
@@ -40,7 +40,7 @@ static void remove_service(struct sa *sa, struct service *service)
 	sa->change_count++;
 }
 
-void services_release(struct sa *sa, struct client *client)
+void services_release(struct sa *sa, struct sa_client *client)
 {
 	while (client->services.head)
 		remove_service(sa, client->services.head->data);
@@ -78,7 +78,7 @@ static struct service_record with_lease_left(const struct sa *sa, const struct s
 	return record;
 }
 
-static struct service *find(const struct client *holder, const struct service_record *record)
+static struct service *find(const struct sa_client *holder, const struct service_record *record)
 {
 	for (GList *link = holder->services.head; link; link = link->next) {
 		struct service *service = link->data;
@@ -90,7 +90,7 @@ static struct service *find(const struct client *holder, const struct service_re
 	return NULL;
 }
 
-static void store(struct sa *sa, struct client *holder, const struct service_record *record)
+static void store(struct sa *sa, struct sa_client *holder, const struct service_record *record)
 {
 	struct service *service = find(holder, record);
 
@@ -119,9 +119,9 @@ static uint32_t port_of(const struct sa *sa, const struct service_record *record
 }
 
 /* The manager's own port holds what a trusted requester registered for a GID of no port. */
-static struct client *holder_of(struct sa *sa, uint32_t port)
+static struct sa_client *holder_of(struct sa *sa, uint32_t port)
 {
-	return client_of(sa, port != NO_INDEX ? port : sa->view->fabric->own_port);
+	return sa_client_of(sa, port != NO_INDEX ? port : sa->view->fabric->own_port);
 }
 
 static void reply_service(const struct request *request, struct service_record result)
@@ -131,11 +131,11 @@ static void reply_service(const struct request *request, struct service_record r
 	if (!request->trusted)
 		memset(result.key, 0, sizeof(result.key));
 	service_record_encode(&result, record);
-	reply_record(request, record);
+	sa_reply_record(request, record);
 }
 
 static enum sa_status read_change(const struct request *request, struct service_record *record,
-				  struct client **holder)
+				  struct sa_client **holder)
 {
 	service_record_decode(record, request->data);
 	if (!request_has(request, SERVICE_MASK_ID | SERVICE_MASK_GID))
@@ -149,7 +149,7 @@ static enum sa_status read_change(const struct request *request, struct service_
 	return SA_OK;
 }
 
-static enum sa_status check_room(const struct request *request, const struct client *holder)
+static enum sa_status check_room(const struct request *request, const struct sa_client *holder)
 {
 	struct sa *sa = request->sa;
 
@@ -165,7 +165,7 @@ static enum sa_status check_room(const struct request *request, const struct cli
 void services_register(const struct request *request)
 {
 	struct service_record record;
-	struct client *holder;
+	struct sa_client *holder;
 	enum sa_status status = read_change(request, &record, &holder);
 
 	if (!status && pkey_partition(record.pkey) && !request_sees_partition(request, record.pkey))
@@ -173,7 +173,7 @@ void services_register(const struct request *request)
 	if (!status && !find(holder, &record))
 		status = check_room(request, holder);
 	if (status) {
-		reply_status(request, status);
+		sa_reply_status(request, status);
 		return;
 	}
 	if (!request_has(request, SERVICE_MASK_LEASE))
@@ -185,12 +185,12 @@ void services_register(const struct request *request)
 void services_delete(const struct request *request)
 {
 	struct service_record record;
-	struct client *holder;
+	struct sa_client *holder;
 	enum sa_status status = read_change(request, &record, &holder);
 	struct service *service = status ? NULL : find(holder, &record);
 
 	if (!service) {
-		reply_status(request, status ? status : SA_NO_RECORDS);
+		sa_reply_status(request, status ? status : SA_NO_RECORDS);
 		return;
 	}
 	reply_service(request, with_lease_left(request->sa, service));
@@ -208,7 +208,7 @@ static bool is_visible(const struct request *request, const struct service *serv
 	return port == NO_INDEX || request_sees(request, port);
 }
 
-static void visit_service(struct table *table, uint64_t slot)
+static void visit_service(struct sa_table *table, uint64_t slot)
 {
 	const struct sa *sa = table->request.sa;
 	const struct service *service = slots_get(&sa->services->slots, slot);
@@ -226,13 +226,13 @@ static void visit_service(struct table *table, uint64_t slot)
 		memset(result.key, 0, sizeof(result.key));
 		service_record_encode(&result, record);
 	}
-	table_add(table, record);
+	sa_table_add(table, record);
 }
 
 void services_query(const struct request *request)
 {
-	table_answer(table_new(request, request->header.mask, visit_service,
-			       request->sa->services->slots.items->len));
+	sa_table_answer(sa_table_new(request, request->header.mask, visit_service,
+				     request->sa->services->slots.items->len));
 }
 
 void services_list(const struct sa *sa, GArray *list)
@@ -254,8 +254,8 @@ bool services_adopt(struct sa *sa, const struct service_record *record)
 	uint32_t limit = sa_config(sa)->sa_port_max_services;
 
 	if (port == NO_INDEX || sa->counters.services >= SERVICES_MAX ||
-	    (limit && client_of(sa, port)->services.length >= limit))
+	    (limit && sa_client_of(sa, port)->services.length >= limit))
 		return false;
-	store(sa, client_of(sa, port), record);
+	store(sa, sa_client_of(sa, port), record);
 	return true;
 }

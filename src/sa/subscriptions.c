@@ -29,20 +29,20 @@ void subscription_move(struct subscription *subscription, GQueue *queue)
 static void remove_subscription(struct sa *sa, struct subscription *subscription)
 {
 	subscription_move(subscription, NULL);
-	g_queue_unlink(&client_find(sa, subscription->port)->subscriptions,
+	g_queue_unlink(&sa_client_find(sa, subscription->port)->subscriptions,
 		       &subscription->port_link);
 	slots_remove(&sa->subscriptions->slots, subscription->slot);
 	sa->counters.subscriptions--;
 	sa->change_count++;
 }
 
-void subscriptions_release(struct sa *sa, struct client *client)
+void subscriptions_release(struct sa *sa, struct sa_client *client)
 {
 	while (client->subscriptions.head)
 		remove_subscription(sa, client->subscriptions.head->data);
 }
 
-static struct subscription *find(const struct client *client, const struct inform_info *info)
+static struct subscription *find(const struct sa_client *client, const struct inform_info *info)
 {
 	for (GList *link = client->subscriptions.head; link; link = link->next) {
 		struct subscription *subscription = link->data;
@@ -61,7 +61,7 @@ static void store(struct sa *sa, uint32_t port, const struct inform_info *info,
 		  const struct mad_address *address, bool trusted)
 {
 	struct subscriptions *all = sa->subscriptions;
-	struct client *client = client_of(sa, port);
+	struct sa_client *client = sa_client_of(sa, port);
 	struct subscription *subscription = find(client, info);
 
 	if (!subscription) {
@@ -88,7 +88,7 @@ static void store(struct sa *sa, uint32_t port, const struct inform_info *info,
 static enum sa_status subscribe(const struct request *request, const struct inform_info *info)
 {
 	struct sa *sa = request->sa;
-	struct client *client = client_of(sa, request->port);
+	struct sa_client *client = sa_client_of(sa, request->port);
 
 	if (info->is_generic && trap_is_secret(info->trap_number) && !request->trusted)
 		return SA_DENIED;
@@ -111,7 +111,7 @@ static enum sa_status subscribe(const struct request *request, const struct info
 
 static enum sa_status unsubscribe(const struct request *request, const struct inform_info *info)
 {
-	struct subscription *subscription = find(client_of(request->sa, request->port), info);
+	struct subscription *subscription = find(sa_client_of(request->sa, request->port), info);
 
 	if (!subscription)
 		return SA_INVALID;
@@ -129,13 +129,13 @@ void subscriptions_set(const struct request *request)
 	if (info.subscribe || !info.qp)
 		info.qp = request->address.qp;
 	if (info.subscribe > 1)
-		reply_status(request, SA_INVALID);
+		sa_reply_status(request, SA_INVALID);
 	else
-		reply_status(request, info.subscribe ? subscribe(request, &info)
-						     : unsubscribe(request, &info));
+		sa_reply_status(request, info.subscribe ? subscribe(request, &info)
+							: unsubscribe(request, &info));
 }
 
-static void visit_subscription(struct table *table, uint64_t slot)
+static void visit_subscription(struct sa_table *table, uint64_t slot)
 {
 	const struct subscription *subscription =
 		slots_get(&table->request.sa->subscriptions->slots, slot);
@@ -150,13 +150,13 @@ static void visit_subscription(struct table *table, uint64_t slot)
 		info.qp = 0;
 	inform_record_encode(&subscription->registered.id, record);
 	inform_info_encode(&info, record + INFORM_BODY_OFFSET);
-	table_offer(table, record);
+	sa_table_offer(table, record);
 }
 
 void subscriptions_query(const struct request *request)
 {
-	table_answer(table_new(request, request->header.mask, visit_subscription,
-			       request->sa->subscriptions->slots.items->len));
+	sa_table_answer(sa_table_new(request, request->header.mask, visit_subscription,
+				     request->sa->subscriptions->slots.items->len));
 }
 
 void subscriptions_list(const struct sa *sa, GArray *list)
@@ -179,7 +179,7 @@ bool subscriptions_adopt(struct sa *sa, const struct registered_subscription *re
 
 	if (port == NO_INDEX || !registered->address.qp ||
 	    sa->counters.subscriptions >= SUBSCRIPTIONS_MAX ||
-	    (limit && client_of(sa, port)->subscriptions.length >= limit))
+	    (limit && sa_client_of(sa, port)->subscriptions.length >= limit))
 		return false;
 	info.qp = registered->address.qp;
 	store(sa, port, &info, &registered->address,
