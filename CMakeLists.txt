@@ -32,12 +32,17 @@ add_library(weft_core STATIC ${core_sources})
 target_include_directories(weft_core PUBLIC src)
 target_link_libraries(weft_core PUBLIC PkgConfig::CORE_DEPS Threads::Threads m)
 
+include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME weft)
+
 add_custom_target(programs)
 add_custom_target(benchmarks)
 file(GLOB program_lists CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(list_file IN LISTS program_lists)
   include(${list_file})
 endforeach()
+
+add_subdirectory(packaging)
 
 if(WEFT_TESTS)
   enable_testing()

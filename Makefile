@@ -52,14 +52,14 @@ fuzz:
 
 install:
 	$(call configure,$(BUILD),-DCMAKE_INSTALL_PREFIX=$(PREFIX))
-	$(call compile,$(BUILD)) --target programs
+	$(call compile,$(BUILD)) --target programs manuals
 	cmake --install $(BUILD) --component weft
 
 # .deb and .rpm files, in build/package.
 package:
 	@scripts/install-packages build package
 	$(call configure,$(BUILD)/package,-DCMAKE_INSTALL_PREFIX=/usr)
-	$(call compile,$(BUILD)/package) --target programs
+	$(call compile,$(BUILD)/package) --target programs manuals
 	cd $(BUILD)/package && cpack
 
 clean:

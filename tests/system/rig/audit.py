@@ -10,7 +10,7 @@ Port = tuple[int, int]  # the GUID of a switch or of an adapter's port, and a po
 
 END = r"(CA|SW|RT) +(\d+) +(\d+) (0x[0-9a-f]{16})"
 CABLE = re.compile(rf"^{END} \S+ \S+ - {END}", re.MULTILINE)
-TABLE = re.compile(r"^Unicast lids .* guid (0x[0-9a-f]{16}) .*\n.*\n.*\n((?:0x.*\n)*)", re.MULTILINE)
+TABLE = re.compile(r"Unicast lids .* guid (0x[0-9a-f]{16}) .*\n.*\n.*\n((?:0x.*\n)*)")
 
 
 @dataclass
