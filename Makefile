@@ -43,7 +43,7 @@ bench:
 	@scripts/unpack-opensm build/opensm
 	$(call configure,$(BUILD))
 	$(call compile,$(BUILD)) --target programs benchmarks
-	WEFT_BUILD=$(BUILD) $(PYTHON) -m bench $(BENCH_FLAGS)
+	WEFT_BUILD=$(BUILD) PYTHONPATH=tests/system $(PYTHON) -m bench $(BENCH_FLAGS)
 
 # Every fuzz target, for FUZZ_SECONDS each.
 fuzz:

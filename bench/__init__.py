@@ -1,0 +1,1 @@
+"""Weft beside OpenSM on ibsim. Run it with `make bench`."""
