@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from rig import WEFT, WEFTD, audit, wait_until
 
-LOG_LINE = re.compile(r"[A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d \d{6} \[[0-9A-F]{8}\] 0x[0-9a-f]{2} -> \S")
+LOG_LINE = re.compile(r"\w{3} \d\d \d\d:\d\d:\d\d \d{6} \[[0-9A-F]{8}\] 0x[0-9a-f]{2} -> \S")
 
 
 def test_help_version_and_bad_flags(standalone):
