@@ -64,7 +64,7 @@ class Run:
         """Weft may send SMPs while it routes, so the pause alone could flatter it."""
         if self.manager.command[0] != str(WEFTD):
             return 0.0
-        return float(self.manager.ask("status")["counters"]["last_routing_s"])
+        return float(self.manager.ask("status")["sm"]["last_routing_s"])
 
     def engine(self) -> str:
         """The engine that really routed, which may be a fallback."""

@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 
 	int port = umad_open_port(NULL, 0);
 	int agent = umad_register(port, MAD_CLASS_SM_DIRECTED, SMP_CLASS_VERSION, 0, NULL);
-	g_autofree void *umad = g_malloc0(umad_size() + MAD_SIZE);
+	uint64_t umad[(sizeof(struct ib_user_mad) + MAD_SIZE) / sizeof(uint64_t)] = { 0 };
 	int64_t started_us = g_get_monotonic_time();
 	bool done = agent >= 0 && replay(recording, port, agent, umad);
 
