@@ -7,3 +7,7 @@ add_executable(smp_replay EXCLUDE_FROM_ALL bench/smp_replay.c)
 target_link_libraries(smp_replay PRIVATE weft_core)
 
 add_dependencies(benchmarks bench_tap smp_replay)
+
+add_executable(path_load EXCLUDE_FROM_ALL bench/path_load.c)
+target_link_libraries(path_load PRIVATE weft_core)
+add_dependencies(benchmarks path_load)
