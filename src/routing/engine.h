@@ -7,14 +7,13 @@
  */
 #pragma once
 
+#include "routing/hints.h"
 #include "routing/net.h"
-
-struct routing_hints;
-struct routing_settings;
 
 struct engine_input {
 	const struct net *net; /* has at least one node */
 	const struct routing_settings *settings;
+	const struct routing_hints *hints;
 	const struct routes *previous; /* may be NULL, or come from another engine */
 	unsigned threads;
 	GPtrArray *notices;  /* strings for the log */

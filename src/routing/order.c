@@ -75,38 +75,33 @@ static uint64_t count_forbidden(const struct net *net, const struct turns *turns
 	return count;
 }
 
-/* Takes from each neighbour's count the turns that came from a node or led to it. */
-static void discount(const struct net *net, const struct turns *turns, const bool *gone,
-		     uint32_t node, uint32_t *passing)
+/* Takes from each neighbour's sum the turns that came from a node or led to it. */
+static void discount(const struct net *net, const struct turn_weights *weights, const bool *gone,
+		     uint32_t node, uint64_t *passing)
 {
 	FOR_CHANNELS(in, net, node) {
-		uint32_t peer = net->channels[in].to;
+		uint32_t peer = net->channels[in].to, back = net->channels[in].reverse;
 
 		FOR_CHANNELS(out, net, peer) {
 			if (!gone[net->channels[out].to])
-				passing[peer] -= turns_has(turns, in, out) +
-						 turns_has(turns, net->channels[out].reverse,
-							   net->channels[in].reverse);
+				passing[peer] -= weights->of(weights->data, in, out) +
+						 weights->of(weights->data,
+							     net->channels[out].reverse, back);
 		}
 	}
 }
 
-/* From the bottom up: the lowest node is one through which no turn joins two of the others. */
-void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank)
+void order_by_weight(const struct net *net, const struct turn_weights *weights, uint32_t *rank)
 {
-	uint64_t forbidden = count_forbidden(net, turns, rank);
-
-	if (!forbidden)
-		return;
-
 	g_autofree uint32_t *nodes = order_sort(net, rank);
-	g_autofree uint32_t *fitted = g_new0(uint32_t, net->node_count + 1);
-	g_autofree uint32_t *passing = g_new0(uint32_t, net->node_count + 1);
+	g_autofree uint64_t *passing = g_new0(uint64_t, net->node_count + 1);
 	g_autofree bool *gone = g_new0(bool, net->node_count + 1);
 
 	for (uint32_t in = 0; in < net->channel_count; in++)
-		FOR_TURNS(out, turns, in)
-			passing[net->channels[in].to]++;
+		FOR_CHANNELS(out, net, net->channels[in].to)
+			if (net->channels[out].to != net->channels[in].from)
+				passing[net->channels[in].to] +=
+					weights->of(weights->data, in, out);
 	for (uint32_t left = net->node_count; left > 0; left--) {
 		uint32_t best = left - 1;
 
@@ -117,11 +112,28 @@ void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank)
 		uint32_t node = nodes[best];
 
 		memmove(nodes + best, nodes + best + 1, (left - 1 - best) * sizeof(*nodes));
-		fitted[node] = left - 1;
+		rank[node] = left - 1;
 		gone[node] = true;
-		discount(net, turns, gone, node, passing);
+		discount(net, weights, gone, node, passing);
 	}
-	order_make_rooted(net, fitted);
+	order_make_rooted(net, rank);
+}
+
+static uint64_t one_if_taken(const void *turns, uint32_t in, uint32_t out)
+{
+	return turns_has(turns, in, out);
+}
+
+void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank)
+{
+	uint64_t forbidden = count_forbidden(net, turns, rank);
+
+	if (!forbidden)
+		return;
+
+	g_autofree uint32_t *fitted = g_memdup2(rank, net->node_count * sizeof(*rank));
+
+	order_by_weight(net, &(struct turn_weights){ one_if_taken, turns }, fitted);
 	if (count_forbidden(net, turns, fitted) < forbidden)
 		memcpy(rank, fitted, net->node_count * sizeof(*rank));
 }

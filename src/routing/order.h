@@ -32,5 +32,16 @@ uint32_t *order_by_key(const struct net *net, const uint32_t *key);
 /* Makes an order rooted, by moving each node that has no way up to just after a neighbour. */
 void order_make_rooted(const struct net *net, uint32_t *rank);
 
+struct turn_weights {
+	uint64_t (*of)(const void *data, uint32_t in, uint32_t out);
+	const void *data;
+};
+
+/*
+ * A rooted order that forbids little weight. It is built from the bottom: the lowest of the nodes
+ * that are left is the one whose turns between the others weigh least. `rank` settles ties.
+ */
+void order_by_weight(const struct net *net, const struct turn_weights *weights, uint32_t *rank);
+
 /* Changes a rooted order, if need be, into one that allows as many of the turns as it can find. */
 void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank);

@@ -1,6 +1,5 @@
 #include "routing/repair.h"
 
-#include "routing/auto/levels.h"
 #include "routing/lineage.h"
 #include "routing/mend.h"
 #include "routing/settings.h"
@@ -129,9 +128,10 @@ static bool worth_keeping(const struct net *net, const struct lft_set *tables)
 	return set_up * 2 >= net->node_count;
 }
 
-struct routes *repair_installed(const struct routing_request *request, const struct net *net,
+struct routes *repair_installed(const struct routing_request *request, const struct levels *levels,
 				GPtrArray *notices)
 {
+	const struct net *net = levels->net;
 	const struct routing_settings *settings = request->settings;
 
 	if (!request->installed || !worth_keeping(net, request->installed))
@@ -139,11 +139,10 @@ struct routes *repair_installed(const struct routing_request *request, const str
 
 	/* Under other settings, what looks like a credit loop may be a routing on several lanes. */
 	bool one_lane = settings->engines[0] == ENGINE_AUTO && !settings->qos;
-	struct levels *levels = levels_find(net, settings);
-	struct mend_request mend = { .net = net,
-				     .tables = request->installed,
-				     .rank = levels->rank,
-				     .threads = request->threads };
+	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
+	struct mend_request mend = {
+		.net = net, .tables = request->installed, .rank = rank, .threads = request->threads
+	};
 	struct routes *routes = mend_gently(&mend, one_lane ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
 
 	if (routes) {
@@ -152,8 +151,7 @@ struct routes *repair_installed(const struct routing_request *request, const str
 							  "those to blame were moved"));
 		routes->engine = "adopted";
 		levels_order_hosts(levels, routes);
-		routes->lineage = lineage_start(net, routes, settings, levels->rank);
+		routes->lineage = lineage_start(net, routes, settings, rank);
 	}
-	levels_free(levels);
 	return routes;
 }

@@ -12,8 +12,8 @@ struct run {
 	const struct routing_request *request;
 	struct routing_result *result;
 	const struct net *net;
-	struct levels *levels; /* found when first needed */
 	struct routing_hints hints;
+	struct levels *levels;
 	struct verdict verdict;
 	struct turns *turns; /* of the routes last verified */
 };
@@ -25,13 +25,6 @@ static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, .
 	va_start(arguments, format);
 	g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
 	va_end(arguments);
-}
-
-static const struct levels *levels_of(struct run *run)
-{
-	if (!run->levels)
-		run->levels = levels_find(run->net, run->request->settings);
-	return run->levels;
 }
 
 static bool verify(struct run *run, const struct routes *routes)
@@ -53,7 +46,7 @@ static bool keep_routes(struct run *run)
 	if (request->previous)
 		routes = repair_previous(request, run->net, notices);
 	else if (!engine_get(request->settings->engines[0])->rerun)
-		routes = repair_installed(request, run->net, notices);
+		routes = repair_installed(request, run->levels, notices);
 	if (routes && !verify(run, routes)) {
 		add_line(notices, "routing afresh, since after a repair %s", run->verdict.problem);
 		g_clear_pointer(&routes, routes_unref);
@@ -66,8 +59,7 @@ static bool keep_routes(struct run *run)
 static void complete(struct run *run, struct routes *routes)
 {
 	const struct net *net = run->net;
-	g_autofree uint32_t *rank =
-		g_memdup2(levels_of(run)->rank, net->node_count * sizeof(*rank));
+	g_autofree uint32_t *rank = g_memdup2(run->levels->rank, net->node_count * sizeof(*rank));
 	struct mend_request mend = {
 		.net = net, .tables = &routes->lfts, .rank = rank, .threads = run->request->threads
 	};
@@ -95,6 +87,7 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 	struct routing_result *result = run->result;
 	struct engine_input input = { run->net,
 				      run->request->settings,
+				      &run->hints,
 				      run->request->previous,
 				      run->request->threads,
 				      result->notices,
@@ -125,7 +118,7 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 			 engine->name, run->verdict.problem);
 	routes->lineage->rerun = engine->rerun || routes->lanes || result->credit_loop;
 	if (!routes->host_order)
-		levels_order_hosts(levels_of(run), routes);
+		levels_order_hosts(run->levels, routes);
 	return true;
 }
 
@@ -154,15 +147,18 @@ void routing_run(const struct routing_request *request, struct routing_result *r
 		result->routes->engine = engine_name(request->settings->engines[0]);
 		result->fresh = !request->previous || request->rebalance;
 	} else {
+		routing_hints_init(&run.hints, graph, request->settings,
+				   request->previous ? NULL : result->notices);
+		run.levels = levels_find(net, &run.hints);
 		if (!keep_routes(&run))
 			run_engines(&run);
 		if (result->routes) {
-			levels_name_odd_cables(levels_of(&run), result->warnings);
+			levels_name_odd_cables(run.levels, result->warnings);
 			transition_plan(request, net, run.turns, result);
 		}
+		levels_free(run.levels);
+		routing_hints_clear(&run.hints);
 	}
-	g_clear_pointer(&run.levels, levels_free);
-	routing_hints_clear(&run.hints);
 	verdict_clear(&run.verdict);
 	turns_free(run.turns);
 	net_free(net);

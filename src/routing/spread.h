@@ -7,7 +7,8 @@
 struct spread_options {
 	const uint32_t *rank;		   /* as for ways_new */
 	const struct routing_hints *hints; /* the order of destinations, and the weightless ones */
-	const uint32_t *hosts; /* endpoints: route only these, net->host_count of them; or NULL */
+	const uint32_t *hosts;		   /* endpoints: route only these; NULL for all */
+	uint32_t host_count;
 	unsigned passes; /* each after the first revisits every LID in the light of the rest */
 	bool refine;	 /* start from the entries that are there, which are legal ways */
 };

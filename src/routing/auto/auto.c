@@ -1,9 +1,122 @@
+/*
+ * No one way of routing suits every fabric, so `auto` makes a few candidates, each safe by
+ * construction, and keeps the one that gives random traffic the most bandwidth.
+ */
 #include "routing/auto/auto.h"
 
+#include "routing/auto/demand.h"
 #include "routing/auto/modulo.h"
+#include "routing/auto/shortest.h"
+#include "routing/layers.h"
 #include "routing/lineage.h"
+#include "routing/rating.h"
 #include "routing/spread.h"
 #include "routing/tree.h"
+
+/* Work is counted in pairs of a host's LID and a channel, and bounds time without a clock. */
+enum {
+	SPREAD_PASSES_MAX = 3,
+	SPREAD_WORK_FOR_MORE = 100000000,
+	SPREAD_WORK_MAX_ON_TREES = 800000000,
+	LAYERING_SWITCHES_MAX = 1024,
+	SCORE_FLOWS = 40000,
+	SCORE_PERMUTATIONS_MAX = 24,
+};
+
+/* A later candidate must be better by more than the noise of the score. */
+#define WINNING_MARGIN 1.005
+
+struct contest {
+	const struct engine_input *input;
+	const struct levels *levels;
+	struct routes *best;
+	double score; /* negative until needed */
+	const uint32_t *rank;
+};
+
+static double score(const struct net *net, const struct routes *routes)
+{
+	unsigned permutations = SCORE_FLOWS / MAX(net->host_count, 1);
+
+	return rating_bandwidth(net, routes, CLAMP(permutations, 2, SCORE_PERMUTATIONS_MAX));
+}
+
+static bool beats_best(struct contest *contest, const struct routes *candidate)
+{
+	if (contest->score < 0)
+		contest->score = score(contest->input->net, contest->best);
+	return score(contest->input->net, candidate) > contest->score * WINNING_MARGIN;
+}
+
+static void crown(struct contest *contest, struct routes *candidate, const uint32_t *rank)
+{
+	struct lft_set beaten = contest->best->lfts;
+
+	contest->best->lfts = candidate->lfts;
+	candidate->lfts = beaten;
+	contest->rank = rank;
+	contest->score = -1;
+}
+
+static uint64_t spread_work(const struct levels *levels)
+{
+	uint64_t lids = 0;
+
+	for (uint32_t i = 0; i < levels->net->host_count; i++)
+		lids += graph_lid_count(&levels->net->graph->endpoints[levels->hosts[i]]);
+	return lids * levels->net->channel_count;
+}
+
+/* Modulo first, and then the hosts again by load. */
+static struct routes *balanced(const struct contest *contest, const uint32_t *rank)
+{
+	const struct levels *levels = contest->levels;
+	struct routes *routes = net_blank_routes(levels->net);
+	uint64_t passes = SPREAD_WORK_FOR_MORE / MAX(spread_work(levels), 1);
+	struct spread_options options = { .rank = rank,
+					  .hints = levels->hints,
+					  .hosts = levels->hosts,
+					  .host_count = levels->net->host_count,
+					  .refine = true,
+					  .passes = CLAMP(passes, 1, SPREAD_PASSES_MAX) };
+
+	modulo_route(levels, rank, contest->input->threads, routes);
+	spread_by_load(levels->net, &options, routes);
+	return routes;
+}
+
+static void try_order(struct contest *contest, const uint32_t *rank)
+{
+	struct routes *candidate = balanced(contest, rank);
+
+	if (beats_best(contest, candidate))
+		crown(contest, candidate, rank);
+	routes_unref(candidate);
+}
+
+/* Shortest paths, if they are better and the lanes suffice to keep them from deadlocking. */
+static bool try_lanes(struct contest *contest, struct routes *candidate)
+{
+	const struct engine_input *input = contest->input;
+	struct layer_options options = { .lane_limit = input->net->graph->trunk_lanes,
+					 .previous =
+						 input->previous ? input->previous->lanes : NULL };
+
+	if (beats_best(contest, candidate)) {
+		tree_from_order(input->net, contest->rank, candidate);
+		contest->best->lanes = layers_assign(input->net, candidate, &options);
+	}
+	if (contest->best->lanes)
+		crown(contest, candidate, contest->rank);
+	routes_unref(candidate);
+	return contest->best->lanes;
+}
+
+static bool has_spare_lanes(const struct engine_input *input)
+{
+	return input->settings->qos && input->net->graph->trunk_lanes > 1 &&
+	       input->net->node_count <= LAYERING_SWITCHES_MAX;
+}
 
 static void finish(const struct engine_input *input, const struct levels *levels,
 		   const uint32_t *rank, struct routes *routes)
@@ -13,9 +126,36 @@ static void finish(const struct engine_input *input, const struct levels *levels
 	routes->lineage = lineage_start(input->net, routes, input->settings, rank);
 }
 
+static bool route(const struct engine_input *input, struct routes *routes,
+		  GError **error G_GNUC_UNUSED)
+{
+	const struct net *net = input->net;
+	struct levels *levels = levels_find(net, input->hints);
+	struct contest contest = { input, levels, routes, -1, levels->rank };
+	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
+
+	modulo_route(levels, levels->rank, input->threads, routes);
+	if (!levels->is_regular &&
+	    (!levels->is_tree || spread_work(levels) <= SPREAD_WORK_MAX_ON_TREES))
+		try_order(&contest, levels->rank);
+	if (!levels->is_tree) {
+		demand_order(net, rank);
+		try_order(&contest, rank);
+		/* From the best balanced to the easiest to layer. */
+		if (has_spare_lanes(input) && !try_lanes(&contest, balanced(&contest, NULL)) &&
+		    !try_lanes(&contest, shortest_by_switch(levels)))
+			try_lanes(&contest, shortest_by_port(net));
+	}
+	finish(input, levels, contest.rank, routes);
+	levels_free(levels);
+	return true;
+}
+
+const struct engine engine_auto = { .name = "auto", .route = route };
+
 bool fat_tree_route(const struct engine_input *input, struct routes *routes, GError **error)
 {
-	struct levels *levels = levels_find(input->net, input->settings);
+	struct levels *levels = levels_find(input->net, input->hints);
 	bool is_tree = levels->is_tree;
 
 	if (is_tree) {
@@ -26,19 +166,3 @@ bool fat_tree_route(const struct engine_input *input, struct routes *routes, GEr
 	return is_tree ||
 	       error_set(error, "the fabric is no fat tree: many cables join two leaves");
 }
-
-static bool route(const struct engine_input *input, struct routes *routes,
-		  GError **error G_GNUC_UNUSED)
-{
-	struct levels *levels = levels_find(input->net, input->settings);
-	struct spread_options options = { levels->rank, &levels->hints, levels->hosts, 2 };
-
-	modulo_route(levels, levels->rank, input->threads, routes);
-	if (!levels->is_tree)
-		spread_by_load(input->net, &options, routes);
-	finish(input, levels, levels->rank, routes);
-	levels_free(levels);
-	return true;
-}
-
-const struct engine engine_auto = { .name = "auto", .route = route };

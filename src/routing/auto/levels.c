@@ -17,7 +17,7 @@ static uint32_t *count_hosts(const struct levels *levels)
 		const struct graph_endpoint *endpoint = net_target(net, target);
 
 		if (endpoint_is_host(endpoint) &&
-		    levels->hints.class[net->targets[target]] == CLASS_COMPUTE) {
+		    levels->hints->class[net->targets[target]] == CLASS_COMPUTE) {
 			hosts[net->node_of_switch[endpoint->sw]]++;
 			total++;
 		}
@@ -91,7 +91,7 @@ static bool level_from_roots(struct levels *levels)
 	uint32_t count = 0, deepest = 0;
 
 	for (uint32_t node = 0; node < net->node_count; node++)
-		if (levels->hints.root[net->nodes[node].sw])
+		if (levels->hints->root[net->nodes[node].sw])
 			roots[count++] = node;
 	if (!count)
 		return false;
@@ -114,6 +114,31 @@ static uint32_t count_level_links(const struct levels *levels, uint32_t highest)
 			 levels->level[channel->from] <= highest;
 	}
 	return count;
+}
+
+static bool is_regular(const struct levels *levels, const uint32_t *by_level)
+{
+	const struct net *net = levels->net;
+	uint32_t last[3] = { 0 };
+
+	for (uint32_t i = 0; i < net->node_count; i++) {
+		uint32_t node = by_level[i], level = levels->level[node];
+		uint32_t counts[3] = { net->nodes[node].hosts }; /* then cables down and up */
+
+		FOR_CHANNELS(k, net, node) {
+			const struct channel *channel = &net->channels[k];
+
+			if (levels->level[channel->to] == level ||
+			    channel->rate_mbps != net->usual_rate_mbps)
+				return false;
+			counts[levels->level[channel->to] < level ? 1 : 2]++;
+		}
+		if (i && levels->level[by_level[i - 1]] == level &&
+		    memcmp(counts, last, sizeof(last)) != 0)
+			return false;
+		memcpy(last, counts, sizeof(last));
+	}
+	return true;
 }
 
 /* Joins a node with those neighbours that are on the given side of it. */
@@ -180,7 +205,7 @@ static void list_hosts(struct levels *levels)
 			if (endpoint_is_host(net_target(net, target)))
 				levels->hosts[count++] = net->targets[target];
 	}
-	spread_sort(&levels->hints, levels->hosts, count);
+	spread_sort(levels->hints, levels->hosts, count);
 }
 
 /* The leaf with the most cables above it, as far as two levels up. */
@@ -258,12 +283,12 @@ static void rank_from_hub(struct levels *levels)
 	INVARIANT(ranked == count);
 }
 
-struct levels *levels_find(const struct net *net, const struct routing_settings *settings)
+struct levels *levels_find(const struct net *net, const struct routing_hints *hints)
 {
 	struct levels *levels = g_new0(struct levels, 1);
 
 	levels->net = net;
-	routing_hints_init(&levels->hints, net->graph, settings, NULL);
+	levels->hints = hints;
 	levels->level = g_new(uint32_t, net->node_count);
 	levels->plane = g_new(uint32_t, net->node_count);
 	levels->rank = g_new(uint32_t, net->node_count);
@@ -276,6 +301,7 @@ struct levels *levels_find(const struct net *net, const struct routing_settings 
 
 	g_autofree uint32_t *by_level = order_sort(net, levels->level);
 
+	levels->is_regular = is_regular(levels, by_level);
 	find_planes(levels, by_level);
 	list_nodes(levels, by_level);
 	list_hosts(levels);
@@ -285,7 +311,6 @@ struct levels *levels_find(const struct net *net, const struct routing_settings 
 
 void levels_free(struct levels *levels)
 {
-	routing_hints_clear(&levels->hints);
 	g_free(levels->level);
 	g_free(levels->plane);
 	g_free(levels->rank);

@@ -9,8 +9,9 @@
 
 struct levels {
 	const struct net *net;
-	struct routing_hints hints;
-	bool is_tree; /* few cables join two leaves */
+	const struct routing_hints *hints;
+	bool is_regular; /* a tree whose switches of one level are all alike, at one rate */
+	bool is_tree;	 /* few cables join two leaves */
 
 	/* For each node. */
 	uint32_t *level; /* 0 for a leaf */
@@ -21,7 +22,8 @@ struct levels {
 	uint32_t *hosts; /* endpoints in that order, or in that of the order file */
 };
 
-struct levels *levels_find(const struct net *net, const struct routing_settings *settings);
+/* Borrows both. */
+struct levels *levels_find(const struct net *net, const struct routing_hints *hints);
 void levels_free(struct levels *levels);
 
 /* Sets the routes' host order. */
