@@ -13,7 +13,6 @@
 struct engine_input {
 	const struct net *net; /* has at least one node */
 	const struct routing_settings *settings;
-	const struct routing_hints *hints;
 	const struct routes *previous; /* may be NULL, or come from another engine */
 	unsigned threads;
 	GPtrArray *notices;  /* strings for the log */
@@ -31,7 +30,7 @@ struct engine {
 	 * supplied if left NULL, but an engine that sets `lanes` must set `tree_ports` too.
 	 */
 	bool (*route)(const struct engine_input *input, struct routes *routes, GError **error);
-	/* Run again on every change, instead of having its tables repaired. Implied by `lanes`. */
+	/* Run again on every change, instead of having its tables repaired. */
 	bool rerun;
 };
 

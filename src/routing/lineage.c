@@ -68,6 +68,7 @@ struct lineage *lineage_continue(const struct lineage *parent, const struct net 
 	uint32_t count = parent->home.count;
 
 	lineage->settings = routing_settings_ref(parent->settings);
+	lineage->credit_loop = parent->credit_loop;
 	lineage->rank = rank_by_switch(net, rank, count);
 	lineage->home_rank = g_memdup2(parent->home_rank, count * sizeof(uint32_t));
 	lineage->home_graph = graph_ref(parent->home_graph);

@@ -10,6 +10,7 @@
 struct lineage {
 	struct routing_settings *settings;
 	bool rerun;		    /* these routes cannot be repaired */
+	bool credit_loop;	    /* they have one, which the operator tolerates */
 	uint32_t *rank, *home_rank; /* for each switch of the routes' graph; see order.h */
 	/* The fabric as last routed afresh, and each LID's first routes since. Shares rows. */
 	struct graph *home_graph;

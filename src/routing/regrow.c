@@ -92,8 +92,8 @@ static bool is_familiar(const struct regrow *regrow, uint32_t in)
 	const struct regrow_setup *setup = &regrow->setup;
 	uint32_t out = regrow->column.next[setup->net->channels[in].to];
 
-	return out == NO_INDEX || order_allows(setup->net, setup->rank, in, out) ||
-	       (setup->cdg && cdg_has(setup->cdg, in, out));
+	return out == NO_INDEX || !setup->cdg || order_allows(setup->net, setup->rank, in, out) ||
+	       cdg_has(setup->cdg, in, out);
 }
 
 /* Lists the channels that give a node a route of this depth, and notes when more may. */

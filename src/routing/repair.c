@@ -1,5 +1,6 @@
 #include "routing/repair.h"
 
+#include "routing/layers.h"
 #include "routing/lineage.h"
 #include "routing/mend.h"
 #include "routing/settings.h"
@@ -40,6 +41,31 @@ static struct routes *mend_gently(struct mend_request *request, enum mend_licenc
 			return routes;
 	routes_unref(routes);
 	return NULL;
+}
+
+/* For routes that never fitted on one lane: shortest paths, in the layers they had if possible. */
+static struct routes *mend_by_shortest(struct mend_request *request)
+{
+	const struct lane_plan *lanes = request->previous->lanes;
+	struct routes *routes = routes_new(request->net->graph);
+
+	request->licence = MEND_IGNORE_LOOPS;
+	mend_routes(request, routes);
+	if (!lanes)
+		return routes;
+
+	/* nue was told how many lanes to use; the others take what they need. */
+	bool capped = strcmp(request->previous->engine, engine_name(ENGINE_NUE)) == 0;
+	struct layer_options options = {
+		.first_lane = __builtin_ctz(lanes->used_sls),
+		.lane_limit = MIN(capped ? lanes->lanes : LAYERS_MAX, routes->graph->trunk_lanes),
+		.previous = lanes,
+	};
+
+	routes->lanes = layers_assign(request->net, routes, &options);
+	if (!routes->lanes)
+		g_clear_pointer(&routes, routes_unref);
+	return routes;
 }
 
 /* The hosts in their old order, which MPI jobs may rely on, and then the newcomers. */
@@ -96,12 +122,14 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 				     .previous = previous,
 				     .home = &lineage->home,
 				     .threads = request->threads };
-	struct routes *routes = mend_gently(&mend, MEND_KEEP_ORDERED);
+	struct routes *routes = previous->lanes || lineage->credit_loop
+					? mend_by_shortest(&mend)
+					: mend_gently(&mend, MEND_KEEP_ORDERED);
 
 	lft_set_clear(&tables);
 	if (!routes)
 		return NULL;
-	if (mend.licence != MEND_KEEP_ALL && !returned)
+	if (!returned && (mend.licence == MEND_KEEP_SAFE || mend.licence == MEND_KEEP_ORDERED))
 		g_ptr_array_add(notices,
 				g_strdup("some working routes moved as well, since the "
 					 "repair would otherwise have closed a credit loop"));

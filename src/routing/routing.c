@@ -13,6 +13,7 @@ struct run {
 	struct routing_result *result;
 	const struct net *net;
 	struct routing_hints hints;
+	GPtrArray *file_notices; /* about the hints: worth saying only when an engine runs */
 	struct levels *levels;
 	struct verdict verdict;
 	struct turns *turns; /* of the routes last verified */
@@ -27,11 +28,25 @@ static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, .
 	va_end(arguments);
 }
 
-static bool verify(struct run *run, const struct routes *routes)
+/* Makes the routes the result, if they are sound or their only fault is a tolerated credit loop. */
+static bool approve(struct run *run, struct routes *routes, bool tolerant)
 {
-	verdict_clear(&run->verdict);
+	struct verdict *verdict = &run->verdict;
+	struct routing_result *result = run->result;
+
+	verdict_clear(verdict);
 	g_clear_pointer(&run->turns, turns_free);
-	return verify_on_net(run->net, routes, run->request->threads, &run->verdict, &run->turns);
+	if (!verify_on_net(run->net, routes, run->request->threads, verdict, &run->turns) &&
+	    (!tolerant || verdict->unreachable || verdict->forwarding_loops ||
+	     verdict->broken_tree))
+		return false;
+	if (verdict->credit_loop)
+		add_line(result->warnings,
+			 "the routes of %s can deadlock, and are installed as configured: %s",
+			 routes->engine, verdict->problem);
+	result->credit_loop = routes->lineage->credit_loop = verdict->credit_loop;
+	result->routes = routes;
+	return true;
 }
 
 /* Takes the last result, repaired, or what the switches hold, if either can serve. */
@@ -47,11 +62,10 @@ static bool keep_routes(struct run *run)
 		routes = repair_previous(request, run->net, notices);
 	else if (!engine_get(request->settings->engines[0])->rerun)
 		routes = repair_installed(request, run->levels, notices);
-	if (routes && !verify(run, routes)) {
+	if (routes && !approve(run, routes, routes->lineage->credit_loop)) {
 		add_line(notices, "routing afresh, since after a repair %s", run->verdict.problem);
 		g_clear_pointer(&routes, routes_unref);
 	}
-	run->result->routes = routes;
 	return routes;
 }
 
@@ -71,28 +85,19 @@ static void complete(struct run *run, struct routes *routes)
 	routes->lineage = lineage_start(net, routes, run->request->settings, rank);
 }
 
-/* Whether the operator insists on routes whose only fault is a credit loop. */
-static bool is_tolerated(const struct run *run, bool last)
-{
-	const struct routing_settings *settings = run->request->settings;
-	const struct verdict *verdict = &run->verdict;
-
-	return !verdict->unreachable && !verdict->forwarding_loops && !verdict->broken_tree &&
-	       (settings->allow_credit_loops || (settings->no_fallback && last));
-}
-
-static bool try_engine(struct run *run, enum engine_id id, bool last)
+static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 {
 	const struct engine *engine = engine_get(id);
 	struct routing_result *result = run->result;
-	struct engine_input input = { run->net,
-				      run->request->settings,
-				      &run->hints,
-				      run->request->previous,
-				      run->request->threads,
-				      result->notices,
-				      result->warnings,
-				      &run->hints };
+	struct engine_input input = {
+		.net = run->net,
+		.settings = run->request->settings,
+		.previous = run->request->previous,
+		.threads = run->request->threads,
+		.notices = result->notices,
+		.warnings = result->warnings,
+		.hints = &run->hints,
+	};
 	struct routes *routes = net_blank_routes(run->net);
 	g_autoptr(GError) error = NULL;
 
@@ -100,8 +105,7 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 	if (engine->route(&input, routes, &error)) {
 		if (!routes->lineage)
 			complete(run, routes);
-		if (verify(run, routes) || is_tolerated(run, last))
-			result->routes = routes;
+		approve(run, routes, tolerant);
 	}
 	if (!result->routes) {
 		add_line(result->notices, "%s gave way: %s", engine_name(id),
@@ -111,12 +115,7 @@ static bool try_engine(struct run *run, enum engine_id id, bool last)
 		return false;
 	}
 	result->fresh = true;
-	result->credit_loop = run->verdict.credit_loop;
-	if (result->credit_loop)
-		add_line(result->warnings,
-			 "the routes of %s can deadlock, and are installed as configured: %s",
-			 engine->name, run->verdict.problem);
-	routes->lineage->rerun = engine->rerun || routes->lanes || result->credit_loop;
+	routes->lineage->rerun = engine->rerun;
 	if (!routes->host_order)
 		levels_order_hosts(run->levels, routes);
 	return true;
@@ -126,41 +125,55 @@ static void run_engines(struct run *run)
 {
 	const struct routing_settings *settings = run->request->settings;
 
-	routing_hints_init(&run->hints, run->net->graph, settings, run->result->notices);
-	for (unsigned i = 0; i < settings->engine_count; i++)
-		if (try_engine(run, settings->engines[i], i + 1 == settings->engine_count))
+	g_ptr_array_extend_and_steal(run->result->notices, g_steal_pointer(&run->file_notices));
+	for (unsigned i = 0; i < settings->engine_count; i++) {
+		bool last_hope = settings->no_fallback && i + 1 == settings->engine_count;
+
+		if (try_engine(run, settings->engines[i],
+			       last_hope || settings->allow_credit_loops))
 			return;
+	}
 	if (!settings->no_fallback)
 		try_engine(run, ENGINE_AUTO, false);
+}
+
+static void route_switches(const struct routing_request *request, const struct net *net,
+			   struct routing_result *result)
+{
+	struct run run = { .request = request,
+			   .result = result,
+			   .net = net,
+			   .file_notices = g_ptr_array_new_with_free_func(g_free) };
+
+	routing_hints_init(&run.hints, net->graph, request->settings, run.file_notices);
+	run.levels = levels_find(net, &run.hints);
+	if (!keep_routes(&run))
+		run_engines(&run);
+	if (result->routes) {
+		levels_name_odd_cables(run.levels, result->warnings);
+		transition_plan(request, net, run.turns, result);
+	}
+	g_clear_pointer(&run.file_notices, g_ptr_array_unref);
+	routing_hints_clear(&run.hints);
+	levels_free(run.levels);
+	verdict_clear(&run.verdict);
+	turns_free(run.turns);
 }
 
 void routing_run(const struct routing_request *request, struct routing_result *result)
 {
 	struct graph *graph = routing_usable_graph(request->graph, request->settings);
 	struct net *net = net_new(graph);
-	struct run run = { .request = request, .result = result, .net = net };
 
 	*result = (struct routing_result){ .notices = g_ptr_array_new_with_free_func(g_free),
 					   .warnings = g_ptr_array_new_with_free_func(g_free) };
-	if (!net->node_count) {
+	if (net->node_count) {
+		route_switches(request, net, result);
+	} else {
 		result->routes = routes_new(graph);
 		result->routes->engine = engine_name(request->settings->engines[0]);
 		result->fresh = !request->previous || request->rebalance;
-	} else {
-		routing_hints_init(&run.hints, graph, request->settings,
-				   request->previous ? NULL : result->notices);
-		run.levels = levels_find(net, &run.hints);
-		if (!keep_routes(&run))
-			run_engines(&run);
-		if (result->routes) {
-			levels_name_odd_cables(run.levels, result->warnings);
-			transition_plan(request, net, run.turns, result);
-		}
-		levels_free(run.levels);
-		routing_hints_clear(&run.hints);
 	}
-	verdict_clear(&run.verdict);
-	turns_free(run.turns);
 	net_free(net);
 	graph_unref(graph);
 }
