@@ -138,6 +138,7 @@ static bool apply_flags(struct config *config, char *const *arguments, GError **
 						       : "unknown or ambiguous option",
 					   argv[at]);
 		if (!apply_flag(row, config, optarg, &cause)) {
+			INVARIANT(cause);
 			g_set_error(error, CONFIG_USAGE_ERROR, 0, "--%s: %s", row->flag,
 				    cause->message);
 			return false;

@@ -17,8 +17,9 @@
 /* A flag with no argument gives a boolean the opposite of its default. */
 #define FLAG(name, character, value) .flag = (name), .letter = (character), .argument = (value)
 
+/* The prefix is empty for the keys that name no port type. */
 #define QOS_ROW(prefix, port, name, type, text) \
-	ROW(prefix #name, qos_options[port].name, OPTION_##type, text)
+	ROW("qos_" #prefix #name, qos_options[port].name, OPTION_##type, text)
 #define QOS_ROWS(prefix, port, whom) \
 	{ QOS_ROW(prefix, port, max_vls, NUMBER, "0"), .max = 15, \
 	  .help = "The most lanes, for " whom, \
@@ -296,11 +297,11 @@ const struct option_row option_rows[] = {
 	  .help = "Set SL2VL for many ports at once where a switch can" },
 	{ BOOL(suppress_sl2vl_mad_status_errors, FALSE),
 	  .help = "Accept SL2VL replies with a bad status" },
-	QOS_ROWS("qos_", QOS_ANY, "any port"),
-	QOS_ROWS("qos_ca_", QOS_CA, "adapters"),
-	QOS_ROWS("qos_sw0_", QOS_SW0, "port 0 of switches"),
-	QOS_ROWS("qos_swe_", QOS_SWE, "external switch ports"),
-	QOS_ROWS("qos_rtr_", QOS_RTR, "routers"),
+	QOS_ROWS(, QOS_ANY, "any port"),
+	QOS_ROWS(ca_, QOS_CA, "adapters"),
+	QOS_ROWS(sw0_, QOS_SW0, "port 0 of switches"),
+	QOS_ROWS(swe_, QOS_SWE, "external switch ports"),
+	QOS_ROWS(rtr_, QOS_RTR, "routers"),
 
 	/* The subnet administrator and multicast. */
 	{ TEXT(sa_db_file, NULL), .help = "A dump of SA registrations to load at the start",

@@ -184,6 +184,7 @@ static uint8_t ports_of_keyword(const char *word)
 		{ "ALL_CAS", 1 << NODE_ADAPTER },
 		{ "ALL_SWITCHES", 1 << NODE_SWITCH },
 		{ "ALL_ROUTERS", 1 << NODE_ROUTER },
+		{ "ALL_VCAS", PORTS_VIRTUAL },
 		{ "SELF", PORTS_SELF },
 	};
 

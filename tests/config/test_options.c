@@ -50,8 +50,7 @@ TEST(typed_forms_mean_the_same)
 		"qos TRUE\nsm_priority 12\nlog_prefix a b\n",
 		"\xef\xbb\xbfqos TRUE\r\n\r\nsm_priority 12\r\nlog_prefix a b",
 		"  QOS\tyes # on\nSM-Priority = 0xC\nlog_prefix: \"a b\" # rail",
-		"me@host:~$ cat opensm.conf\nqos=1\nsm_priority\xc2\xa0"
-		"12\nlog_prefix 'a b'\nme@host:~$ ",
+		"me@host:~$ cat opensm.conf\nqos=1\nsm_priority\u00a012\nlog_prefix 'a b'\n$ ",
 	};
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(forms); i++) {

@@ -50,6 +50,7 @@ TEST(keywords_name_their_ports)
 	const char *text =
 		"a=1: ALL_CAS; b=2: ALL_SWITCHES=full; c=3: ALL_ROUTERS; d=4: SELF=both;";
 
+	assert_grants("a=1: ALL_VCAS=full;", host, "7fff:limited");
 	assert_grants(text, host, "1:limited 7fff:limited");
 	assert_grants(text, manager, "1:limited 4:both 7fff:full");
 	assert_grants(text, (struct policy_port){ 1, NODE_SWITCH }, "2:full 7fff:limited");
@@ -75,8 +76,8 @@ TEST(typed_forms_mean_the_same)
 {
 	static const char *const forms[] = {
 		"blue=0x0005,ipoib,defmember=full:0x9=limited,0x10;",
-		"\xef\xbb\xbf# tenants\r\n\r\nblue = 0x8005 , IPoIB , DefMember = FULL :\r\n"
-		"\t0x9 = limi, # spare\r\n\t0X0000000000000010,\r\n;\r\n",
+		("\xef\xbb\xbf# tenants\r\n\r\nblue = 0x8005 , IPoIB , DefMember = FULL :\r\n"
+		 "\t0x9 = limi, # spare\r\n\t0X0000000000000010,\r\n;\r\n"),
 		"team blue=5,\n ipoib,\n defmember=full\n:\n9=limited\n16=\n;;",
 	};
 

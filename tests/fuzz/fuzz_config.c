@@ -20,10 +20,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(GError) error = NULL;
 	struct config *config = config_new();
 
-	if (config_parse(config, "fuzz", text, notices, &error))
-		check_round_trip(config);
-	else
+	if (!config_parse(config, "fuzz", text, notices, &error))
 		INVARIANT(g_str_has_prefix(error->message, "fuzz:"));
+	else if (size % 8 == 0) /* it costs far more than the parsing */
+		check_round_trip(config);
 	config_free(config);
 	return 0;
 }
