@@ -34,6 +34,13 @@ static bool rows_equal(const struct lft_row *a, const struct lft_row *b)
 	       memcmp(a->ports, b->ports, (size_t)a->blocks * LFT_BLOCK_LIDS) == 0;
 }
 
+static bool delivers(const struct net *net, const struct lft_set *tables, unsigned lid)
+{
+	const struct graph_endpoint *owner = net_owner(net, lid);
+
+	return owner && lft_row_port(lft_set_row(tables, owner->sw), lid) == owner->port;
+}
+
 /* A LID that is new, or has moved, is at home where it is routed now. */
 static void settle_newcomers(const struct net *net, const struct lft_set *tables,
 			     struct lft_set *home)
@@ -41,12 +48,9 @@ static void settle_newcomers(const struct net *net, const struct lft_set *tables
 	g_autofree uint16_t *lids = g_new(uint16_t, net->graph->lid_top + 1);
 	uint32_t count = 0;
 
-	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
-		const struct graph_endpoint *owner = net_owner(net, lid);
-
-		if (owner && lft_row_port(home->rows[owner->sw], lid) != owner->port)
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
+		if (net_owner(net, lid) && !delivers(net, home, lid))
 			lids[count++] = lid;
-	}
 	for (uint32_t node = 0; count && node < net->node_count; node++) {
 		uint32_t sw = net->nodes[node].sw;
 		const struct lft_row *now = tables->rows[sw];
@@ -100,7 +104,7 @@ uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, boo
 }
 
 struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
-			       const struct lft_set *tables)
+			       const struct lft_set *tables, bool only_returners)
 {
 	uint64_t entries;
 	g_autoptr(GArray) lids = tables_compare(net, &lineage->home, tables, &entries);
@@ -112,9 +116,8 @@ struct lft_set lineage_restore(const struct lineage *lineage, const struct net *
 	draft_trim(&draft, net);
 	for (unsigned i = 0; i < lids->len; i++) {
 		unsigned lid = g_array_index(lids, uint16_t, i);
-		const struct graph_endpoint *owner = net_owner(net, lid);
 
-		if (!owner || lft_row_port(lineage->home.rows[owner->sw], lid) != owner->port)
+		if (!delivers(net, &lineage->home, lid) || (only_returners && delivers(net, tables, lid)))
 			continue;
 		column_read(&column, &lineage->home, lid);
 		for (uint32_t k = 0; k < column.arriving_count; k++) {

@@ -29,6 +29,9 @@ void lineage_free(struct lineage *lineage); /* accepts NULL */
 /* The present or the home order, made rooted on a net with no new switch. The caller frees it. */
 uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, bool home);
 
-/* Tables in which every route whose way home is open has gone back. */
+/*
+ * Tables in which every route whose way home is open has gone back; with `only_returners`, only the
+ * routes to LIDs that `tables` do not deliver.
+ */
 struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
-			       const struct lft_set *tables);
+			       const struct lft_set *tables, bool only_returners);

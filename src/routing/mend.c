@@ -8,6 +8,7 @@
 struct mender {
 	const struct mend_request *request;
 	struct draft draft;
+	uint32_t *senders; /* for each node: the hosts to balance for */
 	struct survey survey;
 	struct cdg *cdg;
 	struct regrow *regrow;
@@ -23,15 +24,47 @@ static void start_regrow(struct mender *mender)
 		.rank = request->rank,
 		.cdg = mender->cdg,
 		.loads = mender->survey.loads,
-		.home = request->home,
+		.senders = mender->senders,
 		.draft = &mender->draft,
 	});
+}
+
+static bool has_new_host(const struct mend_request *request)
+{
+	for (uint32_t target = 0; target < request->net->target_count; target++) {
+		const struct graph_endpoint *host = net_target(request->net, target);
+
+		if (endpoint_is_host(host) &&
+		    lft_row_port(lft_set_row(request->tables, host->sw), host->lid) != host->port)
+			return true;
+	}
+	return false;
+}
+
+/* Routes to a new host stay when others follow it, so they allow for a host on every free port. */
+static uint32_t *expect_senders(const struct mend_request *request)
+{
+	const struct net *net = request->net;
+	uint32_t *senders = g_new(uint32_t, net->node_count);
+	bool growing = has_new_host(request);
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		const struct net_node *own = &net->nodes[node];
+
+		senders[node] = own->hosts;
+		for (unsigned number = 1; growing && number <= net->graph->switches[own->sw].port_count; number++) {
+			const struct graph_port *port = graph_port(net->graph, own->sw, number);
+
+			senders[node] += port->cabled == NO_INDEX && port->endpoint == NO_INDEX;
+		}
+	}
+	return senders;
 }
 
 static void take_survey(struct mender *mender)
 {
 	survey_clear(&mender->survey);
-	survey_take(&mender->survey, mender->request->net, &mender->draft.tables, true,
+	survey_take(&mender->survey, mender->request->net, &mender->draft.tables, mender->senders,
 		    mender->request->threads);
 }
 
@@ -137,7 +170,8 @@ static bool regrow_all(struct mender *mender)
 
 bool mend_routes(const struct mend_request *request, struct routes *routes)
 {
-	struct mender mender = { .request = request };
+	g_autofree uint32_t *senders = expect_senders(request);
+	struct mender mender = { .request = request, .senders = senders };
 	bool had_tree = routes->tree_count;
 
 	draft_init(&mender.draft, request->tables, request->net->graph);

@@ -16,7 +16,6 @@ struct mend_request {
 	const struct lft_set *tables;
 	uint32_t *rank;		       /* a rooted order, which gets fitted to the tables */
 	const struct routes *previous; /* its tree and its adapters' routes come first; or NULL */
-	const struct lft_set *home;    /* entries to prefer among equals; may be NULL */
 	enum mend_licence licence;
 	unsigned threads;
 };

@@ -141,9 +141,12 @@ static void rate_loads(const struct net *net, const struct routes *routes, unsig
 		       struct rating *rating)
 {
 	uint64_t hops = 0, pairs = 0;
+	g_autofree uint32_t *hosts = g_new(uint32_t, net->node_count + 1);
 	struct survey survey;
 
-	survey_take(&survey, net, &routes->lfts, true, threads);
+	for (uint32_t node = 0; node < net->node_count; node++)
+		hosts[node] = net->nodes[node].hosts;
+	survey_take(&survey, net, &routes->lfts, hosts, threads);
 	for (uint32_t channel = 0; channel < net->channel_count; channel++) {
 		rating->max_link_load = MAX(rating->max_link_load, survey.loads[channel]);
 		hops += survey.loads[channel];

@@ -117,18 +117,17 @@ static unsigned list_choices(struct regrow *regrow, uint32_t node, uint32_t dept
 	return count;
 }
 
-/* The entry that is there costs no write, and the one that was there first has the best balance. */
+/* The least loaded, unless the entry that is there will do, which costs no write. */
 static unsigned best_choice(const struct regrow *regrow, uint32_t node, const uint32_t *choices,
 			    unsigned count)
 {
 	const struct regrow_setup *setup = &regrow->setup;
 	unsigned lid = regrow->column.lid, best = 0;
 	uint32_t present = table_channel(setup->net, &setup->draft->tables, node, lid);
-	uint32_t home = setup->home ? table_channel(setup->net, setup->home, node, lid) : NO_INDEX;
 	uint64_t least = UINT64_MAX;
 
 	for (unsigned i = 0; i < count; i++) {
-		uint64_t cost = choices[i] == home ? 1 : route_cost(regrow, choices[i]) + 1;
+		uint64_t cost = route_cost(regrow, choices[i]);
 
 		if (choices[i] == present)
 			return i;
@@ -263,7 +262,7 @@ static void commit(struct regrow *regrow, uint32_t first)
 		if (i >= first) {
 			draft_set(regrow->setup.draft, net->nodes[node].sw, column->lid,
 				  channel->port);
-			flow += endpoint_is_host(owner) ? net->nodes[node].hosts : 0;
+			flow += endpoint_is_host(owner) ? regrow->setup.senders[node] : 0;
 		}
 		regrow->setup.loads[column->next[node]] += flow;
 		regrow->flow[channel->to] += flow;

@@ -14,7 +14,7 @@ struct regrow_setup {
 	const uint32_t *rank;	    /* turns that this order allows are tried first */
 	struct cdg *cdg;	    /* gains the new turns; NULL accepts all */
 	uint64_t *loads;	    /* pairs of hosts on each channel; gains the new routes */
-	const struct lft_set *home; /* entries to prefer among equals; may be NULL */
+	const uint32_t *senders; /* the hosts to assume on each node */
 	struct draft *draft;
 };
 

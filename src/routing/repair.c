@@ -102,6 +102,24 @@ static void inherit(const struct routes *previous, const struct net *net, struct
 	}
 }
 
+/* Mends the previous tables after those routes that may have gone back home. */
+static struct routes *mend_restored(struct mend_request *request, bool trunk_returned)
+{
+	const struct routes *previous = request->previous;
+	struct lft_set tables =
+		lineage_restore(previous->lineage, request->net, &previous->lfts, !trunk_returned);
+	struct routes *routes;
+
+	request->tables = &tables;
+	if (previous->lanes || previous->lineage->credit_loop)
+		routes = mend_by_shortest(request);
+	else
+		routes = mend_gently(request, trunk_returned ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
+	request->tables = &previous->lfts;
+	lft_set_clear(&tables);
+	return routes;
+}
+
 struct routes *repair_previous(const struct routing_request *request, const struct net *net,
 			       GPtrArray *notices)
 {
@@ -112,29 +130,22 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 	    !routing_settings_equal(lineage->settings, request->settings))
 		return NULL;
 
-	bool returned = !had_all(previous->graph, net);
-	g_autofree uint32_t *rank = lineage_rank(lineage, net, returned);
-	struct lft_set tables = returned ? lineage_restore(lineage, net, &previous->lfts)
-					 : lft_set_share(&previous->lfts, previous->lfts.count);
-	struct mend_request mend = { .net = net,
-				     .tables = &tables,
-				     .rank = rank,
-				     .previous = previous,
-				     .home = &lineage->home,
+	bool trunk_returned = !had_all(previous->graph, net);
+	g_autofree uint32_t *rank = lineage_rank(lineage, net, trunk_returned);
+	struct mend_request mend = { .net = net, .rank = rank, .previous = previous,
 				     .threads = request->threads };
-	struct routes *routes = previous->lanes || lineage->credit_loop
-					? mend_by_shortest(&mend)
-					: mend_gently(&mend, MEND_KEEP_ORDERED);
+	struct routes *routes = mend_restored(&mend, trunk_returned);
 
-	lft_set_clear(&tables);
-	if (!routes)
-		return NULL;
-	if (!returned && (mend.licence == MEND_KEEP_SAFE || mend.licence == MEND_KEEP_ORDERED))
-		g_ptr_array_add(notices,
-				g_strdup("some working routes moved as well, since the "
+	if (!routes && !previous->lanes) {
+		routes = mend_gently(&mend, MEND_KEEP_ORDERED);
+		if (routes && mend.licence != MEND_KEEP_ALL)
+			g_ptr_array_add(notices, g_strdup("some working routes moved as well, since the "
 					 "repair would otherwise have closed a credit loop"));
-	inherit(previous, net, routes);
-	routes->lineage = lineage_continue(lineage, net, routes, rank);
+	}
+	if (routes) {
+		inherit(previous, net, routes);
+		routes->lineage = lineage_continue(lineage, net, routes, rank);
+	}
 	return routes;
 }
 

@@ -31,6 +31,7 @@ struct surveyor {
 	const struct net *net;
 	const struct lft_set *tables;
 	struct survey *survey;
+	const uint32_t *hosts;
 	struct exits *exits;
 	struct step *steps;
 	uint32_t *starts; /* the nodes: first those with adapters */
@@ -136,22 +137,24 @@ static void note_turns(const struct net *net, struct walker *walker, uint32_t de
 	}
 }
 
-static void note_loads(const struct net *net, struct walker *walker, uint32_t destination)
+static void note_loads(const struct surveyor *surveyor, struct walker *walker, uint32_t destination)
 {
+	const struct net *net = surveyor->net;
 	const struct step *step = walker->step;
 	uint32_t *flow = walker->flow;
+	uint32_t arrived = walker->fate[destination] == ARRIVES ? net->nodes[destination].hosts : 1;
 
 	for (uint32_t i = walker->arriving_count; i-- > 0;) {
-		uint32_t node = walker->arriving[i];
-		uint32_t senders = flow[node] + net->nodes[node].hosts;
+		uint32_t node = walker->arriving[i], senders = flow[node] + surveyor->hosts[node];
 
-		walker->loads[net->nodes[node].first_channel + step[node].ordinal] += senders;
-		flow[step[node].to] += senders;
-		flow[node] = 0;
+		if (senders) {
+			walker->loads[net->nodes[node].first_channel + step[node].ordinal] += senders;
+			flow[step[node].to] += senders;
+			flow[node] = 0;
+			arrived += net->nodes[node].hosts;
+		}
 	}
-	walker->lost_host_pairs +=
-		net->host_count - flow[destination] -
-		(walker->fate[destination] == ARRIVES ? net->nodes[destination].hosts : 1);
+	walker->lost_host_pairs += net->host_count - arrived;
 	flow[destination] = 0;
 }
 
@@ -180,9 +183,9 @@ static void follow_lid(const struct surveyor *surveyor, struct walker *walker, u
 	walk(walker, surveyor->starts, senders);
 	if (owner && owner->kind != ENDPOINT_SWITCH)
 		note_turns(net, walker, destination);
-	if (owner && walker->loads && endpoint_is_host(owner))
-		note_loads(net, walker, destination);
 	walk(walker, surveyor->starts + senders, count - senders);
+	if (owner && walker->loads && endpoint_is_host(owner))
+		note_loads(surveyor, walker, destination);
 
 	surveyor->survey->strays[lid] = owner ? count - delivered - walker->arriving_count : 0;
 	surveyor->survey->circles[lid] = walker->circles;
@@ -210,15 +213,15 @@ static void follow_block(void *context, unsigned worker, uint32_t block)
 }
 
 void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
-		 bool with_loads, unsigned threads)
+		 const uint32_t *senders, unsigned threads)
 {
 	unsigned lids = net->graph->lid_top + 1;
 	unsigned workers = parallel_workers(threads, (uint64_t)net->node_count * lids);
-	struct surveyor surveyor = { .net = net, .tables = tables, .survey = survey };
+	struct surveyor surveyor = { .net = net, .tables = tables, .survey = survey, .hosts = senders };
 
 	*survey = (struct survey){
 		.turns = turns_new(net),
-		.loads = with_loads ? g_new0(uint64_t, net->channel_count + 1) : NULL,
+		.loads = senders ? g_new0(uint64_t, net->channel_count + 1) : NULL,
 		.strays = g_new0(uint32_t, lids),
 		.circles = g_new0(bool, lids),
 	};
@@ -227,7 +230,7 @@ void survey_take(struct survey *survey, const struct net *net, const struct lft_
 	map_ports(&surveyor);
 	surveyor.walkers = g_new0(struct walker, workers);
 	for (unsigned i = 0; i < workers; i++)
-		walker_init(&surveyor.walkers[i], net, with_loads);
+		walker_init(&surveyor.walkers[i], net, senders);
 	parallel_for(workers, graph_lft_blocks(net->graph), follow_block, &surveyor);
 	for (unsigned i = 0; i < workers; i++)
 		walker_finish(&surveyor.walkers[i], net, survey);

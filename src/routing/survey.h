@@ -11,6 +11,7 @@ struct survey {
 	uint64_t lost_host_pairs; /* counted with the loads */
 };
 
+/* `senders` gives the hosts to assume on each node, or is NULL if no loads are wanted. */
 void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
-		 bool with_loads, unsigned threads);
+		 const uint32_t *senders, unsigned threads);
 void survey_clear(struct survey *survey);

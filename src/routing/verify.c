@@ -201,7 +201,7 @@ bool verify_on_net(const struct net *net, const struct routes *routes, unsigned 
 	*verdict = (struct verdict){ 0 };
 	if (!net->node_count)
 		return true;
-	survey_take(&survey, net, &routes->lfts, false, threads);
+	survey_take(&survey, net, &routes->lfts, NULL, threads);
 	check_delivery(net, &survey, verdict);
 	if (!routes->lanes) {
 		check_trees(net, routes, survey.turns, NULL, verdict);
