@@ -117,7 +117,8 @@ struct lft_set lineage_restore(const struct lineage *lineage, const struct net *
 	for (unsigned i = 0; i < lids->len; i++) {
 		unsigned lid = g_array_index(lids, uint16_t, i);
 
-		if (!delivers(net, &lineage->home, lid) || (only_returners && delivers(net, tables, lid)))
+		if (!delivers(net, &lineage->home, lid) ||
+		    (only_returners && delivers(net, tables, lid)))
 			continue;
 		column_read(&column, &lineage->home, lid);
 		for (uint32_t k = 0; k < column.arriving_count; k++) {

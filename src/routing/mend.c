@@ -52,7 +52,8 @@ static uint32_t *expect_senders(const struct mend_request *request)
 		const struct net_node *own = &net->nodes[node];
 
 		senders[node] = own->hosts;
-		for (unsigned number = 1; growing && number <= net->graph->switches[own->sw].port_count; number++) {
+		for (unsigned number = 1;
+		     growing && number <= net->graph->switches[own->sw].port_count; number++) {
 			const struct graph_port *port = graph_port(net->graph, own->sw, number);
 
 			senders[node] += port->cabled == NO_INDEX && port->endpoint == NO_INDEX;

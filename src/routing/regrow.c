@@ -14,13 +14,15 @@ enum licence {
 struct regrow {
 	struct regrow_setup setup;
 	struct column column;
-	bool guarded; /* the LID is an adapter's, so its turns must be accepted */
+	uint64_t slack; /* the cost on one link of a quarter of the flows to one LID */
+	bool guarded;	/* the LID is an adapter's, so its turns must be accepted */
 	/* For each node. */
 	uint64_t *cost;	   /* of its route */
 	bool *carried;	   /* the turns of its route are known to be in the dependency graph */
 	uint32_t *due;	   /* the next depth at which it may find a route */
 	uint32_t *waiting; /* a list of those without a route */
 	uint32_t *flow;
+	uint32_t *chosen_at; /* the greatest depth at which a new route chose to pass through it */
 	/* For each channel. */
 	uint32_t *flow_cost;
 	uint8_t *siblings; /* other LIDs of the same port that use it */
@@ -37,11 +39,14 @@ struct regrow *regrow_new(const struct regrow_setup *setup)
 	regrow->carried = g_new(bool, net->node_count);
 	regrow->due = g_new(uint32_t, net->node_count);
 	regrow->waiting = g_new(uint32_t, net->node_count);
+	regrow->chosen_at = g_new(uint32_t, net->node_count);
 	regrow->flow = g_new0(uint32_t, net->node_count);
 	regrow->flow_cost = g_new(uint32_t, net->channel_count);
 	regrow->siblings = g_new0(uint8_t, net->channel_count);
 	for (uint32_t channel = 0; channel < net->channel_count; channel++)
 		regrow->flow_cost[channel] = net_flow_cost(net, channel);
+	for (uint32_t node = 0; node < net->node_count; node++)
+		regrow->slack += (uint64_t)setup->senders[node] * NET_USUAL_COST / 4;
 	return regrow;
 }
 
@@ -53,6 +58,7 @@ void regrow_free(struct regrow *regrow)
 	g_free(regrow->due);
 	g_free(regrow->waiting);
 	g_free(regrow->flow);
+	g_free(regrow->chosen_at);
 	g_free(regrow->flow_cost);
 	g_free(regrow->siblings);
 	g_free(regrow);
@@ -117,7 +123,22 @@ static unsigned list_choices(struct regrow *regrow, uint32_t node, uint32_t dept
 	return count;
 }
 
-/* The least loaded, unless the entry that is there will do, which costs no write. */
+/*
+ * Flows to one LID never compete in a permutation, so it pays to bundle them and leave other links
+ * to other LIDs: each node on the way that an earlier choice passes makes up for a little load.
+ */
+static uint64_t choice_cost(const struct regrow *regrow, uint32_t channel)
+{
+	const struct channel *channels = regrow->setup.net->channels;
+	uint32_t depth = regrow->column.depth[channels[channel].to] + 1;
+	uint64_t cost = route_cost(regrow, channel);
+
+	for (; channel != NO_INDEX; channel = regrow->column.next[channels[channel].to])
+		cost += regrow->chosen_at[channels[channel].to] < depth ? regrow->slack : 0;
+	return cost;
+}
+
+/* The cheapest, unless the entry that is there will do, which costs no write. */
 static unsigned best_choice(const struct regrow *regrow, uint32_t node, const uint32_t *choices,
 			    unsigned count)
 {
@@ -127,7 +148,7 @@ static unsigned best_choice(const struct regrow *regrow, uint32_t node, const ui
 	uint64_t least = UINT64_MAX;
 
 	for (unsigned i = 0; i < count; i++) {
-		uint64_t cost = route_cost(regrow, choices[i]);
+		uint64_t cost = choice_cost(regrow, choices[i]);
 
 		if (choices[i] == present)
 			return i;
@@ -148,6 +169,11 @@ static void attach(struct regrow *regrow, uint32_t node, uint32_t channel, uint3
 	column->depth[node] = depth;
 	column->arriving[column->arriving_count++] = node;
 	regrow->cost[node] = route_cost(regrow, channel);
+	for (; channel != NO_INDEX; channel = column->next[net->channels[channel].to]) {
+		uint32_t *chosen_at = &regrow->chosen_at[net->channels[channel].to];
+
+		*chosen_at = regrow->setup.senders[node] ? NO_INDEX : MAX(*chosen_at, depth);
+	}
 	FOR_CHANNELS(back, net, node) {
 		uint32_t *due = &regrow->due[net->channels[back].to];
 
@@ -182,6 +208,7 @@ static bool grow(struct regrow *regrow, enum licence licence)
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		regrow->due[node] = 1;
+		regrow->chosen_at[node] = 0;
 		if (regrow->column.depth[node] == NO_INDEX)
 			regrow->waiting[count++] = node;
 	}

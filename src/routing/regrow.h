@@ -11,9 +11,9 @@
 /* All borrowed. */
 struct regrow_setup {
 	const struct net *net;
-	const uint32_t *rank;	    /* turns that this order allows are tried first */
-	struct cdg *cdg;	    /* gains the new turns; NULL accepts all */
-	uint64_t *loads;	    /* pairs of hosts on each channel; gains the new routes */
+	const uint32_t *rank;	 /* turns that this order allows are tried first */
+	struct cdg *cdg;	 /* gains the new turns; NULL accepts all */
+	uint64_t *loads;	 /* pairs of hosts on each channel; gains the new routes */
 	const uint32_t *senders; /* the hosts to assume on each node */
 	struct draft *draft;
 };

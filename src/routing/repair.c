@@ -132,14 +132,17 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 
 	bool trunk_returned = !had_all(previous->graph, net);
 	g_autofree uint32_t *rank = lineage_rank(lineage, net, trunk_returned);
-	struct mend_request mend = { .net = net, .rank = rank, .previous = previous,
-				     .threads = request->threads };
+	struct mend_request mend = {
+		.net = net, .rank = rank, .previous = previous, .threads = request->threads
+	};
 	struct routes *routes = mend_restored(&mend, trunk_returned);
 
 	if (!routes && !previous->lanes) {
 		routes = mend_gently(&mend, MEND_KEEP_ORDERED);
 		if (routes && mend.licence != MEND_KEEP_ALL)
-			g_ptr_array_add(notices, g_strdup("some working routes moved as well, since the "
+			g_ptr_array_add(
+				notices,
+				g_strdup("some working routes moved as well, since the "
 					 "repair would otherwise have closed a credit loop"));
 	}
 	if (routes) {

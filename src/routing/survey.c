@@ -148,7 +148,8 @@ static void note_loads(const struct surveyor *surveyor, struct walker *walker, u
 		uint32_t node = walker->arriving[i], senders = flow[node] + surveyor->hosts[node];
 
 		if (senders) {
-			walker->loads[net->nodes[node].first_channel + step[node].ordinal] += senders;
+			walker->loads[net->nodes[node].first_channel + step[node].ordinal] +=
+				senders;
 			flow[step[node].to] += senders;
 			flow[node] = 0;
 			arrived += net->nodes[node].hosts;
@@ -217,7 +218,9 @@ void survey_take(struct survey *survey, const struct net *net, const struct lft_
 {
 	unsigned lids = net->graph->lid_top + 1;
 	unsigned workers = parallel_workers(threads, (uint64_t)net->node_count * lids);
-	struct surveyor surveyor = { .net = net, .tables = tables, .survey = survey, .hosts = senders };
+	struct surveyor surveyor = {
+		.net = net, .tables = tables, .survey = survey, .hosts = senders
+	};
 
 	*survey = (struct survey){
 		.turns = turns_new(net),

@@ -43,7 +43,8 @@ static void story_end(struct story *story)
 	graph_unref(story->whole);
 }
 
-/* Each switch at a random point of the step, for each LID on its own, which is harder than blocks. */
+/* Each switch at a random point of the step, for each LID on its own, which is harder than blocks.
+ */
 static void check_step(struct story *story, const struct graph *graph, const struct lft_set *from,
 		       const struct lft_set *to, const struct routes *trees)
 {
@@ -51,7 +52,8 @@ static void check_step(struct story *story, const struct graph *graph, const str
 		struct lft_set mixed = lft_set_new(graph->switch_count);
 
 		for (uint32_t sw = 0; sw < mixed.count; sw++) {
-			struct lft_row *row = lft_row_copy(from->rows[sw], graph_lft_blocks(story->whole));
+			struct lft_row *row =
+				lft_row_copy(from->rows[sw], graph_lft_blocks(story->whole));
 
 			for (unsigned lid = 0; lid <= story->whole->lid_top; lid++)
 				if (rng_below(&story->rng, 4) < written)
@@ -76,11 +78,14 @@ static void check_transition(struct story *story, const struct routes *old,
 	for (unsigned i = 0; i < result->interim_count; i++) {
 		for (uint32_t sw = 0; sw < tables->count; sw++)
 			for (unsigned lid = 0; lid <= story->whole->lid_top; lid++)
-				assert_true(lft_row_port(result->interim[i].rows[sw], lid) == LFT_DROP ||
-					    lft_row_port(result->interim[i].rows[sw], lid) == lft_row_port(tables->rows[sw], lid));
+				assert_true(lft_row_port(result->interim[i].rows[sw], lid) ==
+						    LFT_DROP ||
+					    lft_row_port(result->interim[i].rows[sw], lid) ==
+						    lft_row_port(tables->rows[sw], lid));
 		tables = &result->interim[i];
 	}
-	check_step(story, routes->graph, tables, &routes->lfts, result->clear_multicast ? routes : old);
+	check_step(story, routes->graph, tables, &routes->lfts,
+		   result->clear_multicast ? routes : old);
 }
 
 /* Entries for adapters that worked on the new graph, were in use, and changed all the same. */
@@ -93,7 +98,8 @@ static unsigned needless_moves(const struct routes *old, const struct routes *ro
 		if (graph->endpoint_of_lid[lid] == NO_INDEX)
 			continue;
 		for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-			count += graph->switches[sw].present && routes_port(old, sw, lid) != routes_port(routes, sw, lid) &&
+			count += graph->switches[sw].present &&
+				 routes_port(old, sw, lid) != routes_port(routes, sw, lid) &&
 				 route_arrives(graph, &old->lfts, sw, lid);
 	}
 	return count;
@@ -104,7 +110,8 @@ static unsigned story_step(struct story *story, bool restart)
 {
 	struct graph *graph = damage_graph(&story->damage);
 	const struct routes *old = current(story);
-	struct routing_request request = { graph, story->settings, restart ? NULL : old, &old->lfts };
+	struct routing_request request = { graph, story->settings, restart ? NULL : old,
+					   &old->lfts };
 	struct routing_result result;
 
 	routing_run(&request, &result);
@@ -127,7 +134,8 @@ static void assert_back_home(const struct story *story)
 {
 	for (uint32_t sw = 0; sw < story->whole->switch_count; sw++)
 		for (unsigned lid = 1; lid <= story->whole->lid_top; lid++)
-			assert_int_equal(routes_port(current(story), sw, lid), routes_port(story->first.routes, sw, lid));
+			assert_int_equal(routes_port(current(story), sw, lid),
+					 routes_port(story->first.routes, sw, lid));
 }
 
 static void mend_everything(struct story *story)
@@ -163,7 +171,8 @@ static unsigned seed_count(unsigned usual)
 
 TEST(every_state_between_faults_is_free_of_loops)
 {
-	static const char *const engines[] = { "auto", "auto", "auto", "auto", "minhop", "updn", "nue", "dfsssp" };
+	static const char *const engines[] = { "auto",	 "auto", "auto", "auto",
+					       "minhop", "updn", "nue",	 "dfsssp" };
 
 	for (unsigned seed = 0; seed < seed_count(40); seed++) {
 		struct rng rng = { seed };
@@ -264,7 +273,8 @@ TEST(hosts_that_boot_one_by_one_move_nothing_and_end_up_balanced)
 	uint32_t off = 0;
 
 	for (uint32_t port = 0; port < whole->port_count; port++)
-		off += story.damage.cut[port] = whole->ports[port].peer_port && whole->ports[port].peer == NO_INDEX;
+		off += story.damage.cut[port] =
+			whole->ports[port].peer_port && whole->ports[port].peer == NO_INDEX;
 
 	struct graph *empty = damage_graph(&story.damage);
 

@@ -78,21 +78,25 @@ static void add_extras(struct topology *topology, struct rng *rng)
 		const char *name = style == 1 ? "storage" : "Aggregation Node";
 
 		if (topology->nodes[sw].type == NODE_SWITCH && (style == 2 || !rng_below(rng, 4)))
-			lay_cable(topology, topology_add_node(topology, NODE_ADAPTER, 1, 0, name), sw, rng);
+			lay_cable(topology, topology_add_node(topology, NODE_ADAPTER, 1, 0, name),
+				  sw, rng);
 	}
 }
 
 struct graph *random_graph(struct rng *rng)
 {
-	static const char *const shapes[] = { "fattree2 6", "fattree3 4", "torus 4 3 1 1", "torus 5 1 1 2",
-					      "dragonfly 3 1 1", "dragonflyplus 3 2", "random 12 4 1" };
+	static const char *const shapes[] = { "fattree2 6",	 "fattree3 4",
+					      "torus 4 3 1 1",	 "torus 5 1 1 2",
+					      "dragonfly 3 1 1", "dragonflyplus 3 2",
+					      "random 12 4 1" };
 	unsigned lmc = rng_below(rng, 4) == 0, pick = rng_below(rng, G_N_ELEMENTS(shapes) + 4);
 
 	if (pick >= G_N_ELEMENTS(shapes))
 		return finish(tangle(rng), lmc);
 
 	unsigned cut = 7 * rng_below(rng, 3), seed = rng_below(rng, 1000);
-	g_autofree char *shape = g_strdup_printf("%s --spare 1 --cut %u --seed %u", shapes[pick], cut, seed);
+	g_autofree char *shape =
+		g_strdup_printf("%s --spare 1 --cut %u --seed %u", shapes[pick], cut, seed);
 	struct topology *topology = topology_generate(shape, NULL);
 
 	assert_non_null(topology);
@@ -117,7 +121,8 @@ void damage_clear(struct damage *damage)
 static bool flagged(const struct graph *graph, const bool *flags, const struct graph_port *port)
 {
 	return flags[port - graph->ports] ||
-	       (port->peer != NO_INDEX && flags[graph_port(graph, port->peer, port->peer_port) - graph->ports]);
+	       (port->peer != NO_INDEX &&
+		flags[graph_port(graph, port->peer, port->peer_port) - graph->ports]);
 }
 
 static void reach(const struct damage *damage, uint32_t sw, bool *present)
@@ -156,7 +161,8 @@ static void add_endpoint(struct graph *graph, const struct graph_endpoint *sourc
 struct graph *damage_graph(const struct damage *damage)
 {
 	const struct graph *whole = damage->whole;
-	struct graph *graph = graph_new(whole->switch_count, whole->port_count, whole->endpoint_count);
+	struct graph *graph =
+		graph_new(whole->switch_count, whole->port_count, whole->endpoint_count);
 	g_autofree bool *present = g_new0(bool, whole->switch_count + 1);
 	uint32_t first = 0;
 
@@ -167,11 +173,13 @@ struct graph *damage_graph(const struct damage *damage)
 	for (uint32_t sw = 0; sw < whole->switch_count; sw++) {
 		copy_switch(graph, sw, whole, sw);
 		graph->switches[sw].present = present[sw];
-		for (unsigned number = 0; present[sw] && number <= whole->switches[sw].port_count; number++) {
+		for (unsigned number = 0; present[sw] && number <= whole->switches[sw].port_count;
+		     number++) {
 			const struct graph_port *source = graph_port(whole, sw, number);
 			struct graph_port *port = graph_port(graph, sw, number);
 
-			if (flagged(whole, damage->cut, source) || (source->peer != NO_INDEX && !present[source->peer]))
+			if (flagged(whole, damage->cut, source) ||
+			    (source->peer != NO_INDEX && !present[source->peer]))
 				continue;
 			*port = *source;
 			if (flagged(whole, damage->held_out, source))
@@ -186,7 +194,8 @@ struct graph *damage_graph(const struct damage *damage)
 
 struct graph *shuffled_graph(const struct graph *graph, struct rng *rng)
 {
-	struct graph *copy = graph_new(graph->switch_count, graph->port_count, graph->endpoint_count);
+	struct graph *copy =
+		graph_new(graph->switch_count, graph->port_count, graph->endpoint_count);
 	g_autofree uint32_t *index = g_new0(uint32_t, graph->switch_count + 1);
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
