@@ -1,5 +1,6 @@
 #include "routing/layers.h"
 
+#include "routing/order.h"
 #include "routing/tree.h"
 
 struct layer_plan {
@@ -92,6 +93,7 @@ struct layering {
 	const struct net *net;
 	const struct routes *routes;
 	const struct layer_plan *previous;
+	const uint32_t *rank;
 	struct layer_plan *plan;
 	struct layer layers[LAYERS_MAX];
 	unsigned count, limit;
@@ -163,7 +165,8 @@ static void open_layers(struct layering *layering, unsigned count)
 {
 	for (; layering->count < count; layering->count++)
 		layering->layers[layering->count] =
-			(struct layer){ cdg_new(layering->net, NULL), turns_new(layering->net) };
+			(struct layer){ cdg_new(layering->net, layering->rank),
+					turns_new(layering->net) };
 }
 
 enum { UNPLACED = 0xff };
@@ -200,6 +203,22 @@ static bool keep_previous(struct layering *layering, uint32_t a, uint32_t b, uin
 		take_pair(layering, a, b);
 		try_layer(layering, layer, place);
 	}
+	return true;
+}
+
+/* What the order allows cannot conflict, so it goes into the first layer before anything else. */
+static bool fit_orderly(struct layering *layering, uint32_t a, uint32_t b, uint8_t *place)
+{
+	if (*place != UNPLACED || !layering->rank)
+		return true;
+	take_pair(layering, a, b);
+	for (unsigned i = 0; i < layering->turns->len; i++) {
+		const struct turn *turn = &g_array_index(layering->turns, struct turn, i);
+
+		if (!order_allows(layering->net, layering->rank, turn->in, turn->out))
+			return true;
+	}
+	try_layer(layering, 0, place);
 	return true;
 }
 
@@ -250,6 +269,7 @@ static struct lane_plan *assign(const struct net *net, const struct routes *rout
 	struct layering layering = {
 		.net = net,
 		.routes = routes,
+		.rank = options->rank,
 		.previous = (const struct layer_plan *)previous,
 		.plan = (struct layer_plan *)layers_plan_new(net->graph, options->first_lane, 1),
 		.limit = MIN(options->lane_limit, LAYERS_MAX) - options->first_lane,
@@ -259,7 +279,8 @@ static struct lane_plan *assign(const struct net *net, const struct routes *rout
 	open_layers(&layering, 1);
 
 	bool fits = tree_reserve(net, routes, layering.layers[0].cdg) &&
-		    for_pairs(&layering, keep_previous) && for_pairs(&layering, fit_first);
+		    for_pairs(&layering, keep_previous) && for_pairs(&layering, fit_orderly) &&
+		    for_pairs(&layering, fit_first);
 
 	if (fits && options->spread && !previous)
 		for_pairs(&layering, even_out);

@@ -16,6 +16,8 @@ struct layer_options {
 	/* The last plan for this fabric, or NULL. If it was layered, pairs keep their SL if they
 	 * can. */
 	const struct lane_plan *previous;
+	/* An order (see order.h) that allows the trees and most paths, or NULL. It saves time. */
+	const uint32_t *rank;
 };
 
 /*

@@ -9,8 +9,5 @@
  */
 uint32_t centre_remoteness(const struct net *net, uint64_t *remoteness);
 
-/*
- * Gives the routes one multicast tree, of shortest paths from the centre. Unless `spanning`, it
- * leaves out the branches that lead to no adapter, whose turns would only be in the way.
- */
-void centre_tree(const struct net *net, bool spanning, struct routes *routes);
+/* The rooted order (see order.h) by distance from the centre. The caller frees it. */
+uint32_t *centre_order(const struct net *net);

@@ -1,26 +1,55 @@
 /* lash, sssp and dfsssp: shortest paths, and for two of them lanes that break the credit loops. */
+#include "routing/auto/levels.h"
 #include "routing/engines/balance.h"
-#include "routing/engines/centre.h"
 #include "routing/engines/engines.h"
 #include "routing/engines/mesh.h"
 #include "routing/layers.h"
 #include "routing/spread.h"
+#include "routing/tree.h"
 
 static unsigned lanes_allowed(const struct engine_input *input)
 {
 	return input->settings->qos ? input->net->graph->trunk_lanes : 1;
 }
 
-static bool assign_lanes(const struct engine_input *input, unsigned first_lane, unsigned lane_limit,
-			 struct routes *routes)
+/* What lash and dfsssp work with while they try one set of paths after another. */
+struct attempt {
+	const struct engine_input *input;
+	struct routes *routes;
+	struct levels *levels;
+	const uint32_t *rank; /* the turn rule for the paths; NULL for none */
+	unsigned first_lane;
+};
+
+/*
+ * A fat tree with aggregation nodes has adapters on every spine, and the shortest paths between
+ * those would use up the lanes. Up-then-down routes need none, and are as short between leaves.
+ */
+static struct attempt begin(const struct engine_input *input, struct routes *routes,
+			    unsigned first_lane)
 {
+	const struct net *net = input->net;
+	struct attempt attempt = { input, routes, levels_find(net, input->hints),
+				   .first_lane = first_lane };
+
+	for (uint32_t node = 0; node < net->node_count; node++)
+		if (attempt.levels->is_tree && net->nodes[node].adapters > net->nodes[node].hosts)
+			attempt.rank = attempt.levels->rank;
+	tree_from_order(net, attempt.levels->rank, routes);
+	return attempt;
+}
+
+static bool assign_lanes(const struct attempt *attempt, unsigned lane_limit)
+{
+	const struct engine_input *input = attempt->input;
 	struct layer_options options = {
-		.first_lane = first_lane,
+		.first_lane = attempt->first_lane,
 		.lane_limit = lane_limit,
 		.spread = true,
 		.previous = input->previous ? input->previous->lanes : NULL,
+		.rank = attempt->levels->is_tree ? attempt->levels->rank : NULL,
 	};
-	struct lane_plan *plan = layers_assign(input->net, routes, &options);
+	struct lane_plan *plan = layers_assign(input->net, attempt->routes, &options);
 
 	if (!plan)
 		return false;
@@ -28,8 +57,17 @@ static bool assign_lanes(const struct engine_input *input, unsigned first_lane, 
 	if (plan->lanes == 1)
 		plan->free(plan);
 	else
-		routes->lanes = plan;
+		attempt->routes->lanes = plan;
 	return true;
+}
+
+static bool try_balance(const struct attempt *attempt, enum balance_choice choice,
+			const uint8_t *dimension, unsigned lane_limit)
+{
+	struct balance balance = { choice, attempt->rank, dimension };
+
+	balance_ports(attempt->input, attempt->input->hints, &balance, attempt->routes);
+	return assign_lanes(attempt, lane_limit);
 }
 
 static bool lack_lanes(const struct engine_input *input, GError **error)
@@ -61,18 +99,14 @@ bool lash_route(const struct engine_input *input, struct routes *routes, GError 
 						      : "QoS (-Q) is off");
 
 	g_autofree uint8_t *dimension = input->settings->mesh_analysis ? analyse_mesh(input) : NULL;
-	struct balance balance = { BALANCE_EACH_SWITCH, .dimension = dimension };
+	struct attempt attempt = begin(input, routes, first_lane);
+	/* Spreading the paths costs few lanes on a tree. Elsewhere a fixed order saves many. */
+	bool fits = (attempt.levels->is_tree && !dimension &&
+		     try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, lanes)) ||
+		    try_balance(&attempt, BALANCE_FIRST_IN_ORDER, dimension, lanes);
 
-	centre_tree(input->net, false, routes);
-	/* Spreading the paths costs nothing on a tree. Elsewhere a fixed order saves lanes. */
-	if (!dimension) {
-		balance_ports(input, input->hints, &balance, routes);
-		if (assign_lanes(input, first_lane, first_lane + 1, routes))
-			return true;
-	}
-	balance.choice = BALANCE_FIRST_IN_ORDER;
-	balance_ports(input, input->hints, &balance, routes);
-	return assign_lanes(input, first_lane, lanes, routes) || lack_lanes(input, error);
+	levels_free(attempt.levels);
+	return fits || lack_lanes(input, error);
 }
 
 bool sssp_route(const struct engine_input *input, struct routes *routes,
@@ -86,7 +120,20 @@ bool sssp_route(const struct engine_input *input, struct routes *routes,
 
 bool dfsssp_route(const struct engine_input *input, struct routes *routes, GError **error)
 {
-	sssp_route(input, routes, error);
-	centre_tree(input->net, false, routes);
-	return assign_lanes(input, 0, lanes_allowed(input), routes) || lack_lanes(input, error);
+	struct attempt attempt = begin(input, routes, 0);
+	struct spread_options options = { attempt.rank, input->hints, .passes = 2 };
+	unsigned lanes = lanes_allowed(input);
+
+	spread_by_load(input->net, &options, routes);
+
+	bool fits = assign_lanes(&attempt, lanes);
+
+	/* Fewer distinct paths make fewer turns. */
+	if (!fits && (fits = try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, lanes) ||
+			     try_balance(&attempt, BALANCE_FIRST_IN_ORDER, NULL, lanes)))
+		g_ptr_array_add(input->notices,
+				g_strdup("dfsssp has too few lanes for its best paths, and takes "
+					 "one path between each two switches"));
+	levels_free(attempt.levels);
+	return fits || lack_lanes(input, error);
 }

@@ -6,11 +6,13 @@
  * A lane belongs to a pair of switches rather than to a destination, so that paths are reversible.
  */
 #include "base/rng.h"
+#include "routing/auto/levels.h"
 #include "routing/engines/balance.h"
 #include "routing/engines/centre.h"
 #include "routing/engines/engines.h"
 #include "routing/engines/heap.h"
 #include "routing/layers.h"
+#include "routing/spread.h"
 #include "routing/tree.h"
 
 /* A hop outweighs any load, which is at most hosts times LIDs. */
@@ -202,14 +204,14 @@ static void route_endpoint(struct nue *nue, const struct graph_endpoint *endpoin
 	}
 }
 
-static void open_lanes(struct nue *nue)
+static void open_lanes(struct nue *nue, const uint32_t *rank)
 {
 	const struct net *net = nue->net;
 
 	for (unsigned i = 0; i < nue->lane_count; i++) {
 		struct lane *lane = &nue->lanes[i];
 
-		lane->cdg = cdg_new(net, NULL);
+		lane->cdg = cdg_new(net, rank);
 		lane->refused = turns_new(net);
 		INVARIANT(tree_reserve(net, nue->routes, lane->cdg));
 		lane->mark = cdg_mark(lane->cdg);
@@ -238,11 +240,11 @@ static unsigned count_lanes(const struct engine_input *input)
 	return 1;
 }
 
-bool nue_route(const struct engine_input *input, struct routes *routes,
-	       G_GNUC_UNUSED GError **error)
+static void search_all(const struct engine_input *input, struct routes *routes)
 {
 	const struct net *net = input->net;
 	g_autofree uint32_t *order = balance_order(net, input->hints);
+	g_autofree uint32_t *rank = centre_order(net);
 	struct nue nue = {
 		.net = net,
 		.routes = routes,
@@ -256,8 +258,8 @@ bool nue_route(const struct engine_input *input, struct routes *routes,
 		.rejected = g_new0(bool, net->channel_count + 1),
 	};
 
-	centre_tree(net, true, routes);
-	open_lanes(&nue);
+	tree_from_order(net, rank, routes);
+	open_lanes(&nue, rank);
 	for (uint32_t i = 0; i < net->target_count; i++)
 		route_endpoint(&nue, &net->graph->endpoints[order[i]],
 			       !input->hints->weightless[order[i]]);
@@ -271,5 +273,19 @@ bool nue_route(const struct engine_input *input, struct routes *routes,
 	g_free(nue.settled);
 	g_array_unref(nue.heap);
 	g_free(nue.rejected);
+}
+
+bool nue_route(const struct engine_input *input, struct routes *routes,
+	       G_GNUC_UNUSED GError **error)
+{
+	struct levels *levels = levels_find(input->net, input->hints);
+	struct spread_options options = { levels->rank, input->hints, .passes = 2 };
+
+	/* On a fat tree the turns worth having are known beforehand: up, then down. */
+	if (levels->is_tree)
+		spread_by_load(input->net, &options, routes);
+	else
+		search_all(input, routes);
+	levels_free(levels);
 	return true;
 }
