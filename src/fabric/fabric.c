@@ -54,8 +54,9 @@ static void init_node(struct fabric *fabric, uint32_t index, const struct node_i
 		.info = *info, .first_port = first_port, .sw = sw, .present = true
 	};
 	for (unsigned number = 0; number <= info->port_count; number++)
-		fabric->ports[first_port + number] =
-			(struct fabric_port){ .node = index, .peer = NO_INDEX, .number = number };
+		fabric->ports[first_port + number] = (struct fabric_port){
+			.node = index, .peer = NO_INDEX, .former_peer = NO_INDEX, .number = number
+		};
 	if (sw != NO_INDEX)
 		fabric->switches[sw] = (struct fabric_switch){
 			.node = index,
@@ -97,8 +98,13 @@ void fabric_reuse_node(struct fabric *fabric, uint32_t node, const struct node_i
 
 	INVARIANT(!old->present && old->info.type == info->type);
 	INVARIANT(old->info.port_count == info->port_count);
-	for (unsigned number = 0; number <= info->port_count; number++)
-		fabric_set_guid(fabric, old->first_port + number, 0);
+	for (unsigned number = 0; number <= info->port_count; number++) {
+		uint32_t port = old->first_port + number, former = fabric->ports[port].former_peer;
+
+		fabric_set_guid(fabric, port, 0);
+		if (former != NO_INDEX && fabric->ports[former].former_peer == port)
+			fabric->ports[former].former_peer = NO_INDEX;
+	}
 	if (fabric_find_node(fabric, old->info.node_guid) == node)
 		guid_map_remove(fabric->node_of_guid, old->info.node_guid);
 	release_node(fabric, old);
@@ -115,6 +121,8 @@ void fabric_set_name(struct fabric *fabric, uint32_t node, const char *name)
 	char guid[19];
 
 	snprintf(guid, sizeof(guid), GUID_FORMAT, named->info.node_guid);
+	if (g_strcmp0(named->name, *text ? text : guid) == 0)
+		return;
 	g_clear_pointer(&named->name, g_ref_string_release);
 	named->name = g_ref_string_new(*text ? text : guid);
 }
@@ -150,15 +158,18 @@ void fabric_link(struct fabric *fabric, uint32_t port, uint32_t peer)
 	fabric_unlink(fabric, peer);
 	fabric->ports[port].peer = peer;
 	fabric->ports[peer].peer = port;
+	fabric->ports[port].former_peer = fabric->ports[peer].former_peer = NO_INDEX;
 }
 
 void fabric_unlink(struct fabric *fabric, uint32_t port)
 {
 	uint32_t peer = fabric->ports[port].peer;
 
-	if (peer != NO_INDEX)
-		fabric->ports[peer].peer = NO_INDEX;
-	fabric->ports[port].peer = NO_INDEX;
+	if (peer == NO_INDEX)
+		return;
+	fabric->ports[port].peer = fabric->ports[peer].peer = NO_INDEX;
+	fabric->ports[port].former_peer = peer;
+	fabric->ports[peer].former_peer = port;
 }
 
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid)

@@ -30,8 +30,9 @@ struct fabric_port {
 	struct port_info info; /* valid if `known`; of a Down switch port, only the two states */
 	uint64_t guid;	       /* end ports only: adapter and router ports, and switch port 0 */
 	uint32_t node;
-	uint32_t peer; /* the port at the cable's other end, or NO_INDEX */
-	uint16_t lid;  /* end ports: the base LID once it is planned and confirmed, else 0 */
+	uint32_t peer;	      /* the port at the cable's other end, or NO_INDEX */
+	uint32_t former_peer; /* while there is no peer, the last one; or NO_INDEX */
+	uint16_t lid;	      /* end ports: the base LID once it is planned and confirmed, else 0 */
 	uint8_t lmc;
 	uint8_t number;
 	bool known;	 /* the port is in the fabric and its PortInfo has been read */

@@ -80,6 +80,19 @@ void findings_raise(struct findings *findings, const struct finding_kind *kind, 
 		  "%s: %s. %s", severity_name(kind->severity), finding->text, kind->remedy);
 }
 
+void findings_raise_list(struct findings *findings, const struct finding_kind *kind,
+			 uint64_t now_us, const GPtrArray *texts)
+{
+	g_autoptr(GString) list = g_string_new(NULL);
+
+	for (unsigned i = 0; texts && i < texts->len; i++)
+		g_string_append_printf(list, "%s%s", i ? "; " : "", (const char *)texts->pdata[i]);
+	if (list->len)
+		findings_raise(findings, kind, NO_INDEX, now_us, "%s", list->str);
+	else
+		findings_close(findings, kind, NO_INDEX);
+}
+
 void findings_close(struct findings *findings, const struct finding_kind *kind, uint32_t port)
 {
 	GPtrArray *list = of_port(findings, port);

@@ -30,6 +30,10 @@ void findings_free(struct findings *findings);
 /* Opens or rewords the one finding of this kind at this port. */
 void findings_raise(struct findings *findings, const struct finding_kind *kind, uint32_t port,
 		    uint64_t now_us, const char *format, ...) G_GNUC_PRINTF(5, 6);
+/* One finding for the whole fabric that lists these strings, or none if there are none. */
+void findings_raise_list(struct findings *findings, const struct finding_kind *kind,
+			 uint64_t now_us, const GPtrArray *texts);
+
 void findings_close(struct findings *findings, const struct finding_kind *kind, uint32_t port);
 
 /* Drops, without a word, all findings of a port that left the fabric. */

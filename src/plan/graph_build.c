@@ -1,0 +1,212 @@
+#include "plan/graph_build.h"
+
+#include "plan/links.h"
+
+struct builder {
+	const struct fabric *fabric;
+	const struct config *config;
+	const uint8_t *uses;
+	struct graph *graph;
+	uint32_t *group; /* union-find over switches */
+	bool *routed;	 /* by fabric port: routes may use its link */
+};
+
+static uint32_t switch_of(const struct fabric *fabric, uint32_t port)
+{
+	return port == NO_INDEX ? NO_INDEX : fabric_node_of(fabric, port)->sw;
+}
+
+static uint32_t group_of(uint32_t *group, uint32_t sw)
+{
+	while (group[sw] != sw)
+		sw = group[sw] = group[group[sw]];
+	return sw;
+}
+
+static void join_switches(struct builder *builder, enum link_use use)
+{
+	const struct fabric *fabric = builder->fabric;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (builder->uses[port] != use || fabric->ports[port].peer < port)
+			continue;
+
+		uint32_t peer = fabric->ports[port].peer;
+		uint32_t near = switch_of(fabric, port), far = switch_of(fabric, peer);
+
+		if (near == NO_INDEX || far == NO_INDEX)
+			continue;
+		near = group_of(builder->group, near);
+		far = group_of(builder->group, far);
+		builder->routed[port] = builder->routed[peer] = use == USE_FREELY || near != far;
+		builder->group[near] = far;
+	}
+}
+
+/* The switch where the port's packets enter the fabric, or NO_INDEX. */
+static uint32_t entry_switch(const struct fabric *fabric, uint32_t port)
+{
+	return switch_of(fabric, fabric_on_switch(fabric, port) ? port : fabric->ports[port].peer);
+}
+
+static bool is_present(struct builder *builder, uint32_t sw)
+{
+	const struct fabric *fabric = builder->fabric;
+	uint32_t home = entry_switch(fabric, fabric->own_port);
+
+	return home != NO_INDEX &&
+	       builder->uses[fabric->nodes[fabric->switches[sw].node].first_port] != USE_NONE &&
+	       group_of(builder->group, sw) == group_of(builder->group, home);
+}
+
+static bool is_endpoint(struct builder *builder, uint32_t port)
+{
+	if (builder->uses[port] == USE_NONE || !builder->fabric->ports[port].lid)
+		return false;
+
+	uint32_t sw = entry_switch(builder->fabric, port);
+
+	return sw == NO_INDEX || is_present(builder, sw);
+}
+
+static void describe_device(struct graph_device *device, const struct node_info *info)
+{
+	device->system_guid = info->system_guid;
+	device->vendor_id = info->vendor_id;
+	device->revision = info->revision;
+	device->device_id = info->device_id;
+	device->port_count = info->port_count;
+}
+
+static bool is_throttled(const struct fabric *fabric, uint32_t port)
+{
+	const struct port_info *near = &fabric->ports[port].info;
+	uint32_t peer = fabric->ports[port].peer;
+	const struct port_info *far = &fabric->ports[peer].info;
+	enum link_speed near_best =
+		link_speed_best(near, &fabric->ports[fabric_end_port(fabric, port)].info);
+	enum link_speed far_best =
+		link_speed_best(far, &fabric->ports[fabric_end_port(fabric, peer)].info);
+
+	return fabric_port_speed(fabric, port) < MIN(near_best, far_best) ||
+	       link_width_lanes(near->width_active) <
+		       link_width_lanes(near->width_supported & far->width_supported);
+}
+
+static void add_port(struct builder *builder, uint32_t port, struct graph_port *added)
+{
+	const struct fabric *fabric = builder->fabric;
+	uint32_t peer = fabric->ports[port].peer, far = switch_of(fabric, peer);
+
+	if (builder->uses[port] == USE_NONE ||
+	    (builder->uses[port] == USE_IDLE && !builder->routed[port]) ||
+	    (far != NO_INDEX && !is_present(builder, far)))
+		return;
+	added->mtu = link_plan_mtu(fabric, port);
+	added->lanes = vl_code_lanes(link_plan_vls(fabric, builder->config, port));
+	added->speed = fabric_port_speed(fabric, port);
+	added->width = link_width_lanes(fabric->ports[port].info.width_active);
+	added->rate_mbps = link_rate_mbps(added->speed, added->width);
+	if (peer == NO_INDEX)
+		return;
+	added->peer_port = fabric->ports[peer].number;
+	added->throttled = is_throttled(fabric, port);
+	added->cabled = far;
+	added->peer = builder->routed[port] ? far : NO_INDEX;
+}
+
+static void add_switch(struct builder *builder, uint32_t sw, uint32_t first_port)
+{
+	const struct fabric_switch *observed = &builder->fabric->switches[sw];
+	const struct fabric_node *node = &builder->fabric->nodes[observed->node];
+	struct graph_switch *added = &builder->graph->switches[sw];
+
+	added->guid = node->info.node_guid;
+	added->name = g_ref_string_acquire(node->name);
+	added->first_port = first_port;
+	added->port_count = node->info.port_count;
+	added->enhanced_port0 = observed->info.enhanced_port0;
+	added->present = is_present(builder, sw);
+	describe_device(&added->device, &node->info);
+	for (unsigned number = 0; added->present && number <= added->port_count; number++)
+		add_port(builder, node->first_port + number,
+			 graph_port(builder->graph, sw, number));
+}
+
+static enum endpoint_kind endpoint_kind(const struct fabric_node *node)
+{
+	char description[SMP_DATA_SIZE + 1] = { 0 };
+
+	if (node->info.type != NODE_ADAPTER)
+		return node->info.type == NODE_SWITCH ? ENDPOINT_SWITCH : ENDPOINT_ROUTER;
+	memcpy(description, node->description, SMP_DATA_SIZE);
+	return graph_adapter_kind(node->info.device_id, description);
+}
+
+static void add_endpoint(struct builder *builder, uint32_t port, uint32_t index)
+{
+	const struct fabric *fabric = builder->fabric;
+	const struct fabric_port *end = &fabric->ports[port];
+	const struct fabric_node *node = fabric_node_of(fabric, port);
+	struct graph_endpoint *added = &builder->graph->endpoints[index];
+
+	added->guid = end->guid;
+	added->node_guid = node->info.node_guid;
+	added->name = g_ref_string_acquire(node->name);
+	added->sw = entry_switch(fabric, port);
+	added->port = node->sw == NO_INDEX ? fabric->ports[end->peer].number : 0;
+	added->lid = end->lid;
+	added->lmc = end->lmc;
+	added->kind = endpoint_kind(node);
+	describe_device(&added->device, &node->info);
+	if (added->sw != NO_INDEX)
+		graph_port(builder->graph, added->sw, added->port)->endpoint = index;
+	if (port == fabric->own_port)
+		builder->graph->sm_endpoint = index;
+}
+
+struct graph *graph_build(const struct fabric *fabric, const struct config *config,
+			  const uint8_t *uses)
+{
+	g_autofree uint32_t *group = g_new(uint32_t, fabric->switch_count + 1);
+	g_autofree bool *routed = g_new0(bool, fabric->port_count);
+	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	struct builder builder = { fabric, config, uses, NULL, group, routed };
+	uint32_t port_count = 0;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		group[sw] = sw;
+		port_count += fabric->nodes[fabric->switches[sw].node].info.port_count + 1;
+	}
+	for (enum link_use use = USE_FREELY; use <= USE_DRAINED; use++)
+		join_switches(&builder, use);
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (is_endpoint(&builder, port))
+			g_array_append_val(ends, port);
+
+	builder.graph = graph_new(fabric->switch_count, port_count, ends->len);
+	builder.graph->sm_endpoint = NO_INDEX;
+	for (uint32_t sw = 0, first_port = 0; sw < fabric->switch_count; sw++) {
+		add_switch(&builder, sw, first_port);
+		first_port += builder.graph->switches[sw].port_count + 1;
+	}
+	for (uint32_t i = 0; i < ends->len; i++)
+		add_endpoint(&builder, g_array_index(ends, uint32_t, i), i);
+	graph_seal(builder.graph);
+	return builder.graph;
+}
+
+static bool same_items(const void *a, const void *b, size_t count, size_t size)
+{
+	return !count || memcmp(a, b, count * size) == 0;
+}
+
+/* Graphs start zeroed and are filled member by member, so their bytes can be compared. */
+bool graph_equal(const struct graph *a, const struct graph *b)
+{
+	return a->switch_count == b->switch_count && a->port_count == b->port_count &&
+	       a->endpoint_count == b->endpoint_count && a->sm_endpoint == b->sm_endpoint &&
+	       same_items(a->ports, b->ports, a->port_count, sizeof(*a->ports)) &&
+	       same_items(a->switches, b->switches, a->switch_count, sizeof(*a->switches)) &&
+	       same_items(a->endpoints, b->endpoints, a->endpoint_count, sizeof(*a->endpoints));
+}

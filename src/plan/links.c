@@ -1,0 +1,158 @@
+#include "plan/links.h"
+
+#include "plan/qos.h"
+
+enum { EXT_SPEEDS_OFF = 30 };
+
+/* The other end's PortInfo, or the port's own while there is none. */
+static const struct port_info *far_info(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t peer = fabric->ports[port].peer;
+	bool usable = peer != NO_INDEX && fabric->ports[peer].known &&
+		      fabric->ports[peer].info.state > LINK_DOWN;
+
+	return &fabric->ports[usable ? peer : port].info;
+}
+
+uint8_t link_plan_vls(const struct fabric *fabric, const struct config *config, uint32_t port)
+{
+	unsigned code = MIN(fabric->ports[port].info.vl_cap, far_info(fabric, port)->vl_cap);
+
+	code = MIN(code, config->max_op_vls);
+	return CLAMP(code, 1, 5);
+}
+
+uint8_t link_plan_mtu(const struct fabric *fabric, uint32_t port)
+{
+	unsigned code = MIN(fabric->ports[port].info.mtu_cap, far_info(fabric, port)->mtu_cap);
+
+	return CLAMP(code, MTU_256, MTU_4096);
+}
+
+static bool has_extended_speeds(const struct fabric *fabric, uint32_t port)
+{
+	return port != NO_INDEX &&
+	       fabric->ports[fabric_end_port(fabric, port)].info.capabilities & CAP_EXTENDED_SPEEDS;
+}
+
+/* A setting of 0, or one that would leave the port nothing to train with, changes nothing. */
+static uint8_t enabled(uint8_t current, uint8_t supported, uint8_t forced)
+{
+	return supported & forced ? supported & forced : current;
+}
+
+static void plan_training(struct port_info *want, const struct fabric *fabric,
+			  const struct config *config, uint32_t port)
+{
+	want->width_enabled =
+		enabled(want->width_enabled, want->width_supported, config->force_link_width);
+	want->speed_enabled =
+		enabled(want->speed_enabled, want->speed_supported, config->force_link_speed);
+	if (!has_extended_speeds(fabric, port) ||
+	    !has_extended_speeds(fabric, fabric->ports[port].peer))
+		return;
+	want->ext_speed_enabled =
+		config->force_link_speed_ext == EXT_SPEEDS_OFF
+			? 0
+			: enabled(want->ext_speed_enabled, want->ext_speed_supported,
+				  config->force_link_speed_ext);
+}
+
+static void plan_switch_port(struct port_info *want, const struct fabric *fabric,
+			     const struct config *config, uint32_t port, bool pkeys_ready)
+{
+	const struct switch_info *sw = &fabric->switches[fabric_node_of(fabric, port)->sw].info;
+	uint32_t peer = fabric->ports[port].peer;
+	bool leaf = peer != NO_INDEX && !fabric_on_switch(fabric, peer);
+	enum part_enforce mode =
+		leaf && sw->enforcement_cap ? config->part_enforce : PART_ENFORCE_OFF;
+
+	want->hoq_life =
+		leaf ? config->leaf_head_of_queue_lifetime : config->head_of_queue_lifetime;
+	want->vl_stall_count = leaf ? config->leaf_vl_stall_count : config->vl_stall_count;
+	if (peer == NO_INDEX || (leaf && !pkeys_ready))
+		return;
+	want->enforce_inbound =
+		sw->can_enforce_inbound && (mode == PART_ENFORCE_BOTH || mode == PART_ENFORCE_IN);
+	want->enforce_outbound =
+		sw->can_enforce_outbound && (mode == PART_ENFORCE_BOTH || mode == PART_ENFORCE_OUT);
+}
+
+static void plan_address(struct port_info *want, const struct config *config,
+			 const struct link_inputs *inputs)
+{
+	want->lid = inputs->lid;
+	want->gid_prefix = config->subnet_prefix;
+	want->sm_lid = inputs->sm_lid;
+	want->sm_sl = inputs->sm_sl;
+	if (inputs->keep_m_key)
+		return;
+	want->m_key = config->m_key;
+	want->m_key_lease_s = config->m_key_lease_period;
+	want->m_key_protection = config->m_key_protection_level;
+}
+
+struct port_info link_plan(const struct fabric *fabric, const struct config *config, uint32_t port,
+			   const struct link_inputs *inputs)
+{
+	struct port_info want = fabric->ports[port].info;
+	enum node_type type = fabric_node_of(fabric, port)->info.type;
+	unsigned number = fabric->ports[port].number;
+
+	if (fabric_is_end_port(fabric, port))
+		plan_address(&want, config, inputs);
+	if (fabric_is_base_port0(fabric, port))
+		return want;
+	if (fabric_is_end_port(fabric, port)) {
+		want.lmc = inputs->lmc;
+		want.subnet_timeout = config->subnet_timeout;
+	} else {
+		plan_switch_port(&want, fabric, config, port, inputs->pkeys_ready);
+	}
+	want.neighbor_mtu = link_plan_mtu(fabric, port);
+	if (config->qos)
+		want.vl_high_limit = qos_high_limit(config, qos_port_type(type, number));
+	if (number == 0)
+		return want;
+	if (type == NODE_ROUTER)
+		want.hoq_life = config->leaf_head_of_queue_lifetime;
+	want.phy_error_threshold = config->local_phy_errors_threshold;
+	want.overrun_threshold = config->overrun_errors_threshold;
+	want.link_down_default = PHYS_POLLING;
+	want.operational_vls = link_plan_vls(fabric, config, port);
+	plan_training(&want, fabric, config, port);
+	return want;
+}
+
+void link_parameters(const struct port_info *info, uint8_t *wire)
+{
+	struct port_info parameters = *info;
+
+	parameters.state = parameters.phys_state = parameters.local_port = 0;
+	parameters.m_key_violations = parameters.p_key_violations = parameters.q_key_violations = 0;
+	parameters.diag_code = parameters.client_reregister = 0;
+	memset(wire, 0, SMP_DATA_SIZE);
+	port_info_encode(&parameters, wire);
+}
+
+/* In the enabled fields 0 means "no change", which every device takes. */
+struct port_info link_change(const struct port_info *have, const struct port_info *want)
+{
+	struct port_info set = *want;
+
+	set.state = LINK_NO_CHANGE;
+	set.phys_state = PHYS_NO_CHANGE;
+	set.client_reregister = 0;
+	set.ext2_speed_enabled = 0;
+	if (want->link_down_default != PHYS_POLLING)
+		set.link_down_default = PHYS_NO_CHANGE;
+	if (want->width_enabled == have->width_enabled)
+		set.width_enabled = 0;
+	if (want->speed_enabled == have->speed_enabled)
+		set.speed_enabled = 0;
+	if (want->ext_speed_enabled == have->ext_speed_enabled)
+		set.ext_speed_enabled = 0;
+	else if (!want->ext_speed_enabled)
+		set.ext_speed_enabled = EXT_SPEEDS_OFF;
+	return set;
+}
