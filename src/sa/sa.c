@@ -271,7 +271,9 @@ void sa_port_leaving(struct sa *sa, uint32_t port, uint64_t now_us)
 {
 	sa->now_us = now_us;
 	sa->groups->floor_known = false;
-	reports_publish_port(sa, TRAP_GID_OUT_OF_SERVICE, port, sa->view->fabric->ports[port].guid);
+	if (sa->view->fabric->ports[port].in_service)
+		reports_publish_port(sa, TRAP_GID_OUT_OF_SERVICE, port,
+				     sa->view->fabric->ports[port].guid);
 	sa_client_release(sa, port, sa_config(sa)->drop_event_subscriptions);
 }
 

@@ -53,6 +53,7 @@ struct sm_status {
 	bool complete;	   /* settled, and nothing that failed waits for another try */
 	bool credit_loop;  /* the installed routes have one, on the operator's insistence */
 	bool own_port_down;
+	bool tables_installed; /* every switch has confirmed the tables of sm_routes */
 	uint64_t generation;   /* rises whenever a pass that changed something ends */
 	uint64_t served;       /* the latest ticket whose pass has ended */
 	uint64_t master_guid;  /* ours or another's; 0 if there is none */
@@ -97,4 +98,9 @@ const struct routes *sm_routes(const struct sm *sm); /* installed, or NULL */
 const struct settings *sm_settings(const struct sm *sm);
 struct findings *sm_findings(const struct sm *sm);
 struct sa *sm_sa(const struct sm *sm);
+const struct sa_view *sm_sa_view(const struct sm *sm);
+struct perf *sm_perf(const struct sm *sm);
 bool sm_is_drained(const struct sm *sm, uint32_t port);
+
+/* Once a dry run has settled: lines (strings) that say what a real start would do. */
+GPtrArray *sm_dry_run_report(const struct sm *sm);

@@ -1,0 +1,205 @@
+#include "sm/inheritance.h"
+
+#include "base/guid_map.h"
+#include "sm/addresses.h"
+#include "sm/core.h"
+#include "sm/partitions.h"
+
+static const struct finding_kind policy_differs = {
+	"policy_differs", SEVERITY_ERROR,
+	"Give this manager the master's partitions.conf; as master it keeps the installed P_Keys "
+	"until `weft reload`"
+};
+
+struct holding {
+	uint64_t guid;
+	bool present;
+	GArray *keys;
+};
+
+struct inheritance {
+	bool expected, in_force;
+	uint64_t master_guid;
+	GArray *holdings;
+	GHashTable *index;
+};
+
+static void clear_holding(gpointer holding)
+{
+	g_array_unref(((struct holding *)holding)->keys);
+}
+
+struct inheritance *inheritance_new(void)
+{
+	struct inheritance *inheritance = g_new0(struct inheritance, 1);
+
+	inheritance->holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
+	g_array_set_clear_func(inheritance->holdings, clear_holding);
+	inheritance->index = guid_map_new();
+	return inheritance;
+}
+
+void inheritance_free(struct inheritance *inheritance)
+{
+	g_array_unref(inheritance->holdings);
+	g_hash_table_unref(inheritance->index);
+	g_free(inheritance);
+}
+
+void inheritance_expect(struct sm *sm, uint64_t master_guid)
+{
+	sm->inheritance->expected = true;
+	sm->inheritance->master_guid = master_guid;
+}
+
+static struct holding *find(const struct inheritance *inheritance, uint64_t guid)
+{
+	uint32_t index = guid_map_get(inheritance->index, guid);
+
+	return index == NO_INDEX ? NULL
+				 : &g_array_index(inheritance->holdings, struct holding, index);
+}
+
+void inheritance_note(struct sm *sm, uint64_t guid, const uint16_t *keys, unsigned count,
+		      bool present)
+{
+	struct inheritance *inheritance = sm->inheritance;
+
+	if (!find(inheritance, guid)) {
+		struct holding added = { guid,
+					 .keys = g_array_new(FALSE, FALSE, sizeof(uint16_t)) };
+
+		guid_map_set(inheritance->index, guid, inheritance->holdings->len);
+		g_array_append_val(inheritance->holdings, added);
+	}
+
+	struct holding *holding = find(inheritance, guid);
+
+	holding->present = present;
+	g_array_set_size(holding->keys, 0);
+	for (unsigned i = 0; i < count; i++)
+		if (keys[i] & ~PKEY_FULL)
+			g_array_append_val(holding->keys, keys[i]);
+}
+
+static bool contains(const GArray *keys, uint16_t key)
+{
+	for (unsigned i = 0; i < keys->len; i++)
+		if (g_array_index(keys, uint16_t, i) == key)
+			return true;
+	return false;
+}
+
+static bool is_subset(const GArray *part, const GArray *whole)
+{
+	for (unsigned i = 0; i < part->len; i++)
+		if (!contains(whole, g_array_index(part, uint16_t, i)))
+			return false;
+	return true;
+}
+
+/* A manager's port gets more than others, and which port that is changes with the master. */
+static bool fits_policy(const struct sm *sm, const struct holding *holding, struct pkey_set *set)
+{
+	uint32_t port = fabric_find_port(sm->fabric, holding->guid);
+	const struct node_info *node =
+		port == NO_INDEX ? NULL : &fabric_node_of(sm->fabric, port)->info;
+	bool is_full = node && holding->keys->len >= node->partition_cap;
+	bool may_manage = holding->guid == sm->inheritance->master_guid ||
+			  (node && port_at(sm, port)->info.capabilities & CAP_IS_SM);
+
+	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
+		pkeys_granted(sm->settings, holding->guid, node ? node->type : NODE_ADAPTER, is_sm,
+			      set);
+		if (is_subset(holding->keys, set->keys) &&
+		    (is_full || is_subset(set->keys, holding->keys)))
+			return true;
+	}
+	return false;
+}
+
+bool inheritance_compare(struct sm *sm)
+{
+	const GArray *holdings = sm->inheritance->holdings;
+	struct pkey_set set = { 0 };
+	uint64_t example = 0;
+	unsigned differing = 0;
+
+	for (unsigned i = 0; i < holdings->len; i++) {
+		const struct holding *holding = &g_array_index(holdings, struct holding, i);
+
+		if (holding->present && !fits_policy(sm, holding, &set) && !differing++)
+			example = holding->guid;
+	}
+	pkey_set_clear(&set);
+
+	uint32_t port = fabric_find_port(sm->fabric, example);
+
+	if (differing)
+		findings_raise(
+			sm->findings, &policy_differs, NO_INDEX, sm->now_us,
+			"this manager's partitions differ from the P_Keys installed on %u ports, "
+			"such as %s (GUID " GUID_FORMAT ")",
+			differing,
+			port == NO_INDEX ? "one" : fabric_port_label(sm->fabric, port).text,
+			example);
+	else
+		findings_close(sm->findings, &policy_differs, NO_INDEX);
+	return differing;
+}
+
+void inheritance_release(struct sm *sm)
+{
+	struct inheritance *inheritance = sm->inheritance;
+
+	inheritance->expected = inheritance->in_force = false;
+	g_array_set_size(inheritance->holdings, 0);
+	g_hash_table_remove_all(inheritance->index);
+	findings_close(sm->findings, &policy_differs, NO_INDEX);
+}
+
+bool inheritance_is_open(const struct sm *sm)
+{
+	return sm->inheritance->expected;
+}
+
+void inheritance_settle(struct sm *sm)
+{
+	if (!sm->inheritance->expected)
+		return;
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
+		const struct fabric_port *end = port_at(sm, port);
+
+		if (end->known && fabric_is_end_port(sm->fabric, port) &&
+		    addresses_in_use(sm, port) && partitions_are_read(sm, port))
+			inheritance_note(sm, end->guid, end->pkeys, end->pkey_count, true);
+	}
+	sm->inheritance->expected = false;
+	sm->inheritance->in_force = inheritance_compare(sm);
+	if (!sm->inheritance->in_force)
+		inheritance_release(sm);
+}
+
+void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set)
+{
+	const struct fabric_port *end = port_at(sm, port);
+	const struct holding *holding = find(sm->inheritance, end->guid);
+	bool is_sm = port == sm->fabric->own_port;
+	uint16_t management = is_sm ? PKEY_FULL | PKEY_DEFAULT : PKEY_DEFAULT;
+
+	pkeys_granted(sm->settings, end->guid, fabric_node_of(sm->fabric, port)->info.type, is_sm,
+		      set);
+	if (!sm->inheritance->in_force)
+		return;
+	/* A port that the former master never saw may talk to the manager and to nobody else. */
+	set->index0 = 0;
+	g_array_set_size(set->keys, 0);
+	if (is_sm || !holding)
+		g_array_append_val(set->keys, management);
+	for (unsigned i = 0; holding && i < holding->keys->len; i++) {
+		uint16_t key = g_array_index(holding->keys, uint16_t, i);
+
+		if (!is_sm || (key & ~PKEY_FULL) != PKEY_DEFAULT)
+			g_array_append_val(set->keys, key);
+	}
+}

@@ -1,0 +1,32 @@
+/*
+ * The P_Keys that a former master installed. If this manager's policy differs from them, a takeover
+ * must not open isolation by surprise: they stay in force until the operator reloads.
+ */
+#pragma once
+
+#include "plan/pkeys.h"
+
+struct sm;
+
+struct inheritance *inheritance_new(void);
+void inheritance_free(struct inheritance *inheritance);
+
+/* Another manager is or was master. */
+void inheritance_expect(struct sm *sm, uint64_t master_guid);
+
+void inheritance_note(struct sm *sm, uint64_t guid, const uint16_t *keys, unsigned count,
+		      bool present);
+
+/* Raises or closes the alarm. Returns whether the policy differs from what was noted. */
+bool inheritance_compare(struct sm *sm);
+
+bool inheritance_is_open(const struct sm *sm);
+
+/* In a new master's first pass, once the tables are read: decides whether to keep them. */
+void inheritance_settle(struct sm *sm);
+
+/* The operator reloaded, so the policy is meant. */
+void inheritance_release(struct sm *sm);
+
+/* The keys that an end port is to hold, by policy or by inheritance. */
+void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set);

@@ -1,0 +1,10 @@
+/* P_Key tables, on end ports and on the switch ports that face them. */
+#pragma once
+
+#include "sm/walker.h"
+
+extern const struct source pkey_read_source;
+extern const struct source pkey_end_source;
+extern const struct source pkey_facing_source;
+
+bool partitions_are_read(const struct sm *sm, uint32_t port);

@@ -1,0 +1,245 @@
+#include "sm/peers.h"
+
+#include "sm/core.h"
+#include "sm/election.h"
+#include "sm/paths.h"
+
+enum {
+	/* Weft keeps this in the low bits of its ActCount, which need only rise. */
+	WEFT_MARK = 0x57,
+	MARK_SPAN = 0x100,
+	SAMPLES = 3,
+	GIVE_UP_AFTER = 3,
+	WEFT_SILENCE_MS = 1500,
+	RETRY_MS = 50,
+};
+
+static const struct finding_kind foreign_manager = {
+	"foreign_manager", SEVERITY_WARNING,
+	"It is ignored, so the subnet may have two masters; give both the same sm_key or stop one"
+};
+
+static struct peer *peer_at(const struct sm *sm, unsigned position)
+{
+	return &g_array_index(sm->election->peers, struct peer, position);
+}
+
+struct peer *peers_find(const struct sm *sm, uint32_t port)
+{
+	for (unsigned i = 0; i < sm->election->peers->len; i++)
+		if (peer_at(sm, i)->port == port)
+			return peer_at(sm, i);
+	return NULL;
+}
+
+static void publish(struct sm *sm)
+{
+	g_array_set_size(sm->fabric->managers, 0);
+	for (unsigned i = 0; i < sm->election->peers->len; i++) {
+		struct fabric_manager manager = { peer_at(sm, i)->port, peer_at(sm, i)->info };
+
+		if (peer_at(sm, i)->heard)
+			g_array_append_val(sm->fabric->managers, manager);
+	}
+	sm->election->deadline_us = sm->now_us;
+}
+
+void election_port_gone(struct sm *sm, uint32_t port)
+{
+	struct peer *peer = peers_find(sm, port);
+
+	if (!peer)
+		return;
+	g_array_remove_index(sm->election->peers, peer - peer_at(sm, 0));
+	findings_close(sm->findings, &foreign_manager, port);
+	publish(sm);
+}
+
+void election_port_seen(struct sm *sm, uint32_t port)
+{
+	struct peer peer = { port, .heard_us = sm->now_us, .due_us = sm->now_us };
+
+	if (!(port_at(sm, port)->info.capabilities & CAP_IS_SM) || port == sm->fabric->own_port ||
+	    sm->config->ignore_other_sm) {
+		election_port_gone(sm, port);
+	} else if (!peers_find(sm, port)) {
+		g_array_append_val(sm->election->peers, peer);
+		publish(sm);
+	}
+}
+
+void election_poll(struct sm *sm, uint32_t port)
+{
+	struct peer *peer = peers_find(sm, port);
+
+	if (peer)
+		peer->due_us = sm->election->deadline_us = sm->now_us;
+}
+
+void election_poll_all(struct sm *sm)
+{
+	for (unsigned i = 0; i < sm->election->peers->len; i++)
+		election_poll(sm, peer_at(sm, i)->port);
+}
+
+uint32_t peers_next_activity(uint32_t activity_count)
+{
+	return (activity_count / MARK_SPAN + 1) * MARK_SPAN + WEFT_MARK;
+}
+
+bool peer_is_weft(const struct peer *peer)
+{
+	return peer->weft_answers >= 2;
+}
+
+static bool polls_fast(const struct sm *sm, const struct peer *peer)
+{
+	return peer_is_weft(peer) && !config_is_set(sm->config, "sminfo_polling_timeout") &&
+	       !config_is_set(sm->config, "polling_retry_number");
+}
+
+bool peer_is_lost(const struct sm *sm, const struct peer *peer)
+{
+	if (polls_fast(sm, peer))
+		return peer->failures >= 2 && sm->now_us - peer->heard_us >= MS(WEFT_SILENCE_MS);
+	return peer->failures >= MAX(sm->config->polling_retry_number, 1);
+}
+
+static bool is_leader(const struct sm *sm, const struct peer *peer)
+{
+	return sm->state == SM_STANDBY &&
+	       port_at(sm, peer->port)->guid == sm->election->leader_guid;
+}
+
+/* A master waits for the periodic check, unless the peer is in a state that cannot last. */
+static uint64_t poll_interval_us(const struct sm *sm, const struct peer *peer)
+{
+	bool passing = peer->info.state == SM_DISCOVERING || peer->info.state == SM_MASTER;
+
+	if (peer->foreign || sm->host.dry_run)
+		return NEVER;
+	if (!is_leader(sm, peer)) {
+		if (peer->failures)
+			return peer->failures < GIVE_UP_AFTER ? MS(RETRY_MS) : NEVER;
+		return sm->state != SM_STANDBY && passing ? MS(PEER_FAST_POLL_MS) : NEVER;
+	}
+	if (polls_fast(sm, peer) ||
+	    (!peer->failures && (peer->answers < SAMPLES || peer->info.state != SM_MASTER)))
+		return MS(PEER_FAST_POLL_MS);
+	return MS(MAX(sm->config->sminfo_polling_timeout, 1));
+}
+
+static void end_poll(struct sm *sm, struct peer *peer)
+{
+	uint64_t interval_us = sm->host.dry_run && peer->failures && peer->failures < GIVE_UP_AFTER
+				       ? MS(RETRY_MS)
+				       : poll_interval_us(sm, peer);
+
+	peer->asking = false;
+	if (interval_us != NEVER)
+		peer->due_us = earliest(peer->due_us, sm->now_us + interval_us);
+	publish(sm);
+}
+
+static bool record_poll(struct sm *sm, const struct step *step, const uint8_t *data)
+{
+	struct peer *peer = peers_find(sm, step->port);
+	struct sm_info info;
+
+	sm_info_decode(&info, data);
+	if (info.state > SM_MASTER)
+		return false;
+	if (!peer)
+		return true;
+
+	bool marked = info.activity_count % MARK_SPAN == WEFT_MARK &&
+		      info.activity_count != peer->info.activity_count;
+
+	info.guid = port_at(sm, step->port)->guid;
+	peer->foreign = sm->config->sm_key && info.sm_key != sm->config->sm_key;
+	peer->weft_answers = marked ? peer->weft_answers + 1 : 0;
+	peer->idle_answers = info.state == SM_MASTER || info.state == SM_DISCOVERING
+				     ? 0
+				     : peer->idle_answers + 1;
+	peer->info = info;
+	peer->heard = true;
+	peer->heard_us = sm->now_us;
+	peer->answers++;
+	peer->failures = 0;
+	if (peer->foreign)
+		findings_raise(sm->findings, &foreign_manager, peer->port, sm->now_us,
+			       "the subnet manager on %s has another SM_Key",
+			       fabric_port_label(sm->fabric, peer->port).text);
+	else
+		findings_close(sm->findings, &foreign_manager, peer->port);
+	end_poll(sm, peer);
+	return true;
+}
+
+static bool excuse_poll(struct sm *sm, const struct step *step, enum smp_outcome outcome)
+{
+	struct peer *peer = peers_find(sm, step->port);
+
+	if (!peer)
+		return true;
+	if (outcome == SMP_ABANDONED || outcome == SMP_SEND_FAILED) {
+		peer->due_us = sm->now_us + MS(RETRY_MS);
+	} else {
+		peer->failures++;
+		peer->timed_out = outcome == SMP_TIMEOUT;
+		if (peer->timed_out)
+			paths_suspect(sm, step->port);
+	}
+	end_poll(sm, peer);
+	return true;
+}
+
+uint64_t peers_run(struct sm *sm)
+{
+	static const struct step_kind poll = { MAD_GET, ATTR_SM_INFO, record_poll,
+					       .excuse = excuse_poll };
+	uint64_t next_us = NEVER;
+
+	for (unsigned i = 0; i < sm->election->peers->len; i++) {
+		struct peer *peer = peer_at(sm, i);
+
+		if (!peer->asking && peer->due_us <= sm->now_us) {
+			peer->asking = true;
+			peer->due_us = NEVER;
+			step_send(sm, &(struct step){ &poll, peer->port, .in_background = true });
+		}
+		if (!peer->asking)
+			next_us = earliest(next_us, peer->due_us);
+	}
+	return next_us;
+}
+
+bool peers_are_known(const struct sm *sm)
+{
+	for (unsigned i = 0; i < sm->election->peers->len; i++)
+		if (!peer_at(sm, i)->heard && peer_at(sm, i)->failures < GIVE_UP_AFTER &&
+		    !(sm->election->leader_lost &&
+		      port_at(sm, peer_at(sm, i)->port)->guid == sm->election->leader_guid))
+			return false;
+	return true;
+}
+
+bool sm_info_outranks(const struct sm_info *a, const struct sm_info *b)
+{
+	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
+}
+
+struct peer *peers_best(const struct sm *sm, unsigned states)
+{
+	struct peer *best = NULL;
+
+	for (unsigned i = 0; i < sm->election->peers->len; i++) {
+		struct peer *peer = peer_at(sm, i);
+
+		if (peer->heard && !peer->foreign && peer->failures < GIVE_UP_AFTER &&
+		    states & BIT(peer->info.state) &&
+		    (!best || sm_info_outranks(&peer->info, &best->info)))
+			best = peer;
+	}
+	return best;
+}

@@ -1,0 +1,42 @@
+/* The other subnet managers: which ports have one, and what its SMInfo last said. */
+#pragma once
+
+#include "sm/step.h"
+#include "wire/attributes.h"
+
+enum { PEER_FAST_POLL_MS = 300 };
+
+struct peer {
+	uint32_t port;
+	struct sm_info info; /* valid if `heard` */
+	bool heard, asking;
+	bool foreign;		    /* its SM_Key is not ours, so it takes no part */
+	bool timed_out;		    /* the last failure was silence rather than a refusal */
+	unsigned answers, failures; /* failures since the last answer */
+	unsigned weft_answers;	    /* in a row, that bore Weft's mark */
+	unsigned idle_answers;	    /* in a row, as neither master nor discovering */
+	uint64_t heard_us, due_us;
+};
+
+/* Valid until a port comes or goes. */
+struct peer *peers_find(const struct sm *sm, uint32_t port);
+
+/* Sends the polls that are due; returns when the next is. */
+uint64_t peers_run(struct sm *sm);
+
+/* Whether each peer has answered or has been given up on. */
+bool peers_are_known(const struct sm *sm);
+
+/* The best peer that answers and is in one of these states (a bit for each), or NULL. */
+struct peer *peers_best(const struct sm *sm, unsigned states);
+
+/* Higher priority wins, then lower GUID. */
+bool sm_info_outranks(const struct sm_info *a, const struct sm_info *b);
+
+bool peer_is_weft(const struct peer *peer);
+
+/* Whether a manager that we stand by for has been silent too long. */
+bool peer_is_lost(const struct sm *sm, const struct peer *peer);
+
+/* The next ActCount to answer with. */
+uint32_t peers_next_activity(uint32_t activity_count);

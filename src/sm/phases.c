@@ -1,0 +1,125 @@
+#include "sm/phases.h"
+
+#include "sm/addresses.h"
+#include "sm/core.h"
+#include "sm/extras.h"
+#include "sm/inheritance.h"
+#include "sm/install.h"
+#include "sm/lft.h"
+#include "sm/multicast.h"
+#include "sm/partitions.h"
+#include "sm/ports.h"
+#include "sm/qos.h"
+#include "sm/serving.h"
+#include "sm/store.h"
+
+static enum phase_verdict plan(struct sm *sm)
+{
+	struct keyring *keyring = sm->store->keyring;
+
+	addresses_plan(sm);
+	if (sm->config->m_key && !keyring_has(keyring, sm->config->m_key))
+		keyring_add(keyring, sm->config->m_key);
+	if (keyring->dirty)
+		store_save(sm);
+	return PHASE_GO;
+}
+
+static bool saves_m_key(const struct sm *sm)
+{
+	return sm->store->keyring_jobs;
+}
+
+static enum phase_verdict settle_inheritance(struct sm *sm)
+{
+	/* A table that failed to read could be the one that shows a difference. */
+	if (inheritance_is_open(sm) && sm->now_us < sm->patience_us)
+		return PHASE_ABORT;
+	inheritance_settle(sm);
+	return PHASE_GO;
+}
+
+static enum phase_verdict begin_routing(struct sm *sm)
+{
+	if (!sm->subnet_up)
+		store_save(sm);
+	return install_route(sm) ? PHASE_GO : PHASE_ABORT;
+}
+
+static bool is_routing(const struct sm *sm)
+{
+	return sm->install->routing;
+}
+
+static enum phase_verdict end_routing(struct sm *sm)
+{
+	if (sm->install->job_ended)
+		sm->counters.last_routing_us = sm->now_us - sm->install->started_us;
+	sm->install->job_ended = false;
+	return install_plan(sm) ? PHASE_GO : PHASE_ABORT;
+}
+
+static enum phase_verdict begin_interim(struct sm *sm)
+{
+	return install_is_interim(sm) ? PHASE_GO : PHASE_SKIP;
+}
+
+static enum phase_verdict end_interim(struct sm *sm)
+{
+	return install_next_step(sm) ? PHASE_REPEAT : PHASE_ABORT;
+}
+
+static enum phase_verdict clear_multicast(struct sm *sm)
+{
+	if (sm->install->clear_multicast)
+		multicast_use(sm, NULL);
+	sm->install->clear_multicast = false;
+	multicast_start(sm);
+	return PHASE_GO;
+}
+
+static enum phase_verdict publish(struct sm *sm)
+{
+	install_publish(sm);
+	/* New trees were verified with the new routes only. */
+	if (install_is_everywhere(sm))
+		multicast_use(sm, install_plan(sm));
+	return PHASE_GO;
+}
+
+static enum phase_verdict serve(struct sm *sm)
+{
+	serving_start(sm);
+	return PHASE_GO;
+}
+
+#define SOURCES(...) ((const struct source *const[]){ __VA_ARGS__, NULL })
+
+/*
+ * Keys come before addresses and addresses before routes. A switch with no traffic gets its table
+ * before its links rise; one with traffic gets it after, so that no route moves onto a link that
+ * is not Active yet. Hosts are let in last.
+ */
+const struct phase phases[] = {
+	{ "planning", .begin = plan, .waits = saves_m_key },
+	{ "reading P_Keys", SOURCES(&quiet_source, &pkey_read_source), .end = settle_inheritance },
+	{ "writing P_Keys", SOURCES(&pkey_end_source, &pkey_facing_source) },
+	{ "addressing", SOURCES(&address_source), ON_OWN_NODE },
+	{ "addressing", SOURCES(&address_source) },
+	{ "routing", .begin = begin_routing, .waits = is_routing, .end = end_routing },
+	{ "clearing routes", SOURCES(&lft_live_source), ON_SWITCHES, begin_interim,
+	  .end = end_interim },
+	{ "writing routes", SOURCES(&lft_cold_source, &lft_top_source), ON_SWITCHES },
+	{ "writing QoS", SOURCES(&sl2vl_source, &vlarb_source) },
+	{ "configuring links",
+	  SOURCES(&fdr10_read_source, &fdr10_write_source, &parameter_source, &alias_source) },
+	{ "arming links", SOURCES(&arm_source, &arm_check_source) },
+	{ "clearing multicast", .begin = clear_multicast, .waits = multicast_holds_pass },
+	{ "activating trunks", SOURCES(&trunk_activation_source) },
+	{ "moving routes", SOURCES(&lft_live_source, &lft_top_source), ON_SWITCHES },
+	{ "moving multicast", .begin = publish, .waits = multicast_holds_pass },
+	{ "activating hosts", SOURCES(&end_activation_source) },
+	{ "announcing", SOURCES(&serving_source), .end = serve },
+	{ "reregistering", SOURCES(&reregister_source) },
+	{ NULL },
+};

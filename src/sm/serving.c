@@ -1,0 +1,91 @@
+#include "sm/serving.h"
+
+#include "sm/core.h"
+#include "sm/election.h"
+#include "sm/install.h"
+#include "sm/lft.h"
+#include "sm/standby.h"
+
+void serving_end(struct sm *sm, uint32_t port)
+{
+	struct fabric_port *end = port_at(sm, port);
+
+	if (sm->sa_view.serving && end->in_service)
+		log_info(sm->host.log,
+			 "Removed port with GUID:" GUID_FORMAT " LID:%u (%s): GID out of service",
+			 end->guid, end->lid, fabric_port_label(sm->fabric, port).text);
+	if (sm->sa_view.serving && end->guid && end->known)
+		sa_port_leaving(sm->sa, port, sm->now_us);
+	end->in_service = false;
+}
+
+static bool carries_traffic(const struct sm *sm, uint32_t port)
+{
+	const struct fabric_port *end = port_at(sm, port);
+
+	if (!end->number)
+		return port == sm->fabric->own_port || lft_is_live(sm, end->node);
+	return end->info.state == LINK_ACTIVE && port_at(sm, end->peer)->info.state == LINK_ACTIVE;
+}
+
+static void review_service(struct sm *sm, uint32_t node)
+{
+	for (unsigned number = 0; number < port_slots(sm, node); number++) {
+		uint32_t port = port_of(sm, node, number);
+		struct fabric_port *end = port_at(sm, port);
+
+		if (end->in_service || !end->lid || !install_covers(sm, port) ||
+		    !carries_traffic(sm, port))
+			continue;
+		end->in_service = true;
+		if (!sm->sa_view.serving)
+			continue;
+		log_info(sm->host.log,
+			 "Discovered new port with GUID:" GUID_FORMAT
+			 " LID:%u (%s): GID in service",
+			 end->guid, end->lid, fabric_link_label(sm->fabric, port).text);
+		sa_port_arrived(sm->sa, port, sm->now_us);
+	}
+}
+
+const struct source serving_source = { .review = review_service };
+
+static void restore_saved(struct sm *sm)
+{
+	g_autoptr(GError) error = NULL;
+	const char *file = sm->config->sa_db_file ? sm->config->sa_db_file : "sa_db_file";
+
+	if (sm->host.saved_sa && !sa_restore(sm->sa, file, sm->host.saved_sa, sm->now_us, &error))
+		log_error(sm->host.log, "%s; hosts will register again", error->message);
+}
+
+void serving_start(struct sm *sm)
+{
+	bool first = !sm->sa_view.serving;
+
+	if (sm->host.dry_run || (!first && !sm->pkeys_rewritten))
+		return;
+	sm->sa_view.serving = sm->perf_view.serving = true;
+	sm->pkeys_rewritten = false;
+	sa_refresh(sm->sa, sm->now_us);
+	if (!first)
+		return;
+	/* What the former master held is newer than any file. */
+	if (!sm->standby->mirror)
+		restore_saved(sm);
+	sm->host.saved_sa = NULL;
+	standby_hand_over(sm);
+}
+
+void serving_stop(struct sm *sm)
+{
+	if (sm->sa_view.serving) {
+		sm->sa_view.serving = sm->perf_view.serving = false;
+		/* A manager that is stopping keeps its registrations, to be saved. */
+		if (!sm->election->stopping)
+			sa_refresh(sm->sa, sm->now_us);
+		perf_refresh(sm->perf);
+	}
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
+		port_at(sm, port)->in_service = false;
+}
