@@ -11,3 +11,9 @@ add_dependencies(benchmarks bench_tap smp_replay)
 add_executable(path_load EXCLUDE_FROM_ALL bench/path_load.c)
 target_link_libraries(path_load PRIVATE weft_core)
 add_dependencies(benchmarks path_load)
+
+add_executable(sa_speed EXCLUDE_FROM_ALL bench/sa_speed.c tests/support/scenario.c
+               tests/support/audit.c tests/support/audit_loops.c tests/support/log_capture.c)
+target_include_directories(sa_speed PRIVATE tests)
+target_link_libraries(sa_speed PRIVATE weft_core)
+add_dependencies(benchmarks sa_speed)

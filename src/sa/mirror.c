@@ -92,7 +92,10 @@ static void complete_reading(struct mirror *mirror, uint64_t now_us)
 	reading_finish(mirror->reading, previous);
 	mirror->held = mirror->reading;
 	mirror->reading = previous;
-	mirror->status.rounds++;
+	if (!mirror->status.rounds++)
+		log_info(mirror->log,
+			 "Standby: holds a copy of the master's records: %u ports, %u groups",
+			 mirror->held->ports->len, mirror->held->registrations->groups->len);
 	mirror->status.read_at_us = now_us;
 	end_reading(mirror, mirror->gap, now_us);
 }

@@ -1,0 +1,199 @@
+/*
+ * The SA's speed with a real core on the simulator: PathRecords a second on one thread, a whole
+ * fabric joining IPoIB at once, and the longest that a table query holds the thread.
+ *
+ *	sa_speed [SHAPE]
+ */
+#include "base/rng.h"
+#include "sa/sa.h"
+#include "support/scenario.h"
+
+#include <stdio.h>
+#include <time.h>
+
+enum { PATH_QUERIES = 2000000, BATCH = 256, IPOIB_PATH_MASK = 0x340c, IPOIB_JOIN_MASK = 0x10083 };
+
+struct host {
+	uint64_t guid;
+	uint16_t lid;
+};
+
+/* A transport that only counts replies. */
+struct tally {
+	struct transport transport;
+	uint64_t answered, bytes;
+};
+
+static double seconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static int count_reply(struct transport *transport, const struct packet *packet,
+		       G_GNUC_UNUSED unsigned timeout_ms, G_GNUC_UNUSED unsigned retries)
+{
+	enum { STATUS_BIT = 32 };
+	struct tally *tally = (struct tally *)transport;
+
+	tally->answered += !wire_get(packet->mad, STATUS_BIT, 16);
+	tally->bytes += packet->length;
+	return 0;
+}
+
+static GArray *list_hosts(const struct graph *graph)
+{
+	GArray *hosts = g_array_new(FALSE, FALSE, sizeof(struct host));
+
+	for (uint32_t e = 0; e < graph->endpoint_count; e++) {
+		struct host host = { graph->endpoints[e].guid, graph->endpoints[e].lid };
+
+		if (graph->endpoints[e].kind == ENDPOINT_HOST && host.lid)
+			g_array_append_val(hosts, host);
+	}
+	return hosts;
+}
+
+static struct packet make_request(uint8_t *mad, uint16_t lid, unsigned method, unsigned attribute,
+				  uint64_t mask)
+{
+	memset(mad, 0, MAD_SIZE);
+	sa_header_encode(&(struct sa_header){ MAD_BASE_VERSION, MAD_CLASS_SA, SA_CLASS_VERSION,
+					      method, .attribute = attribute, .mask = mask },
+			 mad);
+	return (struct packet){ { lid, .qp = 1 }, .length = MAD_SIZE, .mad = mad };
+}
+
+/* Random pairs, each asked by its source. Only the SA's own time counts. */
+static double paths_per_second(struct sa *sa, struct tally *tally, const GArray *hosts,
+			       uint64_t mask)
+{
+	uint8_t mads[BATCH][MAD_SIZE];
+	struct packet packets[BATCH];
+	struct rng rng = { 1 };
+	double spent = 0;
+
+	tally->answered = 0;
+	for (uint64_t done = 0; done < PATH_QUERIES; done += BATCH) {
+		for (unsigned i = 0; i < BATCH; i++) {
+			struct host from =
+				g_array_index(hosts, struct host, rng_below(&rng, hosts->len));
+			struct host to =
+				g_array_index(hosts, struct host, rng_below(&rng, hosts->len));
+			struct path_record path = { .slid = from.lid,
+						    .dlid = to.lid,
+						    .pkey = 0xffff };
+
+			gid_make(path.sgid, GID_LINK_LOCAL_PREFIX, from.guid);
+			gid_make(path.dgid, GID_LINK_LOCAL_PREFIX, to.guid);
+			packets[i] = make_request(mads[i], from.lid, MAD_GET, SA_PATH_RECORD, mask);
+			path_record_encode(&path, mads[i] + SA_HEADER_SIZE);
+		}
+		spent -= seconds(CLOCK_THREAD_CPUTIME_ID);
+		for (unsigned i = 0; i < BATCH; i++)
+			sa_receive(sa, &packets[i], done);
+		spent += seconds(CLOCK_THREAD_CPUTIME_ID);
+	}
+	INVARIANT(tally->answered >= PATH_QUERIES);
+	return (double)tally->answered / spent;
+}
+
+/* Asks for every PortInfoRecord; returns the longest call in seconds. */
+static double longest_table_slice(struct sa *sa, uint16_t lid)
+{
+	uint8_t mad[MAD_SIZE];
+	struct packet packet = make_request(mad, lid, MAD_GET_TABLE, SA_PORT_INFO_RECORD, 0);
+	double longest = -seconds(CLOCK_THREAD_CPUTIME_ID);
+
+	sa_receive(sa, &packet, SECONDS(100));
+	longest += seconds(CLOCK_THREAD_CPUTIME_ID);
+	for (bool more = true; more;) {
+		double started = seconds(CLOCK_THREAD_CPUTIME_ID);
+
+		more = sa_run(sa, SECONDS(100)) == SECONDS(100);
+		started = seconds(CLOCK_THREAD_CPUTIME_ID) - started;
+		longest = MAX(longest, started);
+	}
+	return longest;
+}
+
+/* A second SA on the core's view, so that its replies cost no simulation. */
+static void measure_queries(struct manager *manager, const GArray *hosts)
+{
+	struct sm *sm = manager->sm;
+	struct sa_view view = { sm_fabric(sm), sm_settings(sm), sm_routes(sm), .serving = true };
+	struct tally tally = { .transport.send = count_reply };
+	struct sa *sa = sa_new(&view, &tally.transport, &manager->log.log, sm_findings(sm));
+
+	printf("\"paths_per_second_by_gid\": %.0f, ",
+	       paths_per_second(sa, &tally, hosts, IPOIB_PATH_MASK));
+	printf("\"paths_per_second_by_lid\": %.0f, ",
+	       paths_per_second(sa, &tally, hosts, PATH_MASK_SLID | PATH_MASK_DLID));
+	tally.bytes = 0;
+	printf("\"longest_table_slice_s\": %.6f, ",
+	       longest_table_slice(sa, g_array_index(hosts, struct host, 0).lid));
+	printf("\"table_bytes\": %" PRIu64 ", ", tally.bytes);
+	sa_free(sa);
+}
+
+/*
+ * All joins wait from the start, and the core runs after each batch as in the daemon. The virtual
+ * clock follows the real one, and the simulator's own work counts against the SA.
+ */
+static void measure_joins(struct manager *manager, const GArray *hosts)
+{
+	struct scenario *scenario = manager->scenario;
+	uint64_t first_us = sim_now(scenario->sim);
+	uint64_t writes = sim_count(scenario->sim, MAD_SET, ATTR_MFT);
+	double started = seconds(CLOCK_MONOTONIC);
+
+	for (guint i = 0; i < hosts->len; i++) {
+		struct host host = g_array_index(hosts, struct host, i);
+		struct member_record member = { .pkey = 0xffff, .join_state = JOIN_FULL };
+		uint8_t mad[MAD_SIZE];
+		struct packet packet =
+			make_request(mad, host.lid, MAD_SET, SA_MEMBER_RECORD, IPOIB_JOIN_MASK);
+
+		gid_make(member.mgid, UINT64_C(0xff12401bffff0000), UINT32_MAX);
+		gid_make(member.port_gid, GID_LINK_LOCAL_PREFIX, host.guid);
+		member_record_encode(&member, mad + SA_HEADER_SIZE);
+		sm_receive(manager->sm, &packet, sim_now(scenario->sim));
+		if (i % BATCH == BATCH - 1) {
+			uint64_t now_us =
+				first_us + (uint64_t)((seconds(CLOCK_MONOTONIC) - started) * 1e6);
+
+			scenario_run_for(scenario, now_us - MIN(now_us, sim_now(scenario->sim)));
+		}
+	}
+	printf("\"slowest_join_s\": %.6f, ", seconds(CLOCK_MONOTONIC) - started);
+	scenario_run_for(scenario, SECONDS(1));
+
+	g_autoptr(GArray) receivers =
+		audit_multicast_receivers(scenario->sim, manager->port, LID_MULTICAST_MIN);
+
+	printf("\"joined\": %u, \"broadcast_receivers\": %u, \"mft_writes\": %" PRIu64,
+	       sa_counters(sm_sa(manager->sm))->members, receivers->len,
+	       sim_count(scenario->sim, MAD_SET, ATTR_MFT) - writes);
+}
+
+int main(int argc, char **argv)
+{
+	struct scenario *scenario = scenario_new(argc > 1 ? argv[1] : "fattree3 64 40");
+	struct manager *manager = scenario_start(scenario, NULL, NULL, NULL);
+
+	if (!scenario_settle(scenario, SECONDS(3600))) {
+		fprintf(stderr, "sa_speed: the fabric did not come up\n");
+		return 1;
+	}
+
+	g_autoptr(GArray) hosts = list_hosts(sm_routes(manager->sm)->graph);
+
+	printf("{\"hosts\": %u, ", hosts->len);
+	measure_queries(manager, hosts);
+	measure_joins(manager, hosts);
+	puts("}");
+	scenario_free(scenario);
+	return 0;
+}
