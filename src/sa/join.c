@@ -2,8 +2,6 @@
 #include "sa/groups.h"
 #include "sa/values.h"
 
-#include <stdio.h>
-
 enum {
 	MASK_TO_JOIN = MEMBER_MASK_PORT_GID | MEMBER_MASK_JOIN_STATE,
 	MASK_TO_CREATE = MEMBER_MASK_Q_KEY | MEMBER_MASK_TRAFFIC_CLASS | MEMBER_MASK_PKEY |
@@ -26,11 +24,11 @@ static enum sa_status refuse(const struct join *join, enum sa_status status, con
 			     ...)
 {
 	const struct fabric *fabric = join->sa->view->fabric;
-	char reason[200];
+	g_autofree char *reason = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(reason, sizeof(reason), format, arguments);
+	reason = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	sa_complain(
 		join->sa, COMPLAINT_JOIN, "SA: %s cannot join group %s: %s",
@@ -133,7 +131,7 @@ static enum sa_status choose_values(const struct join *join, struct member_recor
 }
 
 /* An IPoIB group must belong to the partition in its MGID, and be like its broadcast group. */
-static enum sa_status check_ipoib(const struct join *join, struct member_record *record)
+static enum sa_status check_ipoib(struct join *join, struct member_record *record)
 {
 	enum {
 		INHERITED = MEMBER_MASK_Q_KEY | MEMBER_MASK_MTU | MEMBER_MASK_TRAFFIC_CLASS |
@@ -164,6 +162,8 @@ static enum sa_status check_ipoib(const struct join *join, struct member_record 
 			      differing);
 	record->mtu = broadcast->record.mtu;
 	record->rate = broadcast->record.rate;
+	record->mtu_selector = record->rate_selector = SELECT_EXACTLY;
+	join->mask |= MEMBER_MASK_MTU | MEMBER_MASK_RATE;
 	return SA_OK;
 }
 
@@ -182,7 +182,7 @@ static void choose_mgid(const struct join *join, struct member_record *record)
 	while (groups_find(sa, record->mgid));
 }
 
-static enum sa_status check_mgid(const struct join *join, struct member_record *record)
+static enum sa_status check_mgid(struct join *join, struct member_record *record)
 {
 	const uint8_t *mgid = record->mgid;
 	unsigned signature = mgid_signature(mgid);
@@ -197,8 +197,8 @@ static enum sa_status check_mgid(const struct join *join, struct member_record *
 		       : SA_OK;
 }
 
-/* Works out the group that the request would create, but for its MLID. */
-static enum sa_status design_group(const struct join *join, struct member_record *record)
+/* Turns the record asked for into that of a new group, which has no MLID yet. */
+static enum sa_status design_group(struct join *join, struct member_record *record)
 {
 	struct sa *sa = join->sa;
 	enum sa_status status;
@@ -220,19 +220,10 @@ static enum sa_status design_group(const struct join *join, struct member_record
 		return refuse(join, SA_INVALID, "multicast on SL %u could deadlock these routes",
 			      join->asked.sl);
 
-	*record = join->asked;
 	record->mlid = 0;
 	if (!gid_is_zero(record->mgid) && (status = check_mgid(join, record)))
 		return status;
-
-	struct join settled = *join;
-
-	/* check_mgid may have taken these two from the broadcast group. */
-	if (record->mtu != join->asked.mtu || record->rate != join->asked.rate) {
-		settled.mask |= MEMBER_MASK_MTU | MEMBER_MASK_RATE;
-		record->mtu_selector = record->rate_selector = SELECT_EXACTLY;
-	}
-	return choose_values(&settled, record);
+	return choose_values(join, record);
 }
 
 static enum sa_status check_port(const struct join *join, const struct member_record *group)
@@ -294,9 +285,9 @@ static bool has_room(const struct join *join, bool creates)
 				  "sa_port_max_groups 0 lifts it")));
 }
 
-static enum sa_status create(const struct join *join, struct group **group)
+static enum sa_status create(struct join *join, struct group **group)
 {
-	struct member_record record;
+	struct member_record record = join->asked;
 	enum sa_status status = design_group(join, &record);
 
 	if (status || (status = check_port(join, &record)))
@@ -367,7 +358,7 @@ static void reply_membership(const struct join *join, const struct member *membe
 	sa_reply_record(join->request, record);
 }
 
-static enum sa_status admit(const struct join *join, struct group **group)
+static enum sa_status admit(struct join *join, struct group **group)
 {
 	*group = groups_find(join->sa, join->asked.mgid);
 	if (*group && (*group)->outdated && !(*group)->members.head) {

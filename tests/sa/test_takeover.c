@@ -196,7 +196,7 @@ static struct mirror_port mirrored(const struct follower *follower, const char *
 	for (size_t i = 0; i < count; i++)
 		if (ports[i].guid == gid_guid(site_host(follower->site, name)->gid))
 			return ports[i];
-	return (struct mirror_port){ 0 };
+	g_error("%s is not in the mirror", name);
 }
 
 TEST(the_mirror_holds_lids_and_pkeys_even_from_cut_replies)
