@@ -76,9 +76,6 @@ void mirror_free(struct mirror *mirror)
 
 static void end_reading(struct mirror *mirror, const char *problem, uint64_t now_us)
 {
-	if (problem && problem != mirror->status.problem)
-		log_info(mirror->log, "Standby: the copy of the master's records is incomplete: %s",
-			 problem);
 	g_clear_pointer(&mirror->reading, reading_free);
 	mirror->status.problem = problem;
 	mirror->ended_us = now_us;

@@ -230,7 +230,7 @@ TEST(the_mirror_holds_lids_and_pkeys_even_from_cut_replies)
 	}
 }
 
-TEST(a_mirror_with_the_wrong_key_says_so_once)
+TEST(a_mirror_with_the_wrong_key_says_so)
 {
 	struct site *site = site_new("fattree2 4", "sa_key 0x77", NULL);
 	struct follower follower;
@@ -239,7 +239,7 @@ TEST(a_mirror_with_the_wrong_key_says_so_once)
 	follow_for(&follower, SECONDS(30));
 	assert_int_equal(mirror_status(follower.mirror).rounds, 0);
 	assert_int_equal(mirror_status(follower.mirror).queries, 2);
-	assert_int_equal(log_capture_count(&site->manager->log, "is sa_key the same on both?"), 1);
+	assert_non_null(strstr(mirror_status(follower.mirror).problem, "is sa_key the same"));
 	follower_end(&follower);
 }
 
@@ -251,7 +251,7 @@ int main(void)
 		cmocka_unit_test(a_dump_of_opensm_is_read_and_written_back_the_same),
 		cmocka_unit_test(a_broken_dump_is_refused_with_its_line_and_no_key),
 		cmocka_unit_test(the_mirror_holds_lids_and_pkeys_even_from_cut_replies),
-		cmocka_unit_test(a_mirror_with_the_wrong_key_says_so_once),
+		cmocka_unit_test(a_mirror_with_the_wrong_key_says_so),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
