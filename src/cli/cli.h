@@ -34,6 +34,7 @@ int cli_fail(const struct cli *cli, enum outcome outcome, const char *format, ..
 extern const struct local_command *const local_commands[];
 
 extern const struct local_command local_check;
+extern const struct local_command local_diff, local_web;
 extern const struct local_command local_help;
 extern const struct local_command local_plan;
 extern const struct local_command local_sim;

@@ -1,7 +1,8 @@
 #include "control/reload.h"
 
-#include "base/text.h"
 #include "control/commands.h"
+#include "control/operator/describe.h"
+#include "control/operator/preview.h"
 #include "sm/sm.h"
 
 /* How long the answer waits for a device that failed at its first try. */
@@ -89,19 +90,6 @@ void reload_in_background(struct control_host *host)
 	start_reload(host);
 }
 
-static json_t *string_list(const GPtrArray *strings)
-{
-	json_t *list = json_array();
-
-	for (unsigned i = 0; i < strings->len; i++) {
-		g_autofree char *text =
-			text_printable(strings->pdata[i], strlen(strings->pdata[i]));
-
-		json_array_append_new(list, json_string(text));
-	}
-	return list;
-}
-
 static void await_hardware(struct call *call)
 {
 	struct reload *reload = call->state;
@@ -124,13 +112,17 @@ static void await_hardware(struct call *call)
 		call_await_turns(call, reload->patience_end_us, await_hardware);
 		return;
 	}
-	call_reply(call, json_pack("{so so sb sb}", "changes", string_list(reload->changes),
-				   "notices", string_list(reload->notices), "master", is_master,
+	call_reply(call, json_pack("{so so sb sb}", "changes", describe_texts(reload->changes),
+				   "notices", describe_texts(reload->notices), "master", is_master,
 				   "installed", is_master && status.complete));
 }
 
 static void handle_reload(struct call *call)
 {
+	if (argument_flag(call->arguments, "dry-run")) {
+		preview_handle(call);
+		return;
+	}
 	call->state = g_rc_box_acquire(start_reload(call->host));
 	call->free_state = release_reload;
 	call_await_turns(call, NEVER, await_hardware);
@@ -149,6 +141,10 @@ static void render_reload(const json_t *result, struct output *out)
 	const json_t *changes = json_object_get(result, "changes");
 	const json_t *notices = json_object_get(result, "notices");
 
+	if (member_flag(result, "dry_run")) {
+		preview_render(result, out);
+		return;
+	}
 	output_line(out,
 		    json_array_size(changes) ? "Reloaded. Changed:" : "Reloaded. Nothing changed.");
 	render_list(changes, STYLE_PLAIN, out);
@@ -172,7 +168,8 @@ const struct command command_reload = {
 	.details =
 		"All files take effect together or not at all. A refused reload names the file,\n"
 		"line and cause, and exits with status 1.",
-	.example = "reload",
+	.example = "reload --dry-run",
+	.arguments = { { "dry-run", ARGUMENT_FLAG, "only show what would change, port by port" } },
 	.changes = true,
 	.handle = handle_reload,
 	.render = render_reload,

@@ -50,6 +50,7 @@ struct perf_status {
 	unsigned outstanding, window;
 	uint64_t sweeps;	/* that have ended */
 	uint64_t last_sweep_us; /* how long it took */
+	uint64_t reset_us;	/* when the totals were last set to zero; 0 if never */
 	uint64_t queries, timeouts, failures, clears, outside_clears, saturations;
 };
 
@@ -60,7 +61,7 @@ void perf_set_options(struct perf *perf, const struct perf_options *options);
 uint64_t perf_sweep(struct perf *perf);
 
 /* Counts from zero again, without touching the devices. */
-void perf_reset_counters(struct perf *perf);
+void perf_reset_counters(struct perf *perf, uint64_t now_us);
 void perf_forget_absent(struct perf *perf);
 void perf_forget_redirections(struct perf *perf);
 

@@ -180,8 +180,9 @@ bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *r
 	return true;
 }
 
-void perf_reset_counters(struct perf *perf)
+void perf_reset_counters(struct perf *perf, uint64_t now_us)
 {
+	perf->status.reset_us = now_us;
 	for (uint32_t port = 0; port < perf->record_count; port++) {
 		struct record *record = &perf->records[port];
 

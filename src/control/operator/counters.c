@@ -1,0 +1,270 @@
+/* `weft counters` for people and `weft samples` for programs. */
+#include "control/operator/counters.h"
+
+#include <math.h>
+
+#include "control/commands.h"
+#include "control/operator/describe.h"
+#include "control/operator/links.h"
+#include "sm/sm.h"
+
+enum { PORTS_MAX = 20000, PAGE_PORTS = 512 };
+
+static bool has_errors(const struct perf_reading *reading)
+{
+	for (unsigned i = 0; i < COUNTER_COUNT; i++)
+		if (COUNTERS_ERRORS & BIT(i) && reading->totals[i])
+			return true;
+	return false;
+}
+
+/* JSON's integers end at 2^63, which a device that lies can pass. */
+static json_t *describe_total(uint64_t total)
+{
+	return json_integer((json_int_t)MIN(total, INT64_MAX));
+}
+
+static json_t *describe_reading(const struct survey *survey, uint32_t port)
+{
+	const struct perf_reading *reading = survey_reading(survey, port);
+	json_t *totals = json_object(), *rising = json_array();
+
+	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
+		if (reading->counters & BIT(i))
+			json_object_set_new(totals, counter_fields[i].key,
+					    describe_total(reading->totals[i]));
+		if (reading->rising & BIT(i))
+			json_array_append_new(rising, json_string(counter_fields[i].key));
+	}
+	return json_pack("{so so so so so so so so so}", "port",
+			 describe_port(&survey->fabric, port), "peer",
+			 describe_port(&survey->fabric, port_far_end(&survey->fabric, port)),
+			 "read", describe_time((int64_t)reading->read_us + survey->wall_offset_us),
+			 "transmit_bytes_per_s", describe_number(reading->transmit_bytes),
+			 "receive_bytes_per_s", describe_number(reading->receive_bytes),
+			 "wait_ticks_per_s", describe_number(reading->wait_ticks), "errors_per_s",
+			 describe_number(reading->errors), "rising", rising, "totals", totals);
+}
+
+static int compare_error_rates(gconstpointer left, gconstpointer right, gpointer context)
+{
+	const struct perf_reading *readings = context;
+	double a = fmax(readings[*(const uint32_t *)left].errors, 0);
+	double b = fmax(readings[*(const uint32_t *)right].errors, 0);
+
+	return (a < b) - (a > b);
+}
+
+json_t *counters_report(const struct survey *survey, bool only_errors)
+{
+	g_autoptr(GArray) order = survey_ports(survey);
+	json_t *ports = json_array();
+	json_int_t read = 0, left_out = 0;
+
+	/* What goes wrong in one direction of a cable shows at its other end. */
+	if (survey->targets && order->len <= 2)
+		for (unsigned i = 0, count = order->len; i < count; i++)
+			g_array_append_vals(
+				order,
+				&survey->fabric.ports[g_array_index(order, uint32_t, i)].peer, 1);
+	else if (only_errors)
+		g_array_sort_with_data(order, compare_error_rates, survey->readings);
+	for (unsigned i = 0; i < order->len; i++) {
+		uint32_t port = g_array_index(order, uint32_t, i);
+		const struct perf_reading *reading = survey_reading(survey, port);
+
+		read += reading != NULL;
+		if (!reading || (only_errors && !has_errors(reading)))
+			continue;
+		if (json_array_size(ports) < PORTS_MAX)
+			json_array_append_new(ports, describe_reading(survey, port));
+		else
+			left_out++;
+	}
+	return json_pack("{sI sI so}", "ports_read", read, "left_out", left_out, "ports", ports);
+}
+
+static json_t *report_counters(struct survey *survey)
+{
+	bool only_errors = argument_flag(survey->arguments, "errors");
+	json_auto_t *result = counters_report(survey, only_errors);
+	const json_t *ports = json_object_get(result, "ports");
+
+	if (!member_integer(result, "ports_read")) {
+		error_set(&survey->error,
+			  "no counters have been read there; add --fresh, or turn "
+			  "polling on with 'weft perfmgr enable' or 'perfmgr TRUE'");
+		return NULL;
+	}
+	FOR_ITEMS(port, ports)
+		survey->bad_news |= only_errors && json_array_size(json_object_get(port, "rising"));
+	return json_incref(result);
+}
+
+static void await_sweep(struct call *call)
+{
+	if (survey_needs_master(call) &&
+	    perf_status(sm_perf(call->host->sm)).sweeps >= *(uint64_t *)call->state)
+		survey_reply(call, SURVEY_READINGS, report_counters);
+}
+
+static void handle_counters(struct call *call)
+{
+	if (!argument_flag(call->arguments, "fresh")) {
+		survey_reply(call, SURVEY_READINGS, report_counters);
+	} else if (!call->caller->may_change) {
+		call_fail(call, "only root and the user that runs weftd may use --fresh");
+	} else if (survey_needs_master(call)) {
+		uint64_t sweeps = perf_sweep(sm_perf(call->host->sm));
+
+		call->state = g_memdup2(&sweeps, sizeof(sweeps));
+		call->free_state = g_free;
+		call_await_turns(call, NEVER, await_sweep);
+	}
+}
+
+static bool is_rising(const json_t *port, const char *key)
+{
+	const json_t *rising = json_object_get(port, "rising");
+
+	FOR_ITEMS(name, rising)
+		if (g_strcmp0(json_string_value(name), key) == 0)
+			return true;
+	return false;
+}
+
+static void show_errors(struct table *table, const json_t *port)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (unsigned i = 0; COUNTERS_ERRORS & BIT(i); i++) {
+		const char *key = counter_fields[i].key;
+		int64_t total = member_integer(json_object_get(port, "totals"), key);
+
+		if (total)
+			g_string_append_printf(text, "%s%s %" PRId64 "%s", text->len ? ", " : "",
+					       counter_fields[i].name, total,
+					       is_rising(port, key) ? " (rising)" : "");
+	}
+	table_cell(table,
+		   json_array_size(json_object_get(port, "rising")) ? STYLE_BAD : STYLE_PLAIN, "%s",
+		   text->len ? text->str : "none");
+}
+
+void counters_show(const json_t *result, struct output *out)
+{
+	const json_t *ports = json_object_get(result, "ports");
+
+	if (!json_array_size(ports)) {
+		output_line(out, "No errors on the %" PRId64 " ports that were read.",
+			    member_integer(result, "ports_read"));
+		return;
+	}
+
+	struct table *table = table_new("PORT|PEER|SENDS|RECEIVES|WAIT TICKS/S|ERRORS");
+
+	FOR_ITEMS(port, ports) {
+		const json_t *wait = json_object_get(port, "wait_ticks_per_s");
+
+		table_cell(table, STYLE_PLAIN, "%s", show_port(json_object_get(port, "port")).text);
+		table_cell(table, STYLE_PLAIN, "%s", show_port(json_object_get(port, "peer")).text);
+		table_cell(table, STYLE_PLAIN, "%s",
+			   show_bytes_rate(json_object_get(port, "transmit_bytes_per_s")).text);
+		table_cell(table, STYLE_PLAIN, "%s",
+			   show_bytes_rate(json_object_get(port, "receive_bytes_per_s")).text);
+		if (json_is_number(wait))
+			table_cell(table, STYLE_PLAIN, "%.0f", json_number_value(wait));
+		else
+			table_cell(table, STYLE_PLAIN, "-");
+		show_errors(table, port);
+		table_end_row(table);
+	}
+	table_finish(table, out);
+	if (member_integer(result, "left_out"))
+		output_line(out, "and %" PRId64 " more; name a node, or add --errors",
+			    member_integer(result, "left_out"));
+}
+
+const struct command command_counters = {
+	.name = "counters",
+	.summary = "Show ports' traffic and errors",
+	.details = "For an adapter or one port, the cable's other end is shown too. With --json,\n"
+		   "every counter's total is given.",
+	.example = "counters --errors",
+	.arguments = { { "node", ARGUMENT_OPTIONAL, "only this node or port" },
+		       { "errors", ARGUMENT_FLAG,
+			 "only ports with errors, worst first; exit with 1 if any are rising" },
+		       { "fresh", ARGUMENT_FLAG,
+			 "read the counters first, even with perfmgr off" } },
+	.handle = handle_counters,
+	.render = counters_show,
+};
+
+static json_t *describe_end(const struct fabric *fabric, uint32_t port)
+{
+	if (port == NO_INDEX)
+		return json_null();
+
+	const struct fabric_node *node = fabric_node_of(fabric, port);
+
+	return json_pack("[s o s i i]", node->name, describe_guid(node->info.node_guid),
+			 node_kind_name(node), fabric->ports[fabric_end_port(fabric, port)].lid,
+			 fabric->ports[port].number);
+}
+
+static json_t *describe_sample(const struct sm *sm, uint32_t port)
+{
+	const struct fabric *fabric = sm_fabric(sm);
+	struct perf_reading reading = { 0 };
+	json_t *totals = json_array();
+
+	perf_reading(sm_perf(sm), port, &reading);
+	for (unsigned i = 0; reading.counters && i < COUNTER_COUNT; i++)
+		json_array_append_new(totals, reading.counters & BIT(i)
+						      ? describe_total(reading.totals[i])
+						      : json_null());
+	return json_pack("[o o o o]", describe_end(fabric, port),
+			 describe_end(fabric, fabric->ports[port].peer),
+			 describe_number(links_capacity(fabric, port)), totals);
+}
+
+static void handle_samples(struct call *call)
+{
+	const struct fabric *fabric = sm_fabric(call->host->sm);
+	g_autoptr(GError) error = NULL;
+	uint64_t port = 0;
+
+	if (!argument_number(call->arguments, "from", UINT32_MAX, &port, &error)) {
+		call_fail_usage(call, "%s", error->message);
+		return;
+	}
+
+	json_t *samples = json_array(), *names = json_array();
+
+	for (unsigned i = 0; i < COUNTER_COUNT; i++)
+		json_array_append_new(names, json_string(counter_fields[i].key));
+	for (; port < fabric->port_count && json_array_size(samples) < PAGE_PORTS; port++)
+		if (fabric->ports[port].peer != NO_INDEX)
+			json_array_append_new(samples, describe_sample(call->host->sm, port));
+	call_reply(call, json_pack("{so so so}", "counters", names, "samples", samples, "next",
+				   port < fabric->port_count ? json_sprintf("%" PRIu64, port)
+							     : json_null()));
+}
+
+static void render_samples(const json_t *result, struct output *out)
+{
+	output_line(out, "%zu ports on this page; add --json to get them.",
+		    json_array_size(json_object_get(result, "samples")));
+}
+
+const struct command command_samples = {
+	.name = "samples",
+	.summary = "Give every linked port's counters in compact JSON, a page at a time",
+	.details =
+		"A sample is [end, peer's end, bytes a second that the link can carry, totals],\n"
+		"and an end is [name, guid, kind, lid, port].",
+	.example = "samples --json",
+	.arguments = { { "from", ARGUMENT_VALUE, "the \"next\" of the page before" } },
+	.handle = handle_samples,
+	.render = render_samples,
+};

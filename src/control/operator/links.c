@@ -1,0 +1,121 @@
+#include "control/operator/links.h"
+
+#include <math.h>
+
+#include "control/operator/describe.h"
+
+GArray *links_list(const struct survey *survey)
+{
+	const struct fabric *fabric = &survey->fabric;
+	g_autoptr(GArray) ports = survey_ports(survey);
+	g_autofree bool *listed = g_new0(bool, fabric->port_count);
+	GArray *links = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i), far = port_far_end(fabric, port);
+
+		if (far == NO_INDEX ? port_state(fabric, port) == LINK_DOWN : listed[far])
+			continue;
+		/* Nothing is known of a cable between two nodes that are both gone. */
+		if (far != NO_INDEX && !survey->targets && !fabric->ports[port].known &&
+		    !fabric->ports[far].known)
+			continue;
+		listed[port] = true;
+		g_array_append_val(links, port);
+	}
+	return links;
+}
+
+const struct finding *links_worst_finding(const struct survey *survey, uint32_t port)
+{
+	uint32_t far = port_far_end(&survey->fabric, port);
+	const struct finding *here = survey->worst[port];
+	const struct finding *there = far == NO_INDEX ? NULL : survey->worst[far];
+
+	return !here || (there && there->kind->severity > here->kind->severity) ? there : here;
+}
+
+bool links_has_problem(const struct survey *survey, uint32_t port)
+{
+	return strcmp(survey_link_state(survey, port), "active") != 0 ||
+	       links_worst_finding(survey, port);
+}
+
+double links_capacity(const struct fabric *fabric, uint32_t port)
+{
+	enum link_speed speed = fabric_port_speed(fabric, port);
+	double coding = speed <= SPEED_QDR ? 8 / 10.0 : speed == SPEED_FDR ? 64 / 66.0 : 1;
+
+	return fabric_port_rate_mbps(fabric, port) * 1e6 / 8 * coding;
+}
+
+double links_load(const struct survey *survey, uint32_t port)
+{
+	const struct perf_reading *reading = survey_reading(survey, port);
+
+	if (!reading)
+		reading = survey_reading(survey, survey->fabric.ports[port].peer);
+	if (!reading)
+		return NAN;
+	return fmax(reading->transmit_bytes, reading->receive_bytes) /
+	       links_capacity(&survey->fabric, port);
+}
+
+double links_error_rate(const struct survey *survey, uint32_t port)
+{
+	const struct perf_reading *near = survey_reading(survey, port);
+	const struct perf_reading *far = survey_reading(survey, survey->fabric.ports[port].peer);
+	double here = near ? near->errors : NAN, there = far ? far->errors : NAN;
+
+	return isnan(here) || isnan(there) ? fmax(here, there) : here + there;
+}
+
+json_t *links_describe(const struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = &survey->fabric;
+	const struct finding *finding = links_worst_finding(survey, port);
+	uint32_t far = port_far_end(fabric, port);
+	uint64_t since_us = MAX(fabric->ports[port].state_since_us,
+				far == NO_INDEX ? 0 : fabric->ports[far].state_since_us);
+	struct link_ability best;
+	bool slow = perf_link_is_slow(fabric, port, &best);
+
+	return json_pack("{so so ss so sI so so* so so ss?}", "from", describe_port(fabric, port),
+			 "to", describe_port(fabric, far), "state", survey_link_state(survey, port),
+			 "since", describe_time((int64_t)since_us + survey->wall_offset_us),
+			 "age_s", (json_int_t)((survey->now_us - since_us) / SECONDS(1)), "speed",
+			 describe_speed(fabric, port), "possible_speed",
+			 slow ? json_sprintf("%ux %s", best.lanes, link_speed_name(best.speed))
+			      : NULL,
+			 "load", describe_number(links_load(survey, port)), "errors_per_s",
+			 describe_number(links_error_rate(survey, port)), "finding",
+			 finding ? finding->kind->name : NULL);
+}
+
+void links_show(const json_t *links, struct output *out)
+{
+	struct table *table = table_new("FROM|TO|STATE|FOR|SPEED|LOAD|FINDING");
+
+	FOR_ITEMS(link, links) {
+		const json_t *load = json_object_get(link, "load"),
+			     *to = json_object_get(link, "to");
+		const char *state = member_text(link, "state");
+
+		table_cell(table, STYLE_PLAIN, "%s", show_port(json_object_get(link, "from")).text);
+		table_cell(table, STYLE_PLAIN, "%s", json_is_object(to) ? show_port(to).text : "?");
+		table_cell(table, show_state_style(state), "%s", state);
+		table_cell(table, STYLE_PLAIN, "%s", show_age(member_number(link, "age_s")).text);
+		if (*member_text(link, "possible_speed"))
+			table_cell(table, STYLE_WARNING, "%s, not %s", member_text(link, "speed"),
+				   member_text(link, "possible_speed"));
+		else
+			table_cell(table, STYLE_PLAIN, "%s", member_text(link, "speed"));
+		if (json_is_number(load))
+			table_cell(table, STYLE_PLAIN, "%.0f%%", 100 * json_number_value(load));
+		else
+			table_cell(table, STYLE_FAINT, "-");
+		table_cell(table, STYLE_WARNING, "%s", member_text(link, "finding"));
+		table_end_row(table);
+	}
+	table_finish(table, out);
+}

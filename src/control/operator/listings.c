@@ -1,0 +1,198 @@
+/* `weft nodes` and `weft links`. */
+#include "control/commands.h"
+#include "control/operator/describe.h"
+#include "control/operator/links.h"
+
+static json_t *describe_node(const struct survey *survey, uint32_t index)
+{
+	const struct fabric *fabric = &survey->fabric;
+	const struct fabric_node *node = &fabric->nodes[index];
+	uint32_t home = names_port(fabric, &(struct target){ index, NO_INDEX });
+	unsigned active = 0;
+
+	for (unsigned number = 1; number <= node->info.port_count; number++)
+		active += port_state(fabric, node->first_port + number) == LINK_ACTIVE;
+
+	const char *state = !node->present		     ? "absent"
+			    : survey->drained[home]	     ? "drained"
+			    : fabric->ports[home].in_service ? "active"
+							     : "waiting";
+
+	return json_pack("{ss so so ss ss si si si so}", "name", node->name, "guid",
+			 describe_guid(node->info.node_guid), "port_guid",
+			 describe_guid(fabric->ports[home].guid), "kind", node_kind_name(node),
+			 "state", state, "lid", fabric->ports[home].lid, "ports",
+			 node->info.port_count, "active_ports", active, "attached_to",
+			 describe_port(fabric, port_far_end(fabric, home)));
+}
+
+static json_t *report_nodes(struct survey *survey)
+{
+	g_autoptr(GArray) order = survey_nodes(survey);
+	bool switches = argument_flag(survey->arguments, "switches");
+	bool hosts = argument_flag(survey->arguments, "hosts");
+	json_t *nodes = json_array();
+
+	for (unsigned i = 0; i < order->len; i++) {
+		uint32_t node = g_array_index(order, uint32_t, i);
+		enum endpoint_kind kind = node_kind(&survey->fabric.nodes[node]);
+
+		if ((!switches && !hosts) || (switches && kind == ENDPOINT_SWITCH) ||
+		    (hosts && kind == ENDPOINT_HOST))
+			json_array_append_new(nodes, describe_node(survey, node));
+	}
+	return json_pack("{so}", "nodes", nodes);
+}
+
+static void handle_nodes(struct call *call)
+{
+	survey_reply(call, 0, report_nodes);
+}
+
+static void render_nodes(const json_t *result, struct output *out)
+{
+	const json_t *nodes = json_object_get(result, "nodes");
+	struct table *table =
+		table_new("NAME|KIND|STATE|LID|GUID|PORT GUID|ACTIVE PORTS|ATTACHED TO");
+
+	FOR_ITEMS(node, nodes) {
+		const char *state = member_text(node, "state");
+
+		table_cell(table, STYLE_PLAIN, "%s", member_text(node, "name"));
+		table_cell(table, STYLE_PLAIN, "%s", member_text(node, "kind"));
+		table_cell(table, show_state_style(state), "%s", state);
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(node, "lid"));
+		table_cell(table, STYLE_PLAIN, "%s", member_text(node, "guid"));
+		table_cell(table, STYLE_PLAIN, "%s", member_text(node, "port_guid"));
+		table_cell(table, STYLE_PLAIN, "%" PRId64 " of %" PRId64,
+			   member_integer(node, "active_ports"), member_integer(node, "ports"));
+		table_cell(table, STYLE_PLAIN, "%s",
+			   show_port(json_object_get(node, "attached_to")).text);
+		table_end_row(table);
+	}
+	table_finish(table, out);
+}
+
+const struct command command_nodes = {
+	.name = "nodes",
+	.summary = "List switches, hosts and routers, with those that have left",
+	.example = "nodes --hosts rack12",
+	.arguments = { { "node", ARGUMENT_OPTIONAL, "only those that fit this name" },
+		       { "switches", ARGUMENT_FLAG, "only switches" },
+		       { "hosts", ARGUMENT_FLAG, "only hosts" } },
+	.handle = handle_nodes,
+	.render = render_nodes,
+};
+
+static json_t *report_links(struct survey *survey)
+{
+	g_autoptr(GArray) ports = links_list(survey);
+	bool only_problems = argument_flag(survey->arguments, "problems");
+	json_t *links = json_array();
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i);
+
+		if (!only_problems || links_has_problem(survey, port))
+			json_array_append_new(links, links_describe(survey, port));
+	}
+	survey->bad_news = only_problems && json_array_size(links);
+	return json_pack("{so}", "links", links);
+}
+
+static void handle_links(struct call *call)
+{
+	survey_reply(call, SURVEY_READINGS, report_links);
+}
+
+static void render_links(const json_t *result, struct output *out)
+{
+	const json_t *links = json_object_get(result, "links");
+
+	if (json_array_size(links))
+		links_show(links, out);
+	else
+		output_line(out, "No such links.");
+}
+
+const struct command command_links = {
+	.name = "links",
+	.summary = "List cables with their state, speed and load, and those that were lost",
+	.example = "links --problems",
+	.arguments = { { "node", ARGUMENT_OPTIONAL, "only the links of this node or port" },
+		       { "problems", ARGUMENT_FLAG,
+			 "only those that are not active or have a finding; exit with 1 if any" } },
+	.handle = handle_links,
+	.render = render_links,
+};
+
+/* For each node its place in the map's list, or NO_INDEX. */
+static uint32_t *map_nodes(const struct survey *survey, json_t *nodes)
+{
+	const struct fabric *fabric = &survey->fabric;
+	g_autoptr(GArray) order = survey_nodes(survey);
+	g_autofree uint16_t *levels = survey_levels(survey, 0.5);
+	uint32_t *places = g_new(uint32_t, fabric->node_count);
+
+	for (unsigned i = 0; i < order->len; i++) {
+		uint32_t index = g_array_index(order, uint32_t, i);
+		const struct fabric_node *node = &fabric->nodes[index];
+		uint32_t home = names_port(fabric, &(struct target){ index, NO_INDEX });
+
+		places[index] = i;
+		json_array_append_new(
+			nodes, json_pack("[s o s i i b]", node->name,
+					 describe_guid(node->info.node_guid), node_kind_name(node),
+					 fabric->ports[home].lid, levels[index], node->present));
+	}
+	return places;
+}
+
+static json_t *report_map(struct survey *survey)
+{
+	const struct fabric *fabric = &survey->fabric;
+	g_autoptr(GArray) ports = links_list(survey);
+	json_t *nodes = json_array(), *links = json_array();
+	g_autofree uint32_t *places = map_nodes(survey, nodes);
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i), far = port_far_end(fabric, port);
+		const struct finding *finding = links_worst_finding(survey, port);
+
+		if (far == NO_INDEX)
+			continue;
+		json_array_append_new(
+			links,
+			json_pack("[i i i i s s? o o]", places[fabric->ports[port].node],
+				  fabric->ports[port].number, places[fabric->ports[far].node],
+				  fabric->ports[far].number, survey_link_state(survey, port),
+				  finding ? severity_name(finding->kind->severity) : NULL,
+				  describe_number(links_load(survey, port)),
+				  describe_number(links_error_rate(survey, port))));
+	}
+	return json_pack("{sI so so}", "generation", (json_int_t)survey->generation, "nodes", nodes,
+			 "links", links);
+}
+
+static void handle_map(struct call *call)
+{
+	survey_reply(call, SURVEY_READINGS, report_map);
+}
+
+static void render_map(const json_t *result, struct output *out)
+{
+	output_line(out, "%zu nodes and %zu links; add --json to get them.",
+		    json_array_size(json_object_get(result, "nodes")),
+		    json_array_size(json_object_get(result, "links")));
+}
+
+const struct command command_map = {
+	.name = "map",
+	.summary = "Give the whole fabric in compact JSON, for programs that draw it",
+	.details =
+		"A node is [name, guid, kind, lid, level, present]. A link is [node, port, node,\n"
+		"port, state, worst severity, load, errors a second], with nodes by their place.",
+	.example = "map --json",
+	.handle = handle_map,
+	.render = render_map,
+};

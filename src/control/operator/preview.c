@@ -1,0 +1,160 @@
+#include "control/operator/preview.h"
+
+#include "base/guid_map.h"
+#include "control/operator/describe.h"
+#include "control/operator/survey.h"
+#include "plan/pkeys.h"
+
+enum { PORTS_SHOWN = 200 };
+
+/* The keys of `set` that `other` lacks, named as `settings` names them. */
+static json_t *keys_beyond(const struct pkey_set *set, const struct pkey_set *other,
+			   const struct settings *settings, bool *scratch)
+{
+	json_t *keys = json_array();
+
+	for (unsigned i = 0; i < other->keys->len; i++)
+		scratch[g_array_index(other->keys, uint16_t, i)] = true;
+	for (unsigned i = 0; i < set->keys->len; i++) {
+		uint16_t key = g_array_index(set->keys, uint16_t, i);
+		const struct partition *partition =
+			partitions_find(settings->policy->partitions, key);
+
+		if (!scratch[key])
+			json_array_append_new(
+				keys,
+				json_pack("{so so ss}", "partition",
+					  describe_text(partition ? partition->name : ""), "pkey",
+					  describe_pkey(key & PKEY_DEFAULT), "membership",
+					  key & PKEY_FULL ? "full" : "limited"));
+	}
+	for (unsigned i = 0; i < other->keys->len; i++)
+		scratch[g_array_index(other->keys, uint16_t, i)] = false;
+	return keys;
+}
+
+static json_t *compare_ports(const struct survey *survey, const struct settings *fresh)
+{
+	const struct fabric *fabric = &survey->fabric;
+	g_autoptr(GArray) ports = survey_end_ports(survey);
+	g_autofree bool *scratch = g_new0(bool, UINT16_MAX + 1);
+	struct pkey_set before = { 0 }, after = { 0 };
+	json_t *changed = json_array();
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i);
+		uint64_t guid = fabric->ports[port].guid;
+		enum node_type type = fabric_node_of(fabric, port)->info.type;
+
+		pkeys_granted(survey->settings, guid, type, port == fabric->own_port, &before);
+		pkeys_granted(fresh, guid, type, port == fabric->own_port, &after);
+
+		json_auto_t *gains = keys_beyond(&after, &before, fresh, scratch);
+		json_auto_t *losses = keys_beyond(&before, &after, survey->settings, scratch);
+
+		if (json_array_size(gains) || json_array_size(losses))
+			json_array_append_new(changed, json_pack("{so so sO sO}", "port",
+								 describe_port(fabric, port),
+								 "port_guid", describe_guid(guid),
+								 "gains", gains, "loses", losses));
+	}
+	pkey_set_clear(&before);
+	pkey_set_clear(&after);
+	return changed;
+}
+
+/* A GUID that no port has is often a node's GUID in a port's place, or a slip of the finger. */
+static json_t *find_strangers(const struct survey *survey, const struct settings *fresh)
+{
+	const struct fabric *fabric = &survey->fabric;
+	const GArray *grants = fresh->policy->partitions->by_guid;
+	g_autoptr(GHashTable) seen = guid_map_new();
+	json_t *strangers = json_array();
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		guid_map_set(seen, fabric->ports[port].guid, port);
+	for (unsigned i = 0; i < grants->len; i++) {
+		uint64_t guid = g_array_index(grants, struct partition_grant, i).guid;
+
+		if (guid_map_get(seen, guid) == NO_INDEX)
+			json_array_append_new(strangers, describe_guid(guid));
+		guid_map_set(seen, guid, 0);
+	}
+	return strangers;
+}
+
+static json_t *report_preview(struct survey *survey)
+{
+	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+	struct settings *fresh = settings_reload(survey->settings, NULL, notices, &survey->error);
+
+	if (!fresh) {
+		g_prefix_error(&survey->error, "a reload would be refused: ");
+		return NULL;
+	}
+
+	g_autoptr(GPtrArray) changes = settings_changes(survey->settings, fresh);
+	json_t *result =
+		json_pack("{sb so so so so}", "dry_run", true, "changes", describe_texts(changes),
+			  "notices", describe_texts(notices), "ports", compare_ports(survey, fresh),
+			  "unknown_guids", find_strangers(survey, fresh));
+
+	settings_unref(fresh);
+	return result;
+}
+
+void preview_handle(struct call *call)
+{
+	survey_reply(call, 0, report_preview);
+}
+
+static void render_keys(struct table *table, enum style style, const json_t *keys)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	FOR_ITEMS(key, keys)
+		g_string_append_printf(text, "%s%s %s (%s)", key_index ? ", " : "",
+				       member_text(key, "partition"), member_text(key, "pkey"),
+				       member_text(key, "membership"));
+	table_cell(table, style, "%s", text->len ? text->str : "-");
+}
+
+static void render_ports(const json_t *ports, struct output *out)
+{
+	struct table *table = table_new("PORT|PORT GUID|WOULD GAIN|WOULD LOSE");
+
+	for (size_t i = 0; i < MIN(json_array_size(ports), PORTS_SHOWN); i++) {
+		const json_t *port = json_array_get(ports, i);
+
+		table_cell(table, STYLE_PLAIN, "%s", show_port(json_object_get(port, "port")).text);
+		table_cell(table, STYLE_PLAIN, "%s", member_text(port, "port_guid"));
+		render_keys(table, STYLE_GOOD, json_object_get(port, "gains"));
+		render_keys(table, STYLE_BAD, json_object_get(port, "loses"));
+		table_end_row(table);
+	}
+	table_finish(table, out);
+	if (json_array_size(ports) > PORTS_SHOWN)
+		output_line(out, "and %zu more ports, which --json lists",
+			    json_array_size(ports) - PORTS_SHOWN);
+}
+
+void preview_render(const json_t *result, struct output *out)
+{
+	const json_t *changes = json_object_get(result, "changes");
+	const json_t *ports = json_object_get(result, "ports");
+	const json_t *strangers = json_object_get(result, "unknown_guids");
+
+	output_line(out, json_array_size(changes) ? "A reload would change:"
+						  : "A reload would change no setting.");
+	show_texts(changes, "  ", out);
+	show_texts(json_object_get(result, "notices"), "Note: ", out);
+	if (json_array_size(ports))
+		render_ports(ports, out);
+	else
+		output_line(out, "No port would gain or lose a partition.");
+	if (json_array_size(strangers))
+		output_line(
+			out,
+			"No port in the fabric has these GUIDs ('weft nodes' shows port GUIDs):");
+	show_texts(strangers, "  ", out);
+}

@@ -1,0 +1,193 @@
+#include "control/operator/slurm.h"
+
+#include "control/operator/describe.h"
+
+#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_."
+
+struct tree {
+	const struct fabric *fabric;
+	GArray *order;	     /* of nodes */
+	uint16_t *levels;    /* by node */
+	char **names;	     /* by node: what Slurm calls a switch or a host; NULL if unusable */
+	GPtrArray **members; /* by node: a switch's hosts or lower switches, as slots of `names` */
+	bool *has_parent;
+};
+
+/* By custom a description starts with the host's name, unless the firmware's is still there. */
+static char *host_name(const struct fabric_node *node)
+{
+	size_t length = strspn(node->name, NAME_CHARACTERS);
+
+	if (!length || (node->name[length] && node->name[length] != ' ') ||
+	    strstr(node->name, "Mellanox Technologies") ||
+	    g_str_has_prefix(node->name, "localhost") || g_str_has_prefix(node->name, "0x"))
+		return NULL;
+	return g_strndup(node->name, length);
+}
+
+/* A switch whose description is no name, or not its alone, goes by its GUID. */
+static void name_nodes(struct tree *tree)
+{
+	const struct fabric *fabric = tree->fabric;
+	g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		const struct fabric_node *node = &fabric->nodes[fabric->switches[sw].node];
+
+		if (node->present)
+			g_hash_table_insert(
+				uses, node->name,
+				GUINT_TO_POINTER(1 + g_hash_table_contains(uses, node->name)));
+	}
+	for (uint32_t index = 0; index < fabric->node_count; index++) {
+		const struct fabric_node *node = &fabric->nodes[index];
+
+		if (node_kind(node) == ENDPOINT_HOST)
+			tree->names[index] = host_name(node);
+		else if (node->sw == NO_INDEX)
+			continue;
+		else if (GPOINTER_TO_UINT(g_hash_table_lookup(uses, node->name)) == 1 &&
+			 !node->name[strspn(node->name, NAME_CHARACTERS)])
+			tree->names[index] = g_strdup(node->name);
+		else
+			tree->names[index] =
+				g_strdup_printf("sw-%016" PRIx64, node->info.node_guid);
+	}
+}
+
+static int compare_names(gconstpointer a, gconstpointer b)
+{
+	return strverscmp(**(char **const *)a, **(char **const *)b);
+}
+
+static gboolean same_name(gconstpointer a, gconstpointer b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b) == 0;
+}
+
+/* Hosts that are down for now stay where they were last seen, as Slurm still has them. */
+static void find_members(struct tree *tree, uint32_t index)
+{
+	const struct fabric *fabric = tree->fabric;
+	const struct fabric_node *node = &fabric->nodes[index];
+	GPtrArray *members = g_ptr_array_new();
+
+	for (unsigned number = 1; number <= node->info.port_count; number++) {
+		uint32_t far = port_far_end(fabric, node->first_port + number);
+		uint32_t lower = far == NO_INDEX ? index : fabric->ports[far].node;
+
+		if (tree->levels[lower] + 1 != tree->levels[index] || !tree->names[lower] ||
+		    (tree->levels[lower] && !tree->members[lower]) ||
+		    g_ptr_array_find_with_equal_func(members, &tree->names[lower], same_name, NULL))
+			continue;
+		g_ptr_array_add(members, &tree->names[lower]);
+		tree->has_parent[lower] = true;
+	}
+	g_ptr_array_sort(members, compare_names);
+	if (members->len)
+		tree->members[index] = members;
+	else
+		g_ptr_array_unref(members);
+}
+
+static void write_switch(GString *out, const char *name, const char *key, const GPtrArray *members)
+{
+	g_string_append_printf(out, "SwitchName=%s %s=", name, key);
+	for (unsigned i = 0; i < members->len; i++)
+		g_string_append_printf(out, "%s%s", i ? "," : "", *(char **)members->pdata[i]);
+	g_string_append_c(out, '\n');
+}
+
+static unsigned count_leaves(const struct tree *tree, uint32_t top, uint32_t *visited)
+{
+	g_autoptr(GArray) stack = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	unsigned leaves = 0;
+
+	g_array_append_val(stack, top);
+	for (unsigned i = 0; i < stack->len; i++) {
+		uint32_t node = g_array_index(stack, uint32_t, i);
+
+		leaves += tree->levels[node] == 1;
+		for (unsigned j = 0; tree->levels[node] > 1 && j < tree->members[node]->len; j++) {
+			uint32_t lower = (char **)tree->members[node]->pdata[j] - tree->names;
+
+			if (visited[lower] != top + 1)
+				g_array_append_val(stack, lower);
+			visited[lower] = top + 1;
+		}
+	}
+	return leaves;
+}
+
+/* Slurm starts no job across hosts that share no switch, as on a torus or a dragonfly. */
+static void write_root(const struct tree *tree, GString *out)
+{
+	g_autoptr(GPtrArray) tops = g_ptr_array_new();
+	g_autofree uint32_t *visited = g_new0(uint32_t, tree->fabric->node_count);
+	unsigned leaves = 0, most = 0;
+
+	for (unsigned i = 0; i < tree->order->len; i++) {
+		uint32_t node = g_array_index(tree->order, uint32_t, i);
+
+		if (!tree->members[node])
+			continue;
+		leaves += tree->levels[node] == 1;
+		if (tree->has_parent[node])
+			continue;
+
+		unsigned below = count_leaves(tree, node, visited);
+
+		most = MAX(most, below);
+		g_ptr_array_add(tops, &tree->names[node]);
+	}
+	if (most == leaves)
+		return;
+	g_string_append(out, "# No real switch is above all the others, so this one is made up.\n");
+	write_switch(out, "weft-root", "Switches", tops);
+}
+
+static void write_levels(struct tree *tree, GString *out)
+{
+	for (unsigned level = 1, found = 1; found; level++) {
+		found = 0;
+		for (unsigned i = 0; i < tree->order->len; i++) {
+			uint32_t node = g_array_index(tree->order, uint32_t, i);
+
+			if (tree->levels[node] != level || !tree->fabric->nodes[node].present)
+				continue;
+			found++;
+			find_members(tree, node);
+			if (tree->members[node])
+				write_switch(out, tree->names[node],
+					     level == 1 ? "Nodes" : "Switches",
+					     tree->members[node]);
+		}
+	}
+}
+
+char *slurm_format(const struct survey *survey)
+{
+	const struct fabric *fabric = &survey->fabric;
+	g_autoptr(GArray) order = survey_nodes(survey);
+	g_autofree uint16_t *levels = survey_levels(survey, 0);
+	g_autofree char **names = g_new0(char *, fabric->node_count);
+	g_autofree GPtrArray **members = g_new0(GPtrArray *, fabric->node_count);
+	g_autofree bool *has_parent = g_new0(bool, fabric->node_count);
+	struct tree tree = { fabric, order, levels, names, members, has_parent };
+	GString *out = g_string_new("# topology.conf for topology/tree, written by Weft\n");
+
+	name_nodes(&tree);
+	write_levels(&tree, out);
+	write_root(&tree, out);
+	for (uint32_t node = 0; node < fabric->node_count; node++) {
+		if (!names[node] && node_kind(&fabric->nodes[node]) == ENDPOINT_HOST)
+			g_string_append_printf(
+				out,
+				"# Left out: " GUID_FORMAT
+				", whose description does not start with a host name\n",
+				fabric->nodes[node].info.node_guid);
+		g_free(names[node]);
+		g_clear_pointer(&members[node], g_ptr_array_unref);
+	}
+	return g_string_free(out, FALSE);
+}

@@ -1,0 +1,217 @@
+/* `weft partitions` and `weft groups`. */
+#include "base/guid_map.h"
+#include "control/commands.h"
+#include "control/operator/describe.h"
+#include "control/operator/survey.h"
+#include "sa/registrations.h"
+
+struct tally {
+	unsigned full, limited;
+	json_t *members; /* NULL unless they are asked for */
+};
+
+/* Counts what the ports confirmed, which is what holds, rather than what the policy grants. */
+static void tally_port(const struct fabric *fabric, uint32_t index, struct tally *tallies,
+		       bool list_members)
+{
+	const struct fabric_port *port = &fabric->ports[index];
+
+	for (unsigned i = 0; i < port->pkey_count; i++) {
+		struct tally *tally = &tallies[port->pkeys[i] & PKEY_DEFAULT];
+		bool full = port->pkeys[i] & PKEY_FULL;
+
+		if (tally == tallies)
+			continue;
+		tally->full += full;
+		tally->limited += !full;
+		if (!list_members)
+			continue;
+		if (!tally->members)
+			tally->members = json_array();
+		json_array_append_new(tally->members,
+				      json_pack("{so so ss}", "port", describe_port(fabric, index),
+						"port_guid", describe_guid(port->guid),
+						"membership", full ? "full" : "limited"));
+	}
+}
+
+static json_t *report_partitions(struct survey *survey)
+{
+	const struct fabric *fabric = &survey->fabric;
+	g_autofree struct tally *tallies = g_new0(struct tally, PKEY_DEFAULT + 1);
+	g_autoptr(GArray) ports = survey_end_ports(survey);
+	json_t *partitions = json_array();
+
+	for (unsigned i = 0; i < ports->len; i++)
+		tally_port(fabric, g_array_index(ports, uint32_t, i), tallies,
+			   argument_flag(survey->arguments, "members"));
+	for (unsigned pkey = 1; pkey <= PKEY_DEFAULT; pkey++) {
+		const struct tally *tally = &tallies[pkey];
+		const struct partition *partition =
+			partitions_find(survey->settings->policy->partitions, pkey);
+
+		if (!tally->full && !tally->limited && (!partition || survey->targets))
+			continue;
+		json_array_append_new(
+			partitions,
+			json_pack("{so so si si si so*}", "name",
+				  partition ? describe_text(partition->name) : json_null(), "pkey",
+				  describe_pkey(pkey), "sl", partition ? partition->sl : 0, "full",
+				  tally->full, "limited", tally->limited, "members",
+				  tally->members));
+	}
+	return json_pack("{so}", "partitions", partitions);
+}
+
+static void handle_partitions(struct call *call)
+{
+	survey_reply(call, SURVEY_PKEYS, report_partitions);
+}
+
+/* Under the table, the members of each of its rows. */
+static void render_members(const json_t *rows, const char *title_key, const char *role_key,
+			   struct output *out)
+{
+	FOR_ITEMS(row, rows) {
+		const json_t *members = json_object_get(row, "members");
+
+		if (!json_array_size(members))
+			continue;
+
+		struct table *table = table_new(NULL);
+
+		output_end_line(out);
+		output_text(out, STYLE_HEADING, "%s", member_text(row, title_key));
+		output_end_line(out);
+		FOR_ITEMS(member, members) {
+			table_cell(table, STYLE_PLAIN, "  %s",
+				   show_port(json_object_get(member, "port")).text);
+			table_cell(table, STYLE_PLAIN, "%s", member_text(member, "port_guid"));
+			table_cell(table, STYLE_PLAIN, "%s", member_text(member, role_key));
+			table_end_row(table);
+		}
+		table_finish(table, out);
+	}
+}
+
+static void render_partitions(const json_t *result, struct output *out)
+{
+	const json_t *partitions = json_object_get(result, "partitions");
+	struct table *table = table_new("NAME|P_KEY|SL|FULL|LIMITED");
+
+	FOR_ITEMS(partition, partitions) {
+		if (json_is_string(json_object_get(partition, "name")))
+			table_cell(table, STYLE_PLAIN, "%s", member_text(partition, "name"));
+		else
+			table_cell(table, STYLE_WARNING, "(not in the policy)");
+		table_cell(table, STYLE_PLAIN, "%s", member_text(partition, "pkey"));
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(partition, "sl"));
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(partition, "full"));
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(partition, "limited"));
+		table_end_row(table);
+	}
+	table_finish(table, out);
+	render_members(partitions, "pkey", "membership", out);
+}
+
+const struct command command_partitions = {
+	.name = "partitions",
+	.summary = "List partitions, and the ports that really hold their keys",
+	.example = "partitions --members",
+	.arguments = { { "node", ARGUMENT_OPTIONAL, "only those of this node or port" },
+		       { "members", ARGUMENT_FLAG, "list the members too" } },
+	.handle = handle_partitions,
+	.render = render_partitions,
+};
+
+static const char *join_state_name(uint8_t state)
+{
+	if (state & JOIN_FULL)
+		return "full";
+	return state & JOIN_NON_MEMBER ? "non-member" : "send-only";
+}
+
+static json_t *describe_group(const struct registered_group *group, json_t *members)
+{
+	const struct member_record *record = &group->record;
+
+	return json_pack("{ss so so si si si sb si so*}", "mgid", gid_format(record->mgid).text,
+			 "mlid", json_sprintf("0x%04x", record->mlid), "pkey",
+			 describe_pkey(record->pkey), "sl", record->sl, "mtu",
+			 mtu_code_bytes(record->mtu), "rate_mbps", sa_rate_mbps(record->rate),
+			 "predefined", group->predefined, "member_count", group->member_count,
+			 "members", members);
+}
+
+static json_t *report_groups(struct survey *survey)
+{
+	const struct fabric *fabric = &survey->fabric;
+	const struct registrations *all = survey->registrations;
+	g_autoptr(GHashTable) port_of_guid = guid_map_new();
+	g_autoptr(GArray) ports = survey_end_ports(survey);
+	json_t *groups = json_array();
+
+	for (unsigned i = 0; i < ports->len; i++)
+		guid_map_set(port_of_guid, fabric->ports[g_array_index(ports, uint32_t, i)].guid,
+			     g_array_index(ports, uint32_t, i));
+	for (unsigned i = 0; i < all->groups->len; i++) {
+		const struct registered_group *group =
+			&g_array_index(all->groups, struct registered_group, i);
+		json_auto_t *members =
+			argument_flag(survey->arguments, "members") ? json_array() : NULL;
+		bool wanted = !survey->targets;
+
+		for (uint32_t j = 0; j < group->member_count; j++) {
+			const struct registered_member *member = &g_array_index(
+				all->members, struct registered_member, group->first_member + j);
+			uint32_t port = guid_map_get(port_of_guid, member->port_guid);
+
+			wanted |= port != NO_INDEX;
+			if (members && port != NO_INDEX)
+				json_array_append_new(
+					members,
+					json_pack("{so so ss}", "port", describe_port(fabric, port),
+						  "port_guid", describe_guid(gid_guid(member->gid)),
+						  "join_state",
+						  join_state_name(member->join_state)));
+		}
+		if (wanted)
+			json_array_append_new(groups, describe_group(group, json_incref(members)));
+	}
+	return json_pack("{so}", "groups", groups);
+}
+
+static void handle_groups(struct call *call)
+{
+	survey_reply(call, SURVEY_GROUPS, report_groups);
+}
+
+static void render_groups(const json_t *result, struct output *out)
+{
+	const json_t *groups = json_object_get(result, "groups");
+	struct table *table = table_new("MGID|MLID|P_KEY|SL|MTU|RATE|MEMBERS");
+
+	FOR_ITEMS(group, groups) {
+		table_cell(table, STYLE_PLAIN, "%s", member_text(group, "mgid"));
+		table_cell(table, STYLE_PLAIN, "%s", member_text(group, "mlid"));
+		table_cell(table, STYLE_PLAIN, "%s", member_text(group, "pkey"));
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(group, "sl"));
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(group, "mtu"));
+		table_cell(table, STYLE_PLAIN, "%g Gb/s", member_number(group, "rate_mbps") / 1000);
+		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(group, "member_count"));
+		table_end_row(table);
+	}
+	table_finish(table, out);
+	render_members(groups, "mgid", "join_state", out);
+}
+
+const struct command command_groups = {
+	.name = "groups",
+	.summary = "List multicast groups",
+	.example = "groups node017",
+	.arguments = { { "node", ARGUMENT_OPTIONAL,
+			 "only those that this node or port has joined" },
+		       { "members", ARGUMENT_FLAG, "list the members too" } },
+	.handle = handle_groups,
+	.render = render_groups,
+};

@@ -1,0 +1,16 @@
+/*
+ * One scrape, in Prometheus's text format. The text of a large fabric runs to hundreds of
+ * megabytes, so only the numbers are held, and it is written as it is read. Belongs to one thread.
+ */
+#pragma once
+
+#include "web/site.h"
+
+struct metrics;
+
+/* Asks the daemon. If it does not answer, the metrics say so. */
+struct metrics *metrics_collect(const struct site *site, bool with_ports);
+void metrics_free(struct metrics *metrics);
+
+/* The next part of the text; 0 at its end. */
+size_t metrics_read(struct metrics *metrics, char *buffer, size_t room);

@@ -1,0 +1,180 @@
+#include "web/site.h"
+
+#include "control/operator/describe.h"
+#include "web/assets.h"
+#include "web/metrics.h"
+
+enum { DAEMON_TIMEOUT_S = 30, METRICS_BLOCK_BYTES = 64 << 10 };
+
+/* All that the web may ask of the daemon, with the arguments it may pass. None changes anything. */
+static const struct query {
+	const char *command;
+	const char *arguments[4];
+} queries[] = {
+	{ "status", { NULL } }, { "map", { NULL } },	    { "events", { "after", "last" } },
+	{ "why", { "node" } },	{ "counters", { "node" } }, { "path", { "from", "to", "pkey" } },
+};
+
+static const struct {
+	const char *suffix, *type;
+} media_types[] = {
+	{ ".html", "text/html; charset=utf-8" },
+	{ ".css", "text/css; charset=utf-8" },
+	{ ".js", "text/javascript; charset=utf-8" },
+	{ ".svg", "image/svg+xml" },
+};
+
+enum outcome site_ask(const struct site *site, const char *command, const json_t *arguments,
+		      json_t **result, GError **error)
+{
+	g_autofree char *path = client_find_socket(site->socket, error);
+	struct client_request request = {
+		.socket_path = path,
+		.command = command,
+		.arguments = arguments,
+		.timeout_s = DAEMON_TIMEOUT_S,
+	};
+
+	*result = NULL;
+	return path ? client_call(&request, result, error) : OUTCOME_UNREACHABLE;
+}
+
+/* Takes over the response. */
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
+			       struct MHD_Response *response)
+{
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, "Content-Type", type);
+	MHD_add_response_header(response, "Cache-Control", "no-cache");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Content-Security-Policy",
+				"default-src 'self'; base-uri 'none'; form-action 'none'");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, "Allow", "GET, HEAD");
+
+	enum MHD_Result queued = MHD_queue_response(connection, status, response);
+
+	MHD_destroy_response(response);
+	return queued;
+}
+
+static enum MHD_Result respond_json(struct MHD_Connection *connection, unsigned status,
+				    const json_t *value)
+{
+	char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+
+	if (!text)
+		return MHD_NO;
+	return respond(connection, status, "application/json",
+		       MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
+			      const char *reason)
+{
+	json_auto_t *body = json_pack("{so}", "error", describe_text(reason));
+
+	return respond_json(connection, status, body);
+}
+
+static enum MHD_Result answer_query(const struct site *site, struct MHD_Connection *connection,
+				    const struct query *query)
+{
+	json_auto_t *arguments = json_object(), *result = NULL;
+	g_autoptr(GError) error = NULL;
+
+	for (const char *const *name = query->arguments; *name; name++) {
+		const char *value =
+			MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, *name);
+
+		if (value && json_object_set_new(arguments, *name, json_string(value)) != 0)
+			return refuse(connection, MHD_HTTP_BAD_REQUEST,
+				      "an argument is not UTF-8 text");
+	}
+
+	enum outcome outcome = site_ask(site, query->command, arguments, &result, &error);
+
+	if (result)
+		return respond_json(connection, MHD_HTTP_OK, result);
+	if (outcome == OUTCOME_UNREACHABLE)
+		return refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error->message);
+	return refuse(connection,
+		      outcome == OUTCOME_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NOT_FOUND,
+		      error->message);
+}
+
+static ssize_t read_metrics(void *metrics, G_GNUC_UNUSED uint64_t position, char *buffer,
+			    size_t room)
+{
+	size_t length = metrics_read(metrics, buffer, room);
+
+	return length ? (ssize_t)length : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void free_metrics(void *metrics)
+{
+	metrics_free(metrics);
+}
+
+static enum MHD_Result answer_metrics(const struct site *site, struct MHD_Connection *connection)
+{
+	const char *ports = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "ports");
+
+	if (ports && strcmp(ports, "all") != 0 && strcmp(ports, "none") != 0)
+		return refuse(connection, MHD_HTTP_BAD_REQUEST, "ports must be all or none");
+	return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
+		       MHD_create_response_from_callback(
+			       MHD_SIZE_UNKNOWN, METRICS_BLOCK_BYTES, read_metrics,
+			       metrics_collect(site, g_strcmp0(ports, "none") != 0), free_metrics));
+}
+
+static enum MHD_Result answer_asset(struct MHD_Connection *connection, const char *name)
+{
+	const struct asset *asset = assets;
+
+	while (asset->name && strcmp(asset->name, *name ? name : "index.html") != 0)
+		asset++;
+	for (unsigned i = 0; asset->name && i < G_N_ELEMENTS(media_types); i++)
+		if (g_str_has_suffix(asset->name, media_types[i].suffix))
+			return respond(connection, MHD_HTTP_OK, media_types[i].type,
+				       MHD_create_response_from_buffer(
+					       strlen((const char *)asset->text),
+					       (void *)asset->text, MHD_RESPMEM_PERSISTENT));
+	return refuse(connection, MHD_HTTP_NOT_FOUND, "there is no such page");
+}
+
+/* A page from elsewhere could point its own name at 127.0.0.1, and so read the fabric. */
+static bool is_our_name(const struct site *site, const char *header)
+{
+	g_autofree char *uri = g_strconcat("//", header, NULL);
+	g_autofree char *name = NULL;
+
+	if (!site->on_loopback || !header)
+		return true;
+	if (!g_uri_split(uri, G_URI_FLAGS_NONE, NULL, NULL, &name, NULL, NULL, NULL, NULL, NULL) ||
+	    !name)
+		return false;
+	return g_hostname_is_ip_address(name) || g_ascii_strcasecmp(name, "localhost") == 0 ||
+	       (site->host_name && g_ascii_strcasecmp(name, site->host_name) == 0);
+}
+
+enum MHD_Result site_answer(void *context, struct MHD_Connection *connection, const char *url,
+			    const char *method, G_GNUC_UNUSED const char *version,
+			    G_GNUC_UNUSED const char *upload, G_GNUC_UNUSED size_t *upload_size,
+			    G_GNUC_UNUSED void **request_state)
+{
+	const struct site *site = context;
+
+	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "weft web is read-only");
+	if (!is_our_name(site, MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
+		return refuse(connection, MHD_HTTP_FORBIDDEN,
+			      "use localhost, or give this name to weft web with --host-name");
+	if (strcmp(url, "/metrics") == 0)
+		return answer_metrics(site, connection);
+	for (unsigned i = 0; g_str_has_prefix(url, "/api/") && i < G_N_ELEMENTS(queries); i++)
+		if (strcmp(url + strlen("/api/"), queries[i].command) == 0)
+			return answer_query(site, connection, &queries[i]);
+	return answer_asset(connection, url + (*url == '/'));
+}
