@@ -13,7 +13,7 @@ generator = $(if $(wildcard $(1)/CMakeCache.txt),,$(if $(shell command -v ninja)
 configure = cmake -S . -B $(1) $(call generator,$(1)) --log-level=WARNING $(CMAKE_FLAGS) $(2)
 compile = cmake --build $(1) -j $(JOBS)
 
-.PHONY: all deps demo test soak bench fuzz install package clean
+.PHONY: all deps demo demo-web test soak bench fuzz install package clean
 
 all:
 	$(call configure,$(BUILD))
@@ -28,10 +28,16 @@ demo: deps
 	@$(MAKE) all
 	@scripts/demo $(BUILD) '$(DEMO_FABRIC)'
 
+# Shows a simulated fabric with a few faults at http://127.0.0.1:9315/, until it is interrupted.
+demo-web: deps
+	@$(MAKE) all
+	@scripts/demo-web $(BUILD)
+
 # Unit and scenario tests, then the real programs against real clients.
 test:
 	@scripts/install-packages build test
 	@scripts/unpack-opensm build/opensm
+	@test -x build/prometheus/usr/bin/promtool || scripts/unpack-package prometheus build/prometheus
 	$(call configure,$(BUILD),-DWEFT_TESTS=ON)
 	$(call compile,$(BUILD))
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure

@@ -35,6 +35,10 @@ set(socket /run/weft/%i.sock)
 set(flags "--guid %i --log_file /var/log/weft/%i.log")
 install_unit(weftd@.service weft)
 
+configure_file(weft-web.service.in weft-web.service @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weft-web.service DESTINATION ${unit_dir})
+install(FILES alerts.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
 set(logs "/var/log/weft/*.log")
 install_logrotate(weft)
 

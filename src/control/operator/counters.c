@@ -24,9 +24,9 @@ static json_t *describe_total(uint64_t total)
 	return json_integer((json_int_t)MIN(total, INT64_MAX));
 }
 
-static json_t *describe_reading(const struct survey *survey, uint32_t port)
+static json_t *describe_reading(const struct snapshot *snapshot, uint32_t port)
 {
-	const struct perf_reading *reading = survey_reading(survey, port);
+	const struct perf_reading *reading = snapshot_reading(snapshot, port);
 	json_t *totals = json_object(), *rising = json_array();
 
 	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
@@ -36,14 +36,14 @@ static json_t *describe_reading(const struct survey *survey, uint32_t port)
 		if (reading->rising & BIT(i))
 			json_array_append_new(rising, json_string(counter_fields[i].key));
 	}
-	return json_pack("{so so so so so so so so so}", "port",
-			 describe_port(&survey->fabric, port), "peer",
-			 describe_port(&survey->fabric, port_far_end(&survey->fabric, port)),
-			 "read", describe_time((int64_t)reading->read_us + survey->wall_offset_us),
-			 "transmit_bytes_per_s", describe_number(reading->transmit_bytes),
-			 "receive_bytes_per_s", describe_number(reading->receive_bytes),
-			 "wait_ticks_per_s", describe_number(reading->wait_ticks), "errors_per_s",
-			 describe_number(reading->errors), "rising", rising, "totals", totals);
+	return json_pack(
+		"{so so so so so so so so so}", "port", describe_port(&snapshot->fabric, port),
+		"peer", describe_port(&snapshot->fabric, port_far_end(&snapshot->fabric, port)),
+		"read", describe_time((int64_t)reading->read_us + snapshot->wall_offset_us),
+		"transmit_bytes_per_s", describe_number(reading->transmit_bytes),
+		"receive_bytes_per_s", describe_number(reading->receive_bytes), "wait_ticks_per_s",
+		describe_number(reading->wait_ticks), "errors_per_s",
+		describe_number(reading->errors), "rising", rising, "totals", totals);
 }
 
 static int compare_error_rates(gconstpointer left, gconstpointer right, gpointer context)
@@ -55,66 +55,67 @@ static int compare_error_rates(gconstpointer left, gconstpointer right, gpointer
 	return (a < b) - (a > b);
 }
 
-json_t *counters_report(const struct survey *survey, bool only_errors)
+json_t *counters_report(const struct snapshot *snapshot, bool only_errors)
 {
-	g_autoptr(GArray) order = survey_ports(survey);
+	g_autoptr(GArray) order = snapshot_ports(snapshot);
 	json_t *ports = json_array();
 	json_int_t read = 0, left_out = 0;
 
 	/* What goes wrong in one direction of a cable shows at its other end. */
-	if (survey->targets && order->len <= 2)
+	if (snapshot->targets && order->len <= 2)
 		for (unsigned i = 0, count = order->len; i < count; i++)
 			g_array_append_vals(
 				order,
-				&survey->fabric.ports[g_array_index(order, uint32_t, i)].peer, 1);
+				&snapshot->fabric.ports[g_array_index(order, uint32_t, i)].peer, 1);
 	else if (only_errors)
-		g_array_sort_with_data(order, compare_error_rates, survey->readings);
+		g_array_sort_with_data(order, compare_error_rates, snapshot->readings);
 	for (unsigned i = 0; i < order->len; i++) {
 		uint32_t port = g_array_index(order, uint32_t, i);
-		const struct perf_reading *reading = survey_reading(survey, port);
+		const struct perf_reading *reading = snapshot_reading(snapshot, port);
 
 		read += reading != NULL;
 		if (!reading || (only_errors && !has_errors(reading)))
 			continue;
 		if (json_array_size(ports) < PORTS_MAX)
-			json_array_append_new(ports, describe_reading(survey, port));
+			json_array_append_new(ports, describe_reading(snapshot, port));
 		else
 			left_out++;
 	}
 	return json_pack("{sI sI so}", "ports_read", read, "left_out", left_out, "ports", ports);
 }
 
-static json_t *report_counters(struct survey *survey)
+static json_t *report_counters(struct snapshot *snapshot)
 {
-	bool only_errors = argument_flag(survey->arguments, "errors");
-	json_auto_t *result = counters_report(survey, only_errors);
+	bool only_errors = argument_flag(snapshot->arguments, "errors");
+	json_auto_t *result = counters_report(snapshot, only_errors);
 	const json_t *ports = json_object_get(result, "ports");
 
 	if (!member_integer(result, "ports_read")) {
-		error_set(&survey->error,
+		error_set(&snapshot->error,
 			  "no counters have been read there; add --fresh, or turn "
 			  "polling on with 'weft perfmgr enable' or 'perfmgr TRUE'");
 		return NULL;
 	}
 	FOR_ITEMS(port, ports)
-		survey->bad_news |= only_errors && json_array_size(json_object_get(port, "rising"));
+		snapshot->bad_news |=
+			only_errors && json_array_size(json_object_get(port, "rising"));
 	return json_incref(result);
 }
 
 static void await_sweep(struct call *call)
 {
-	if (survey_needs_master(call) &&
+	if (snapshot_needs_master(call) &&
 	    perf_status(sm_perf(call->host->sm)).sweeps >= *(uint64_t *)call->state)
-		survey_reply(call, SURVEY_READINGS, report_counters);
+		snapshot_reply(call, SNAPSHOT_READINGS, report_counters);
 }
 
 static void handle_counters(struct call *call)
 {
 	if (!argument_flag(call->arguments, "fresh")) {
-		survey_reply(call, SURVEY_READINGS, report_counters);
+		snapshot_reply(call, SNAPSHOT_READINGS, report_counters);
 	} else if (!call->caller->may_change) {
 		call_fail(call, "only root and the user that runs weftd may use --fresh");
-	} else if (survey_needs_master(call)) {
+	} else if (snapshot_needs_master(call)) {
 		uint64_t sweeps = perf_sweep(sm_perf(call->host->sm));
 
 		call->state = g_memdup2(&sweeps, sizeof(sweeps));

@@ -1,20 +1,20 @@
 /* `weft drain` and `weft undrain`. */
 #include "control/commands.h"
 #include "control/operator/describe.h"
-#include "control/operator/survey.h"
+#include "control/operator/snapshot.h"
 #include "sm/sm.h"
 
 enum { NAMES_SHOWN = 5 };
 
 /* A switch's port 0 stands for the switch, and any other port for its link. */
-static uint32_t subject(const struct survey *survey)
+static uint32_t subject(const struct snapshot *snapshot)
 {
-	return names_port(&survey->fabric, &g_array_index(survey->targets, struct target, 0));
+	return names_port(&snapshot->fabric, &g_array_index(snapshot->targets, struct target, 0));
 }
 
-static bool may_cross(const struct survey *survey, uint32_t port, uint32_t removed)
+static bool may_cross(const struct snapshot *snapshot, uint32_t port, uint32_t removed)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	const uint32_t ends[] = { port, fabric->ports[port].peer };
 
 	if (ends[1] == NO_INDEX)
@@ -22,17 +22,17 @@ static bool may_cross(const struct survey *survey, uint32_t port, uint32_t remov
 	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
 		uint32_t owner = fabric_end_port(fabric, ends[i]);
 
-		if (ends[i] == removed || owner == removed || survey->drained[ends[i]] ||
-		    survey->drained[owner])
+		if (ends[i] == removed || owner == removed || snapshot->drained[ends[i]] ||
+		    snapshot->drained[owner])
 			return false;
 	}
 	return true;
 }
 
 /* The end ports that the manager reaches with `removed` and all that is drained unplugged. */
-static bool *reach(const struct survey *survey, uint32_t removed)
+static bool *reach(const struct snapshot *snapshot, uint32_t removed)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	bool *reached = g_new0(bool, fabric->port_count);
 	g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
@@ -44,7 +44,7 @@ static bool *reach(const struct survey *survey, uint32_t removed)
 		uint32_t last = first + (node->sw == NO_INDEX ? 0 : node->info.port_count);
 
 		for (uint32_t port = first; port <= last; port++) {
-			if (!may_cross(survey, port, removed))
+			if (!may_cross(snapshot, port, removed))
 				continue;
 
 			uint32_t next = fabric_end_port(fabric, fabric->ports[port].peer);
@@ -65,18 +65,18 @@ static bool is_host_port(const struct fabric *fabric, uint32_t port)
 }
 
 /* The hosts that unplugging the subject would cut off, beyond those that other drains would. */
-static json_t *find_cut_off(struct survey *survey)
+static json_t *find_cut_off(struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
-	uint32_t port = subject(survey), peer = fabric->ports[port].peer;
-	g_autofree bool *after = reach(survey, port);
+	const struct fabric *fabric = &snapshot->fabric;
+	uint32_t port = subject(snapshot), peer = fabric->ports[port].peer;
+	g_autofree bool *after = reach(snapshot, port);
 	json_t *hosts = json_array();
 
-	survey->drained[port] = false;
+	snapshot->drained[port] = false;
 	if (peer != NO_INDEX)
-		survey->drained[peer] = false;
+		snapshot->drained[peer] = false;
 
-	g_autofree bool *before = reach(survey, NO_INDEX);
+	g_autofree bool *before = reach(snapshot, NO_INDEX);
 
 	for (uint32_t host = 0; host < fabric->port_count; host++)
 		if (before[host] && !after[host] && is_host_port(fabric, host))
@@ -85,17 +85,17 @@ static json_t *find_cut_off(struct survey *survey)
 }
 
 /* Follows one LID from every leaf, each switch once, and counts the hops that use `port`. */
-static unsigned uses_by_hosts(const struct survey *survey, const GArray *leaves, unsigned lid,
+static unsigned uses_by_hosts(const struct snapshot *snapshot, const GArray *leaves, unsigned lid,
 			      uint32_t port, uint16_t *visited)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	unsigned uses = 0;
 
 	for (unsigned i = 0; i < leaves->len; i++) {
 		for (uint32_t sw = g_array_index(leaves, uint32_t, i);
-		     sw < survey->routes->lfts.count && visited[sw] != lid;) {
+		     sw < snapshot->routes->lfts.count && visited[sw] != lid;) {
 			const struct fabric_node *node = &fabric->nodes[fabric->switches[sw].node];
-			unsigned number = routes_port(survey->routes, sw, lid);
+			unsigned number = routes_port(snapshot->routes, sw, lid);
 			uint32_t out = node->first_port + number;
 
 			visited[sw] = lid;
@@ -113,10 +113,10 @@ static unsigned uses_by_hosts(const struct survey *survey, const GArray *leaves,
  * How many hosts' LIDs are still reached from some host through the subject. Management packets
  * to and from a drained switch must go on using its links, and do not count.
  */
-static uint64_t count_routes(const struct survey *survey)
+static uint64_t count_routes(const struct snapshot *snapshot)
 {
-	uint32_t port = subject(survey);
-	const struct graph *graph = survey->routes->graph;
+	uint32_t port = subject(snapshot);
+	const struct graph *graph = snapshot->routes->graph;
 	g_autofree uint16_t *visited = g_new0(uint16_t, graph->switch_count);
 	g_autofree bool *is_leaf = g_new0(bool, graph->switch_count);
 	g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -134,38 +134,38 @@ static uint64_t count_routes(const struct survey *survey)
 		uint32_t endpoint = graph->endpoint_of_lid[lid];
 
 		if (endpoint != NO_INDEX && graph->endpoints[endpoint].kind <= ENDPOINT_ROUTER)
-			count += uses_by_hosts(survey, leaves, lid, port, visited) > 0;
+			count += uses_by_hosts(snapshot, leaves, lid, port, visited) > 0;
 	}
 	return count;
 }
 
-static json_t *describe_subject(const struct survey *survey)
+static json_t *describe_subject(const struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
-	uint32_t port = subject(survey);
+	const struct fabric *fabric = &snapshot->fabric;
+	uint32_t port = subject(snapshot);
 
 	return json_pack("{so so sI}", "port", describe_port(fabric, port), "peer",
 			 describe_port(fabric, port_far_end(fabric, port)), "routes",
-			 (json_int_t)(survey->routes ? count_routes(survey) : 0));
+			 (json_int_t)(snapshot->routes ? count_routes(snapshot) : 0));
 }
 
-static json_t *report_drained(struct survey *survey)
+static json_t *report_drained(struct snapshot *snapshot)
 {
-	json_t *result = describe_subject(survey), *cut_off = find_cut_off(survey);
-	bool forced = argument_flag(survey->arguments, "force") && json_array_size(cut_off);
-	bool safe = survey->subnet_up && survey->tables_installed && !json_array_size(cut_off) &&
-		    !member_integer(result, "routes");
+	json_t *result = describe_subject(snapshot), *cut_off = find_cut_off(snapshot);
+	bool forced = argument_flag(snapshot->arguments, "force") && json_array_size(cut_off);
+	bool safe = snapshot->subnet_up && snapshot->tables_installed &&
+		    !json_array_size(cut_off) && !member_integer(result, "routes");
 
-	survey->bad_news = !safe && !(forced && survey->tables_installed);
+	snapshot->bad_news = !safe && !(forced && snapshot->tables_installed);
 	json_object_update_new(result, json_pack("{sb sb so}", "safe", safe, "installed",
-						 survey->tables_installed, "cut_off", cut_off));
+						 snapshot->tables_installed, "cut_off", cut_off));
 	return result;
 }
 
 static void after_drain(struct call *call)
 {
-	survey_retake(call);
-	survey_run(call, report_drained, survey_answer);
+	snapshot_retake(call);
+	snapshot_run(call, report_drained, snapshot_answer);
 }
 
 static void refuse_drain(struct call *call, const json_t *cut_off)
@@ -182,31 +182,31 @@ static void refuse_drain(struct call *call, const json_t *cut_off)
 		  count, plural((int64_t)count), names->str, count > NAMES_SHOWN ? ", ..." : "");
 }
 
-/* Takes a survey of the one thing that is named, if this manager can change it. */
-static struct survey *begin(struct call *call)
+/* Takes a snapshot of the one thing that is named, if this manager can change it. */
+static struct snapshot *begin(struct call *call)
 {
 	struct target target;
 
-	if (!survey_needs_master(call) || !names_find_one(call, "node", NAMING_EXACT, &target))
+	if (!snapshot_needs_master(call) || !names_find_one(call, "node", NAMING_EXACT, &target))
 		return NULL;
-	return survey_take(call, 0);
+	return snapshot_take(call, 0);
 }
 
 static void after_check(struct call *call)
 {
-	struct survey *survey = call->state;
+	struct snapshot *snapshot = call->state;
 
-	if (json_array_size(survey->result) && !argument_flag(call->arguments, "force"))
-		refuse_drain(call, survey->result);
+	if (json_array_size(snapshot->result) && !argument_flag(call->arguments, "force"))
+		refuse_drain(call, snapshot->result);
 	else
-		call_await_ticket(call, sm_drain(call->host->sm, subject(survey), true),
+		call_await_ticket(call, sm_drain(call->host->sm, subject(snapshot), true),
 				  after_drain);
 }
 
 static void handle_drain(struct call *call)
 {
 	if (begin(call))
-		survey_run(call, find_cut_off, after_check);
+		snapshot_run(call, find_cut_off, after_check);
 }
 
 static void show_subject(const json_t *result, struct output *out)
@@ -255,36 +255,36 @@ const struct command command_drain = {
 	.render = render_drain,
 };
 
-static json_t *report_undrained(struct survey *survey)
+static json_t *report_undrained(struct snapshot *snapshot)
 {
-	json_t *result = describe_subject(survey);
-	uint32_t port = subject(survey);
+	json_t *result = describe_subject(snapshot);
+	uint32_t port = subject(snapshot);
 
-	survey->bad_news = !survey->tables_installed;
-	json_object_update_new(result, json_pack("{sb sb}", "installed", survey->tables_installed,
-						 "present", survey->fabric.ports[port].known));
+	snapshot->bad_news = !snapshot->tables_installed;
+	json_object_update_new(result, json_pack("{sb sb}", "installed", snapshot->tables_installed,
+						 "present", snapshot->fabric.ports[port].known));
 	return result;
 }
 
 static void after_undrain(struct call *call)
 {
-	survey_retake(call);
-	survey_run(call, report_undrained, survey_answer);
+	snapshot_retake(call);
+	snapshot_run(call, report_undrained, snapshot_answer);
 }
 
 static void handle_undrain(struct call *call)
 {
-	struct survey *survey = begin(call);
+	struct snapshot *snapshot = begin(call);
 
-	if (!survey)
+	if (!snapshot)
 		return;
 
-	uint32_t port = subject(survey);
-	const uint32_t ends[] = { port, port_far_end(&survey->fabric, port) };
+	uint32_t port = subject(snapshot);
+	const uint32_t ends[] = { port, port_far_end(&snapshot->fabric, port) };
 	uint64_t ticket = 0;
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++)
-		if (ends[i] != NO_INDEX && survey->drained[ends[i]])
+		if (ends[i] != NO_INDEX && snapshot->drained[ends[i]])
 			ticket = sm_drain(call->host->sm, ends[i], false);
 	if (ticket)
 		call_await_ticket(call, ticket, after_undrain);

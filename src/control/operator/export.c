@@ -34,11 +34,11 @@ static uint32_t add_node(struct topology *topology, const struct fabric *fabric,
 	return copy->first_port;
 }
 
-static char *format_ibnetdiscover(const struct survey *survey)
+static char *format_ibnetdiscover(const struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	struct topology *topology = topology_new();
-	g_autoptr(GArray) nodes = survey_nodes(survey);
+	g_autoptr(GArray) nodes = snapshot_nodes(snapshot);
 	g_autofree uint32_t *first_ports = g_new0(uint32_t, fabric->node_count);
 
 	for (unsigned i = 0; i < nodes->len; i++) {
@@ -81,11 +81,11 @@ static void append_label(GString *out, const char *text)
 	}
 }
 
-static char *format_graphviz(const struct survey *survey)
+static char *format_graphviz(const struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
-	g_autoptr(GArray) nodes = survey_nodes(survey), ports = links_list(survey);
-	g_autofree uint16_t *levels = survey_levels(survey, 0.5);
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) nodes = snapshot_nodes(snapshot), ports = links_list(snapshot);
+	g_autofree uint16_t *levels = snapshot_levels(snapshot, 0.5);
 	GString *out = g_string_new("graph fabric {\n\trankdir=BT;\n");
 
 	for (unsigned i = 0; i < nodes->len; i++) {
@@ -113,7 +113,7 @@ static char *format_graphviz(const struct survey *survey)
 				       fabric_node_of(fabric, low)->info.node_guid,
 				       fabric_node_of(fabric, high)->info.node_guid,
 				       fabric->ports[low].number, fabric->ports[high].number,
-				       links_has_problem(survey, low) ? ", color=red" : "",
+				       links_has_problem(snapshot, low) ? ", color=red" : "",
 				       fabric->ports[low].peer == NO_INDEX ? ", style=dashed" : "");
 	}
 	g_string_append(out, "}\n");
@@ -122,7 +122,7 @@ static char *format_graphviz(const struct survey *survey)
 
 static const struct format {
 	const char *name;
-	char *(*write)(const struct survey *survey);
+	char *(*write)(const struct snapshot *snapshot);
 } formats[] = {
 	{ "ibnetdiscover", format_ibnetdiscover },
 	{ "slurm", slurm_format },
@@ -139,10 +139,10 @@ static const struct format *find_format(const json_t *arguments)
 	return NULL;
 }
 
-static json_t *report_export(struct survey *survey)
+static json_t *report_export(struct snapshot *snapshot)
 {
-	const struct format *format = find_format(survey->arguments);
-	g_autofree char *text = format->write(survey);
+	const struct format *format = find_format(snapshot->arguments);
+	g_autofree char *text = format->write(snapshot);
 
 	return json_pack("{ss ss}", "format", format->name, "text", text);
 }
@@ -158,7 +158,7 @@ static void handle_export(struct call *call)
 	else if (!status.subnet_up && status.state != SM_STANDBY)
 		call_fail(call, "the fabric is not fully known yet; try 'weft wait' first");
 	else
-		survey_reply(call, 0, report_export);
+		snapshot_reply(call, 0, report_export);
 }
 
 /* The tabs are part of the formats. */

@@ -3,9 +3,9 @@
 #include "control/operator/describe.h"
 #include "control/operator/links.h"
 
-static json_t *describe_node(const struct survey *survey, uint32_t index)
+static json_t *describe_node(const struct snapshot *snapshot, uint32_t index)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	const struct fabric_node *node = &fabric->nodes[index];
 	uint32_t home = names_port(fabric, &(struct target){ index, NO_INDEX });
 	unsigned active = 0;
@@ -14,7 +14,7 @@ static json_t *describe_node(const struct survey *survey, uint32_t index)
 		active += port_state(fabric, node->first_port + number) == LINK_ACTIVE;
 
 	const char *state = !node->present		     ? "absent"
-			    : survey->drained[home]	     ? "drained"
+			    : snapshot->drained[home]	     ? "drained"
 			    : fabric->ports[home].in_service ? "active"
 							     : "waiting";
 
@@ -26,27 +26,27 @@ static json_t *describe_node(const struct survey *survey, uint32_t index)
 			 describe_port(fabric, port_far_end(fabric, home)));
 }
 
-static json_t *report_nodes(struct survey *survey)
+static json_t *report_nodes(struct snapshot *snapshot)
 {
-	g_autoptr(GArray) order = survey_nodes(survey);
-	bool switches = argument_flag(survey->arguments, "switches");
-	bool hosts = argument_flag(survey->arguments, "hosts");
+	g_autoptr(GArray) order = snapshot_nodes(snapshot);
+	bool switches = argument_flag(snapshot->arguments, "switches");
+	bool hosts = argument_flag(snapshot->arguments, "hosts");
 	json_t *nodes = json_array();
 
 	for (unsigned i = 0; i < order->len; i++) {
 		uint32_t node = g_array_index(order, uint32_t, i);
-		enum endpoint_kind kind = node_kind(&survey->fabric.nodes[node]);
+		enum endpoint_kind kind = node_kind(&snapshot->fabric.nodes[node]);
 
 		if ((!switches && !hosts) || (switches && kind == ENDPOINT_SWITCH) ||
 		    (hosts && kind == ENDPOINT_HOST))
-			json_array_append_new(nodes, describe_node(survey, node));
+			json_array_append_new(nodes, describe_node(snapshot, node));
 	}
 	return json_pack("{so}", "nodes", nodes);
 }
 
 static void handle_nodes(struct call *call)
 {
-	survey_reply(call, 0, report_nodes);
+	snapshot_reply(call, 0, report_nodes);
 }
 
 static void render_nodes(const json_t *result, struct output *out)
@@ -84,25 +84,25 @@ const struct command command_nodes = {
 	.render = render_nodes,
 };
 
-static json_t *report_links(struct survey *survey)
+static json_t *report_links(struct snapshot *snapshot)
 {
-	g_autoptr(GArray) ports = links_list(survey);
-	bool only_problems = argument_flag(survey->arguments, "problems");
+	g_autoptr(GArray) ports = links_list(snapshot);
+	bool only_problems = argument_flag(snapshot->arguments, "problems");
 	json_t *links = json_array();
 
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (!only_problems || links_has_problem(survey, port))
-			json_array_append_new(links, links_describe(survey, port));
+		if (!only_problems || links_has_problem(snapshot, port))
+			json_array_append_new(links, links_describe(snapshot, port));
 	}
-	survey->bad_news = only_problems && json_array_size(links);
+	snapshot->bad_news = only_problems && json_array_size(links);
 	return json_pack("{so}", "links", links);
 }
 
 static void handle_links(struct call *call)
 {
-	survey_reply(call, SURVEY_READINGS, report_links);
+	snapshot_reply(call, SNAPSHOT_READINGS, report_links);
 }
 
 static void render_links(const json_t *result, struct output *out)
@@ -127,11 +127,11 @@ const struct command command_links = {
 };
 
 /* For each node its place in the map's list, or NO_INDEX. */
-static uint32_t *map_nodes(const struct survey *survey, json_t *nodes)
+static uint32_t *map_nodes(const struct snapshot *snapshot, json_t *nodes)
 {
-	const struct fabric *fabric = &survey->fabric;
-	g_autoptr(GArray) order = survey_nodes(survey);
-	g_autofree uint16_t *levels = survey_levels(survey, 0.5);
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) order = snapshot_nodes(snapshot);
+	g_autofree uint16_t *levels = snapshot_levels(snapshot, 0.5);
 	uint32_t *places = g_new(uint32_t, fabric->node_count);
 
 	for (unsigned i = 0; i < order->len; i++) {
@@ -148,16 +148,16 @@ static uint32_t *map_nodes(const struct survey *survey, json_t *nodes)
 	return places;
 }
 
-static json_t *report_map(struct survey *survey)
+static json_t *report_map(struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
-	g_autoptr(GArray) ports = links_list(survey);
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) ports = links_list(snapshot);
 	json_t *nodes = json_array(), *links = json_array();
-	g_autofree uint32_t *places = map_nodes(survey, nodes);
+	g_autofree uint32_t *places = map_nodes(snapshot, nodes);
 
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i), far = port_far_end(fabric, port);
-		const struct finding *finding = links_worst_finding(survey, port);
+		const struct finding *finding = links_worst_finding(snapshot, port);
 
 		if (far == NO_INDEX)
 			continue;
@@ -165,18 +165,18 @@ static json_t *report_map(struct survey *survey)
 			links,
 			json_pack("[i i i i s s? o o]", places[fabric->ports[port].node],
 				  fabric->ports[port].number, places[fabric->ports[far].node],
-				  fabric->ports[far].number, survey_link_state(survey, port),
+				  fabric->ports[far].number, snapshot_link_state(snapshot, port),
 				  finding ? severity_name(finding->kind->severity) : NULL,
-				  describe_number(links_load(survey, port)),
-				  describe_number(links_error_rate(survey, port))));
+				  describe_number(links_load(snapshot, port)),
+				  describe_number(links_error_rate(snapshot, port))));
 	}
-	return json_pack("{sI so so}", "generation", (json_int_t)survey->generation, "nodes", nodes,
-			 "links", links);
+	return json_pack("{sI so so}", "generation", (json_int_t)snapshot->generation, "nodes",
+			 nodes, "links", links);
 }
 
 static void handle_map(struct call *call)
 {
-	survey_reply(call, SURVEY_READINGS, report_map);
+	snapshot_reply(call, SNAPSHOT_READINGS, report_map);
 }
 
 static void render_map(const json_t *result, struct output *out)

@@ -34,22 +34,22 @@ static const struct {
 	{ "multicast_rcv_pkts", COUNTER_MULTICAST_RCV_PACKETS },
 };
 
-static char *format_time(const struct survey *survey, uint64_t time_us)
+static char *format_time(const struct snapshot *snapshot, uint64_t time_us)
 {
 	g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(
-		((int64_t)time_us + survey->wall_offset_us) / G_USEC_PER_SEC);
+		((int64_t)time_us + snapshot->wall_offset_us) / G_USEC_PER_SEC);
 
 	return g_date_time_format(time, "%a %b %d %H:%M:%S %Y");
 }
 
-static void append_port(GString *out, const struct survey *survey, uint32_t port, bool machine)
+static void append_port(GString *out, const struct snapshot *snapshot, uint32_t port, bool machine)
 {
-	const struct fabric_node *node = fabric_node_of(&survey->fabric, port);
-	const struct perf_reading *reading = survey_reading(survey, port);
-	g_autofree char *since = format_time(survey, survey->counting_since_us);
-	g_autofree char *read = format_time(survey, reading->read_us);
+	const struct fabric_node *node = fabric_node_of(&snapshot->fabric, port);
+	const struct perf_reading *reading = snapshot_reading(snapshot, port);
+	g_autofree char *since = format_time(snapshot, snapshot->counting_since_us);
+	g_autofree char *read = format_time(snapshot, reading->read_us);
 	const char *active = node->present ? "TRUE" : "FALSE";
-	unsigned number = survey->fabric.ports[port].number;
+	unsigned number = snapshot->fabric.ports[port].number;
 
 	if (machine)
 		g_string_append_printf(out, "%s\t0x%" PRIx64 "\t%s\t%u\t%s\t%s\t%s", node->name,
@@ -66,9 +66,9 @@ static void append_port(GString *out, const struct survey *survey, uint32_t port
 	g_string_append_c(out, '\n');
 }
 
-static GString *format_counters(const struct survey *survey, bool machine)
+static GString *format_counters(const struct snapshot *snapshot, bool machine)
 {
-	g_autoptr(GArray) ports = survey_ports(survey);
+	g_autoptr(GArray) ports = snapshot_ports(snapshot);
 	GString *out = g_string_new(NULL);
 
 	if (machine) {
@@ -79,47 +79,47 @@ static GString *format_counters(const struct survey *survey, bool machine)
 		g_string_append_c(out, '\n');
 	}
 	for (unsigned i = 0; i < ports->len; i++)
-		if (survey_reading(survey, g_array_index(ports, uint32_t, i)))
-			append_port(out, survey, g_array_index(ports, uint32_t, i), machine);
+		if (snapshot_reading(snapshot, g_array_index(ports, uint32_t, i)))
+			append_port(out, snapshot, g_array_index(ports, uint32_t, i), machine);
 	return out;
 }
 
-static json_t *report_dump(struct survey *survey)
+static json_t *report_dump(struct snapshot *snapshot)
 {
-	const struct config *config = survey->settings->config;
+	const struct config *config = snapshot->settings->config;
 	g_autoptr(GString) text = format_counters(
-		survey, g_strcmp0(argument_text(survey->arguments, "value"), "mach") == 0);
+		snapshot, g_strcmp0(argument_text(snapshot->arguments, "value"), "mach") == 0);
 	g_autofree char *path = config->event_db_dump_file
 					? g_strdup(config->event_db_dump_file)
 					: g_build_filename(config->dump_files_dir,
 							   "opensm_port_counters.log", NULL);
 
-	if (!g_file_set_contents(path, text->str, (gssize)text->len, &survey->error))
+	if (!g_file_set_contents(path, text->str, (gssize)text->len, &snapshot->error))
 		return NULL;
 	return json_pack("{so}", "file", describe_text(path));
 }
 
-static json_t *report_counters(struct survey *survey)
+static json_t *report_counters(struct snapshot *snapshot)
 {
-	g_autoptr(GString) text = format_counters(survey, false);
+	g_autoptr(GString) text = format_counters(snapshot, false);
 
 	return json_pack("{ss}", "text",
 			 text->len ? text->str : "No counters have been read there.");
 }
 
-static json_t *report_errors(struct survey *survey)
+static json_t *report_errors(struct snapshot *snapshot)
 {
-	return counters_report(survey, true);
+	return counters_report(snapshot, true);
 }
 
-/* A survey is narrowed by the argument "node". */
-static void print(struct call *call, json_t *(*report)(struct survey *survey))
+/* A snapshot is narrowed by the argument "node". */
+static void print(struct call *call, json_t *(*report)(struct snapshot *snapshot))
 {
 	json_t *arguments = json_pack("{sO*}", "node", json_object_get(call->arguments, "value"));
 
 	json_decref(call->arguments);
 	call->arguments = arguments;
-	survey_reply(call, SURVEY_READINGS, report);
+	snapshot_reply(call, SNAPSHOT_READINGS, report);
 }
 
 static json_t *describe_redirections(const struct sm *sm)
@@ -210,7 +210,7 @@ static void handle_perfmgr(struct call *call)
 	else if (!g_strcmp0(action, "print_errors") || !g_strcmp0(action, "pe"))
 		print(call, report_errors);
 	else if (!g_strcmp0(action, "dump_counters") && (!value || strcmp(value, "mach") == 0))
-		survey_reply(call, SURVEY_READINGS, report_dump);
+		snapshot_reply(call, SNAPSHOT_READINGS, report_dump);
 	else if (!g_strcmp0(action, "dump_redir"))
 		call_reply(call, describe_redirections(call->host->sm));
 	else if (action && !act(call, action, value, &error))

@@ -2,7 +2,7 @@
 
 #include "base/guid_map.h"
 #include "control/operator/describe.h"
-#include "control/operator/survey.h"
+#include "control/operator/snapshot.h"
 #include "plan/pkeys.h"
 
 enum { PORTS_SHOWN = 200 };
@@ -33,10 +33,10 @@ static json_t *keys_beyond(const struct pkey_set *set, const struct pkey_set *ot
 	return keys;
 }
 
-static json_t *compare_ports(const struct survey *survey, const struct settings *fresh)
+static json_t *compare_ports(const struct snapshot *snapshot, const struct settings *fresh)
 {
-	const struct fabric *fabric = &survey->fabric;
-	g_autoptr(GArray) ports = survey_end_ports(survey);
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
 	g_autofree bool *scratch = g_new0(bool, UINT16_MAX + 1);
 	struct pkey_set before = { 0 }, after = { 0 };
 	json_t *changed = json_array();
@@ -46,11 +46,11 @@ static json_t *compare_ports(const struct survey *survey, const struct settings 
 		uint64_t guid = fabric->ports[port].guid;
 		enum node_type type = fabric_node_of(fabric, port)->info.type;
 
-		pkeys_granted(survey->settings, guid, type, port == fabric->own_port, &before);
+		pkeys_granted(snapshot->settings, guid, type, port == fabric->own_port, &before);
 		pkeys_granted(fresh, guid, type, port == fabric->own_port, &after);
 
 		json_auto_t *gains = keys_beyond(&after, &before, fresh, scratch);
-		json_auto_t *losses = keys_beyond(&before, &after, survey->settings, scratch);
+		json_auto_t *losses = keys_beyond(&before, &after, snapshot->settings, scratch);
 
 		if (json_array_size(gains) || json_array_size(losses))
 			json_array_append_new(changed, json_pack("{so so sO sO}", "port",
@@ -64,9 +64,9 @@ static json_t *compare_ports(const struct survey *survey, const struct settings 
 }
 
 /* A GUID that no port has is often a node's GUID in a port's place, or a slip of the finger. */
-static json_t *find_strangers(const struct survey *survey, const struct settings *fresh)
+static json_t *find_strangers(const struct snapshot *snapshot, const struct settings *fresh)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	const GArray *grants = fresh->policy->partitions->by_guid;
 	g_autoptr(GHashTable) seen = guid_map_new();
 	json_t *strangers = json_array();
@@ -83,21 +83,22 @@ static json_t *find_strangers(const struct survey *survey, const struct settings
 	return strangers;
 }
 
-static json_t *report_preview(struct survey *survey)
+static json_t *report_preview(struct snapshot *snapshot)
 {
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-	struct settings *fresh = settings_reload(survey->settings, NULL, notices, &survey->error);
+	struct settings *fresh =
+		settings_reload(snapshot->settings, NULL, notices, &snapshot->error);
 
 	if (!fresh) {
-		g_prefix_error(&survey->error, "a reload would be refused: ");
+		g_prefix_error(&snapshot->error, "a reload would be refused: ");
 		return NULL;
 	}
 
-	g_autoptr(GPtrArray) changes = settings_changes(survey->settings, fresh);
-	json_t *result =
-		json_pack("{sb so so so so}", "dry_run", true, "changes", describe_texts(changes),
-			  "notices", describe_texts(notices), "ports", compare_ports(survey, fresh),
-			  "unknown_guids", find_strangers(survey, fresh));
+	g_autoptr(GPtrArray) changes = settings_changes(snapshot->settings, fresh);
+	json_t *result = json_pack("{sb so so so so}", "dry_run", true, "changes",
+				   describe_texts(changes), "notices", describe_texts(notices),
+				   "ports", compare_ports(snapshot, fresh), "unknown_guids",
+				   find_strangers(snapshot, fresh));
 
 	settings_unref(fresh);
 	return result;
@@ -105,7 +106,7 @@ static json_t *report_preview(struct survey *survey)
 
 void preview_handle(struct call *call)
 {
-	survey_reply(call, 0, report_preview);
+	snapshot_reply(call, 0, report_preview);
 }
 
 static void render_keys(struct table *table, enum style style, const json_t *keys)

@@ -39,13 +39,13 @@ static json_t *compare_routes(const struct routes *before, const struct routes *
 			 describe_rating(after));
 }
 
-static json_t *report_preview(struct survey *survey)
+static json_t *report_preview(struct snapshot *snapshot)
 {
 	struct routing_request request = {
-		.graph = survey->routes->graph,
-		.settings = survey->settings->routing,
-		.previous = survey->routes,
-		.installed = &survey->routes->lfts,
+		.graph = snapshot->routes->graph,
+		.settings = snapshot->settings->routing,
+		.previous = snapshot->routes,
+		.installed = &snapshot->routes->lfts,
 		.rebalance = true,
 		.threads = 1,
 	};
@@ -54,37 +54,38 @@ static json_t *report_preview(struct survey *survey)
 
 	routing_run(&request, &result);
 	if (result.routes)
-		preview = compare_routes(survey->routes, result.routes, true);
+		preview = compare_routes(snapshot->routes, result.routes, true);
 	else
-		error_set(&survey->error, "no engine that is allowed can route this fabric afresh");
+		error_set(&snapshot->error,
+			  "no engine that is allowed can route this fabric afresh");
 	routing_result_clear(&result);
 	return preview;
 }
 
-static json_t *report_change(struct survey *survey)
+static json_t *report_change(struct snapshot *snapshot)
 {
-	if (!survey->routes || !survey->tables_installed) {
-		error_set(&survey->error, "the new routes are not installed on every switch; "
-					  "see 'weft status'");
+	if (!snapshot->routes || !snapshot->tables_installed) {
+		error_set(&snapshot->error, "the new routes are not installed on every switch; "
+					    "see 'weft status'");
 		return NULL;
 	}
-	return compare_routes(survey->earlier_routes, survey->routes, false);
+	return compare_routes(snapshot->earlier_routes, snapshot->routes, false);
 }
 
 static void after_reroute(struct call *call)
 {
-	survey_retake(call);
-	survey_run(call, report_change, survey_answer);
+	snapshot_retake(call);
+	snapshot_run(call, report_change, snapshot_answer);
 }
 
 static void handle_reroute(struct call *call)
 {
-	if (!survey_needs_master(call))
+	if (!snapshot_needs_master(call))
 		return;
-	if (!survey_take(call, 0)->routes)
+	if (!snapshot_take(call, 0)->routes)
 		call_fail(call, "this fabric has no switch, and so no routes");
 	else if (argument_flag(call->arguments, "dry-run"))
-		survey_run(call, report_preview, survey_answer);
+		snapshot_run(call, report_preview, snapshot_answer);
 	else
 		call_await_ticket(call, sm_reroute(call->host->sm), after_reroute);
 }
@@ -129,32 +130,32 @@ const struct command command_reroute = {
 };
 
 /* The links, among those named, that routes avoid although nobody drained them. */
-static json_t *list_held(struct survey *survey)
+static json_t *list_held(struct snapshot *snapshot)
 {
-	g_autoptr(GArray) ports = links_list(survey);
+	g_autoptr(GArray) ports = links_list(snapshot);
 	json_t *links = json_array();
 
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (strcmp(survey_link_state(survey, port), "held") == 0)
-			json_array_append_new(links, describe_port(&survey->fabric, port));
+		if (strcmp(snapshot_link_state(snapshot, port), "held") == 0)
+			json_array_append_new(links, describe_port(&snapshot->fabric, port));
 	}
 	return links;
 }
 
-static json_t *report_release(struct survey *survey)
+static json_t *report_release(struct snapshot *snapshot)
 {
-	json_t *held = list_held(survey);
+	json_t *held = list_held(snapshot);
 
-	survey->bad_news = json_array_size(held);
+	snapshot->bad_news = json_array_size(held);
 	return json_pack("{so}", "still_held", held);
 }
 
 static void after_release(struct call *call)
 {
-	survey_retake(call);
-	survey_run(call, report_release, survey_answer);
+	snapshot_retake(call);
+	snapshot_run(call, report_release, snapshot_answer);
 }
 
 static void handle_release(struct call *call)
@@ -163,13 +164,13 @@ static void handle_release(struct call *call)
 	uint64_t ticket = 0;
 	bool named = argument_text(call->arguments, "node");
 
-	if (!survey_needs_master(call) ||
+	if (!snapshot_needs_master(call) ||
 	    (named && !names_find_one(call, "node", NAMING_EXACT, &target)))
 		return;
 
 	g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	survey_take(call, 0);
+	snapshot_take(call, 0);
 	if (named)
 		names_list_ports(sm_fabric(call->host->sm), &target, ports);
 	else

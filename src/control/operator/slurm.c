@@ -165,11 +165,11 @@ static void write_levels(struct tree *tree, GString *out)
 	}
 }
 
-char *slurm_format(const struct survey *survey)
+char *slurm_format(const struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
-	g_autoptr(GArray) order = survey_nodes(survey);
-	g_autofree uint16_t *levels = survey_levels(survey, 0);
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) order = snapshot_nodes(snapshot);
+	g_autofree uint16_t *levels = snapshot_levels(snapshot, 0);
 	g_autofree char **names = g_new0(char *, fabric->node_count);
 	g_autofree GPtrArray **members = g_new0(GPtrArray *, fabric->node_count);
 	g_autofree bool *has_parent = g_new0(bool, fabric->node_count);

@@ -1,6 +1,6 @@
 /* The fabric as a topology.conf for Slurm's tree plugin. Any thread. */
 #pragma once
 
-#include "control/operator/survey.h"
+#include "control/operator/snapshot.h"
 
-char *slurm_format(const struct survey *survey);
+char *slurm_format(const struct snapshot *snapshot);

@@ -2,7 +2,7 @@
 #include "base/guid_map.h"
 #include "control/commands.h"
 #include "control/operator/describe.h"
-#include "control/operator/survey.h"
+#include "control/operator/snapshot.h"
 #include "sa/registrations.h"
 
 struct tally {
@@ -35,22 +35,22 @@ static void tally_port(const struct fabric *fabric, uint32_t index, struct tally
 	}
 }
 
-static json_t *report_partitions(struct survey *survey)
+static json_t *report_partitions(struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	g_autofree struct tally *tallies = g_new0(struct tally, PKEY_DEFAULT + 1);
-	g_autoptr(GArray) ports = survey_end_ports(survey);
+	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
 	json_t *partitions = json_array();
 
 	for (unsigned i = 0; i < ports->len; i++)
 		tally_port(fabric, g_array_index(ports, uint32_t, i), tallies,
-			   argument_flag(survey->arguments, "members"));
+			   argument_flag(snapshot->arguments, "members"));
 	for (unsigned pkey = 1; pkey <= PKEY_DEFAULT; pkey++) {
 		const struct tally *tally = &tallies[pkey];
 		const struct partition *partition =
-			partitions_find(survey->settings->policy->partitions, pkey);
+			partitions_find(snapshot->settings->policy->partitions, pkey);
 
-		if (!tally->full && !tally->limited && (!partition || survey->targets))
+		if (!tally->full && !tally->limited && (!partition || snapshot->targets))
 			continue;
 		json_array_append_new(
 			partitions,
@@ -65,7 +65,7 @@ static json_t *report_partitions(struct survey *survey)
 
 static void handle_partitions(struct call *call)
 {
-	survey_reply(call, SURVEY_PKEYS, report_partitions);
+	snapshot_reply(call, SNAPSHOT_PKEYS, report_partitions);
 }
 
 /* Under the table, the members of each of its rows. */
@@ -143,12 +143,12 @@ static json_t *describe_group(const struct registered_group *group, json_t *memb
 			 "members", members);
 }
 
-static json_t *report_groups(struct survey *survey)
+static json_t *report_groups(struct snapshot *snapshot)
 {
-	const struct fabric *fabric = &survey->fabric;
-	const struct registrations *all = survey->registrations;
+	const struct fabric *fabric = &snapshot->fabric;
+	const struct registrations *all = snapshot->registrations;
 	g_autoptr(GHashTable) port_of_guid = guid_map_new();
-	g_autoptr(GArray) ports = survey_end_ports(survey);
+	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
 	json_t *groups = json_array();
 
 	for (unsigned i = 0; i < ports->len; i++)
@@ -158,8 +158,8 @@ static json_t *report_groups(struct survey *survey)
 		const struct registered_group *group =
 			&g_array_index(all->groups, struct registered_group, i);
 		json_auto_t *members =
-			argument_flag(survey->arguments, "members") ? json_array() : NULL;
-		bool wanted = !survey->targets;
+			argument_flag(snapshot->arguments, "members") ? json_array() : NULL;
+		bool wanted = !snapshot->targets;
 
 		for (uint32_t j = 0; j < group->member_count; j++) {
 			const struct registered_member *member = &g_array_index(
@@ -183,7 +183,7 @@ static json_t *report_groups(struct survey *survey)
 
 static void handle_groups(struct call *call)
 {
-	survey_reply(call, SURVEY_GROUPS, report_groups);
+	snapshot_reply(call, SNAPSHOT_GROUPS, report_groups);
 }
 
 static void render_groups(const json_t *result, struct output *out)

@@ -37,10 +37,10 @@ static struct diagnosis diagnose_down(const struct fabric *fabric, uint32_t port
 	};
 }
 
-static struct diagnosis diagnose(const struct survey *survey, uint32_t port)
+static struct diagnosis diagnose(const struct snapshot *snapshot, uint32_t port)
 {
-	const struct fabric *fabric = &survey->fabric;
-	const char *state = survey_link_state(survey, port);
+	const struct fabric *fabric = &snapshot->fabric;
+	const char *state = snapshot_link_state(snapshot, port);
 	struct link_ability best;
 
 	if (port_state(fabric, port) == LINK_DOWN)
@@ -55,7 +55,7 @@ static struct diagnosis diagnose(const struct survey *survey, uint32_t port)
 	if (strcmp(state, "held") == 0)
 		return (struct diagnosis){ "held", "it is held out, so routes avoid it",
 					   "Mend it, then wait or use 'weft release'" };
-	if (strcmp(state, "active") != 0 && !survey->subnet_up)
+	if (strcmp(state, "active") != 0 && !snapshot->subnet_up)
 		return (struct diagnosis){ "waiting", "this manager has not brought the subnet up",
 					   "See 'weft status'" };
 	if (strcmp(state, "active") != 0)
@@ -72,10 +72,10 @@ static struct diagnosis diagnose(const struct survey *survey, uint32_t port)
 }
 
 /* The findings at the chosen ports, at their far ends, and about either node as a whole. */
-static json_t *find_findings(struct survey *survey, const struct target *target,
+static json_t *find_findings(struct snapshot *snapshot, const struct target *target,
 			     const GArray *ports)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
 	json_t *findings = json_array();
 
@@ -90,20 +90,21 @@ static json_t *find_findings(struct survey *survey, const struct target *target,
 		if (!fabric_on_switch(fabric, port) || target->port != NO_INDEX)
 			g_hash_table_add(wanted, GUINT_TO_POINTER(fabric_end_port(fabric, far)));
 	}
-	for (unsigned i = 0; i < survey->findings->len; i++) {
-		const struct finding *finding = &g_array_index(survey->findings, struct finding, i);
+	for (unsigned i = 0; i < snapshot->findings->len; i++) {
+		const struct finding *finding =
+			&g_array_index(snapshot->findings, struct finding, i);
 
 		if (g_hash_table_contains(wanted, GUINT_TO_POINTER(finding->port)))
 			json_array_append_new(findings,
-					      describe_finding(fabric, finding, survey->now_us,
-							       survey->wall_offset_us));
+					      describe_finding(fabric, finding, snapshot->now_us,
+							       snapshot->wall_offset_us));
 	}
 	return findings;
 }
 
-static json_t *explain_node(struct survey *survey, const struct target *target)
+static json_t *explain_node(struct snapshot *snapshot, const struct target *target)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	const struct fabric_node *node = &fabric->nodes[target->node];
 	g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	json_t *links = json_array(), *unused = json_array();
@@ -112,7 +113,7 @@ static json_t *explain_node(struct survey *survey, const struct target *target)
 	names_list_ports(fabric, target, ports);
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
-		struct diagnosis diagnosis = diagnose(survey, port);
+		struct diagnosis diagnosis = diagnose(snapshot, port);
 
 		if (target->port == NO_INDEX && port_far_end(fabric, port) == NO_INDEX &&
 		    port_state(fabric, port) == LINK_DOWN &&
@@ -121,7 +122,7 @@ static json_t *explain_node(struct survey *survey, const struct target *target)
 			continue;
 		}
 
-		json_t *link = links_describe(survey, port);
+		json_t *link = links_describe(snapshot, port);
 
 		json_object_update_new(link, json_pack("{ss? ss? ss?}", "problem", diagnosis.name,
 						       "reason", diagnosis.text, "remedy",
@@ -130,10 +131,10 @@ static json_t *explain_node(struct survey *survey, const struct target *target)
 		well &= !diagnosis.name;
 	}
 
-	json_t *findings = find_findings(survey, target, ports);
+	json_t *findings = find_findings(snapshot, target, ports);
 
 	well &= !json_array_size(findings) && json_array_size(links);
-	survey->bad_news |= !well;
+	snapshot->bad_news |= !well;
 	return json_pack("{ss so ss si sb sb so so so}", "name", node->name, "guid",
 			 describe_guid(node->info.node_guid), "kind", node_kind_name(node), "lid",
 			 fabric->ports[fabric_end_port(fabric, names_port(fabric, target))].lid,
@@ -141,26 +142,26 @@ static json_t *explain_node(struct survey *survey, const struct target *target)
 			 unused, "findings", findings);
 }
 
-static json_t *report_why(struct survey *survey)
+static json_t *report_why(struct snapshot *snapshot)
 {
-	if (survey->targets->len > NODES_MAX) {
-		error_set(&survey->error, "'%s' fits %u nodes; 'weft nodes' lists them",
-			  argument_text(survey->arguments, "node"), survey->targets->len);
+	if (snapshot->targets->len > NODES_MAX) {
+		error_set(&snapshot->error, "'%s' fits %u nodes; 'weft nodes' lists them",
+			  argument_text(snapshot->arguments, "node"), snapshot->targets->len);
 		return NULL;
 	}
 
 	json_t *nodes = json_array();
 
-	for (unsigned i = 0; i < survey->targets->len; i++)
+	for (unsigned i = 0; i < snapshot->targets->len; i++)
 		json_array_append_new(
-			nodes,
-			explain_node(survey, &g_array_index(survey->targets, struct target, i)));
+			nodes, explain_node(snapshot,
+					    &g_array_index(snapshot->targets, struct target, i)));
 	return json_pack("{so}", "nodes", nodes);
 }
 
 static void handle_why(struct call *call)
 {
-	survey_reply(call, SURVEY_READINGS, report_why);
+	snapshot_reply(call, SNAPSHOT_READINGS, report_why);
 }
 
 static void render_link(const json_t *link, bool with_remedy, struct output *out)

@@ -1,4 +1,4 @@
-#include "control/operator/survey.h"
+#include "control/operator/snapshot.h"
 
 #include "control/operator/describe.h"
 #include "sa/registrations.h"
@@ -30,80 +30,80 @@ static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool w
 	}
 }
 
-static void copy_findings(struct survey *survey, const struct findings *findings)
+static void copy_findings(struct snapshot *snapshot, const struct findings *findings)
 {
 	g_autoptr(GPtrArray) list = findings_list(findings);
 
-	survey->findings = g_array_sized_new(FALSE, FALSE, sizeof(struct finding), list->len);
-	survey->worst = g_new0(const struct finding *, survey->fabric.port_count);
-	g_array_set_size(survey->findings, list->len);
+	snapshot->findings = g_array_sized_new(FALSE, FALSE, sizeof(struct finding), list->len);
+	snapshot->worst = g_new0(const struct finding *, snapshot->fabric.port_count);
+	g_array_set_size(snapshot->findings, list->len);
 	for (unsigned i = list->len; i-- > 0;) {
-		struct finding *copy = &g_array_index(survey->findings, struct finding, i);
+		struct finding *copy = &g_array_index(snapshot->findings, struct finding, i);
 
 		*copy = *(const struct finding *)list->pdata[i];
 		copy->text = g_strdup(copy->text);
 		if (copy->port != NO_INDEX)
-			survey->worst[copy->port] = copy;
+			snapshot->worst[copy->port] = copy;
 	}
 }
 
-static void copy_readings(struct survey *survey, const struct perf *perf)
+static void copy_readings(struct snapshot *snapshot, const struct perf *perf)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 
-	survey->readings = g_new0(struct perf_reading, fabric->port_count);
-	if (!survey->targets) {
+	snapshot->readings = g_new0(struct perf_reading, fabric->port_count);
+	if (!snapshot->targets) {
 		for (uint32_t port = 0; port < fabric->port_count; port++)
-			perf_reading(perf, port, &survey->readings[port]);
+			perf_reading(perf, port, &snapshot->readings[port]);
 		return;
 	}
 
-	g_autoptr(GArray) ports = survey_ports(survey);
+	g_autoptr(GArray) ports = snapshot_ports(snapshot);
 
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i), peer = fabric->ports[port].peer;
 
-		perf_reading(perf, port, &survey->readings[port]);
+		perf_reading(perf, port, &snapshot->readings[port]);
 		if (peer != NO_INDEX)
-			perf_reading(perf, peer, &survey->readings[peer]);
+			perf_reading(perf, peer, &snapshot->readings[peer]);
 	}
 }
 
-static void free_survey(void *state)
+static void free_snapshot(void *state)
 {
-	struct survey *survey = state;
+	struct snapshot *snapshot = state;
 
-	for (uint32_t node = 0; node < survey->fabric.node_count; node++)
-		g_ref_string_release(survey->fabric.nodes[node].name);
-	for (uint32_t port = 0; port < survey->fabric.port_count; port++)
-		g_free(survey->fabric.ports[port].pkeys);
-	for (unsigned i = 0; i < survey->findings->len; i++)
-		g_free(g_array_index(survey->findings, struct finding, i).text);
-	g_free(survey->fabric.nodes);
-	g_free(survey->fabric.ports);
-	g_free(survey->fabric.switches);
-	g_clear_pointer(&survey->routes, routes_unref);
-	g_clear_pointer(&survey->earlier_routes, routes_unref);
-	g_clear_pointer(&survey->targets, g_array_unref);
-	g_clear_pointer(&survey->registrations, registrations_free);
-	settings_unref(survey->settings);
-	g_array_unref(survey->findings);
-	g_free(survey->drained);
-	g_free(survey->worst);
-	g_free(survey->readings);
-	json_decref(survey->result);
-	g_clear_error(&survey->error);
-	g_free(survey);
+	for (uint32_t node = 0; node < snapshot->fabric.node_count; node++)
+		g_ref_string_release(snapshot->fabric.nodes[node].name);
+	for (uint32_t port = 0; port < snapshot->fabric.port_count; port++)
+		g_free(snapshot->fabric.ports[port].pkeys);
+	for (unsigned i = 0; i < snapshot->findings->len; i++)
+		g_free(g_array_index(snapshot->findings, struct finding, i).text);
+	g_free(snapshot->fabric.nodes);
+	g_free(snapshot->fabric.ports);
+	g_free(snapshot->fabric.switches);
+	g_clear_pointer(&snapshot->routes, routes_unref);
+	g_clear_pointer(&snapshot->earlier_routes, routes_unref);
+	g_clear_pointer(&snapshot->targets, g_array_unref);
+	g_clear_pointer(&snapshot->registrations, registrations_free);
+	settings_unref(snapshot->settings);
+	g_array_unref(snapshot->findings);
+	g_free(snapshot->drained);
+	g_free(snapshot->worst);
+	g_free(snapshot->readings);
+	json_decref(snapshot->result);
+	g_clear_error(&snapshot->error);
+	g_free(snapshot);
 }
 
 /* Takes over `targets`. */
-static struct survey *take(struct call *call, GArray *targets, unsigned parts)
+static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 {
 	const struct sm *sm = call->host->sm;
 	const struct fabric *fabric = sm_fabric(sm);
-	struct survey *survey = g_new(struct survey, 1);
+	struct snapshot *snapshot = g_new(struct snapshot, 1);
 
-	*survey = (struct survey){
+	*snapshot = (struct snapshot){
 		.routes = sm_routes(sm) ? routes_ref(sm_routes(sm)) : NULL,
 		.settings = settings_ref(sm_settings(sm)),
 		.arguments = call->arguments,
@@ -115,22 +115,22 @@ static struct survey *take(struct call *call, GArray *targets, unsigned parts)
 		.generation = sm_status(sm).generation,
 		.targets = targets,
 		.drained = g_new(bool, fabric->port_count),
-		.registrations = parts & SURVEY_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
+		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
 	};
-	copy_fabric(&survey->fabric, fabric, parts & SURVEY_PKEYS);
-	copy_findings(survey, sm_findings(sm));
+	copy_fabric(&snapshot->fabric, fabric, parts & SNAPSHOT_PKEYS);
+	copy_findings(snapshot, sm_findings(sm));
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		survey->drained[port] = sm_is_drained(sm, port);
-	if (parts & SURVEY_READINGS)
-		copy_readings(survey, sm_perf(sm));
+		snapshot->drained[port] = sm_is_drained(sm, port);
+	if (parts & SNAPSHOT_READINGS)
+		copy_readings(snapshot, sm_perf(sm));
 	if (call->state)
 		call->free_state(call->state);
-	call->state = survey;
-	call->free_state = free_survey;
-	return survey;
+	call->state = snapshot;
+	call->free_state = free_snapshot;
+	return snapshot;
 }
 
-struct survey *survey_take(struct call *call, unsigned parts)
+struct snapshot *snapshot_take(struct call *call, unsigned parts)
 {
 	const char *name = argument_text(call->arguments, "node");
 	g_autoptr(GError) error = NULL;
@@ -143,15 +143,15 @@ struct survey *survey_take(struct call *call, unsigned parts)
 	return NULL;
 }
 
-void survey_retake(struct call *call)
+void snapshot_retake(struct call *call)
 {
-	struct survey *old = call->state;
+	struct snapshot *old = call->state;
 	struct routes *routes = g_steal_pointer(&old->routes);
 
 	take(call, g_steal_pointer(&old->targets), 0)->earlier_routes = routes;
 }
 
-bool survey_needs_master(struct call *call)
+bool snapshot_needs_master(struct call *call)
 {
 	struct sm_status status = sm_status(call->host->sm);
 
@@ -165,33 +165,33 @@ bool survey_needs_master(struct call *call)
 
 static void work(void *state)
 {
-	struct survey *survey = state;
+	struct snapshot *snapshot = state;
 
-	survey->result = survey->report(survey);
+	snapshot->result = snapshot->report(snapshot);
 }
 
-void survey_run(struct call *call, json_t *(*report)(struct survey *survey), call_step *step)
+void snapshot_run(struct call *call, json_t *(*report)(struct snapshot *snapshot), call_step *step)
 {
-	((struct survey *)call->state)->report = report;
+	((struct snapshot *)call->state)->report = report;
 	call_await_job(call, JOB_REPORT, work, step);
 }
 
-void survey_answer(struct call *call)
+void snapshot_answer(struct call *call)
 {
-	struct survey *survey = call->state;
+	struct snapshot *snapshot = call->state;
 
-	if (survey->error)
-		call_fail(call, "%s", survey->error->message);
-	else if (survey->bad_news)
-		call_reply_bad_news(call, g_steal_pointer(&survey->result));
+	if (snapshot->error)
+		call_fail(call, "%s", snapshot->error->message);
+	else if (snapshot->bad_news)
+		call_reply_bad_news(call, g_steal_pointer(&snapshot->result));
 	else
-		call_reply(call, g_steal_pointer(&survey->result));
+		call_reply(call, g_steal_pointer(&snapshot->result));
 }
 
-void survey_reply(struct call *call, unsigned parts, json_t *(*report)(struct survey *survey))
+void snapshot_reply(struct call *call, unsigned parts, json_t *(*report)(struct snapshot *snapshot))
 {
-	if (survey_take(call, parts))
-		survey_run(call, report, survey_answer);
+	if (snapshot_take(call, parts))
+		snapshot_run(call, report, snapshot_answer);
 }
 
 static int compare_nodes(gconstpointer left, gconstpointer right, gpointer context)
@@ -210,68 +210,73 @@ static int compare_nodes(gconstpointer left, gconstpointer right, gpointer conte
 				 (a->info.node_guid < b->info.node_guid);
 }
 
-GArray *survey_nodes(const struct survey *survey)
+GArray *snapshot_nodes(const struct snapshot *snapshot)
 {
-	const GArray *targets = survey->targets;
+	const GArray *targets = snapshot->targets;
 	GArray *nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	for (uint32_t i = 0; i < (targets ? targets->len : survey->fabric.node_count); i++)
+	for (uint32_t i = 0; i < (targets ? targets->len : snapshot->fabric.node_count); i++)
 		g_array_append_vals(
 			nodes, targets ? &g_array_index(targets, struct target, i).node : &i, 1);
-	g_array_sort_with_data(nodes, compare_nodes, (gpointer)&survey->fabric);
+	g_array_sort_with_data(nodes, compare_nodes, (gpointer)&snapshot->fabric);
 	return nodes;
 }
 
-GArray *survey_ports(const struct survey *survey)
+GArray *snapshot_ports(const struct snapshot *snapshot)
 {
 	GArray *ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	if (survey->targets && g_array_index(survey->targets, struct target, 0).port != NO_INDEX) {
-		for (unsigned i = 0; i < survey->targets->len; i++)
-			names_list_ports(&survey->fabric,
-					 &g_array_index(survey->targets, struct target, i), ports);
+	if (snapshot->targets &&
+	    g_array_index(snapshot->targets, struct target, 0).port != NO_INDEX) {
+		for (unsigned i = 0; i < snapshot->targets->len; i++)
+			names_list_ports(&snapshot->fabric,
+					 &g_array_index(snapshot->targets, struct target, i),
+					 ports);
 		return ports;
 	}
 
-	g_autoptr(GArray) nodes = survey_nodes(survey);
+	g_autoptr(GArray) nodes = snapshot_nodes(snapshot);
 
 	for (unsigned i = 0; i < nodes->len; i++)
-		names_list_ports(&survey->fabric,
+		names_list_ports(&snapshot->fabric,
 				 &(struct target){ g_array_index(nodes, uint32_t, i), NO_INDEX },
 				 ports);
 	return ports;
 }
 
-GArray *survey_end_ports(const struct survey *survey)
+GArray *snapshot_end_ports(const struct snapshot *snapshot)
 {
-	g_autoptr(GArray) ports = survey_ports(survey);
+	g_autoptr(GArray) ports = snapshot_ports(snapshot);
 	GArray *ends = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
 	for (unsigned i = 0; i < ports->len; i++) {
-		uint32_t end = fabric_end_port(&survey->fabric, g_array_index(ports, uint32_t, i));
+		uint32_t end =
+			fabric_end_port(&snapshot->fabric, g_array_index(ports, uint32_t, i));
 
-		if (survey->fabric.ports[end].known &&
+		if (snapshot->fabric.ports[end].known &&
 		    !(ends->len && g_array_index(ends, uint32_t, ends->len - 1) == end))
 			g_array_append_val(ends, end);
 	}
 	return ends;
 }
 
-const struct perf_reading *survey_reading(const struct survey *survey, uint32_t port)
+const struct perf_reading *snapshot_reading(const struct snapshot *snapshot, uint32_t port)
 {
-	return port != NO_INDEX && survey->readings[port].counters ? &survey->readings[port] : NULL;
+	return port != NO_INDEX && snapshot->readings[port].counters ? &snapshot->readings[port]
+								     : NULL;
 }
 
-static bool end_is_drained(const struct survey *survey, uint32_t port)
+static bool end_is_drained(const struct snapshot *snapshot, uint32_t port)
 {
-	return survey->drained[port] || survey->drained[fabric_end_port(&survey->fabric, port)];
+	return snapshot->drained[port] ||
+	       snapshot->drained[fabric_end_port(&snapshot->fabric, port)];
 }
 
-static bool is_held(const struct survey *survey, uint32_t port)
+static bool is_held(const struct snapshot *snapshot, uint32_t port)
 {
-	uint32_t sw = fabric_node_of(&survey->fabric, port)->sw;
-	const struct graph *graph = survey->routes ? survey->routes->graph : NULL;
-	unsigned number = survey->fabric.ports[port].number;
+	uint32_t sw = fabric_node_of(&snapshot->fabric, port)->sw;
+	const struct graph *graph = snapshot->routes ? snapshot->routes->graph : NULL;
+	unsigned number = snapshot->fabric.ports[port].number;
 
 	if (!graph || sw >= graph->switch_count || number > graph->switches[sw].port_count)
 		return false;
@@ -279,18 +284,18 @@ static bool is_held(const struct survey *survey, uint32_t port)
 	       graph_port(graph, sw, number)->peer == NO_INDEX;
 }
 
-const char *survey_link_state(const struct survey *survey, uint32_t port)
+const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port)
 {
-	uint32_t peer = survey->fabric.ports[port].peer;
-	enum link_state state = port_state(&survey->fabric, port);
+	uint32_t peer = snapshot->fabric.ports[port].peer;
+	enum link_state state = port_state(&snapshot->fabric, port);
 
 	if (peer != NO_INDEX)
-		state = MIN(state, port_state(&survey->fabric, peer));
+		state = MIN(state, port_state(&snapshot->fabric, peer));
 	if (state == LINK_DOWN)
 		return link_state_name(state);
-	if (end_is_drained(survey, port) || (peer != NO_INDEX && end_is_drained(survey, peer)))
+	if (end_is_drained(snapshot, port) || (peer != NO_INDEX && end_is_drained(snapshot, peer)))
 		return "drained";
-	return is_held(survey, port) ? "held" : link_state_name(state);
+	return is_held(snapshot, port) ? "held" : link_state_name(state);
 }
 
 static int compare_counts(gconstpointer a, gconstpointer b)
@@ -319,9 +324,9 @@ static uint8_t *count_hosts(const struct fabric *fabric, unsigned *typical)
 	return hosts;
 }
 
-uint16_t *survey_levels(const struct survey *survey, double share)
+uint16_t *snapshot_levels(const struct snapshot *snapshot, double share)
 {
-	const struct fabric *fabric = &survey->fabric;
+	const struct fabric *fabric = &snapshot->fabric;
 	uint16_t *levels = g_new0(uint16_t, fabric->node_count);
 	g_autofree uint32_t *queue = g_new(uint32_t, fabric->switch_count);
 	unsigned typical, queued = 0;

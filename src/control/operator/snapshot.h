@@ -7,13 +7,13 @@
 #include "control/operator/names.h"
 #include "perf/perf.h"
 
-enum survey_part { SURVEY_READINGS = 1, SURVEY_PKEYS = 2, SURVEY_GROUPS = 4 };
+enum snapshot_part { SNAPSHOT_READINGS = 1, SNAPSHOT_PKEYS = 2, SNAPSHOT_GROUPS = 4 };
 
-struct survey {
+struct snapshot {
 	/* Nodes and ports only: no look-up by GUID or LID, no QoS or multicast tables. */
 	struct fabric fabric;
 	struct routes *routes;	       /* installed, or NULL */
-	struct routes *earlier_routes; /* those of the survey that survey_retake replaced */
+	struct routes *earlier_routes; /* those of the snapshot that snapshot_retake replaced */
 	struct settings *settings;
 	json_t *arguments;
 	uint64_t now_us, counting_since_us;
@@ -30,50 +30,51 @@ struct survey {
 	struct registrations *registrations;
 
 	/* A report sets `error`, or returns a result that it may mark as bad news. */
-	json_t *(*report)(struct survey *survey);
+	json_t *(*report)(struct snapshot *snapshot);
 	json_t *result;
 	GError *error;
 	bool bad_news;
 };
 
 /*
- * Takes a survey into call->state, narrowed to the argument "node" if that is given. If it names
+ * Takes a snapshot into call->state, narrowed to the argument "node" if that is given. If it names
  * nothing, fails the call and returns NULL.
  */
-struct survey *survey_take(struct call *call, unsigned parts);
+struct snapshot *snapshot_take(struct call *call, unsigned parts);
 
-/* Replaces the call's survey with a new one of the same targets, without the optional parts. */
-void survey_retake(struct call *call);
+/* Replaces the call's snapshot with a new one of the same targets, without the optional parts. */
+void snapshot_retake(struct call *call);
 
 /* Fails the call and returns false unless this manager is master, with the subnet up. */
-bool survey_needs_master(struct call *call);
+bool snapshot_needs_master(struct call *call);
 
 /* Runs the report as a job, and then `step`. */
-void survey_run(struct call *call, json_t *(*report)(struct survey *survey), call_step *step);
+void snapshot_run(struct call *call, json_t *(*report)(struct snapshot *snapshot), call_step *step);
 
 /* The usual step: answers with what the report gave. */
-void survey_answer(struct call *call);
+void snapshot_answer(struct call *call);
 
 /* All three in one. */
-void survey_reply(struct call *call, unsigned parts, json_t *(*report)(struct survey *survey));
+void snapshot_reply(struct call *call, unsigned parts,
+		    json_t *(*report)(struct snapshot *snapshot));
 
 /* The targets' ports, or every external port, in the order of names. Of uint32_t. */
-GArray *survey_ports(const struct survey *survey);
+GArray *snapshot_ports(const struct snapshot *snapshot);
 
 /* The ports of those nodes that have a GUID and are in the fabric, switches' port 0 included. */
-GArray *survey_end_ports(const struct survey *survey);
+GArray *snapshot_end_ports(const struct snapshot *snapshot);
 
 /* The targets' nodes, or every node, switches first, in the order of names. Of uint32_t. */
-GArray *survey_nodes(const struct survey *survey);
+GArray *snapshot_nodes(const struct snapshot *snapshot);
 
 /* NULL if the port's counters were never read. */
-const struct perf_reading *survey_reading(const struct survey *survey, uint32_t port);
+const struct perf_reading *snapshot_reading(const struct snapshot *snapshot, uint32_t port);
 
 /* "active", "armed", "init", "down", "drained", or "held" where routes avoid a link unasked. */
-const char *survey_link_state(const struct survey *survey, uint32_t port);
+const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port);
 
 /*
  * For each node, its distance from the nearest leaf: a switch with at least `share` of the hosts
  * that a typical switch with hosts has. Adapters are at 0, leaves at 1.
  */
-uint16_t *survey_levels(const struct survey *survey, double share);
+uint16_t *snapshot_levels(const struct snapshot *snapshot, double share);
