@@ -237,7 +237,7 @@ static int run_diff(const struct cli *cli, const json_t *arguments)
 
 	enum outcome outcome = fetch_live(cli, &both.topologies[LIVE], &error);
 
-	if (outcome != OUTCOME_OK) {
+	if (!both.topologies[LIVE]) {
 		topology_free(both.topologies[SAVED]);
 		return cli_fail(cli, outcome, "%s", error->message);
 	}

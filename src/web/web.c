@@ -14,8 +14,8 @@
 
 enum { CONNECTIONS_MAX = 64, IDLE_TIMEOUT_S = 30 };
 
-/* From PORT, ADDRESS:PORT or [ADDRESS]:PORT. Free it with freeaddrinfo. */
-static struct addrinfo *parse_address(const char *text, GError **error)
+/* From PORT, ADDRESS:PORT or [ADDRESS]:PORT. NULL if it is none; else free it with freeaddrinfo. */
+static struct addrinfo *parse_address(const char *text)
 {
 	const char *colon = strrchr(text, ':'), *service = colon ? colon + 1 : text;
 	g_autofree char *host = colon ? g_strndup(text, colon - text) : g_strdup("127.0.0.1");
@@ -27,9 +27,7 @@ static struct addrinfo *parse_address(const char *text, GError **error)
 	g_strstrip(g_strdelimit(host, "[]", ' '));
 	if (!text_to_number(service, UINT16_MAX, &port) ||
 	    getaddrinfo(*host ? host : NULL, service, &hints, &found) != 0)
-		error_set(error,
-			  "--listen needs PORT or ADDRESS:PORT, such as 0.0.0.0:9315, not '%s'",
-			  text);
+		return NULL;
 	return found;
 }
 
@@ -124,10 +122,13 @@ static int run_web(const struct cli *cli, const json_t *arguments)
 {
 	const char *given = argument_text(arguments, "listen"), *where = given ? given : "9315";
 	g_autoptr(GError) error = NULL;
-	struct addrinfo *address = parse_address(where, &error);
+	struct addrinfo *address = parse_address(where);
 
 	if (!address)
-		return cli_fail(cli, OUTCOME_USAGE, "%s", error->message);
+		return cli_fail(
+			cli, OUTCOME_USAGE,
+			"--listen needs PORT or ADDRESS:PORT, such as 0.0.0.0:9315, not '%s'",
+			where);
 
 	int fd = listen_at(address), cause = errno;
 

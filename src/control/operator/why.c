@@ -117,7 +117,7 @@ static json_t *explain_node(struct snapshot *snapshot, const struct target *targ
 
 		if (target->port == NO_INDEX && port_far_end(fabric, port) == NO_INDEX &&
 		    port_state(fabric, port) == LINK_DOWN &&
-		    strcmp(diagnosis.name, "disabled") != 0) {
+		    g_strcmp0(diagnosis.name, "disabled") != 0) {
 			json_array_append_new(unused, json_integer(fabric->ports[port].number));
 			continue;
 		}
