@@ -1,6 +1,7 @@
 #include "sm/changes.h"
 
 #include "plan/links.h"
+#include "sm/congestion.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
 #include "sm/election.h"
@@ -139,6 +140,7 @@ static void forget_tables(struct sm *sm, uint32_t port)
 	state->qos_serial = 0;
 	g_clear_pointer(&state->sl2vl_known, g_free);
 	state->reregister = true;
+	congestion_forget(sm, port);
 	note_change(sm, port);
 }
 

@@ -117,6 +117,7 @@ struct sm {
 	struct pass *pass;
 	struct install *install;
 	struct multicast *multicast;
+	struct congestion *congestion;
 	struct inheritance *inheritance;
 	struct standby *standby;
 	struct rehearsal *rehearsal;

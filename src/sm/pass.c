@@ -1,5 +1,6 @@
 #include "sm/pass.h"
 
+#include "sm/congestion.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
 #include "sm/election.h"
@@ -169,6 +170,7 @@ static void end_pass(struct sm *sm, bool went_through)
 	pass->unannounced++;
 	sm->counters.passes++;
 	sm->perf_view.busy = false;
+	congestion_refresh(sm);
 	if (went_through)
 		troubles_review(sm);
 	store_save(sm);

@@ -2,6 +2,7 @@
 
 #include "sm/changes.h"
 #include "sm/checks.h"
+#include "sm/congestion.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
 #include "sm/election.h"
@@ -42,8 +43,10 @@ static void use_settings(struct sm *sm, const struct settings *settings)
 	else
 		findings_close(sm->findings, &stored_policy, NO_INDEX);
 	findings_raise_list(sm->findings, &settings_conflict, sm->now_us, settings->warnings);
-	if (old)
+	if (old) {
+		congestion_configure(sm, old->config);
 		settings_unref(old);
+	}
 }
 
 static void create_parts(struct sm *sm)
@@ -61,6 +64,7 @@ static void create_parts(struct sm *sm)
 	sm->pass = pass_new();
 	sm->install = g_new0(struct install, 1);
 	sm->multicast = multicast_new();
+	sm->congestion = congestion_new();
 	sm->inheritance = inheritance_new();
 	sm->standby = g_new0(struct standby, 1);
 	sm->rehearsal = sm->host.dry_run ? rehearsal_new() : NULL;
@@ -111,6 +115,7 @@ void sm_free(struct sm *sm)
 	g_clear_pointer(&sm->standby->mirror, mirror_free);
 	g_free(sm->standby);
 	inheritance_free(sm->inheritance);
+	congestion_free(sm->congestion);
 	multicast_free(sm->multicast);
 	g_free(sm->install);
 	pass_free(sm->pass);
@@ -174,6 +179,9 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now_us)
 	case MAD_CLASS_PERF:
 		perf_receive(sm->perf, packet, now_us);
 		break;
+	case MAD_CLASS_CONGESTION:
+		congestion_receive(sm, packet);
+		break;
 	default:
 		sm->counters.bad_packets++;
 	}
@@ -231,6 +239,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now_us)
 
 	const uint64_t deadlines_us[] = {
 		perf_run(sm->perf, now_us),
+		congestion_run(sm),
 		steps_deadline(sm),
 		sm->state == SM_NOT_ACTIVE ? NEVER
 					   : earliest(troubles_deadline(sm), probes_deadline(sm)),
@@ -338,8 +347,8 @@ static bool is_settled(const struct sm *sm)
 	if (sm->fabric->own_port == NO_INDEX)
 		return probes_are_failing(sm) && sm->now_us >= sm->patience_us;
 	return (sm->may_write || sm->state == SM_STANDBY) && discovery_is_complete(sm) &&
-	       !pass_is_pending(sm) && !multicast_is_busy(sm) && !sm->store->jobs &&
-	       !election->handing_over && !rehearsal_is_rating(sm);
+	       !pass_is_pending(sm) && !multicast_is_busy(sm) && congestion_is_settled(sm) &&
+	       !sm->store->jobs && !election->handing_over && !rehearsal_is_rating(sm);
 }
 
 struct sm_status sm_status(const struct sm *sm)
@@ -357,8 +366,8 @@ struct sm_status sm_status(const struct sm *sm)
 	};
 
 	status.complete = status.settled && !status.own_port_down && !troubles_are_open(sm) &&
-			  !probes_are_failing(sm) && sm->store->retry_us == NEVER &&
-			  (sm->subnet_up || !sm->may_write);
+			  congestion_is_complete(sm) && !probes_are_failing(sm) &&
+			  sm->store->retry_us == NEVER && (sm->subnet_up || !sm->may_write);
 	if (sm->state == SM_MASTER)
 		status.master_guid = sm->host.transport->port_guid;
 	else if (election_master_port(sm) != NO_INDEX)
