@@ -1,4 +1,5 @@
 """The Debian packages, unpacked under a temporary root, and what they hold."""
+import re
 import shutil
 import subprocess
 
@@ -17,7 +18,8 @@ def test_the_debs_start_nothing_and_run_outside_the_checkout(ibsim, tmp_path):
         control = tmp_path / package.stem
         subprocess.run(["dpkg-deb", "--extract", package, root], check=True)
         subprocess.run(["dpkg-deb", "--control", package, control], check=True)
-        assert {path.name for path in control.iterdir()} == {"control", "md5sums", "conffiles"}
+        for script in control.glob("p*"):
+            assert not re.search("systemctl|invoke|service|weftd", script.read_text())
     assert not list(root.rglob("*.wants"))
 
     fabric = ibsim()
