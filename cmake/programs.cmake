@@ -11,8 +11,4 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/web/*.c)
 add_executable(weft ${cli_sources} src/preload/calls.c)
 target_link_libraries(weft PRIVATE weft_core PkgConfig::WEB_DEPS)
 
-# Until src/sm is complete.
-target_link_options(weftd PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
-target_link_options(weft PRIVATE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
-
 add_dependencies(programs weft weftd)

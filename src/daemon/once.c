@@ -28,6 +28,15 @@ static const char *shortfall(const struct sm *sm, const struct sm_status *status
 	return NULL;
 }
 
+static void report_dry_run(struct daemon *daemon, const struct sm_status *status)
+{
+	g_autoptr(GPtrArray) lines = sm_dry_run_report(daemon->sm);
+
+	for (unsigned i = 0; i < lines->len; i++)
+		log_system(&daemon->journal->log, "%s", (char *)lines->pdata[i]);
+	daemon_stop(daemon, status->own_port_down ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
 uint64_t daemon_stop_when_done(struct daemon *daemon)
 {
 	const struct config *config = daemon->settings->config;
@@ -39,6 +48,10 @@ uint64_t daemon_stop_when_done(struct daemon *daemon)
 
 	if (!status.settled)
 		return NEVER;
+	if (config->dry_run) {
+		report_dry_run(daemon, &status);
+		return NEVER;
+	}
 	if (!daemon->first_settled_us)
 		daemon->first_settled_us = daemon->backend->now_us;
 	if (!(status.subnet_up && status.complete) &&

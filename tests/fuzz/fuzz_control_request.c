@@ -30,7 +30,7 @@ static void read_as_words(const char *line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autofree char *line = g_strndup(size ? (const char *)data : "", size);
+	g_autofree char *line = fuzz_text(data, size);
 
 	read_as_request((const char *)data, size);
 	read_as_words(line);
