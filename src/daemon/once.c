@@ -14,6 +14,18 @@ static const char *first_error(const struct sm *sm)
 	return worst && worst->kind->severity == SEVERITY_ERROR ? worst->text : NULL;
 }
 
+static bool has_unused_link(const struct fabric *fabric)
+{
+	for (uint32_t i = 0; i < fabric->port_count; i++) {
+		const struct fabric_port *port = &fabric->ports[i];
+
+		if (port->known && port->number &&
+		    (port->info.state == LINK_INIT || port->info.state == LINK_ARMED))
+			return true;
+	}
+	return false;
+}
+
 /* Why the subnet is not as it should be, or NULL. */
 static const char *shortfall(const struct sm *sm, const struct sm_status *status)
 {
@@ -25,6 +37,8 @@ static const char *shortfall(const struct sm *sm, const struct sm_status *status
 		return first_error(sm);
 	if (!status->subnet_up || !status->complete)
 		return "some devices did not answer or refused their settings; the log names them";
+	if (has_unused_link(sm_fabric(sm)))
+		return "a link is up but not Active; the log names it";
 	return NULL;
 }
 

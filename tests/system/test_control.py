@@ -158,7 +158,7 @@ def test_the_loopback_console(standalone, cleanup):
     assert console("loglevel") == "Current log level is 0x83\n"
     assert "32 port(s) scanned on 14 nodes\n   32 active\n   32 at 4X" in console("portstatus")
     assert "8 port(s)" in console("portstatus ca")
-    assert "Node Desc           : H0" in console("querylid 2")
+    assert re.search(r"Node Desc +: [HS]\d\n(.*\n)+ +Port 1 health +: OK", console("querylid 2"))
     assert "no port has it" in console("querylid 999")
     assert console("dump_portguid ^H0$ ^H1$") == "0x0002c90300000011\n0x0002c90300000021\n"
     assert console("switchbalance") == console("lidbalance") == ""

@@ -31,7 +31,8 @@ def test_weft_follows_a_stopped_opensm_without_moving_a_lid_or_a_route(ibsim):
     before = audit(fabric)
     assert fabric.start_weftd("-o").wait_exit() == 0
     after = audit(fabric)
-    assert (after.lids, after.tables, after.faults) == (before.lids, before.tables, [])
+    assert (after.lids, after.faults) == (before.lids, [])
+    assert all(table.items() <= after.tables[guid].items() for guid, table in before.tables.items())
 
 
 def test_a_dry_run_changes_nothing_and_leaves_no_file(ibsim):

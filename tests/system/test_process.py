@@ -127,6 +127,13 @@ def test_a_simulation_logs_to_the_terminal_at_once_and_leaves_no_file(standalone
     assert set(place.folder.iterdir()) == before
 
 
+def is_running(pid):
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
+
+
 def test_in_the_background_it_answers_as_soon_as_the_parent_exits(ibsim):
     fabric = ibsim()
     pidfile = fabric.folder / "pid"
@@ -139,7 +146,8 @@ def test_in_the_background_it_answers_as_soon_as_the_parent_exits(ibsim):
         wait_until(lambda: "SUBNET UP" in manager.log(), "SUBNET UP")
     finally:
         os.kill(pid, signal.SIGTERM)
-    wait_until(lambda: not pidfile.exists(), "the PID file to go")
+    wait_until(lambda: not is_running(pid), "the daemon to end")
+    assert not pidfile.exists()
 
 
 def test_a_second_daemon_is_refused_but_a_dead_ones_socket_is_replaced(standalone):
