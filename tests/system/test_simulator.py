@@ -32,7 +32,8 @@ def test_ibnetdiscover_finds_what_was_generated(weft_sim):
 
 
 @pytest.mark.parametrize("shape, flags", [
-    ("fattree3 4", ["-Q", "-R", "ftree"]), ("torus 3 3 1 1", ["-R", "updn", "-l", "2"]), (MIXED, []),
+    ("fattree3 4", ["-Q", "-R", "ftree"]),
+    ("torus 3 3 1 1", ["-R", "updn", "-l", "2"]), (MIXED, []),
 ], ids=["qos", "lmc", "mixed"])
 def test_opensm_brings_a_fabric_up_without_errors(weft_sim, shape, flags):
     fabric = weft_sim(shape)

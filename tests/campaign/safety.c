@@ -1,0 +1,165 @@
+/* What must hold after every single write, whatever else is going on. */
+#include "campaign/trial.h"
+
+/* A twin is, to any manager, the port whose GUID it has. */
+static const struct port_history *history_of(const struct trial *trial, uint32_t port)
+{
+	for (uint32_t other = 0; trial->ports[port].own_guid != sim_port(trial->sim, port)->guid; other++)
+		if (is_end_port(trial, other) &&
+		    trial->ports[other].own_guid == sim_port(trial->sim, port)->guid)
+			return &trial->ports[other];
+	return &trial->ports[port];
+}
+
+static bool was_granted(const struct port_history *history, uint16_t key)
+{
+	for (unsigned partition = 0; partition <= TENANTS; partition++)
+		for (enum membership kind = LIMITED_MEMBER; kind <= FULL_MEMBER; kind++)
+			if (key == partition_key(partition, kind))
+				return history->ever_granted[partition] & BIT(kind);
+	return false;
+}
+
+/* A port that is not Active holds what it woke up with, and passes no traffic. */
+static char *check_keys(const struct trial *trial, uint32_t index)
+{
+	const struct sim_port *port = sim_port(trial->sim, index);
+
+	if (port->info.state != LINK_ACTIVE)
+		return NULL;
+
+	bool faces_host = !is_end_port(trial, index);
+	uint32_t owner = faces_host ? port->peer : index;
+
+	if (faces_host && (is_on_switch(trial, owner) || !trial->rules.enforce))
+		return NULL;
+	if (faces_host && !(port->info.enforce_inbound && port->info.enforce_outbound))
+		return audit_complain(trial->sim, index, "is Active and enforces no partition");
+	for (unsigned place = 0; place < MAX(port->pkeys_room, 1U); place++) {
+		uint16_t key = sim_pkey(trial->sim, index, place);
+
+		/* A switch's port 0 is Active from power-on, with the default key. */
+		if (port->number == 0 && key == partition_key(0, FULL_MEMBER))
+			continue;
+		if (key & PKEY_DEFAULT && !was_granted(history_of(trial, owner), key))
+			return audit_complain(trial->sim, index, "holds P_Key 0x%04x, never granted", key);
+	}
+	return NULL;
+}
+
+/* LIDs that devices brought along, or that two managers gave while apart, may clash for a time. */
+static char *check_lid(struct trial *trial, const struct sim_write *write)
+{
+	const struct sim_port *port = sim_port(trial->sim, write->port);
+	struct port_history *history = &trial->ports[write->port];
+
+	history->given_lid = port->info.lid;
+	history->given_by = trial->lives[write->from];
+	for (uint32_t index = 0; index < sim_port_count(trial->sim); index++) {
+		const struct sim_port *other = sim_port(trial->sim, index);
+		unsigned shift = MAX(port->info.lmc, other->info.lmc);
+
+		if (other->guid != port->guid && other->info.state == LINK_ACTIVE &&
+		    port->info.state == LINK_ACTIVE && other->info.lid &&
+		    other->info.lid >> shift == port->info.lid >> shift &&
+		    trial->ports[index].given_lid == other->info.lid &&
+		    trial->ports[index].given_by == history->given_by)
+			return audit_complain(trial->sim, write->port, "was given LID %u, as %s was",
+					      port->info.lid, node_of_port(trial, index)->description);
+	}
+	return NULL;
+}
+
+static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
+{
+	const struct trial *trial = context;
+
+	return scenario_path_sl(trial->sim, trial->routes, source, lid);
+}
+
+static char *check_loops(struct trial *trial, uint32_t writer)
+{
+	for (unsigned i = 0; i < manager_count(trial); i++) {
+		const struct manager *manager = nth_manager(trial, i);
+		const struct routes *routes =
+			manager->sm && manager->port == writer ? sm_routes(manager->sm) : NULL;
+
+		if (routes && routes != trial->routes) {
+			g_clear_pointer(&trial->routes, routes_unref);
+			trial->routes = routes_ref(routes);
+		}
+	}
+
+	struct audit audit = { .sim = trial->sim,
+			       .context = trial,
+			       .path_sl = trial->routes && trial->routes->lanes ? path_sl : NULL };
+	char *complaint = audit_forwarding_loops(&audit);
+
+	return complaint ? complaint : audit_credit_loops(&audit);
+}
+
+static char *check_port_info(struct trial *trial, const struct sim_write *write)
+{
+	const struct sim_port *port = sim_port(trial->sim, write->port);
+	char *complaint = check_keys(trial, write->port);
+	struct port_info set;
+
+	port_info_decode(&set, write->request->data);
+	if (!complaint && is_end_port(trial, write->port))
+		complaint = check_lid(trial, write);
+	if (complaint || set.state != LINK_ACTIVE)
+		return complaint;
+	complaint = check_keys(trial, port->peer);
+	return complaint ? complaint : check_loops(trial, write->from);
+}
+
+static char *check(struct trial *trial, const struct sim_write *write)
+{
+	switch (write->request->attribute) {
+	case ATTR_PORT_INFO:
+		return check_port_info(trial, write);
+	case ATTR_PKEY_TABLE:
+		return check_keys(trial, write->port);
+	case ATTR_SL2VL:
+		return sim_port(trial->sim, write->port)->info.state == LINK_ACTIVE
+			       ? check_loops(trial, write->from)
+			       : NULL;
+	case ATTR_SWITCH_INFO:
+	case ATTR_LFT:
+	case ATTR_MFT:
+		return check_loops(trial, write->from);
+	default:
+		return NULL;
+	}
+}
+
+static void tell_write(const struct trial *trial, const struct sim_write *write)
+{
+	const struct sim_port *port = sim_port(trial->sim, write->port);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (write->request->attribute == ATTR_PORT_INFO)
+		g_string_printf(text, " state %u, LID %u", port->info.state, port->info.lid);
+	else
+		for (unsigned byte = 0; byte < 32; byte++)
+			g_string_append_printf(text, " %02x", write->request->data[byte]);
+	trial_tell(trial, "%s sets %s 0x%x on %s:%u%s:%s", node_of_port(trial, write->from)->description,
+		   smp_attribute_name(write->request->attribute), write->request->modifier,
+		   node_of_port(trial, write->port)->description, port->number,
+		   write->status ? " (refused)" : "", text->str);
+}
+
+void safety_watch(void *context, const struct sim_write *write)
+{
+	struct trial *trial = context;
+	uint64_t digest = trial->result.digest ^ sim_now(trial->sim) ^ (uint64_t)write->port << 40;
+
+	for (unsigned bit = 0; bit < 8 * SMP_DATA_SIZE; bit += 64)
+		digest = rng_mix(digest) ^ wire_get(write->request->data, bit, 64);
+	trial->result.digest = digest;
+	trial->result.writes++;
+	if (trial->options->verbose)
+		tell_write(trial, write);
+	if (!write->status && !trial->result.failure)
+		trial_fail(trial, smp_attribute_name(write->request->attribute), check(trial, write));
+}
