@@ -6,6 +6,8 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 60
+FIRST_SEED ?= 1
+SEEDS ?= 100000
 DEMO_FABRIC ?= fattree3 16 --cut 2
 
 MAKEFLAGS += --no-print-directory
@@ -42,6 +44,12 @@ test:
 	$(call compile,$(BUILD))
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
 	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) tests/system
+
+# The fault campaign, at length. One seed's story: build/soak SEED
+soak:
+	$(call configure,$(BUILD),-DWEFT_TESTS=ON)
+	$(call compile,$(BUILD)) --target soak
+	$(BUILD)/soak $(FIRST_SEED) $(SEEDS)
 
 # Weft beside OpenSM. For sizes and parts: make bench BENCH_FLAGS=--help
 bench:

@@ -17,7 +17,8 @@ void trial_tell(const struct trial *trial, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 
 	va_end(arguments);
-	g_printerr("%11.6f -- %s\n", trial->sim ? (double)sim_now(trial->sim) / SECONDS(1) : 0, text);
+	g_printerr("%11.6f -- %s\n", trial->sim ? (double)sim_now(trial->sim) / SECONDS(1) : 0,
+		   text);
 }
 
 void trial_fail(struct trial *trial, const char *when, char *complaint)
@@ -31,7 +32,8 @@ void trial_fail(struct trial *trial, const char *when, char *complaint)
 
 void trial_start_manager(struct trial *trial, struct manager *manager)
 {
-	trial_tell(trial, "start the manager at %s", node_of_port(trial, manager->port)->description);
+	trial_tell(trial, "start the manager at %s",
+		   node_of_port(trial, manager->port)->description);
 	trial->lives[manager->port] = ++trial->lives_begun;
 	manager_start(manager);
 }
@@ -39,8 +41,9 @@ void trial_start_manager(struct trial *trial, struct manager *manager)
 static char *find_unrest(struct trial *trial)
 {
 	if (!scenario_settle(trial->scenario, SECONDS(1)))
-		return g_strdup(scenario_master(trial->scenario) ? "the managers do not settle"
-								 : "there is not exactly one master");
+		return g_strdup(scenario_master(trial->scenario)
+					? "the managers do not settle"
+					: "there is not exactly one master");
 
 	char *complaint = outcome_check(trial);
 
@@ -143,8 +146,9 @@ static void change_master(struct trial *trial)
 	(cleanly ? manager_stop : manager_kill)(master);
 	if (running > 1 && !scenario_run_until(trial->scenario, has_one_master, trial->scenario,
 					       end_us - MIN(end_us, sim_now(trial->sim))))
-		trial_fail(trial, "takeover", g_strdup_printf("no master in time after a %s",
-							      cleanly ? "stop" : "crash"));
+		trial_fail(trial, "takeover",
+			   g_strdup_printf("no master in time after a %s",
+					   cleanly ? "stop" : "crash"));
 	scenario_run_for(trial->scenario, draw(trial, 16 << draw(trial, 16)));
 	trial_start_manager(trial, master);
 	scenario_run_for(trial->scenario, SECONDS(2));
@@ -171,8 +175,8 @@ static void begin(struct trial *trial)
 
 struct campaign_result campaign_run(uint64_t seed, const struct campaign_options *options)
 {
-	static void (*const acts[])(struct trial *) = { begin,	       storm_run,      storm_end,
-							recover,       expect_quiet, expect_service,
+	static void (*const acts[])(struct trial *) = { begin,	      storm_run,    storm_end,
+							recover,      expect_quiet, expect_service,
 							change_master };
 	g_autofree struct trial *trial = g_new0(struct trial, 1);
 

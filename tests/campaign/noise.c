@@ -15,9 +15,9 @@ static bool strikes(struct trial *trial, enum mad_fault fault, const struct sim_
 		return false;
 	trial->result.faults++;
 	if (trial->options->verbose && transit->to != NO_INDEX)
-		trial_tell(trial, "%s: method 0x%x %s 0x%x to %s", names[fault], transit->header.method,
-			   smp_attribute_name(transit->header.attribute), transit->header.modifier,
-			   node_of_port(trial, transit->to)->description);
+		trial_tell(trial, "%s: method 0x%x %s 0x%x to %s", names[fault],
+			   transit->header.method, smp_attribute_name(transit->header.attribute),
+			   transit->header.modifier, node_of_port(trial, transit->to)->description);
 	return true;
 }
 
@@ -53,7 +53,7 @@ static struct sim_fault choose_fault(void *context, const struct sim_transit *tr
 void noise_start(struct trial *trial)
 {
 	static const uint16_t attributes[] = {
-		ATTR_NODE_DESCRIPTION, ATTR_NODE_INFO, ATTR_SWITCH_INFO,
+		ATTR_NODE_DESCRIPTION, ATTR_NODE_INFO,	ATTR_SWITCH_INFO,
 		ATTR_PORT_INFO,	       ATTR_PKEY_TABLE, ATTR_SL2VL,
 		ATTR_VL_ARBITRATION,   ATTR_LFT,	ATTR_MFT,
 		ATTR_SM_INFO,

@@ -8,9 +8,9 @@ static char *check_keys(const struct trial *trial, uint32_t port, uint32_t owner
 	unsigned wanted = 0, held = 0;
 
 	for (unsigned partition = 0; partition <= TENANTS; partition++) {
-		enum membership membership = partition == 0 && owner == master
-						     ? FULL_MEMBER
-						     : trial->rules.membership[owner][partition];
+		enum standing membership = partition == 0 && owner == master
+						   ? FULL_MEMBER
+						   : trial->rules.membership[owner][partition];
 
 		if (membership == NO_MEMBER)
 			continue;
@@ -47,15 +47,18 @@ static char *check_qos(const struct trial *trial, uint32_t index, const struct m
 	if (info->vl_cap == 1)
 		return NULL;
 	for (unsigned input = 0; !routes->lanes && input <= node->info.port_count; input++)
-		if (sim_sl2vl(trial->sim, index, input) != qos_sl2vl(config, type, info->operational_vls))
-			return audit_complain(trial->sim, index, "has the wrong SL2VL for input %u", input);
+		if (sim_sl2vl(trial->sim, index, input) !=
+		    qos_sl2vl(config, type, info->operational_vls))
+			return audit_complain(trial->sim, index, "has the wrong SL2VL for input %u",
+					      input);
 	for (unsigned number = 1; number <= VLARB_BLOCKS; number++) {
 		struct vlarb_block wanted, held = sim_vlarb(trial->sim, index, number);
 		unsigned count = qos_vlarb(config, type, info->operational_vls, info->vlarb_low_cap,
 					   info->vlarb_high_cap, number, &wanted);
 
 		if (memcmp(&wanted, &held, count * sizeof(held.entries[0])) != 0)
-			return audit_complain(trial->sim, index, "has the wrong VLArb block %u", number);
+			return audit_complain(trial->sim, index, "has the wrong VLArb block %u",
+					      number);
 	}
 	return NULL;
 }
@@ -76,7 +79,8 @@ static char *check_port(const struct trial *trial, uint32_t index, const struct 
 							       : check_qos(trial, index, master);
 }
 
-static uint32_t member_port(const struct trial *trial, const struct registrations *all, unsigned member)
+static uint32_t member_port(const struct trial *trial, const struct registrations *all,
+			    unsigned member)
 {
 	uint64_t guid = g_array_index(all->members, struct registered_member, member).port_guid;
 	uint32_t port = 0;
@@ -105,9 +109,10 @@ static char *check_group(const struct trial *trial, const struct registrations *
 		for (guint i = 0; i < receivers->len; i++)
 			members += is_member[g_array_index(receivers, uint32_t, i)];
 		if (members != receivers->len || members != group->member_count - 1)
-			return audit_complain(trial->sim, port,
-					      "reaches %u ports with MLID 0x%x, which has %u members",
-					      receivers->len, group->record.mlid, group->member_count);
+			return audit_complain(
+				trial->sim, port,
+				"reaches %u ports with MLID 0x%x, which has %u members",
+				receivers->len, group->record.mlid, group->member_count);
 	}
 	return NULL;
 }
@@ -118,7 +123,8 @@ static char *check_groups(const struct trial *trial, const struct manager *maste
 	char *complaint = NULL;
 
 	for (guint i = 0; i < all->groups->len && !complaint; i++)
-		complaint = check_group(trial, all, &g_array_index(all->groups, struct registered_group, i));
+		complaint = check_group(trial, all,
+					&g_array_index(all->groups, struct registered_group, i));
 	registrations_free(all);
 	return complaint;
 }

@@ -11,7 +11,7 @@ static const char *draw_engine(struct trial *trial)
 
 static void draw_partitions(struct trial *trial)
 {
-	enum membership by_default = one_in(trial, 3) ? FULL_MEMBER : LIMITED_MEMBER;
+	enum standing by_default = one_in(trial, 3) ? FULL_MEMBER : LIMITED_MEMBER;
 
 	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++) {
 		uint8_t *membership = trial->rules.membership[port];
@@ -69,9 +69,10 @@ static char *partitions_text(const struct trial *trial)
 	for (unsigned tenant = 1; tenant <= TENANTS; tenant++) {
 		const char *separator = "";
 
-		g_string_append_printf(text, "t%u=0x%x :", tenant, partition_key(tenant, LIMITED_MEMBER));
+		g_string_append_printf(text, "t%u=0x%x :", tenant,
+				       partition_key(tenant, LIMITED_MEMBER));
 		for (uint32_t port = 0; port < sim_port_count(trial->sim); port++) {
-			enum membership membership = trial->rules.membership[port][tenant];
+			enum standing membership = trial->rules.membership[port][tenant];
 
 			if (membership == NO_MEMBER)
 				continue;
@@ -96,7 +97,8 @@ static char *config_text(const struct rules *rules, unsigned priority)
 			       "qos %s\nuse_optimized_slvl %s\n%s",
 			       rules->engine, rules->lmc, rules->max_op_vls, priority, rules->m_key,
 			       rules->m_key_protection, rules->enforce ? "both" : "off",
-			       rules->qos ? "TRUE" : "FALSE", rules->optimized_sl2vl ? "TRUE" : "FALSE",
+			       rules->qos ? "TRUE" : "FALSE",
+			       rules->optimized_sl2vl ? "TRUE" : "FALSE",
 			       rules->qos ? qos_tables[rules->qos_variant] : "");
 }
 

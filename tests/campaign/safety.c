@@ -4,7 +4,8 @@
 /* A twin is, to any manager, the port whose GUID it has. */
 static const struct port_history *history_of(const struct trial *trial, uint32_t port)
 {
-	for (uint32_t other = 0; trial->ports[port].own_guid != sim_port(trial->sim, port)->guid; other++)
+	for (uint32_t other = 0; trial->ports[port].own_guid != sim_port(trial->sim, port)->guid;
+	     other++)
 		if (is_end_port(trial, other) &&
 		    trial->ports[other].own_guid == sim_port(trial->sim, port)->guid)
 			return &trial->ports[other];
@@ -14,7 +15,7 @@ static const struct port_history *history_of(const struct trial *trial, uint32_t
 static bool was_granted(const struct port_history *history, uint16_t key)
 {
 	for (unsigned partition = 0; partition <= TENANTS; partition++)
-		for (enum membership kind = LIMITED_MEMBER; kind <= FULL_MEMBER; kind++)
+		for (enum standing kind = LIMITED_MEMBER; kind <= FULL_MEMBER; kind++)
 			if (key == partition_key(partition, kind))
 				return history->ever_granted[partition] & BIT(kind);
 	return false;
@@ -42,7 +43,8 @@ static char *check_keys(const struct trial *trial, uint32_t index)
 		if (port->number == 0 && key == partition_key(0, FULL_MEMBER))
 			continue;
 		if (key & PKEY_DEFAULT && !was_granted(history_of(trial, owner), key))
-			return audit_complain(trial->sim, index, "holds P_Key 0x%04x, never granted", key);
+			return audit_complain(trial->sim, index,
+					      "holds P_Key 0x%04x, never granted", key);
 	}
 	return NULL;
 }
@@ -64,8 +66,9 @@ static char *check_lid(struct trial *trial, const struct sim_write *write)
 		    other->info.lid >> shift == port->info.lid >> shift &&
 		    trial->ports[index].given_lid == other->info.lid &&
 		    trial->ports[index].given_by == history->given_by)
-			return audit_complain(trial->sim, write->port, "was given LID %u, as %s was",
-					      port->info.lid, node_of_port(trial, index)->description);
+			return audit_complain(trial->sim, write->port,
+					      "was given LID %u, as %s was", port->info.lid,
+					      node_of_port(trial, index)->description);
 	}
 	return NULL;
 }
@@ -143,7 +146,8 @@ static void tell_write(const struct trial *trial, const struct sim_write *write)
 	else
 		for (unsigned byte = 0; byte < 32; byte++)
 			g_string_append_printf(text, " %02x", write->request->data[byte]);
-	trial_tell(trial, "%s sets %s 0x%x on %s:%u%s:%s", node_of_port(trial, write->from)->description,
+	trial_tell(trial, "%s sets %s 0x%x on %s:%u%s:%s",
+		   node_of_port(trial, write->from)->description,
 		   smp_attribute_name(write->request->attribute), write->request->modifier,
 		   node_of_port(trial, write->port)->description, port->number,
 		   write->status ? " (refused)" : "", text->str);
@@ -161,5 +165,6 @@ void safety_watch(void *context, const struct sim_write *write)
 	if (trial->options->verbose)
 		tell_write(trial, write);
 	if (!write->status && !trial->result.failure)
-		trial_fail(trial, smp_attribute_name(write->request->attribute), check(trial, write));
+		trial_fail(trial, smp_attribute_name(write->request->attribute),
+			   check(trial, write));
 }

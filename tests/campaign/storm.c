@@ -22,7 +22,8 @@ static uint32_t pick(struct trial *trial, port_filter *fits, const char *verb)
 
 static bool is_up(const struct trial *trial, uint32_t port)
 {
-	return sim_port(trial->sim, port)->number && sim_port(trial->sim, port)->info.state != LINK_DOWN;
+	return sim_port(trial->sim, port)->number &&
+	       sim_port(trial->sim, port)->info.state != LINK_DOWN;
 }
 
 static bool is_cut(const struct trial *trial, uint32_t port)
@@ -37,7 +38,8 @@ static bool is_host(const struct trial *trial, uint32_t port)
 
 static bool is_bystander(const struct trial *trial, uint32_t port)
 {
-	return is_end_port(trial, port) && !world_has_manager(trial, sim_port(trial->sim, port)->node);
+	return is_end_port(trial, port) &&
+	       !world_has_manager(trial, sim_port(trial->sim, port)->node);
 }
 
 static bool is_free_socket(const struct trial *trial, uint32_t port)
@@ -83,8 +85,9 @@ static bool has_failed_or_woken(void *context)
 /* For a while, or until the managers have made some more writes. */
 static void pause_storm(struct trial *trial)
 {
-	trial->wake_at_write =
-		one_in(trial, 2) ? trial->result.writes + 1 + draw(trial, 2 << draw(trial, 8)) : NEVER;
+	trial->wake_at_write = one_in(trial, 2)
+				       ? trial->result.writes + 1 + draw(trial, 2 << draw(trial, 8))
+				       : NEVER;
 	scenario_run_until(trial->scenario, has_failed_or_woken, trial,
 			   draw(trial, 12 << (4 + draw(trial, 17))));
 }
@@ -175,7 +178,8 @@ static void split_or_heal(struct trial *trial)
 static void storm_of_traps(struct trial *trial)
 {
 	uint32_t port = pick(trial, is_up, "traps from");
-	enum trap_number number = one_in(trial, 2) ? TRAP_LINK_CHANGE + draw(trial, 4) : TRAP_LOCAL_CHANGE;
+	enum trap_number number =
+		one_in(trial, 2) ? TRAP_LINK_CHANGE + draw(trial, 4) : TRAP_LOCAL_CHANGE;
 
 	for (unsigned left = 1 + draw(trial, 30); port != NO_INDEX && left; left--)
 		sim_send_trap(trial->sim, port, number);
@@ -201,7 +205,8 @@ static struct manager *pick_manager(struct trial *trial, const char *verb)
 {
 	struct manager *manager = nth_manager(trial, draw(trial, manager_count(trial)));
 
-	trial_tell(trial, "%s the manager at %s", verb, node_of_port(trial, manager->port)->description);
+	trial_tell(trial, "%s the manager at %s", verb,
+		   node_of_port(trial, manager->port)->description);
 	return manager;
 }
 
@@ -209,8 +214,9 @@ static void fill_disk(struct trial *trial)
 {
 	bool full = !one_in(trial, 3);
 
-	storage_memory_set_full(pick_manager(trial, full ? "fill the disk of" : "free the disk of")->host.storage,
-				full);
+	storage_memory_set_full(
+		pick_manager(trial, full ? "fill the disk of" : "free the disk of")->host.storage,
+		full);
 }
 
 static void restart(struct trial *trial)
@@ -226,7 +232,8 @@ static void restart(struct trial *trial)
 static void operate(struct trial *trial)
 {
 	bool reroute = one_in(trial, 2);
-	struct manager *manager = pick_manager(trial, reroute ? "ask a reroute of" : "ask a check of");
+	struct manager *manager =
+		pick_manager(trial, reroute ? "ask a reroute of" : "ask a check of");
 
 	if (manager->sm && reroute)
 		sm_reroute(manager->sm);
@@ -260,10 +267,10 @@ static void twin(struct trial *trial)
 }
 
 static void (*const events[])(struct trial *trial) = {
-	cut_or_restore, cut_or_restore, reset,	 flap,	    reboot,	    unplug_or_plug,
-	mute,		slow,		move,	 split_or_heal, storm_of_traps, join_or_leave,
-	join_or_leave,	reload,		fill_disk, restart,   restart,	    operate,
-	twin,
+	cut_or_restore, cut_or_restore, reset,	       flap,   reboot,
+	unplug_or_plug, mute,		slow,	       move,   split_or_heal,
+	storm_of_traps, join_or_leave,	join_or_leave, reload, fill_disk,
+	restart,	restart,	operate,       twin,
 };
 
 static void start_managers(struct trial *trial, uint32_t odds)

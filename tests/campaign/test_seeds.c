@@ -8,7 +8,8 @@ enum { SEEDS = 200 };
 TEST(the_first_seeds_pass)
 {
 	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-		g_autofree char *failure = campaign_run(seed, &(struct campaign_options){ 0 }).failure;
+		g_autofree char *failure =
+			campaign_run(seed, &(struct campaign_options){ 0 }).failure;
 
 		if (failure)
 			fail_msg("seed %" PRIu64 ": %s", seed, failure);
@@ -34,7 +35,8 @@ TEST(without_any_one_rule_a_seed_fails)
 		g_autofree char *failure = NULL;
 
 		for (uint64_t seed = 1; seed <= SEEDS && !failure; seed++)
-			failure = campaign_run(seed, &(struct campaign_options){ rules[i] }).failure;
+			failure =
+				campaign_run(seed, &(struct campaign_options){ rules[i] }).failure;
 		assert_non_null(failure);
 		print_message("without rule %d: %s\n", rules[i], failure);
 	}

@@ -6,7 +6,7 @@
 #include "support/scenario.h"
 
 enum { NODES_MAX = 64, PORTS_MAX = 512, TENANTS = 3, GROUPS = 3 };
-enum membership { NO_MEMBER, LIMITED_MEMBER, FULL_MEMBER };
+enum standing { NO_MEMBER, LIMITED_MEMBER, FULL_MEMBER };
 
 /* Partition 0 is the default one. */
 struct rules {
@@ -20,7 +20,7 @@ struct rules {
 
 /* What the campaign remembers about a port of the simulator. */
 struct port_history {
-	uint8_t ever_granted[1 + TENANTS]; /* a bit for each enum membership */
+	uint8_t ever_granted[1 + TENANTS]; /* a bit for each enum standing */
 	uint64_t own_guid;
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
@@ -98,7 +98,8 @@ static inline struct manager *nth_manager(const struct trial *trial, unsigned in
 
 /* campaign.c */
 void trial_tell(const struct trial *trial, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void trial_fail(struct trial *trial, const char *when, char *complaint); /* takes it; NULL is none */
+void trial_fail(struct trial *trial, const char *when,
+		char *complaint); /* takes it; NULL is none */
 void trial_start_manager(struct trial *trial, struct manager *manager);
 
 /* world.c */
@@ -111,7 +112,7 @@ void rules_draw(struct trial *trial);
 void rules_change(struct trial *trial);
 void rules_apply(struct trial *trial); /* to every manager */
 
-static inline uint16_t partition_key(unsigned partition, enum membership membership)
+static inline uint16_t partition_key(unsigned partition, enum standing membership)
 {
 	return (partition ? 0x100 + partition : PKEY_DEFAULT) |
 	       (membership == FULL_MEMBER ? PKEY_FULL : 0);

@@ -57,7 +57,8 @@ static void add_oddities(struct trial *trial, struct topology *topology)
 			topology->nodes[node].device_id = node < switches ? 0xcb20 : 0x1013;
 }
 
-static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_lanes, bool stale_lids)
+static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_lanes,
+		      bool stale_lids)
 {
 	uint8_t vl_cap = unlike_lanes ? 1 + draw(trial, 5) : 4;
 	uint8_t mtu_cap = one_in(trial, 4) ? MTU_2048 : MTU_4096;
@@ -72,7 +73,8 @@ static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_la
 	} else {
 		node->info.partition_cap = one_in(trial, 4) ? 64 : 16;
 	}
-	for (uint32_t port = node->first_port; port <= node->first_port + node->info.port_count; port++) {
+	for (uint32_t port = node->first_port; port <= node->first_port + node->info.port_count;
+	     port++) {
 		struct port_info *info = &sim_port(trial->sim, port)->info;
 
 		info->vl_cap = vl_cap;
@@ -105,8 +107,8 @@ static void place_managers(struct trial *trial)
 			       : place->description[0] != 'H'))
 			continue;
 
-		struct manager *manager =
-			scenario_add(trial->scenario, place->description, &(struct settings_texts){ 0 });
+		struct manager *manager = scenario_add(trial->scenario, place->description,
+						       &(struct settings_texts){ 0 });
 
 		manager->host.disabled_rules = trial->options->disabled_rules;
 		manager->job_us[JOB_COMPUTE] = 20 << draw(trial, 14);
@@ -118,7 +120,8 @@ static void place_managers(struct trial *trial)
 void world_build(struct trial *trial)
 {
 	g_autofree char *shape = draw_shape(trial);
-	g_autofree char *full = g_strdup_printf("%s --spare 2 --seed %u", shape, draw(trial, 1000000));
+	g_autofree char *full =
+		g_strdup_printf("%s --spare 2 --seed %u", shape, draw(trial, 1000000));
 	struct topology *topology = topology_generate(full, NULL);
 	bool unlike_lanes = one_in(trial, 3);
 	bool stale_lids = one_in(trial, 4);
@@ -139,7 +142,8 @@ void world_build(struct trial *trial)
 void world_mark_linked(const struct trial *trial, uint32_t port, bool *linked)
 {
 	uint32_t end = sim_end_port(trial->sim, port);
-	uint32_t last = end + (is_on_switch(trial, end) ? node_of_port(trial, end)->info.port_count : 0);
+	uint32_t last =
+		end + (is_on_switch(trial, end) ? node_of_port(trial, end)->info.port_count : 0);
 
 	if (linked[end])
 		return;

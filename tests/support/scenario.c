@@ -328,17 +328,23 @@ struct view {
 	const struct routes *routes;
 };
 
-/* The SL that the SA would give; it is the one thing that the audit has to take from the core. */
-static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
+unsigned scenario_path_sl(const struct sim *sim, const struct routes *routes, uint32_t source,
+			  uint16_t lid)
 {
-	const struct view *view = context;
-	const struct graph *graph = view->routes->graph;
-	uint16_t source_lid = sim_port(view->sim, source)->info.lid;
+	const struct graph *graph = routes->graph;
+	uint16_t source_lid = sim_port(sim, source)->info.lid;
 
 	if (MAX(lid, source_lid) > graph->lid_top || graph->endpoint_of_lid[lid] == NO_INDEX ||
 	    graph->endpoint_of_lid[source_lid] == NO_INDEX)
 		return 0;
-	return routes_path_sl(view->routes, graph->endpoint_of_lid[source_lid], lid, 0);
+	return routes_path_sl(routes, graph->endpoint_of_lid[source_lid], lid, 0);
+}
+
+static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
+{
+	const struct view *view = context;
+
+	return scenario_path_sl(view->sim, view->routes, source, lid);
 }
 
 static bool faces_mute_node(void *context, uint32_t port)

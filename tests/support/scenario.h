@@ -84,6 +84,10 @@ struct manager *scenario_master(const struct scenario *scenario);
  */
 bool scenario_settle(struct scenario *scenario, uint64_t limit_us);
 
+/* The SL that the SA would give: the one thing that an audit has to take from the core. */
+unsigned scenario_path_sl(const struct sim *sim, const struct routes *routes, uint32_t source,
+			  uint16_t lid);
+
 /* What is wrong in the simulator, judged from the master's port; NULL if nothing. Free it. */
 char *scenario_audit(const struct scenario *scenario);
 
