@@ -61,9 +61,9 @@ void sim_timer_stop(struct sim *sim, struct sim_timer *timer);
 /* sim.c. Counts a broken rule, and returns MAD_STATUS_BAD_VALUE. */
 uint16_t sim_refuse(struct sim *sim, uint32_t port, const char *rule);
 void sim_count_mad(struct sim *sim, const struct mad_header *header);
-void sim_port_support(struct sim *sim, uint32_t port, enum link_width width, enum link_speed speed);
-void sim_port_forget(struct sim *sim, uint32_t port);
-void sim_node_forget(struct sim *sim, uint32_t node);
+void sim_port_support(struct sim *sim, uint32_t index, enum link_width width, enum link_speed speed);
+void sim_port_forget(struct sim *sim, uint32_t index);
+void sim_node_forget(struct sim *sim, uint32_t index);
 
 /* links.c. Brings the link up or down if it is not as its cable, power and settings allow. */
 void sim_link_update(struct sim *sim, uint32_t port);

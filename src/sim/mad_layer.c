@@ -345,7 +345,7 @@ void sim_detach(struct sim_client *client)
 	client_announce(&client->transport, false);
 	if (client->pending_count)
 		g_hash_table_foreach_remove(client->sim->pending, drop_if_owned, client);
-	while (*link != client)
+	while (*link && *link != client)
 		link = &(*link)->next;
 	*link = client->next;
 	g_free(client);

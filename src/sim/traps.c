@@ -109,13 +109,13 @@ void sim_send_trap(struct sim *sim, uint32_t port, enum trap_number number)
 	repeat(sim, &trap->timer);
 }
 
-void sim_set_description(struct sim *sim, uint32_t index, const char *description)
+void sim_set_description(struct sim *sim, uint32_t node, const char *description)
 {
-	struct sim_node *node = sim_node(sim, index);
+	struct sim_node *renamed = sim_node(sim, node);
 
-	g_strlcpy(node->description, description, sizeof(node->description));
-	for (unsigned number = 0; number <= node->info.port_count; number++)
-		sim_trap_local_change(sim, node->first_port + number, DESCRIPTION_CHANGED);
+	g_strlcpy(renamed->description, description, sizeof(renamed->description));
+	for (unsigned number = 0; number <= renamed->info.port_count; number++)
+		sim_trap_local_change(sim, renamed->first_port + number, DESCRIPTION_CHANGED);
 }
 
 static void drop(struct sim *sim, struct sim_trap **link)

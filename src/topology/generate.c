@@ -65,9 +65,11 @@ static bool read_request(struct request *request, char *text, GError **error)
 	uint64_t size;
 
 	request->shape = word ? shape_find(word) : NULL;
-	if (!request->shape)
-		return error_set(error, "no such file, and not a shape (fattree2, fattree3, torus, "
-					"dragonfly, dragonflyplus or random)");
+	if (!request->shape) {
+		error_set(error, "no such file, and not a shape (fattree2, fattree3, torus, "
+				 "dragonfly, dragonflyplus or random)");
+		return false;
+	}
 	while ((word = strtok_r(NULL, separators, &state))) {
 		if (text_to_number(word, SIZE_MAX_VALUE, &size)) {
 			request->sizes[request->size_count++ % SIZES_MAX] = size;

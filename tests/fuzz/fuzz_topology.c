@@ -1,5 +1,5 @@
 /* ibnetdiscover files, and commands for the simulator on lines that start with "!". */
-#include "fuzz.h"
+#include "fuzz/fuzz.h"
 
 #include "sim/sim.h"
 
