@@ -25,6 +25,7 @@ void trial_fail(struct trial *trial, const char *when, char *complaint)
 {
 	if (complaint && !trial->result.failure) {
 		trial->result.failure = g_strdup_printf("%s: %s", when, complaint);
+		world_tell(trial);
 		trial_tell(trial, "FAILED at %s", trial->result.failure);
 	}
 	g_free(complaint);

@@ -112,7 +112,7 @@ void rules_apply(struct trial *trial)
 	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++)
 		for (unsigned partition = 0; partition <= TENANTS; partition++)
 			trial->ports[port].ever_granted[partition] |=
-				BIT(rules->membership[port][partition]);
+				BIT(rules->membership[port][partition] + 1) - 1;
 	for (unsigned i = 0; i < manager_count(trial); i++) {
 		struct manager *manager = nth_manager(trial, i);
 		g_autofree char *config = config_text(rules, manager->port % 3);

@@ -42,13 +42,17 @@ static bool is_bystander(const struct trial *trial, uint32_t port)
 	       !world_has_manager(trial, sim_port(trial->sim, port)->node);
 }
 
-static bool is_free_socket(const struct trial *trial, uint32_t port)
+static bool is_socket(const struct trial *trial, uint32_t port)
 {
-	return !is_end_port(trial, port) && is_on_switch(trial, port) &&
-	       sim_port(trial->sim, port)->peer == NO_INDEX;
+	return !is_end_port(trial, port) && is_on_switch(trial, port);
 }
 
-static bool has_socket(const struct trial *trial, uint32_t port)
+static bool is_free_socket(const struct trial *trial, uint32_t port)
+{
+	return is_socket(trial, port) && sim_port(trial->sim, port)->peer == NO_INDEX;
+}
+
+static bool takes_cable(const struct trial *trial, uint32_t port)
 {
 	return sim_port(trial->sim, port)->number;
 }
@@ -142,7 +146,7 @@ static void slow(struct trial *trial)
 /* Also how a new host or a new cable comes. */
 static void move(struct trial *trial)
 {
-	uint32_t port = pick(trial, has_socket, "take the cable of");
+	uint32_t port = pick(trial, takes_cable, "take the cable of");
 
 	sim_disconnect(trial->sim, port);
 	scenario_run_for(trial->scenario, TRAINING_US);
@@ -315,8 +319,11 @@ static void heal_node(struct trial *trial, uint32_t index)
 static void reconnect(struct trial *trial, uint32_t port)
 {
 	if (sim_port(trial->sim, port)->peer == NO_INDEX) {
+		uint32_t socket = pick(trial, is_socket, "plug a manager into");
+
+		sim_disconnect(trial->sim, socket);
 		scenario_run_for(trial->scenario, TRAINING_US);
-		sim_connect(trial->sim, port, pick(trial, is_free_socket, "plug a manager into"));
+		sim_connect(trial->sim, port, socket);
 	}
 	sim_restore(trial->sim, port);
 	sim_plug(trial->sim, sim_port(trial->sim, sim_port(trial->sim, port)->peer)->node);

@@ -20,7 +20,7 @@ struct rules {
 
 /* What the campaign remembers about a port of the simulator. */
 struct port_history {
-	uint8_t ever_granted[1 + TENANTS]; /* a bit for each enum standing */
+	uint8_t ever_granted[1 + TENANTS]; /* a bit for each enum standing; full implies limited */
 	uint64_t own_guid;
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
@@ -104,6 +104,7 @@ void trial_start_manager(struct trial *trial, struct manager *manager);
 
 /* world.c */
 void world_build(struct trial *trial);
+void world_tell(const struct trial *trial);
 bool world_has_manager(const struct trial *trial, uint32_t node);
 void world_mark_linked(const struct trial *trial, uint32_t port, bool *linked); /* by end port */
 

@@ -155,3 +155,40 @@ void world_mark_linked(const struct trial *trial, uint32_t port, bool *linked)
 			world_mark_linked(trial, near->peer, linked);
 	}
 }
+
+static void append_cables(const struct trial *trial, const struct sim_node *node, GString *text)
+{
+	static const char *const states[] = { "", "Down", "Init", "Armed", "Active" };
+
+	for (unsigned number = 1; number <= node->info.port_count; number++) {
+		const struct sim_port *port = sim_port(trial->sim, node->first_port + number);
+
+		if (port->info.state == LINK_DOWN)
+			continue;
+		g_string_append_printf(text, " %u>%s", number,
+				       node_of_port(trial, port->peer)->description);
+		if (!is_on_switch(trial, port->peer))
+			g_string_append_printf(text, "=%u",
+					       sim_port(trial->sim, port->peer)->info.lid);
+		if (port->info.state != LINK_ACTIVE)
+			g_string_append_printf(text, "(%s)", states[port->info.state]);
+	}
+}
+
+void world_tell(const struct trial *trial)
+{
+	for (uint32_t index = 0; index < sim_node_count(trial->sim); index++) {
+		const struct sim_node *node = sim_node(trial->sim, index);
+		g_autoptr(GString) text = g_string_new(NULL);
+
+		if (node->info.type != NODE_SWITCH)
+			continue;
+		append_cables(trial, node, text);
+		g_string_append(text, "; LFT ");
+		for (unsigned lid = 0; lid <= node->sw.lft_top; lid++)
+			g_string_append_c(text,
+					  sim_lft(node, lid) > 9 ? '.' : '0' + sim_lft(node, lid));
+		trial_tell(trial, "%s=%u:%s", node->description,
+			   sim_port(trial->sim, node->first_port)->info.lid, text->str);
+	}
+}
