@@ -17,14 +17,12 @@ static json_t *safe_string(const char *raw)
 	return json_string(text);
 }
 
-static json_t *string_list(const GPtrArray *strings, const GPtrArray *except)
+static json_t *string_list(const GPtrArray *strings)
 {
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < strings->len; i++)
-		if (!except || !g_ptr_array_find_with_equal_func(
-				       (GPtrArray *)except, strings->pdata[i], g_str_equal, NULL))
-			json_array_append_new(list, safe_string(strings->pdata[i]));
+		json_array_append_new(list, safe_string(strings->pdata[i]));
 	return list;
 }
 
@@ -114,11 +112,9 @@ static json_t *describe(const struct settings *settings, const GPtrArray *notice
 	config_describe_changes(defaults, settings->config, changed);
 	config_free(defaults);
 	return json_pack("{so so so so so so}", "files", list_files(settings), "changed_keys",
-			 string_list(changed, NULL), "unknown_keys",
-			 list_unknown_keys(settings->config), "partitions",
-			 list_partitions(settings->policy->partitions), "notices",
-			 string_list(notices, settings->warnings), "warnings",
-			 string_list(settings->warnings, NULL));
+			 string_list(changed), "unknown_keys", list_unknown_keys(settings->config),
+			 "partitions", list_partitions(settings->policy->partitions), "notices",
+			 string_list(notices), "warnings", string_list(settings->warnings));
 }
 
 static void render_partitions(const json_t *partitions, struct output *out)
@@ -184,8 +180,7 @@ static void render_check(const json_t *result, struct output *out)
 	render_partitions(json_object_get(result, "partitions"), out);
 	render_list(json_object_get(result, "notices"), "Notices", STYLE_HEADING, false, out);
 	render_list(json_object_get(result, "warnings"), "Warnings", STYLE_WARNING, false, out);
-	json_object_foreach(files, kind, path)
-	{
+	json_object_foreach(files, kind, path) {
 		output_text(out, STYLE_GOOD, "OK");
 		output_line(out, "  %s", json_string_value(path));
 	}
@@ -244,10 +239,16 @@ static int check_files(const struct cli *cli, struct config *config, GPtrArray *
 	return status;
 }
 
-static int run_check(const struct cli *cli, G_GNUC_UNUSED int argc, char **argv)
+static int run_check(const struct cli *cli, int argc, char **argv)
 {
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
+
+	if (argc > 1 && argv[1][0] != '-')
+		return cli_fail(
+			cli, OUTCOME_USAGE,
+			"say what kind of file it is: -F (config), -P (partitions) or -Y (QoS)");
+
 	struct config *config = config_load(argv + 1, environ, notices, &error);
 
 	if (g_error_matches(error, CONFIG_USAGE_ERROR, 0))

@@ -76,10 +76,13 @@ static bool check_not_lost(const struct config *config, const struct policy_sour
 {
 	const char *partitions = source->paths[POLICY_PARTITIONS], *qos = source->paths[POLICY_QOS];
 
-	if (lost_rules(last, source, POLICY_PARTITIONS))
-		return error_set(
-			error, "%s %s, but the last good policy had partition rules, from %s",
-			partitions, how_it_is_empty(partitions), last->paths[POLICY_PARTITIONS]);
+	if (lost_rules(last, source, POLICY_PARTITIONS)) {
+		const char *former = last->paths[POLICY_PARTITIONS];
+
+		return error_set(error, "%s %s, but %s had rules before", partitions,
+				 how_it_is_empty(partitions),
+				 strcmp(former, partitions) ? former : "it");
+	}
 	if (config->qos && config->qos_policy_file && last && last->qos &&
 	    lost_rules(last, source, POLICY_QOS))
 		return error_set(error,
@@ -138,13 +141,11 @@ static struct settings *assemble(struct config *config, struct policy *policy, G
 		return NULL;
 	}
 	settings_find_conflicts(config, policy, settings->warnings);
-	for (unsigned i = 0; i < settings->warnings->len; i++)
-		notices_add(notices, "%s", (char *)settings->warnings->pdata[i]);
 	return settings;
 }
 
 /* A full disk must not keep an urgent change of policy from the fabric, so this only warns. */
-static void store_policy(struct settings *settings, struct storage *storage, GPtrArray *notices)
+static void store_policy(struct settings *settings, struct storage *storage)
 {
 	if (!storage || settings->config->dry_run)
 		return;
@@ -157,13 +158,11 @@ static void store_policy(struct settings *settings, struct storage *storage, GPt
 	    storage->write(storage, STORED_POLICY_FILE, text, true, &cause))
 		return;
 
-	char *warning = g_strdup_printf("the policy is in force but could not be stored (%s); "
-					"reload once that is mended, or a restart with a broken "
-					"file will not find it",
-					cause->message);
-
-	notices_add(notices, "%s", warning);
-	g_ptr_array_add(settings->warnings, warning);
+	notices_add(settings->warnings,
+		    "the policy is in force but could not be stored (%s); "
+		    "reload once that is mended, or a restart with a broken "
+		    "file will not find it",
+		    cause->message);
 }
 
 /* False with no error if none is stored. */
@@ -229,7 +228,7 @@ struct settings *settings_load(struct config *config, struct storage *storage, G
 	if (settings && fallback)
 		settings->fallback = g_steal_pointer(&fallback);
 	else if (settings)
-		store_policy(settings, storage, notices);
+		store_policy(settings, storage);
 	return settings;
 }
 
@@ -280,8 +279,11 @@ struct settings *settings_reload(const struct settings *running, struct storage 
 
 	struct settings *settings = assemble(config, policy, notices, error);
 
-	if (settings)
-		store_policy(settings, storage, notices);
+	if (!settings)
+		return NULL;
+	store_policy(settings, storage);
+	for (unsigned i = 0; i < settings->warnings->len; i++)
+		notices_add(notices, "%s", (char *)settings->warnings->pdata[i]);
 	return settings;
 }
 

@@ -22,14 +22,16 @@ struct settings {
  * For a start. Takes over `config`, even on failure. A policy file that is broken, or had rules and
  * is now empty or gone, gives way to the policy in `storage`, if there is one; a good policy is
  * stored there unless this is a dry run. `storage` may be NULL.
- * `notices` (strings) gets all that should be logged, the warnings included, but not `fallback`.
+ * `notices` (strings) gets what should be logged, but not `warnings` or `fallback`, which the core
+ * raises as findings.
  */
 struct settings *settings_load(struct config *config, struct storage *storage, GPtrArray *notices,
 			       GError **error);
 
 /*
  * Reads every file again, with the flags of the start. Any fault refuses the whole reload. Keys
- * that need a restart keep their running values, and a notice names them.
+ * that need a restart keep their running values, and a notice names them. Here the notices
+ * include the warnings, for the operator who waits.
  */
 struct settings *settings_reload(const struct settings *running, struct storage *storage,
 				 GPtrArray *notices, GError **error);

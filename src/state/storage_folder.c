@@ -19,6 +19,8 @@
 
 enum { FILE_BYTES_MAX = 128 << 20 };
 
+static const char *const key_files[] = { GUID2MKEY_FILE, NEIGHBORS_FILE };
+
 struct folder {
 	struct storage storage;
 	char *top, *own, *owner_path;
@@ -162,6 +164,16 @@ static void claim_top(struct folder *folder, const char *claim)
 	unlink(temporary);
 }
 
+/* OpenSM leaves them readable by all, and they are rewritten only when they change. */
+static void hide_keys(const char *path)
+{
+	for (unsigned i = 0; i < G_N_ELEMENTS(key_files); i++) {
+		g_autofree char *file = g_build_filename(path, key_files[i], NULL);
+
+		chmod(file, 0600);
+	}
+}
+
 static bool choose_place(struct folder *folder, uint64_t port_guid, GError **error)
 {
 	g_autofree char *claim = g_strdup_printf(OWNER_FORMAT, port_guid);
@@ -181,6 +193,7 @@ static bool choose_place(struct folder *folder, uint64_t port_guid, GError **err
 	folder->own = g_strdup(owns_top ? folder->top : inner);
 	if (folder->read_only)
 		return true;
+	hide_keys(folder->own);
 	if (!owns_top)
 		return make_folder(inner, error) && sync_folder(folder->top, error);
 	if (folder->owner_lock < 0)

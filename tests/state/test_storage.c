@@ -34,6 +34,20 @@ TEST(a_secret_file_gets_mode_0600_even_over_a_readable_one)
 	scratch_remove(folder);
 }
 
+TEST(keys_that_opensm_left_readable_are_hidden_at_once)
+{
+	char *folder = scratch_new();
+	g_autofree char *path = g_build_filename(folder, NEIGHBORS_FILE, NULL);
+	struct stat status;
+
+	scratch_write(folder, NEIGHBORS_FILE, "");
+	assert_int_equal(chmod(path, 0644), 0);
+	storage_free(storage_open_folder(folder, 1, false, NULL));
+	assert_int_equal(stat(path, &status), 0);
+	assert_int_equal(status.st_mode & 0777, 0600);
+	scratch_remove(folder);
+}
+
 TEST(two_ports_share_a_folder_in_any_order_of_starting)
 {
 	char *folder = scratch_new();
@@ -118,6 +132,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_secret_file_gets_mode_0600_even_over_a_readable_one),
+		cmocka_unit_test(keys_that_opensm_left_readable_are_hidden_at_once),
 		cmocka_unit_test(two_ports_share_a_folder_in_any_order_of_starting),
 		cmocka_unit_test(a_new_adapter_starts_from_the_files_of_the_old_one),
 		cmocka_unit_test(read_only_creates_nothing),

@@ -65,6 +65,7 @@ def test_a_broken_file_changes_nothing_until_it_is_mended(ibsim):
     manager.stop()
     manager = fabric.start_weftd("-P", partitions).wait_up()
     assert "partitions.conf:1: missing ';'" in manager.weft("status").stdout
+    assert "partitions.conf:1: missing ';'" in manager.terminal()
     assert keys_of(fabric, "0,1,2")[:4] == [0x7fff, 0x8001, 0x8002, 0]
 
     partitions.write_text("b=2 : ALL=full ;\nc=3 : ALL=full ;")
