@@ -196,7 +196,9 @@ void health_check_link(struct perf *perf, uint32_t port, uint64_t now_us)
 	const struct fabric_port *near = &fabric->ports[port];
 	struct link_ability best;
 
-	if (!near->known || near->info.state <= LINK_DOWN)
+	/* A link that went down since it was read may have another cable now. */
+	if (!near->known ||
+	    (port < perf->record_count && near->state_since_us > perf->records[port].read_us))
 		health_forget(perf, port);
 	if (near->peer < port || !perf_link_is_slow(fabric, port, &best)) {
 		findings_close(perf->findings, &link_slow, port);

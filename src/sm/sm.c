@@ -415,3 +415,8 @@ bool sm_is_drained(const struct sm *sm, uint32_t port)
 {
 	return link_uses_drained(sm, port);
 }
+
+bool sm_is_held(const struct sm *sm, uint32_t port)
+{
+	return flaps_hold(sm, port);
+}

@@ -101,6 +101,7 @@ struct sa *sm_sa(const struct sm *sm);
 const struct sa_view *sm_sa_view(const struct sm *sm);
 struct perf *sm_perf(const struct sm *sm);
 bool sm_is_drained(const struct sm *sm, uint32_t port);
+bool sm_is_held(const struct sm *sm, uint32_t port); /* its link, for flapping */
 
 /* Once a dry run has settled: lines (strings) that say what a real start would do. */
 GPtrArray *sm_dry_run_report(const struct sm *sm);

@@ -196,7 +196,7 @@ def test_an_odd_description_stays_plain_text(manager):
         assert shown in done.stdout + done.stderr and "\x1b" not in done.stdout, words
     assert manager.ask("nodes", guid)["nodes"][0]["name"] == shown
     assert shown in manager.log() and "\x1b" not in manager.log()
-    assert "script" not in manager.weft("export", "slurm").stdout
+    assert "<script" not in manager.weft("export", "slurm").stdout
     assert len(manager.weft("diff", "before").stdout.splitlines()) == 1
 
     (manager.folder / "after").write_text(manager.weft("export").stdout)

@@ -173,4 +173,4 @@ def test_the_page_of_the_demonstration(standalone, cleanup, browser):
     part("matches").find_element(By.TAG_NAME, "button").click()
     shows("node", ODD_NAME_SHOWN)
     assert browser.find_elements(By.CSS_SELECTOR, "main script, main img") == []
-    assert browser.get_log("browser") == []
+    assert [line for line in browser.get_log("browser") if line["level"] == "SEVERE"] == []

@@ -21,6 +21,33 @@ uint32_t port_far_end(const struct fabric *fabric, uint32_t port)
 	return fabric->ports[self->former_peer].former_peer == port ? self->former_peer : NO_INDEX;
 }
 
+static bool has_free_place(const struct fabric *fabric, const struct fabric_node *node)
+{
+	for (unsigned number = 1; number <= node->info.port_count; number++) {
+		uint32_t far = port_far_end(fabric, node->first_port + number);
+
+		if (far != NO_INDEX &&
+		    node_kind(fabric_node_of(fabric, far)) != ENDPOINT_AGGREGATION)
+			return true;
+	}
+	return false;
+}
+
+bool node_is_replaced(const struct fabric *fabric, uint32_t index)
+{
+	const struct fabric_node *node = &fabric->nodes[index];
+
+	if (node->present)
+		return false;
+
+	uint32_t holder = port_far_end(fabric, node->first_port + 1);
+
+	/* An aggregation node goes with its switch. */
+	if (node_kind(node) == ENDPOINT_AGGREGATION && holder != NO_INDEX)
+		node = fabric_node_of(fabric, holder);
+	return !has_free_place(fabric, node);
+}
+
 enum endpoint_kind node_kind(const struct fabric_node *node)
 {
 	char description[sizeof(node->description) + 1] = { 0 };

@@ -12,6 +12,9 @@ enum link_state port_state(const struct fabric *fabric, uint32_t port);
 /* The port's peer; of a dead link, the last one, unless that has found another; or NO_INDEX. */
 uint32_t port_far_end(const struct fabric *fabric, uint32_t port);
 
+/* Absent, and every port that it was cabled to leads to something else now. */
+bool node_is_replaced(const struct fabric *fabric, uint32_t node);
+
 enum endpoint_kind node_kind(const struct fabric_node *node);
 const char *node_kind_name(const struct fabric_node *node);
 const char *link_state_name(enum link_state state);

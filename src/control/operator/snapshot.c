@@ -89,6 +89,7 @@ static void free_snapshot(void *state)
 	settings_unref(snapshot->settings);
 	g_array_unref(snapshot->findings);
 	g_free(snapshot->drained);
+	g_free(snapshot->held);
 	g_free(snapshot->worst);
 	g_free(snapshot->readings);
 	json_decref(snapshot->result);
@@ -114,13 +115,16 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 		.tables_installed = sm_status(sm).tables_installed,
 		.generation = sm_status(sm).generation,
 		.targets = targets,
+		.held = g_new(bool, fabric->port_count),
 		.drained = g_new(bool, fabric->port_count),
 		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
 	};
 	copy_fabric(&snapshot->fabric, fabric, parts & SNAPSHOT_PKEYS);
 	copy_findings(snapshot, sm_findings(sm));
-	for (uint32_t port = 0; port < fabric->port_count; port++)
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		snapshot->drained[port] = sm_is_drained(sm, port);
+		snapshot->held[port] = sm_is_held(sm, port);
+	}
 	if (parts & SNAPSHOT_READINGS)
 		copy_readings(snapshot, sm_perf(sm));
 	if (call->state)
@@ -272,7 +276,7 @@ static bool end_is_drained(const struct snapshot *snapshot, uint32_t port)
 	       snapshot->drained[fabric_end_port(&snapshot->fabric, port)];
 }
 
-static bool is_held(const struct snapshot *snapshot, uint32_t port)
+static bool is_avoided(const struct snapshot *snapshot, uint32_t port)
 {
 	uint32_t sw = fabric_node_of(&snapshot->fabric, port)->sw;
 	const struct graph *graph = snapshot->routes ? snapshot->routes->graph : NULL;
@@ -295,7 +299,11 @@ const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port)
 		return link_state_name(state);
 	if (end_is_drained(snapshot, port) || (peer != NO_INDEX && end_is_drained(snapshot, peer)))
 		return "drained";
-	return is_held(snapshot, port) ? "held" : link_state_name(state);
+	if (state == LINK_ACTIVE
+		    ? is_avoided(snapshot, port)
+		    : snapshot->held[port] || (peer != NO_INDEX && snapshot->held[peer]))
+		return "held";
+	return link_state_name(state);
 }
 
 static int compare_counts(gconstpointer a, gconstpointer b)

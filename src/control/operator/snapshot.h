@@ -23,7 +23,7 @@ struct snapshot {
 	uint64_t generation;
 
 	GArray *targets;	       /* struct target, or NULL for the whole fabric */
-	bool *drained;		       /* by port */
+	bool *drained, *held;	       /* by port */
 	GArray *findings;	       /* struct finding, worst first */
 	const struct finding **worst;  /* by port, or NULL */
 	struct perf_reading *readings; /* by port; with targets, only theirs and their peers' */

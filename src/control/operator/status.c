@@ -19,7 +19,7 @@ static json_t *count_fabric(const struct fabric *fabric)
 		if (fabric->nodes[node].present)
 			nodes[node_kind(&fabric->nodes[node])]++;
 		else
-			absent++;
+			absent += !node_is_replaced(fabric, node);
 	}
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint32_t far = port_far_end(fabric, port);
@@ -317,7 +317,7 @@ static void render_status(const json_t *result, struct output *out)
 			       out);
 	FOR_ITEMS(port, drained) {
 		heading(out, port_index ? "" : "Drained");
-		output_line(out, "%s", show_port(port).text);
+		output_line(out, "%s (%s)", show_port(port).text, member_text(port, "guid"));
 	}
 	heading(out, "Counters");
 	if (member_flag(perf, "enabled"))
