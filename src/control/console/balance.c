@@ -52,11 +52,27 @@ static void write_switch_balance(const struct balance *balance, uint32_t sw, str
 			output_line(out, "Port %u: %u", port, counts[port]);
 }
 
+/* Higher in a tree there is often only one way to a host. */
+static bool is_leaf_with_a_choice(const struct graph *graph, uint32_t sw)
+{
+	unsigned hosts = 0, trunks = 0;
+
+	for (unsigned port = 1; port <= graph->switches[sw].port_count; port++) {
+		uint32_t endpoint = graph_port(graph, sw, port)->endpoint;
+
+		hosts += endpoint != NO_INDEX && graph->endpoints[endpoint].kind == ENDPOINT_HOST;
+		trunks += is_trunk(graph, sw, port);
+	}
+	return hosts && trunks > 1;
+}
+
 /* Hosts with several LIDs that all leave by one link, though their paths should differ. */
 static void write_lid_balance(const struct balance *balance, uint32_t sw, struct output *out)
 {
 	const struct graph *graph = balance->routes->graph;
 
+	if (!is_leaf_with_a_choice(graph, sw))
+		return;
 	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
 		const struct graph_endpoint *host = &graph->endpoints[i];
 		unsigned port = routes_port(balance->routes, sw, host->lid), same = 1;
@@ -156,7 +172,7 @@ const struct command console_switchbalance = {
 
 const struct command console_lidbalance = {
 	.name = "lidbalance",
-	.summary = "With LMC above 0, list hosts whose LIDs all take one link",
+	.summary = "With LMC above 0, list hosts whose LIDs all leave a leaf by one link",
 	.example = "lidbalance",
 	.arguments = { { "options", ARGUMENT_REST, "a switch's GUID, to look only there" } },
 	.console_only = true,
