@@ -148,6 +148,7 @@ static void finish_routing(struct job *job)
 	routing_result_clear(&install->result);
 	install->result = routing->result;
 	install->step = 0;
+	install->published = false;
 	routing->result = (struct routing_result){ 0 };
 	memory_set_engine(sm->store->memory, engine_setting(sm));
 }
@@ -297,7 +298,7 @@ bool install_is_everywhere(const struct sm *sm)
 
 bool install_is_confirmed(const struct sm *sm)
 {
-	if (pass_is_running(sm) || !install_plan(sm) || install_plan(sm) != sm->sa_view.routes)
+	if (pass_is_running(sm) || !install_plan(sm) || !sm->install->published)
 		return false;
 	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++)
 		if (lags(sm, sm->fabric->switches[sw].node))
@@ -305,14 +306,35 @@ bool install_is_confirmed(const struct sm *sm)
 	return true;
 }
 
+static void answer_from_plan(struct sm *sm)
+{
+	struct routes *old = (struct routes *)sm->sa_view.routes;
+
+	sm->sa_view.routes = sm->perf_view.routes = routes_ref(install_plan(sm));
+	if (old)
+		routes_unref(old);
+}
+
+/*
+ * An SL is safe only on the path that it was chosen for. Every path that will change is cleared by
+ * now, so this is the moment at which the old SLs and the new ones are both safe.
+ */
+void install_switch_lanes(struct sm *sm)
+{
+	if (install_plan(sm)->lanes || (sm->sa_view.routes && sm->sa_view.routes->lanes))
+		answer_from_plan(sm);
+}
+
 void install_publish(struct sm *sm)
 {
 	struct install *install = sm->install;
-	const struct routes *plan = install_plan(sm), *old = sm->sa_view.routes;
+	const struct routes *plan = install_plan(sm);
+	bool old = install->ever_published;
 
-	if (plan == old)
+	if (install->published)
 		return;
-	sm->sa_view.routes = sm->perf_view.routes = routes_ref(plan);
+	install->published = install->ever_published = true;
+	answer_from_plan(sm);
 	if (install->result.fresh || !old)
 		log_info(sm->host.log, "%s tables configured on all switches", plan->engine);
 	if (old && sm->first_news_us != NEVER) {
@@ -323,8 +345,6 @@ void install_publish(struct sm *sm)
 	if (old && install->result.moved_entries)
 		log_info(sm->host.log, "%" PRIu64 " forwarding entries moved",
 			 install->result.moved_entries);
-	if (old)
-		routes_unref((struct routes *)old);
 	for (unsigned i = 0; i < install->result.interim_count; i++)
 		lft_set_clear(&install->result.interim[i]);
 	checks_hurry(sm, SECONDS(CHECK_AFTER_REPAIR_S));

@@ -13,6 +13,7 @@ struct install {
 	unsigned step;		      /* interim_count for the routes themselves */
 	struct graph *attempted;      /* the graph last routed, with or without success */
 	unsigned serial;	      /* of the job whose result is awaited */
+	bool published, ever_published; /* this plan, and any */
 	bool routing, job_ended, rebalance, rerun;
 	bool clear_multicast;
 	uint64_t blocked_since_us, started_us;
@@ -43,6 +44,9 @@ bool install_is_confirmed(const struct sm *sm);
 
 /* The last step has been sent: the SA answers from these routes. */
 void install_publish(struct sm *sm);
+
+/* The SA does so sooner, once the interim steps are done, if SLs depend on the routes. */
+void install_switch_lanes(struct sm *sm);
 
 /* A switch holds entries that we did not write. */
 void install_found_foreign(struct sm *sm);

@@ -69,6 +69,12 @@ static enum phase_verdict end_interim(struct sm *sm)
 	return install_next_step(sm) ? PHASE_REPEAT : PHASE_ABORT;
 }
 
+static enum phase_verdict switch_lanes(struct sm *sm)
+{
+	install_switch_lanes(sm);
+	return PHASE_GO;
+}
+
 static enum phase_verdict clear_multicast(struct sm *sm)
 {
 	if (sm->install->clear_multicast)
@@ -109,7 +115,7 @@ const struct phase phases[] = {
 	{ "routing", .begin = begin_routing, .waits = is_routing, .end = end_routing },
 	{ "clearing routes", SOURCES(&lft_live_source), ON_SWITCHES, begin_interim,
 	  .end = end_interim },
-	{ "writing routes", SOURCES(&lft_cold_source, &lft_top_source), ON_SWITCHES },
+	{ "writing routes", SOURCES(&lft_cold_source, &lft_top_source), ON_SWITCHES, switch_lanes },
 	{ "writing QoS", SOURCES(&sl2vl_source, &vlarb_source) },
 	{ "configuring links",
 	  SOURCES(&fdr10_read_source, &fdr10_write_source, &parameter_source, &alias_source) },

@@ -282,12 +282,19 @@ static bool switch_admits(const struct sm *sm, uint32_t port, bool trunk)
 	       !switch_info_at(sm, node)->port_state_change && install_admits(sm, node, trunk);
 }
 
+/* No route uses a cable looped on one switch, so it waits, as a host does, for old entries to go. */
+static bool may_carry_routes(const struct sm *sm, uint32_t port)
+{
+	return port_is_trunk(sm, port) &&
+	       port_at(sm, port_at(sm, port)->peer)->node != port_at(sm, port)->node;
+}
+
 /* Active admits traffic, so the peer and the routes come first. */
 static bool activate(struct sm *sm, uint32_t port, bool trunk, struct step *step)
 {
 	uint32_t peer = port_at(sm, port)->peer;
 
-	if (port_at(sm, port)->info.state != LINK_ARMED || port_is_trunk(sm, port) != trunk ||
+	if (port_at(sm, port)->info.state != LINK_ARMED || may_carry_routes(sm, port) != trunk ||
 	    (peer != NO_INDEX && port_at(sm, peer)->info.state < LINK_ARMED) ||
 	    !is_prepared(sm, port) || !switch_admits(sm, port, trunk) ||
 	    !switch_admits(sm, peer, trunk))

@@ -197,6 +197,13 @@ static uint32_t admit(struct sm *sm, const struct node_info *info, uint32_t node
 	return port_of(sm, node, info->local_port);
 }
 
+/* What turns up at a new place under a known GUID may be another device. */
+static void renew_adapter(struct sm *sm, uint32_t node, const struct node_info *info)
+{
+	node_at(sm, node)->info = *info;
+	sm->nodes[node].description = STALE;
+}
+
 static bool record_probe(struct sm *sm, const struct step *step, const uint8_t *data)
 {
 	uint32_t port = step->port;
@@ -235,6 +242,8 @@ static bool record_probe(struct sm *sm, const struct step *step, const uint8_t *
 
 		if (port_at(sm, end)->guid != info.port_guid || !known)
 			fabric_set_guid(sm->fabric, end, info.port_guid);
+		if (!known && info.type != NODE_SWITCH)
+			renew_adapter(sm, port_at(sm, target)->node, &info);
 		confirm(sm, port, target);
 	} else {
 		dispute(sm, port, target, info.port_guid);
