@@ -167,23 +167,45 @@ static void answer(const struct request *request, struct path_plan *plan)
 	sa_table_answer(table);
 }
 
-/* `named` is NULL for every port. */
-static void list_ends(const struct graph *graph, const struct end *named, struct end *ends)
+static uint32_t count_ends(const struct sa *sa, const struct end *named)
 {
-	if (named)
+	return named ? 1 : sa->view->routes->graph->endpoint_count + sa->counters.aliases;
+}
+
+/* `named` is NULL for every port and every alias. */
+static void list_ends(const struct sa *sa, const struct end *named, struct end *ends)
+{
+	const struct graph *graph = sa->view->routes->graph;
+
+	if (named) {
 		*ends = *named;
-	for (uint32_t e = 0; !named && e < graph->endpoint_count; e++)
-		ends[e] = (struct end){ .lid = graph->endpoints[e].lid,
+		return;
+	}
+	for (uint32_t e = 0; e < graph->endpoint_count; e++)
+		*ends++ = (struct end){ .lid = graph->endpoints[e].lid,
 					.lid_count = graph_lid_count(&graph->endpoints[e]) };
+
+	g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(struct registered_aliases));
+
+	aliases_list(sa, blocks);
+	for (guint b = 0; b < blocks->len; b++) {
+		const struct registered_aliases *block =
+			&g_array_index(blocks, struct registered_aliases, b);
+
+		for (unsigned i = !block->block; i < GUID_BLOCK_GUIDS; i++) {
+			if (!block->guids[i])
+				continue;
+			*ends = whole_port(sa->view->fabric, aliases_find(sa, block->guids[i]));
+			gid_make(ends++->gid, sa_config(sa)->subnet_prefix, block->guids[i]);
+		}
+	}
 }
 
 static void answer_many(const struct request *request, struct path_plan *head,
 			const struct end *from, const struct end *to)
 {
-	const struct graph *graph = request->sa->view->routes->graph;
-
-	head->source_count = from ? 1 : graph->endpoint_count;
-	head->destination_count = to ? 1 : graph->endpoint_count;
+	head->source_count = count_ends(request->sa, from);
+	head->destination_count = count_ends(request->sa, to);
 	if (!request_fits(request, (uint64_t)head->source_count * head->destination_count)) {
 		sa_reply_status(request, SA_NO_RESOURCES);
 		return;
@@ -191,8 +213,8 @@ static void answer_many(const struct request *request, struct path_plan *head,
 
 	struct path_plan *plan = plan_copy(head);
 
-	list_ends(graph, from, plan->ends);
-	list_ends(graph, to, plan->ends + plan->source_count);
+	list_ends(request->sa, from, plan->ends);
+	list_ends(request->sa, to, plan->ends + plan->source_count);
 	answer(request, plan);
 }
 

@@ -89,6 +89,8 @@ int reading_take_pkeys(struct reading *reading, const uint8_t *record)
 
 	pkey_record_decode(&block, record);
 	word_block_decode(keys, block.keys);
+	if (!(block.block & 0xff))
+		block.block >>= 8; /* OpenSM 3.3.23 sends the number in its own byte order */
 	while (used && !pkey_partition(keys[used - 1]))
 		used--;
 

@@ -119,6 +119,7 @@ static void offer_lft_blocks(struct sa_table *table, uint32_t end_port)
 	}
 }
 
+/* Blocks that forward nothing come only when asked for by number. */
 static void offer_mft_blocks(struct sa_table *table, uint32_t end_port)
 {
 	static const uint16_t no_ports[MFT_BLOCK_LIDS];
@@ -135,6 +136,9 @@ static void offer_mft_blocks(struct sa_table *table, uint32_t end_port)
 		     block.position++) {
 			const uint16_t *masks = fabric_mft(fabric, sw, block.block, block.position);
 
+			table->work++;
+			if (!masks && !request_has(&table->request, MFT_MASK_BLOCK))
+				continue;
 			word_block_encode(masks ? masks : no_ports, block.masks);
 			mft_record_encode(&block, record);
 			sa_table_offer(table, record);
@@ -185,6 +189,15 @@ static void offer_links(struct sa_table *table, uint32_t end_port)
 	}
 }
 
+/* Only a switch's tables are picked by port number; the table's plan is the filter for others. */
+static void offer_by_port(struct sa_table *table, uint32_t port, const uint8_t *record)
+{
+	if (fabric_on_switch(fabric_of(table), port))
+		sa_table_offer(table, record);
+	else if (record_filter_matches(table->plan, record))
+		sa_table_add(table, record);
+}
+
 static void offer_pkey_blocks(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
@@ -198,7 +211,7 @@ static void offer_pkey_blocks(struct sa_table *table, uint32_t end_port)
 		     block.block++) {
 			word_block_encode(held->pkeys + block.block * PKEY_BLOCK_KEYS, block.keys);
 			pkey_record_encode(&block, record);
-			sa_table_offer(table, record);
+			offer_by_port(table, port, record);
 		}
 	}
 }
@@ -209,15 +222,15 @@ static void offer_sl2vl_tables(struct sa_table *table, uint32_t end_port)
 	uint32_t end = ports_end(fabric, end_port);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
-	/* An adapter's one table has input 0. */
+	/* An adapter's one table has input and output 0. */
 	for (uint32_t port = end_port; port < end; port++) {
 		struct sl2vl_record row = { .lid = lid_of(fabric, port),
-					    .output = fabric->ports[port].number };
+					    .output = port - end_port };
 
 		for (; fabric->ports[port].known && row.input < end - end_port; row.input++) {
 			row.table = fabric_sl2vl(fabric, port, row.input);
 			sl2vl_record_encode(&row, record);
-			sa_table_offer(table, record);
+			offer_by_port(table, port, record);
 		}
 	}
 }
@@ -236,7 +249,7 @@ static void offer_vlarb_blocks(struct sa_table *table, uint32_t end_port)
 				memcpy(block.entries, &held->qos->vlarb[block.block - 1],
 				       sizeof(block.entries));
 			vlarb_record_encode(&block, record);
-			sa_table_offer(table, record);
+			offer_by_port(table, port, record);
 		}
 	}
 }
@@ -244,17 +257,18 @@ static void offer_vlarb_blocks(struct sa_table *table, uint32_t end_port)
 static const struct record_source {
 	void (*offer)(struct sa_table *table, uint32_t end_port);
 	bool switches_only;
+	uint64_t port_components;
 } sources[] = {
 	[SA_NODE_RECORD] = { offer_node },
 	[SA_PORT_INFO_RECORD] = { offer_port_infos },
-	[SA_SL2VL_RECORD] = { offer_sl2vl_tables },
+	[SA_SL2VL_RECORD] = { offer_sl2vl_tables, .port_components = SL2VL_MASK_PORTS },
 	[SA_SWITCH_INFO_RECORD] = { offer_switch_info, true },
 	[SA_LFT_RECORD] = { offer_lft_blocks, true },
 	[SA_MFT_RECORD] = { offer_mft_blocks, true },
 	[SA_SM_INFO_RECORD] = { offer_sm_info },
 	[SA_LINK_RECORD] = { offer_links },
-	[SA_PKEY_RECORD] = { offer_pkey_blocks },
-	[SA_VLARB_RECORD] = { offer_vlarb_blocks },
+	[SA_PKEY_RECORD] = { offer_pkey_blocks, .port_components = PKEY_MASK_PORT },
+	[SA_VLARB_RECORD] = { offer_vlarb_blocks, .port_components = VLARB_MASK_PORT },
 };
 
 static void visit_lid(struct sa_table *table, uint64_t lid)
@@ -293,13 +307,8 @@ struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask
 	struct switch_record head;
 
 	switch_record_decode(&head, request->data);
-	if (mask & MASK_LID) {
-		uint32_t port = fabric_port_of_lid(view->fabric, head.lid);
-
-		narrow(table, port);
-		if (!port_is_addressed(view->fabric, port))
-			table->status = SA_NO_RECORDS;
-	}
+	if (mask & MASK_LID)
+		narrow(table, fabric_port_of_lid(view->fabric, head.lid));
 	return table;
 }
 
@@ -331,11 +340,8 @@ static struct sa_table *node_table(const struct request *request)
 	struct node_info wanted;
 
 	node_info_decode(&wanted, request->data + RECORD_BODY_OFFSET);
-	if (request_has(request, MASK_LID)) {
-		table->status = SA_OK; /* tools probe LIDs this way, and expect an empty table */
-	} else if (request_has(request, NODE_MASK_PORT_GUID)) {
+	if (!request_has(request, MASK_LID) && request_has(request, NODE_MASK_PORT_GUID))
 		narrow(table, fabric_find_port(fabric_of(table), wanted.port_guid));
-	}
 	return table;
 }
 
@@ -355,11 +361,17 @@ static struct sa_table *link_table(const struct request *request)
 		wanted.to_lid = fabric->ports[far].lid;
 	link_record_encode(&wanted, query);
 	adjusted.data = query;
+	return sa_table_over_lids(&adjusted, request->header.mask, visit_lid);
+}
 
-	struct sa_table *table = sa_table_over_lids(&adjusted, request->header.mask, visit_lid);
+static struct sa_table *plain_table(const struct request *request)
+{
+	unsigned attribute = request->header.attribute;
+	uint64_t ignored = MASK_LID | sources[attribute].port_components;
+	struct sa_table *table = sa_table_over_lids(request, request->header.mask, visit_lid);
 
-	if (far == NO_INDEX && request_has(request, LINK_MASK_TO_LID))
-		table->status = SA_NO_RECORDS;
+	table->plan = g_new(struct record_filter, 1);
+	record_filter_init(table->plan, attribute, request->header.mask & ~ignored, request->data);
 	return table;
 }
 
@@ -376,5 +388,5 @@ void records_query(const struct request *request)
 	else if (attribute == SA_LINK_RECORD)
 		sa_table_answer(link_table(request));
 	else
-		sa_table_answer(sa_table_over_lids(request, request->header.mask, visit_lid));
+		sa_table_answer(plain_table(request));
 }

@@ -1,7 +1,6 @@
 #include "sa/groups.h"
 
 enum {
-	SA_CAP_OPTIONAL_RECORDS = 1 << 8,
 	SA_CAP_MULTICAST = 1 << 9,
 	SA_CAP_MULTIPATH = 1 << 10,
 	SA_CAP_MASK_MATCH = 1 << 13,
@@ -77,12 +76,13 @@ static void describe_class(const struct request *request)
 	struct class_info info = {
 		.base_version = MAD_BASE_VERSION,
 		.class_version = SA_CLASS_VERSION,
-		.capabilities = SA_CAP_OPTIONAL_RECORDS | SA_CAP_MULTIPATH | SA_CAP_MASK_MATCH,
+		.capabilities = SA_CAP_MULTIPATH | SA_CAP_MASK_MATCH,
 		.capabilities2 = SA_CAP2_ALIAS_GUIDS | SA_CAP2_FULL_PORT_INFO |
 				 SA_CAP2_EXTENDED_SPEEDS | SA_CAP2_MASK2_MATCH |
 				 SA_CAP2_SEND_ONLY_FULL | SA_CAP2_WIDTH_2X | SA_CAP2_HDR |
 				 SA_CAP2_NDR,
 		.response_time = RESPONSE_TIME,
+		.redirect_qp = 1,
 		.redirect_q_key = GSI_Q_KEY,
 	};
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };

@@ -138,7 +138,11 @@ static enum sa_status read_change(const struct request *request, struct service_
 				  struct sa_client **holder)
 {
 	service_record_decode(record, request->data);
-	if (!request_has(request, SERVICE_MASK_ID | SERVICE_MASK_GID))
+
+	/* A Delete goes by ID, GID and P_Key whatever its mask: programs send back what they got.
+	 */
+	if (request->header.method == MAD_SET &&
+	    !request_has(request, SERVICE_MASK_ID | SERVICE_MASK_GID))
 		return SA_MISSING_COMPONENTS;
 
 	uint32_t port = port_of(request->sa, record);

@@ -60,10 +60,10 @@ enum { REPORT_NOTICE_SIZE = SMP_DATA_SIZE + 16 };
 
 /* Component mask bits that the code refers to by name. A selector's value has the next bit. */
 enum { MASK_LID = 1 }; /* of every record that starts with a LID */
-enum { NODE_MASK_NODE_GUID = 1 << 7, NODE_MASK_PORT_GUID = 1 << 8 };
+enum { NODE_MASK_PORT_GUID = 1 << 8 };
 enum { PORT_MASK_PORT = 1 << 1, PORT_MASK_OPTIONS = 1 << 2, PORT_MASK_CAPABILITIES = 1 << 7 };
 #define PORT_MASK_CAPABILITIES2 BIT(52)
-enum { LINK_MASK_TO_LID = 1 << 3 };
+enum { MFT_MASK_BLOCK = 1 << 3, SL2VL_MASK_PORTS = 3 << 1, VLARB_MASK_PORT = 1 << 1 };
 enum { PKEY_MASK_BLOCK = 1 << 1, PKEY_MASK_PORT = 1 << 2 };
 enum { GUID_MASK_BLOCK = 1 << 1, GUID_MASK_FIRST_GUID = 1 << 4 };
 enum { INFORM_MASK_SUBSCRIBER = 1 };
@@ -83,7 +83,6 @@ enum path_mask {
 	PATH_MASK_DLID = 1 << 4,
 	PATH_MASK_SLID = 1 << 5,
 	PATH_MASK_FLOW_LABEL = 1 << 8,
-	PATH_MASK_HOP_LIMIT = 1 << 9,
 	PATH_MASK_TRAFFIC_CLASS = 1 << 10,
 	PATH_MASK_REVERSIBLE = 1 << 11,
 	PATH_MASK_PATH_COUNT = 1 << 12,

@@ -19,7 +19,7 @@ TEST(every_table_has_a_record_for_each_thing)
 		{ SA_SWITCH_INFO_RECORD, SWITCHES, 3 },
 		{ SA_LINK_RECORD, 2 * CABLES, 1 },
 		{ SA_LFT_RECORD, SWITCHES, 9 },
-		{ SA_MFT_RECORD, SWITCHES, 9 },
+		{ SA_MFT_RECORD, 0, 0 },
 		{ SA_SM_INFO_RECORD, 1, 4 },
 		{ SA_MEMBER_RECORD, 1, 7 },
 		{ SA_SERVICE_RECORD, 0, 0 },

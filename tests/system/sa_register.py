@@ -16,7 +16,7 @@ MAD_SIZE = 256
 
 def join(mgid: str, gid: bytes) -> tuple[int, int, bytes]:
     return 0x38, 0x173F7, struct.pack(">16s16sIHBBHBBIB", ipaddress.ip_address(mgid).packed, gid,
-                                      0xB1B, 0, 0x84, 0, 0xFFFF, 0x83, 0, 0, 1)
+                                      0xB1B, 0, 0x84, 0, 0xFFFF, 0x83, 0x92, 0, 0x21)
 
 
 def requests(guid: int, lid: int) -> list[tuple[int, int, bytes]]:

@@ -1,4 +1,5 @@
 """The SA, judged by OpenSM's own test suite and by OpenSM's answers on the same fabric."""
+import difflib
 import re
 import sys
 from pathlib import Path
@@ -8,24 +9,25 @@ import sa_register
 from rig import peer_program, wait_until
 
 CLIENT = "H3"
-RECORDS = "NR PIR SL2VL PKTR VLAR IIR LR SR PR MCMR LFTR MFTR GIR SWIR SMIR".split()
+QUERIES = [*"NR PIR SL2VL VLAR IIR LR SR PR MCMR LFTR MFTR GIR SWIR SMIR".split(), "-s", "-g", "-m",
+           "PKTR 8", "NR 8", "NR 99", "PIR 2/3", "LR 2", "--src-to-dst 9:1", "--src-to-dst 9:2"]
 
-# Fields that depend on the moment or on the manager's own choices. docs/sa.md gives the reasons.
-OWN_FIELDS = re.compile(r"ActCount")
+# Fields that depend on the moment, or on a difference that docs/sa.md lists.
+OWN_FIELDS = re.compile(r"ActCount|MulticastFDBTop|Block\.+(1|256)$")
 
 
-def register(fabric):
-    status = fabric.output("ibstat", host=CLIENT)
+def register(fabric, host=CLIENT):
+    status = fabric.output("ibstat", host=host)
     address = [re.search(name + r": (\w+)", status)[1]
                for name in ("Port GUID", "Base lid", "SM lid")]
-    fabric.output(sys.executable, Path(sa_register.__file__), *address, host=CLIENT)
+    fabric.output(sys.executable, Path(sa_register.__file__), *address, host=host)
 
 
-def records(fabric, kind, *flags):
-    """What saquery prints, a record at a time, in no order."""
-    run = fabric.run("saquery", *flags, kind, host=CLIENT)
-    lines = [line for line in run.stdout.splitlines() if not OWN_FIELDS.search(line)]
-    return run.returncode, sorted(re.split(r"(?m)^(?=\w.*dump)", "\n".join(lines) + "\n"))
+def answer(fabric, query, key):
+    """saquery's exit status, and what it prints, a record at a time and in no order."""
+    run = fabric.run("saquery", "--smkey", key, *query.split(), host=CLIENT)
+    text = "".join(line + "\n" for line in run.stdout.splitlines() if not OWN_FIELDS.search(line))
+    return f"status {run.returncode}\n" + "".join(sorted(re.split(r"(?m)^(?=\w.*dump)", text)))
 
 
 def assert_registered(fabric):
@@ -39,7 +41,7 @@ def assert_registered(fabric):
     assert f"{sa_register.ALIAS:#018x}" in ask("GIR")
 
 
-@pytest.mark.parametrize("flows", [["c", "a"], ["q"], *([f"m -M {n}"] for n in range(1, 5))],
+@pytest.mark.parametrize("flows", [["c", "a", "q"], *([f"m -M {n}"] for n in range(1, 5))],
                          ids=",".join)
 def test_osmtest_passes(weft_sim, flows):
     fabric = weft_sim("fattree2 4")
@@ -53,15 +55,22 @@ def test_osmtest_passes(weft_sim, flows):
 
 def test_every_record_agrees_with_opensm(weft_sim):
     fabric = weft_sim("fattree2 4")
+    # OpenSM's first sweep writes the QoS tables for the one lane that ports come up with.
+    fabric.start_opensm("-Q", "-o", name="sm").wait_exit()
     answers = []
     for start in (fabric.start_opensm, fabric.start_weftd):
         manager = start("-Q", name="sm").wait_up()
         register(fabric)
-        answers.append({(kind, key): records(fabric, kind, "--smkey", key)
-                        for kind in RECORDS for key in "01"})
+        register(fabric, "H2")
+        wait_until(lambda: re.search(r"0xc001\s+0x0006", fabric.output("saquery", "MFTR")),
+                   "both members in the switch's table")
+        answers.append({(query, key): answer(fabric, query, key)
+                        for query in QUERIES for key in "01"})
         manager.kill()
-    for query, theirs in answers[0].items():
-        assert answers[1][query] == theirs, query
+    differences = "".join(
+        line for asked, theirs in answers[0].items() for line in difflib.unified_diff(
+            theirs.splitlines(True), answers[1][asked].splitlines(True), str(asked), n=1))
+    assert not differences, differences
 
 
 @pytest.mark.parametrize("first,second", [("opensm", "weftd"), ("weftd", "opensm")])
