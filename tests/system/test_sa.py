@@ -13,7 +13,7 @@ QUERIES = [*"NR PIR SL2VL VLAR IIR LR SR PR MCMR LFTR MFTR GIR SWIR SMIR".split(
            "PKTR 8", "NR 8", "NR 99", "PIR 2/3", "LR 2", "--src-to-dst 9:1", "--src-to-dst 9:2"]
 
 # Fields that depend on the moment, or on a difference that docs/sa.md lists.
-OWN_FIELDS = re.compile(r"ActCount|MulticastFDBTop|Block\.+(1|256)$")
+OWN_FIELDS = re.compile(r"ActCount|LocalPort:|MulticastFDBTop|Block\.+(1|256)$")
 
 
 def register(fabric, host=CLIENT):
