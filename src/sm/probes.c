@@ -393,8 +393,14 @@ void probes_run(struct sm *sm)
 			continue;
 		}
 		g_array_remove_index_fast(probes->waiting, i);
-		if (probe->retry_us)
+		if (probe->retry_us) {
+			/* The other side's answer may only be queued, and must still find the
+			 * claim. */
+			uint32_t claim = probe->claim;
+
 			probes_request(sm, port);
+			probe->claim = claim;
+		}
 		probe->retry_us = 0;
 	}
 }
