@@ -18,7 +18,3 @@ void draft_trim(struct draft *draft, const struct net *net);
 
 /* Ends the draft and hands over its tables. */
 struct lft_set draft_finish(struct draft *draft);
-
-/* The LIDs (uint16_t, rising) for which some node's entries differ; *entries gets their number. */
-GArray *tables_compare(const struct net *net, const struct lft_set *a, const struct lft_set *b,
-		       uint64_t *entries);

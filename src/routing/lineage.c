@@ -1,8 +1,8 @@
 #include "routing/lineage.h"
 
-#include "routing/column.h"
 #include "routing/draft.h"
 #include "routing/order.h"
+#include "routing/survey.h"
 
 static uint32_t *rank_by_switch(const struct net *net, const uint32_t *rank, uint32_t count)
 {
@@ -103,42 +103,56 @@ uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, boo
 	return rank;
 }
 
-struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
-			       const struct lft_set *tables, bool only_returners)
+/* Copies the wanted entries whose home routes arrive, and shares the row if it is all home. */
+static void restore_row(const struct survey *survey, const uint64_t *wanted, uint32_t node,
+			const struct lft_row *home, struct draft *draft)
 {
-	uint64_t entries;
-	g_autoptr(GArray) lids = tables_compare(net, &lineage->home, tables, &entries);
-	struct column column;
+	uint32_t sw = survey->net->nodes[node].sw;
+	struct lft_row **row = &draft->tables.rows[sw];
+
+	if (*row == home)
+		return;
+	for (uint32_t block = 0; block < MIN(draft->blocks, home->blocks); block++) {
+		uint64_t lids = wanted[block] & survey_block(survey, block)[node];
+		unsigned first = block * LFT_BLOCK_LIDS;
+
+		if (!lids ||
+		    memcmp((*row)->ports + first, home->ports + first, LFT_BLOCK_LIDS) == 0)
+			continue;
+		for (; lids; lids &= lids - 1) {
+			unsigned lid = first + __builtin_ctzll(lids);
+
+			draft_set(draft, sw, lid, home->ports[lid]);
+		}
+	}
+	if (rows_equal(*row, home)) {
+		lft_row_unref(*row);
+		*row = lft_row_ref(home);
+	}
+}
+
+struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
+			       const struct lft_set *tables, bool only_returners, unsigned threads)
+{
+	g_autofree uint64_t *wanted = g_new0(uint64_t, graph_lft_blocks(net->graph));
+	bool any = false;
+	struct survey survey;
 	struct draft draft;
 
-	column_init(&column, net);
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
+		if (delivers(net, &lineage->home, lid) &&
+		    !(only_returners && delivers(net, tables, lid))) {
+			wanted[lid / LFT_BLOCK_LIDS] |= BIT(lid % LFT_BLOCK_LIDS);
+			any = true;
+		}
+	}
+	if (!any)
+		return lft_set_share(tables, tables->count);
+	survey_take(&survey, net, &lineage->home, NULL, threads);
 	draft_init(&draft, tables, net->graph);
 	draft_trim(&draft, net);
-	for (unsigned i = 0; i < lids->len; i++) {
-		unsigned lid = g_array_index(lids, uint16_t, i);
-
-		if (!delivers(net, &lineage->home, lid) ||
-		    (only_returners && delivers(net, tables, lid)))
-			continue;
-		column_read(&column, &lineage->home, lid);
-		for (uint32_t k = 0; k < column.arriving_count; k++) {
-			uint32_t sw = net->nodes[column.arriving[k]].sw;
-
-			draft_set(&draft, sw, lid, lineage->home.rows[sw]->ports[lid]);
-		}
-	}
-	column_clear(&column);
-
-	struct lft_set restored = draft_finish(&draft);
-
-	for (uint32_t node = 0; node < net->node_count; node++) {
-		struct lft_row **row = &restored.rows[net->nodes[node].sw];
-		const struct lft_row *home = lineage->home.rows[net->nodes[node].sw];
-
-		if (*row != home && rows_equal(*row, home)) {
-			lft_row_unref(*row);
-			*row = lft_row_ref(home);
-		}
-	}
-	return restored;
+	for (uint32_t node = 0; node < net->node_count; node++)
+		restore_row(&survey, wanted, node, lineage->home.rows[net->nodes[node].sw], &draft);
+	survey_clear(&survey);
+	return draft_finish(&draft);
 }

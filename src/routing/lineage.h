@@ -34,4 +34,4 @@ uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, boo
  * routes to LIDs that `tables` do not deliver.
  */
 struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
-			       const struct lft_set *tables, bool only_returners);
+			       const struct lft_set *tables, bool only_returners, unsigned threads);

@@ -23,7 +23,7 @@ static void start_regrow(struct mender *mender)
 		.net = request->net,
 		.rank = request->rank,
 		.cdg = mender->cdg,
-		.loads = mender->survey.loads,
+		.survey = &mender->survey,
 		.senders = mender->senders,
 		.draft = &mender->draft,
 	});
@@ -97,6 +97,7 @@ static void drop_unsafe(struct mender *mender)
 		for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
 			if (net_owner(net, lid))
 				regrow_drop_unsafe(mender->regrow, lid, senders);
+		take_survey(mender);
 	}
 }
 
@@ -141,7 +142,6 @@ static bool settle_what_stays(struct mender *mender, struct routes *routes)
 		if (!find_tree(mender, routes))
 			return false;
 		drop_unsafe(mender);
-		take_survey(mender);
 		return true;
 	}
 	drop_forbidden(mender);
@@ -162,7 +162,8 @@ static bool regrow_all(struct mender *mender)
 
 			for (unsigned lid = owner->lid;
 			     endpoint_is_host(owner) == hosts && lid < end; lid++)
-				if (mender->survey.strays[lid] && !regrow_lid(mender->regrow, lid))
+				if (survey_has(mender->survey.strays, lid) &&
+				    !regrow_lid(mender->regrow, lid))
 					return false;
 		}
 	}

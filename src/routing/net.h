@@ -54,6 +54,13 @@ static inline uint32_t net_channel(const struct net *net, uint32_t node, unsigne
 	return port <= sw->port_count ? net->channel_of_port[sw->first_port + port] : NO_INDEX;
 }
 
+/* The channel that a node's table gives for a LID, or NO_INDEX. */
+static inline uint32_t table_channel(const struct net *net, const struct lft_set *tables,
+				     uint32_t node, unsigned lid)
+{
+	return net_channel(net, node, lft_row_port(lft_set_row(tables, net->nodes[node].sw), lid));
+}
+
 static inline const struct graph_endpoint *net_target(const struct net *net, uint32_t target)
 {
 	return &net->graph->endpoints[net->targets[target]];

@@ -1,7 +1,6 @@
 #include "routing/rating.h"
 
 #include "base/rng.h"
-#include "routing/column.h"
 #include "routing/survey.h"
 
 enum { PERMUTATIONS = 100, SHIFTS = 200 };
@@ -137,11 +136,24 @@ static void rate_shifts(const struct net *net, const struct routes *routes, stru
 	traffic_clear(&traffic);
 }
 
+/* The hosts, other than its owner, that do not reach a LID. */
+static uint32_t count_cut_off(const struct survey *survey, unsigned lid)
+{
+	const struct net *net = survey->net;
+	uint32_t count = 0;
+
+	for (uint32_t node = 0; survey_has(survey->strays, lid) && node < net->node_count; node++)
+		if (!survey_arrives(survey, node, lid))
+			count += net->nodes[node].hosts -
+				 (net->nodes[node].sw == net_owner(net, lid)->sw);
+	return count;
+}
+
 static void rate_loads(const struct net *net, const struct routes *routes, unsigned threads,
 		       struct rating *rating)
 {
-	uint64_t hops = 0, pairs = 0;
 	g_autofree uint32_t *hosts = g_new(uint32_t, net->node_count + 1);
+	uint64_t hops = 0, pairs = 0;
 	struct survey survey;
 
 	for (uint32_t node = 0; node < net->node_count; node++)
@@ -151,12 +163,13 @@ static void rate_loads(const struct net *net, const struct routes *routes, unsig
 		rating->max_link_load = MAX(rating->max_link_load, survey.loads[channel]);
 		hops += survey.loads[channel];
 	}
-	for (uint32_t target = 0; target < net->target_count; target++)
-		if (endpoint_is_host(net_target(net, target)))
-			pairs += (uint64_t)graph_lid_count(net_target(net, target)) *
-				 (net->host_count - 1);
-	rating->unreachable_pairs = survey.lost_host_pairs;
-	pairs -= survey.lost_host_pairs;
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
+		if (net_owner(net, lid) && endpoint_is_host(net_owner(net, lid))) {
+			rating->unreachable_pairs += count_cut_off(&survey, lid);
+			pairs += net->host_count - 1;
+		}
+	}
+	pairs -= rating->unreachable_pairs;
 	rating->mean_hops = pairs ? (double)hops / pairs : 0;
 	survey_clear(&survey);
 }

@@ -11,21 +11,37 @@ enum licence {
 	ANY_TURNS,	/* for nodes that only send management packets */
 };
 
+/* The depth of a node whose route works, but has not been read, since few of them matter. */
+#define UNREAD (NO_INDEX - 1)
+
+/* A node's route to the LID at hand. Only `depth` is valid for a node that is unread or has none.
+ */
+struct route {
+	uint32_t next; /* a channel; NO_INDEX at the destination */
+	uint32_t flow;
+	uint64_t cost;
+	uint32_t chosen_at; /* the greatest depth from which a new route chose to pass through it */
+	bool carried;	    /* its turns are known to be in the dependency graph */
+	bool fresh;
+};
+
 struct regrow {
 	struct regrow_setup setup;
-	struct column column;
-	uint64_t slack; /* the cost on one link of a quarter of the flows to one LID */
-	bool guarded;	/* the LID is an adapter's, so its turns must be accepted */
+	uint64_t slack;	     /* the cost on one link of a quarter of the flows to one LID */
+	uint32_t *flow_cost; /* for each channel */
+	uint8_t *siblings;   /* for each channel: other LIDs of the same port that use it */
+
+	unsigned lid;
+	bool guarded; /* the LID is an adapter's, so its turns must be accepted */
 	/* For each node. */
-	uint64_t *cost;	   /* of its route */
-	bool *carried;	   /* the turns of its route are known to be in the dependency graph */
-	uint32_t *due;	   /* the next depth at which it may find a route */
-	uint32_t *waiting; /* a list of those without a route */
-	uint32_t *flow;
-	uint32_t *chosen_at; /* the greatest depth at which a new route chose to pass through it */
-	/* For each channel. */
-	uint32_t *flow_cost;
-	uint8_t *siblings; /* other LIDs of the same port that use it */
+	uint32_t *depth; /* channels to the destination; UNREAD; or NO_INDEX without a route */
+	uint32_t *due;	 /* without a route: the next depth at which it may find one */
+	struct route *routes;
+	/* Lists of nodes. */
+	uint32_t *known;   /* with a depth, each after the one it forwards to */
+	uint32_t *waiting; /* without a route */
+	uint32_t *path;
+	uint32_t known_count, waiting_count;
 };
 
 struct regrow *regrow_new(const struct regrow_setup *setup)
@@ -34,15 +50,14 @@ struct regrow *regrow_new(const struct regrow_setup *setup)
 	struct regrow *regrow = g_new0(struct regrow, 1);
 
 	regrow->setup = *setup;
-	column_init(&regrow->column, net);
-	regrow->cost = g_new(uint64_t, net->node_count);
-	regrow->carried = g_new(bool, net->node_count);
-	regrow->due = g_new(uint32_t, net->node_count);
-	regrow->waiting = g_new(uint32_t, net->node_count);
-	regrow->chosen_at = g_new(uint32_t, net->node_count);
-	regrow->flow = g_new0(uint32_t, net->node_count);
 	regrow->flow_cost = g_new(uint32_t, net->channel_count);
 	regrow->siblings = g_new0(uint8_t, net->channel_count);
+	regrow->depth = g_new(uint32_t, net->node_count);
+	regrow->due = g_new0(uint32_t, net->node_count);
+	regrow->routes = g_new(struct route, net->node_count);
+	regrow->known = g_new(uint32_t, net->node_count);
+	regrow->waiting = g_new(uint32_t, net->node_count);
+	regrow->path = g_new(uint32_t, net->node_count);
 	for (uint32_t channel = 0; channel < net->channel_count; channel++)
 		regrow->flow_cost[channel] = net_flow_cost(net, channel);
 	for (uint32_t node = 0; node < net->node_count; node++)
@@ -52,51 +67,107 @@ struct regrow *regrow_new(const struct regrow_setup *setup)
 
 void regrow_free(struct regrow *regrow)
 {
-	column_clear(&regrow->column);
-	g_free(regrow->cost);
-	g_free(regrow->carried);
-	g_free(regrow->due);
-	g_free(regrow->waiting);
-	g_free(regrow->flow);
-	g_free(regrow->chosen_at);
 	g_free(regrow->flow_cost);
 	g_free(regrow->siblings);
+	g_free(regrow->depth);
+	g_free(regrow->due);
+	g_free(regrow->routes);
+	g_free(regrow->known);
+	g_free(regrow->waiting);
+	g_free(regrow->path);
 	g_free(regrow);
+}
+
+/* The route of the node that a channel enters. */
+static struct route *beyond(const struct regrow *regrow, uint32_t channel)
+{
+	return &regrow->routes[regrow->setup.net->channels[channel].to];
+}
+
+static uint64_t route_cost(const struct regrow *regrow, uint32_t channel)
+{
+	return (regrow->setup.survey->loads[channel] + 1) * regrow->flow_cost[channel] +
+	       regrow->siblings[channel] * SIBLING_COST + beyond(regrow, channel)->cost;
+}
+
+static void set_route(struct regrow *regrow, uint32_t node, uint32_t channel)
+{
+	regrow->routes[node].next = channel;
+	regrow->routes[node].cost = route_cost(regrow, channel);
+	regrow->depth[node] = regrow->depth[regrow->setup.net->channels[channel].to] + 1;
+	regrow->known[regrow->known_count++] = node;
+}
+
+static uint32_t depth_of(struct regrow *regrow, uint32_t start)
+{
+	const struct net *net = regrow->setup.net;
+	uint32_t length = 0;
+
+	for (uint32_t node = start; regrow->depth[node] == UNREAD; length++) {
+		regrow->path[length] =
+			table_channel(net, &regrow->setup.draft->tables, node, regrow->lid);
+		regrow->routes[node] = (struct route){ 0 };
+		node = net->channels[regrow->path[length]].to;
+	}
+	while (length--)
+		set_route(regrow, net->channels[regrow->path[length]].from, regrow->path[length]);
+	return regrow->depth[start];
+}
+
+static void start_lid(struct regrow *regrow, unsigned lid)
+{
+	const struct regrow_setup *setup = &regrow->setup;
+	const struct graph_endpoint *owner = net_owner(setup->net, lid);
+	const uint64_t *arrives = survey_block(setup->survey, lid / LFT_BLOCK_LIDS);
+	uint32_t destination = setup->net->node_of_switch[owner->sw];
+
+	regrow->lid = lid;
+	regrow->guarded = setup->cdg && owner->kind != ENDPOINT_SWITCH;
+	regrow->waiting_count = 0;
+	for (uint32_t node = 0; node < setup->net->node_count; node++) {
+		regrow->depth[node] = UNREAD;
+		if (!(arrives[node] & BIT(lid % LFT_BLOCK_LIDS)) && node != destination) {
+			regrow->depth[node] = NO_INDEX;
+			regrow->waiting[regrow->waiting_count++] = node;
+		}
+	}
+	regrow->depth[destination] = 0;
+	regrow->routes[destination] = (struct route){ .next = NO_INDEX, .carried = true };
+	regrow->known[0] = destination;
+	regrow->known_count = 1;
+}
+
+static void read_all(struct regrow *regrow)
+{
+	for (uint32_t node = 0; node < regrow->setup.net->node_count; node++)
+		depth_of(regrow, node);
 }
 
 /* Adds every turn of the route that starts with a channel, or none. */
 static bool carry(struct regrow *regrow, uint32_t first)
 {
-	const struct channel *channels = regrow->setup.net->channels;
-	const uint32_t *next = regrow->column.next;
 	struct cdg *cdg = regrow->setup.cdg;
 	size_t mark = cdg_mark(cdg);
 
-	for (uint32_t in = first; next[channels[in].to] != NO_INDEX; in = next[channels[in].to]) {
-		if (!cdg_add(cdg, in, next[channels[in].to])) {
+	for (uint32_t in = first; beyond(regrow, in)->next != NO_INDEX;
+	     in = beyond(regrow, in)->next) {
+		if (!cdg_add(cdg, in, beyond(regrow, in)->next)) {
 			cdg_undo(cdg, mark);
 			return false;
 		}
-		if (regrow->carried[channels[in].to])
+		if (beyond(regrow, in)->carried)
 			break;
 	}
-	for (uint32_t in = first; in != NO_INDEX && !regrow->carried[channels[in].from];
-	     in = next[channels[in].to])
-		regrow->carried[channels[in].from] = true;
+	for (struct route *route = beyond(regrow, first); !route->carried;
+	     route = beyond(regrow, route->next))
+		route->carried = true;
 	return true;
-}
-
-static uint64_t route_cost(const struct regrow *regrow, uint32_t channel)
-{
-	return (regrow->setup.loads[channel] + 1) * regrow->flow_cost[channel] +
-	       regrow->siblings[channel] * SIBLING_COST +
-	       regrow->cost[regrow->setup.net->channels[channel].to];
 }
 
 static bool is_familiar(const struct regrow *regrow, uint32_t in)
 {
 	const struct regrow_setup *setup = &regrow->setup;
-	uint32_t out = regrow->column.next[setup->net->channels[in].to];
+	uint32_t out = beyond(regrow, in)->next;
 
 	return out == NO_INDEX || !setup->cdg || order_allows(setup->net, setup->rank, in, out) ||
 	       cdg_has(setup->cdg, in, out);
@@ -111,13 +182,13 @@ static unsigned list_choices(struct regrow *regrow, uint32_t node, uint32_t dept
 	unsigned count = 0;
 
 	FOR_CHANNELS(channel, net, node) {
-		uint32_t beyond = regrow->column.depth[net->channels[channel].to];
+		uint32_t rest = depth_of(regrow, net->channels[channel].to);
 
-		if (beyond == depth - 1 &&
+		if (rest == depth - 1 &&
 		    (licence != FAMILIAR_TURNS || is_familiar(regrow, channel)))
 			choices[count++] = channel;
-		else if (beyond != NO_INDEX && beyond >= depth)
-			due = MIN(due, beyond + 1);
+		else if (rest != NO_INDEX && rest >= depth)
+			due = MIN(due, rest + 1);
 	}
 	regrow->due[node] = due;
 	return count;
@@ -125,30 +196,28 @@ static unsigned list_choices(struct regrow *regrow, uint32_t node, uint32_t dept
 
 /*
  * Flows to one LID never compete in a permutation, so it pays to bundle them and leave other links
- * to other LIDs: each node on the way that an earlier choice passes makes up for a little load.
+ * to other LIDs: each node on the way that no earlier choice passes counts as some load.
  */
-static uint64_t choice_cost(const struct regrow *regrow, uint32_t channel)
+static uint64_t choice_cost(const struct regrow *regrow, uint32_t channel, uint32_t depth)
 {
-	const struct channel *channels = regrow->setup.net->channels;
-	uint32_t depth = regrow->column.depth[channels[channel].to] + 1;
 	uint64_t cost = route_cost(regrow, channel);
 
-	for (; channel != NO_INDEX; channel = regrow->column.next[channels[channel].to])
-		cost += regrow->chosen_at[channels[channel].to] < depth ? regrow->slack : 0;
+	for (; channel != NO_INDEX; channel = beyond(regrow, channel)->next)
+		cost += beyond(regrow, channel)->chosen_at < depth ? regrow->slack : 0;
 	return cost;
 }
 
 /* The cheapest, unless the entry that is there will do, which costs no write. */
-static unsigned best_choice(const struct regrow *regrow, uint32_t node, const uint32_t *choices,
-			    unsigned count)
+static unsigned best_choice(const struct regrow *regrow, uint32_t node, uint32_t depth,
+			    const uint32_t *choices, unsigned count)
 {
-	const struct regrow_setup *setup = &regrow->setup;
-	unsigned lid = regrow->column.lid, best = 0;
-	uint32_t present = table_channel(setup->net, &setup->draft->tables, node, lid);
+	uint32_t present =
+		table_channel(regrow->setup.net, &regrow->setup.draft->tables, node, regrow->lid);
 	uint64_t least = UINT64_MAX;
+	unsigned best = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		uint64_t cost = choice_cost(regrow, choices[i]);
+		uint64_t cost = choice_cost(regrow, choices[i], depth);
 
 		if (choices[i] == present)
 			return i;
@@ -160,17 +229,17 @@ static unsigned best_choice(const struct regrow *regrow, uint32_t node, const ui
 	return best;
 }
 
-static void attach(struct regrow *regrow, uint32_t node, uint32_t channel, uint32_t depth)
+static void attach(struct regrow *regrow, uint32_t node, uint32_t channel, bool carried)
 {
 	const struct net *net = regrow->setup.net;
-	struct column *column = &regrow->column;
 
-	column->next[node] = channel;
-	column->depth[node] = depth;
-	column->arriving[column->arriving_count++] = node;
-	regrow->cost[node] = route_cost(regrow, channel);
-	for (; channel != NO_INDEX; channel = column->next[net->channels[channel].to]) {
-		uint32_t *chosen_at = &regrow->chosen_at[net->channels[channel].to];
+	regrow->routes[node] = (struct route){ .carried = carried, .fresh = true };
+	set_route(regrow, node, channel);
+
+	uint32_t depth = regrow->depth[node];
+
+	for (; channel != NO_INDEX; channel = beyond(regrow, channel)->next) {
+		uint32_t *chosen_at = &beyond(regrow, channel)->chosen_at;
 
 		*chosen_at = regrow->setup.senders[node] ? NO_INDEX : MAX(*chosen_at, depth);
 	}
@@ -189,10 +258,10 @@ static bool try_node(struct regrow *regrow, uint32_t node, uint32_t depth, enum 
 		       (licence == SAFE_TURNS || regrow->setup.net->nodes[node].adapters);
 
 	while (count) {
-		unsigned best = best_choice(regrow, node, choices, count);
+		unsigned best = best_choice(regrow, node, depth, choices, count);
 
 		if (!checked || carry(regrow, choices[best])) {
-			attach(regrow, node, choices[best], depth);
+			attach(regrow, node, choices[best], checked);
 			return true;
 		}
 		choices[best] = choices[--count];
@@ -200,62 +269,55 @@ static bool try_node(struct regrow *regrow, uint32_t node, uint32_t depth, enum 
 	return false;
 }
 
-/* Gives routes to the nodes without, shortest first. False if an adapter's node gets none. */
+/* Gives routes to the waiting nodes, shortest first. False if one that sends data gets none. */
 static bool grow(struct regrow *regrow, enum licence licence)
 {
-	const struct net *net = regrow->setup.net;
-	uint32_t count = 0;
-
-	for (uint32_t node = 0; node < net->node_count; node++) {
-		regrow->due[node] = 1;
-		regrow->chosen_at[node] = 0;
-		if (regrow->column.depth[node] == NO_INDEX)
-			regrow->waiting[count++] = node;
-	}
+	for (uint32_t i = 0; i < regrow->waiting_count; i++)
+		regrow->due[regrow->waiting[i]] = 1;
 	for (uint32_t depth = 1; depth != NO_INDEX;) {
-		uint32_t left = 0, soonest = NO_INDEX;
+		uint32_t left = 0;
 
-		for (uint32_t i = 0; i < count; i++) {
+		for (uint32_t i = 0; i < regrow->waiting_count; i++) {
 			uint32_t node = regrow->waiting[i];
 
 			if (regrow->due[node] > depth || !try_node(regrow, node, depth, licence))
 				regrow->waiting[left++] = node;
 		}
-		count = left;
-		for (uint32_t i = 0; i < count; i++)
-			soonest = MIN(soonest, regrow->due[regrow->waiting[i]]);
-		depth = soonest;
+		regrow->waiting_count = left;
+		depth = NO_INDEX;
+		for (uint32_t i = 0; i < left; i++)
+			depth = MIN(depth, regrow->due[regrow->waiting[i]]);
 	}
-	for (uint32_t i = 0; i < count; i++)
-		if (regrow->guarded && net->nodes[regrow->waiting[i]].adapters)
+	for (uint32_t i = 0; i < regrow->waiting_count; i++)
+		if (regrow->guarded && regrow->setup.net->nodes[regrow->waiting[i]].adapters)
 			return false;
 	return true;
-}
-
-static void read_lid(struct regrow *regrow, unsigned lid)
-{
-	const struct regrow_setup *setup = &regrow->setup;
-
-	column_read(&regrow->column, &setup->draft->tables, lid);
-	memset(regrow->carried, 0, setup->net->node_count * sizeof(bool));
-	regrow->guarded = setup->cdg && net_owner(setup->net, lid)->kind != ENDPOINT_SWITCH;
 }
 
 /* Leaves only the entries that adapters send by, so that the others can make way. */
 static void release_idle(struct regrow *regrow)
 {
-	const struct net *net = regrow->setup.net;
-	struct column *column = &regrow->column;
+	uint32_t kept = 0;
 
-	for (uint32_t i = column->arriving_count; i-- > 1;) {
-		uint32_t node = column->arriving[i];
+	read_all(regrow);
+	for (uint32_t i = regrow->known_count; i-- > 1;) {
+		uint32_t node = regrow->known[i];
+		struct route *route = &regrow->routes[node];
 
-		if (regrow->carried[node] |= net->nodes[node].adapters > 0)
-			regrow->carried[net->channels[column->next[node]].to] = true;
-		else
-			column->next[node] = NO_INDEX;
+		route->carried |= regrow->setup.net->nodes[node].adapters > 0;
+		beyond(regrow, route->next)->carried |= route->carried;
 	}
-	column_trace(column);
+	for (uint32_t i = 0; i < regrow->known_count; i++) {
+		uint32_t node = regrow->known[i];
+
+		if (regrow->routes[node].carried) {
+			regrow->known[kept++] = node;
+		} else {
+			regrow->depth[node] = NO_INDEX;
+			regrow->waiting[regrow->waiting_count++] = node;
+		}
+	}
+	regrow->known_count = kept;
 }
 
 static void count_siblings(struct regrow *regrow, unsigned lid, int change)
@@ -274,59 +336,40 @@ static void count_siblings(struct regrow *regrow, unsigned lid, int change)
 	}
 }
 
-/* Writes the entries of the nodes from `first` on in the order of arrival, and counts their load.
- */
-static void commit(struct regrow *regrow, uint32_t first)
+/* Writes the fresh entries, and counts their load. */
+static void commit(struct regrow *regrow)
 {
-	const struct net *net = regrow->setup.net;
-	const struct column *column = &regrow->column;
-	const struct graph_endpoint *owner = net_owner(net, column->lid);
+	const struct regrow_setup *setup = &regrow->setup;
+	const struct graph_endpoint *owner = net_owner(setup->net, regrow->lid);
 
-	for (uint32_t i = column->arriving_count; i-- > 1;) {
-		uint32_t node = column->arriving[i], flow = regrow->flow[node];
-		const struct channel *channel = &net->channels[column->next[node]];
+	for (uint32_t i = regrow->known_count; i-- > 1;) {
+		uint32_t node = regrow->known[i];
+		struct route *route = &regrow->routes[node];
 
-		if (i >= first) {
-			draft_set(regrow->setup.draft, net->nodes[node].sw, column->lid,
-				  channel->port);
-			flow += endpoint_is_host(owner) ? regrow->setup.senders[node] : 0;
+		if (route->fresh) {
+			draft_set(setup->draft, setup->net->nodes[node].sw, regrow->lid,
+				  setup->net->channels[route->next].port);
+			route->flow += endpoint_is_host(owner) ? setup->senders[node] : 0;
 		}
-		regrow->setup.loads[column->next[node]] += flow;
-		regrow->flow[channel->to] += flow;
-		regrow->flow[node] = 0;
+		setup->survey->loads[route->next] += route->flow;
+		beyond(regrow, route->next)->flow += route->flow;
 	}
-	regrow->flow[column->destination] = 0;
-	draft_set(regrow->setup.draft, owner->sw, column->lid, owner->port);
+	draft_set(setup->draft, owner->sw, regrow->lid, owner->port);
 }
 
 static bool attempt(struct regrow *regrow, unsigned lid, enum licence licence, bool keep_idle)
 {
-	const struct graph_endpoint *owner = net_owner(regrow->setup.net, lid);
-	struct column *column = &regrow->column;
 	size_t mark = regrow->setup.cdg ? cdg_mark(regrow->setup.cdg) : 0;
 
-	read_lid(regrow, lid);
-	/* If the last step is wrong, no route arrives, and none has had its turns accepted. */
-	if (lft_row_port(regrow->setup.draft->tables.rows[owner->sw], lid) != owner->port) {
-		memset(column->next, 0xff, column->net->node_count * sizeof(*column->next));
-		column_trace(column);
-	}
+	start_lid(regrow, lid);
 	if (!keep_idle)
 		release_idle(regrow);
-
-	uint32_t kept = column->arriving_count;
-
-	regrow->cost[column->destination] = 0;
-	for (uint32_t i = 1; i < kept; i++)
-		regrow->cost[column->arriving[i]] =
-			route_cost(regrow, column->next[column->arriving[i]]);
 	if (!grow(regrow, licence)) {
 		cdg_undo(regrow->setup.cdg, mark);
 		return false;
 	}
-	if (column->arriving_count < column->net->node_count)
-		grow(regrow, ANY_TURNS);
-	commit(regrow, kept);
+	grow(regrow, ANY_TURNS);
+	commit(regrow);
 	return true;
 }
 
@@ -343,42 +386,35 @@ bool regrow_lid(struct regrow *regrow, unsigned lid)
 	return grown;
 }
 
-bool regrow_drop_unsafe(struct regrow *regrow, unsigned lid, const bool *senders)
+void regrow_drop_unsafe(struct regrow *regrow, unsigned lid, const bool *senders)
 {
 	const struct net *net = regrow->setup.net;
-	const struct column *column = &regrow->column;
-	bool dropped = false;
 
-	read_lid(regrow, lid);
-	memset(regrow->due, 0, net->node_count * sizeof(*regrow->due));
-	for (uint32_t i = 1; regrow->guarded && i < column->arriving_count; i++) {
-		uint32_t node = column->arriving[i];
+	start_lid(regrow, lid);
+	read_all(regrow);
+	for (uint32_t i = 1; regrow->guarded && i < regrow->known_count; i++) {
+		uint32_t node = regrow->known[i], channel = regrow->routes[node].next;
 
-		/* Here `due` flags the nodes that have lost their route. */
-		regrow->due[node] = regrow->due[net->channels[column->next[node]].to];
-		if (!regrow->due[node] && senders[node] && !carry(regrow, column->next[node])) {
+		if (regrow->depth[net->channels[channel].to] == NO_INDEX) {
+			regrow->depth[node] = NO_INDEX;
+		} else if (senders[node] && !carry(regrow, channel)) {
+			regrow->depth[node] = NO_INDEX;
 			draft_set(regrow->setup.draft, net->nodes[node].sw, lid, LFT_DROP);
-			regrow->due[node] = dropped = true;
 		}
 	}
-	return dropped;
 }
 
-bool regrow_drop_forbidden(struct regrow *regrow, unsigned lid)
+void regrow_drop_forbidden(struct regrow *regrow, unsigned lid)
 {
 	const struct net *net = regrow->setup.net;
-	const struct column *column = &regrow->column;
-	bool dropped = false;
 
-	read_lid(regrow, lid);
-	for (uint32_t i = 1; regrow->guarded && i < column->arriving_count; i++) {
-		uint32_t node = column->arriving[i], in = column->next[node];
-		uint32_t out = column->next[net->channels[in].to];
+	start_lid(regrow, lid);
+	read_all(regrow);
+	for (uint32_t i = 1; regrow->guarded && i < regrow->known_count; i++) {
+		uint32_t node = regrow->known[i], in = regrow->routes[node].next;
+		uint32_t out = beyond(regrow, in)->next;
 
-		if (out != NO_INDEX && !order_allows(net, regrow->setup.rank, in, out)) {
+		if (out != NO_INDEX && !order_allows(net, regrow->setup.rank, in, out))
 			draft_set(regrow->setup.draft, net->nodes[node].sw, lid, LFT_DROP);
-			dropped = true;
-		}
 	}
-	return dropped;
 }

@@ -5,15 +5,15 @@
 #pragma once
 
 #include "routing/cdg.h"
-#include "routing/column.h"
 #include "routing/draft.h"
+#include "routing/survey.h"
 
 /* All borrowed. */
 struct regrow_setup {
 	const struct net *net;
 	const uint32_t *rank;	 /* turns that this order allows are tried first */
 	struct cdg *cdg;	 /* gains the new turns; NULL accepts all */
-	uint64_t *loads;	 /* pairs of hosts on each channel; gains the new routes */
+	struct survey *survey;	 /* of the draft, with loads, which gain the new routes */
 	const uint32_t *senders; /* the hosts to assume on each node */
 	struct draft *draft;
 };
@@ -21,14 +21,16 @@ struct regrow_setup {
 struct regrow *regrow_new(const struct regrow_setup *setup);
 void regrow_free(struct regrow *regrow);
 
+/* Each of these may be called once for a LID after a survey. */
+
 /* False, with nothing changed, if some adapter is left without a safe route. */
 bool regrow_lid(struct regrow *regrow, unsigned lid);
 
 /*
  * Adds to the dependency graph the turns from the flagged nodes to a LID, and clears the entries
- * of those whose turns it refuses. Returns whether there were any.
+ * of those whose turns it refuses.
  */
-bool regrow_drop_unsafe(struct regrow *regrow, unsigned lid, const bool *senders);
+void regrow_drop_unsafe(struct regrow *regrow, unsigned lid, const bool *senders);
 
-/* Clears the entries that lead into a turn which the order forbids. Returns whether it did. */
-bool regrow_drop_forbidden(struct regrow *regrow, unsigned lid);
+/* Clears the entries that lead into a turn which the order forbids. */
+void regrow_drop_forbidden(struct regrow *regrow, unsigned lid);

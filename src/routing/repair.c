@@ -106,8 +106,8 @@ static void inherit(const struct routes *previous, const struct net *net, struct
 static struct routes *mend_restored(struct mend_request *request, bool trunk_returned)
 {
 	const struct routes *previous = request->previous;
-	struct lft_set tables =
-		lineage_restore(previous->lineage, request->net, &previous->lfts, !trunk_returned);
+	struct lft_set tables = lineage_restore(previous->lineage, request->net, &previous->lfts,
+						!trunk_returned, request->threads);
 	struct routes *routes;
 
 	request->tables = &tables;

@@ -2,57 +2,75 @@
 
 #include "routing/parallel.h"
 
-enum fate { UNSEEN, WALKING, ARRIVES, DROPPED };
-
-/* Where a port leads. One that leads to no switch has `to` set to the node count. */
+/* Where a port leads: to a node by the channel of this ordinal, or NOWHERE. */
 struct step {
-	uint32_t to : 24;
+	uint32_t node : 24;
 	uint32_t ordinal : 8;
 };
 
-struct exits {
-	uint32_t first_step;
-	uint32_t last_port; /* one past the real ones, standing for all that do not exist */
+enum { NOWHERE = (1 << 24) - 1 };
+
+/* The LIDs of a block that one node sends into one channel. */
+struct bundle {
+	uint64_t lids;
+	uint32_t from;
+	struct step step;
 };
 
+struct node_ports {
+	const struct lft_row *row;
+	uint32_t first_channel;
+	uint32_t first_step;
+	uint32_t last_port; /* one past the real ones, standing for all that do not exist */
+	bool sends;	    /* it has adapters */
+};
+
+/* Masks of one node's LIDs. */
+struct node_state {
+	uint64_t delivers;
+	uint64_t ends; /* known to be delivered or dropped in the end */
+	uint64_t carries;
+};
+
+/* One thread's work on one block. */
 struct walker {
 	struct turns *turns;
-	uint64_t *loads, lost_host_pairs;
-	uint8_t (*block)[LFT_BLOCK_LIDS]; /* the same block of every table, close together */
-	struct step *step;		  /* of each node, for the LID at hand */
-	uint8_t *fate;
-	uint32_t *path, *flow;
-	uint32_t *arriving; /* nodes, each after the one it forwards to */
-	uint32_t arriving_count;
-	bool circles;
+	uint64_t *loads;
+	uint8_t (*ports)[LFT_BLOCK_LIDS]; /* the same block of every table, close together */
+	uint32_t (*flow)[LFT_BLOCK_LIDS];
+	struct node_state *nodes;
+	uint64_t *arrives;
+	uint64_t in_use, adapters, hosts; /* the LIDs, by what owns them */
+	struct bundle *open;		  /* whose fate is not known yet */
+	struct bundle *arriving;	  /* each after those that take its LIDs further */
+	size_t open_count, arriving_count;
 };
 
 struct surveyor {
 	const struct net *net;
-	const struct lft_set *tables;
 	struct survey *survey;
-	const uint32_t *hosts;
-	struct exits *exits;
+	const uint32_t *senders;
+	struct node_ports *nodes;
 	struct step *steps;
-	uint32_t *starts; /* the nodes: first those with adapters */
-	uint32_t sender_count;
 	struct walker *walkers;
 };
 
-static void map_ports(struct surveyor *surveyor)
+static void map_ports(struct surveyor *surveyor, const struct lft_set *tables)
 {
 	const struct net *net = surveyor->net;
-	uint32_t count = 0, last_start = net->node_count;
+	uint32_t count = 0;
 
-	surveyor->exits = g_new(struct exits, net->node_count);
+	surveyor->nodes = g_new(struct node_ports, net->node_count);
 	surveyor->steps = g_new(struct step, net->graph->port_count + net->node_count);
-	surveyor->starts = g_new(uint32_t, net->node_count);
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		unsigned last_port = net->graph->switches[net->nodes[node].sw].port_count + 1;
+		const struct net_node *own = &net->nodes[node];
+		unsigned last_port = net->graph->switches[own->sw].port_count + 1;
 
-		surveyor->exits[node] = (struct exits){ count, last_port };
+		surveyor->nodes[node] =
+			(struct node_ports){ lft_set_row(tables, own->sw), own->first_channel,
+					     count, last_port, own->adapters };
 		for (unsigned port = 0; port <= last_port; port++)
-			surveyor->steps[count + port] = (struct step){ .to = net->node_count };
+			surveyor->steps[count + port] = (struct step){ .node = NOWHERE };
 		FOR_CHANNELS(i, net, node) {
 			const struct channel *channel = &net->channels[i];
 
@@ -60,21 +78,20 @@ static void map_ports(struct surveyor *surveyor)
 				(struct step){ channel->to, channel->ordinal };
 		}
 		count += last_port + 1;
-		surveyor->starts[net->nodes[node].adapters ? surveyor->sender_count++
-							   : --last_start] = node;
 	}
 }
 
 static void walker_init(struct walker *walker, const struct net *net, bool with_loads)
 {
+	size_t entries = (size_t)net->node_count * LFT_BLOCK_LIDS;
+
 	walker->turns = turns_new(net);
 	walker->loads = with_loads ? g_new0(uint64_t, net->channel_count + 1) : NULL;
-	walker->block = g_malloc_n(net->node_count, LFT_BLOCK_LIDS);
-	walker->step = g_new(struct step, net->node_count);
-	walker->fate = g_new(uint8_t, net->node_count + 1);
-	walker->path = g_new(uint32_t, net->node_count);
-	walker->flow = g_new0(uint32_t, net->node_count);
-	walker->arriving = g_new(uint32_t, net->node_count);
+	walker->flow = with_loads ? g_malloc0_n(net->node_count, sizeof(*walker->flow)) : NULL;
+	walker->ports = g_malloc(entries);
+	walker->nodes = g_new(struct node_state, net->node_count);
+	walker->open = g_new(struct bundle, net->channel_count + 1);
+	walker->arriving = g_new(struct bundle, entries + 1);
 }
 
 static void walker_finish(struct walker *walker, const struct net *net, struct survey *survey)
@@ -82,171 +99,213 @@ static void walker_finish(struct walker *walker, const struct net *net, struct s
 	turns_merge(survey->turns, walker->turns);
 	for (uint32_t channel = 0; walker->loads && channel < net->channel_count; channel++)
 		survey->loads[channel] += walker->loads[channel];
-	survey->lost_host_pairs += walker->lost_host_pairs;
 	turns_free(walker->turns);
 	g_free(walker->loads);
-	g_free(walker->block);
-	g_free(walker->step);
-	g_free(walker->fate);
-	g_free(walker->path);
 	g_free(walker->flow);
+	g_free(walker->ports);
+	g_free(walker->nodes);
+	g_free(walker->open);
 	g_free(walker->arriving);
 }
 
-/* Follows the route from each start until it meets one whose fate is known. */
-static void walk(struct walker *walker, const uint32_t *starts, uint32_t count)
+static void read_block(const struct surveyor *surveyor, struct walker *walker, uint32_t block)
 {
-	const struct step *step = walker->step;
-	uint8_t *fate = walker->fate;
-	uint32_t *path = walker->path, *arriving = walker->arriving + walker->arriving_count;
+	const struct net *net = surveyor->net;
+	unsigned first = block * LFT_BLOCK_LIDS;
 
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t node = starts[i], length = 0;
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		const struct lft_row *row = surveyor->nodes[node].row;
 
-		for (; fate[node] == UNSEEN; node = step[node].to) {
-			fate[node] = WALKING;
-			path[length++] = node;
-		}
-		if (G_LIKELY(fate[node] == ARRIVES)) {
-			while (length) {
-				*arriving = path[--length];
-				fate[*arriving++] = ARRIVES;
-			}
-			continue;
-		}
-		walker->circles |= fate[node] == WALKING;
-		while (length)
-			fate[path[--length]] = DROPPED;
+		if (row && block < row->blocks)
+			memcpy(walker->ports[node], row->ports + first, LFT_BLOCK_LIDS);
+		else
+			memset(walker->ports[node], LFT_DROP, LFT_BLOCK_LIDS);
+		walker->nodes[node] = (struct node_state){ 0 };
 	}
-	walker->arriving_count = arriving - walker->arriving;
+	walker->in_use = walker->adapters = walker->hosts = 0;
+	for (unsigned i = 0; i < LFT_BLOCK_LIDS; i++) {
+		const struct graph_endpoint *owner = net_owner(net, first + i);
+
+		if (!owner)
+			continue;
+
+		uint32_t node = net->node_of_switch[owner->sw];
+
+		walker->in_use |= BIT(i);
+		walker->adapters |= owner->kind == ENDPOINT_SWITCH ? 0 : BIT(i);
+		walker->hosts |= endpoint_is_host(owner) ? BIT(i) : 0;
+		walker->nodes[node].delivers |= walker->ports[node][i] == owner->port ? BIT(i) : 0;
+	}
 }
 
-static void note_turns(const struct net *net, struct walker *walker, uint32_t destination)
+static void make_bundles(const struct surveyor *surveyor, struct walker *walker)
 {
-	const struct step *step = walker->step;
-	uint64_t *bits = walker->turns->bits;
+	struct bundle *open = walker->open;
+	uint64_t by_port[UINT8_MAX + 1] = { 0 };
+
+	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
+		const struct node_ports *own = &surveyor->nodes[node];
+		const struct step *steps = &surveyor->steps[own->first_step];
+		const uint8_t *ports = walker->ports[node];
+		uint64_t ends = UINT64_MAX;
+
+#pragma GCC unroll 64
+		for (unsigned i = 0; i < LFT_BLOCK_LIDS; i++)
+			by_port[ports[i]] |= BIT(i);
+		for (uint64_t rest = UINT64_MAX; rest;) {
+			unsigned port = ports[__builtin_ctzll(rest)];
+			struct step step = steps[MIN(port, own->last_port)];
+			uint64_t lids = by_port[port];
+
+			by_port[port] = 0;
+			rest &= ~lids;
+			if (step.node != NOWHERE) {
+				*open++ = (struct bundle){ lids, node, step };
+				ends &= ~lids;
+			}
+		}
+		walker->nodes[node].ends = ends;
+		walker->arrives[node] = walker->nodes[node].delivers;
+	}
+	walker->open_count = open - walker->open;
+	walker->arriving_count = 0;
+}
+
+/* Gives open LIDs the fate that they have at the next node. False if there was none to give. */
+static bool settle(struct walker *walker)
+{
+	struct bundle *open = walker->open, *arriving = walker->arriving + walker->arriving_count;
+	struct node_state *nodes = walker->nodes;
+	uint64_t *arrives = walker->arrives, progress = 0;
+
+	for (size_t i = 0, count = walker->open_count; i < count; i++) {
+		struct bundle bundle = walker->open[i];
+		uint64_t ending = bundle.lids & nodes[bundle.step.node].ends;
+
+		if (ending) {
+			*arriving = bundle;
+			arriving->lids = ending & arrives[bundle.step.node];
+			nodes[bundle.from].ends |= ending;
+			arrives[bundle.from] |= arriving->lids;
+			arriving += arriving->lids != 0;
+			bundle.lids &= ~ending;
+			progress = 1;
+		}
+		*open = bundle;
+		open += bundle.lids != 0;
+	}
+	walker->open_count = open - walker->open;
+	walker->arriving_count = arriving - walker->arriving;
+	return progress;
+}
+
+static void note_turns(const struct surveyor *surveyor, struct walker *walker)
+{
 	size_t words = walker->turns->words;
 
-	for (uint32_t i = 0, count = walker->arriving_count; i < count; i++) {
-		uint32_t node = walker->arriving[i];
-		uint32_t in = net->nodes[node].first_channel + step[node].ordinal;
-		unsigned out = step[step[node].to].ordinal;
+	for (uint32_t node = 0; node < surveyor->net->node_count; node++)
+		walker->nodes[node].carries = surveyor->nodes[node].sends ? walker->adapters : 0;
+	for (size_t i = walker->arriving_count; i-- > 0;) {
+		struct bundle bundle = walker->arriving[i];
+		uint32_t to = bundle.step.node;
+		uint64_t lids = bundle.lids & walker->nodes[bundle.from].carries &
+				~walker->nodes[to].delivers;
+		uint32_t in = surveyor->nodes[bundle.from].first_channel + bundle.step.ordinal;
+		const struct step *steps = &surveyor->steps[surveyor->nodes[to].first_step];
+		const uint8_t *ports = walker->ports[to];
+		uint64_t *bits = &walker->turns->bits[in * words];
 
-		if (step[node].to != destination)
-			bits[in * words + out / 64] |= BIT(out % 64);
-	}
-}
+		walker->nodes[to].carries |= lids;
+		for (; lids; lids &= lids - 1) {
+			unsigned out = steps[ports[__builtin_ctzll(lids)]].ordinal;
 
-static void note_loads(const struct surveyor *surveyor, struct walker *walker, uint32_t destination)
-{
-	const struct net *net = surveyor->net;
-	const struct step *step = walker->step;
-	uint32_t *flow = walker->flow;
-	uint32_t arrived = walker->fate[destination] == ARRIVES ? net->nodes[destination].hosts : 1;
-
-	for (uint32_t i = walker->arriving_count; i-- > 0;) {
-		uint32_t node = walker->arriving[i], senders = flow[node] + surveyor->hosts[node];
-
-		if (senders) {
-			walker->loads[net->nodes[node].first_channel + step[node].ordinal] +=
-				senders;
-			flow[step[node].to] += senders;
-			flow[node] = 0;
-			arrived += net->nodes[node].hosts;
+			bits[out / 64] |= BIT(out % 64);
 		}
 	}
-	walker->lost_host_pairs += net->host_count - arrived;
-	flow[destination] = 0;
 }
 
-static void follow_lid(const struct surveyor *surveyor, struct walker *walker, unsigned lid)
+static void note_loads(const struct surveyor *surveyor, struct walker *walker)
 {
-	const struct net *net = surveyor->net;
-	const struct graph_endpoint *owner = net_owner(net, lid);
-	const struct exits *exits = surveyor->exits;
-	uint32_t count = net->node_count, senders = surveyor->sender_count;
-	uint32_t destination = owner ? net->node_of_switch[owner->sw] : NO_INDEX;
-	bool delivered = owner && walker->block[destination][lid % LFT_BLOCK_LIDS] == owner->port;
+	for (uint32_t node = 0; node < surveyor->net->node_count; node++)
+		walker->nodes[node].carries = surveyor->senders[node] ? walker->hosts : 0;
+	for (size_t i = walker->arriving_count; i-- > 0;) {
+		struct bundle bundle = walker->arriving[i];
+		uint64_t lids = bundle.lids & walker->nodes[bundle.from].carries, load = 0;
+		uint32_t own = surveyor->senders[bundle.from];
+		uint32_t *near = walker->flow[bundle.from], *far = walker->flow[bundle.step.node];
 
-	for (uint32_t node = 0; node < count; node++) {
-		uint32_t port = walker->block[node][lid % LFT_BLOCK_LIDS];
+		walker->nodes[bundle.step.node].carries |= lids;
+		for (; lids; lids &= lids - 1) {
+			unsigned lid = __builtin_ctzll(lids), flow = near[lid] + own;
 
-		walker->step[node] =
-			surveyor->steps[exits[node].first_step + MIN(port, exits[node].last_port)];
+			far[lid] += flow;
+			load += flow;
+		}
+		walker->loads[surveyor->nodes[bundle.from].first_channel + bundle.step.ordinal] +=
+			load;
 	}
-	memset(walker->fate, UNSEEN, count);
-	walker->fate[count] = DROPPED;
-	if (delivered)
-		walker->fate[destination] = ARRIVES;
-	walker->arriving_count = 0;
-	walker->circles = false;
-
-	walk(walker, surveyor->starts, senders);
-	if (owner && owner->kind != ENDPOINT_SWITCH)
-		note_turns(net, walker, destination);
-	walk(walker, surveyor->starts + senders, count - senders);
-	if (owner && walker->loads && endpoint_is_host(owner))
-		note_loads(surveyor, walker, destination);
-
-	surveyor->survey->strays[lid] = owner ? count - delivered - walker->arriving_count : 0;
-	surveyor->survey->circles[lid] = walker->circles;
+	memset(walker->flow, 0, surveyor->net->node_count * sizeof(*walker->flow));
 }
 
 static void follow_block(void *context, unsigned worker, uint32_t block)
 {
 	const struct surveyor *surveyor = context;
-	const struct net *net = surveyor->net;
+	struct survey *survey = surveyor->survey;
 	struct walker walker = surveyor->walkers[worker]; /* a copy shares no cache line */
-	unsigned first = block * LFT_BLOCK_LIDS;
+	uint64_t strays = 0, circles = 0;
 
-	for (uint32_t node = 0; node < net->node_count; node++) {
-		const struct lft_row *row = lft_set_row(surveyor->tables, net->nodes[node].sw);
-
-		if (row && block < row->blocks)
-			memcpy(walker.block[node], row->ports + first, LFT_BLOCK_LIDS);
-		else
-			memset(walker.block[node], LFT_DROP, LFT_BLOCK_LIDS);
+	walker.arrives = survey_block(survey, block);
+	read_block(surveyor, &walker, block);
+	make_bundles(surveyor, &walker);
+	while (settle(&walker))
+		continue;
+	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
+		strays |= ~walker.arrives[node];
+		circles |= ~walker.nodes[node].ends;
 	}
-	for (unsigned lid = first; lid < first + LFT_BLOCK_LIDS && lid <= net->graph->lid_top;
-	     lid++)
-		follow_lid(surveyor, &walker, lid);
-	surveyor->walkers[worker] = walker;
+	survey->strays[block] = strays & walker.in_use;
+	survey->circles[block] = circles;
+	if (walker.adapters)
+		note_turns(surveyor, &walker);
+	if (walker.loads && walker.hosts)
+		note_loads(surveyor, &walker);
 }
 
 void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
 		 const uint32_t *senders, unsigned threads)
 {
-	unsigned lids = net->graph->lid_top + 1;
-	unsigned workers = parallel_workers(threads, (uint64_t)net->node_count * lids);
-	struct surveyor surveyor = {
-		.net = net, .tables = tables, .survey = survey, .hosts = senders
-	};
+	uint32_t blocks = graph_lft_blocks(net->graph);
+	unsigned workers =
+		parallel_workers(threads, (uint64_t)net->node_count * net->graph->lid_top);
+	struct surveyor surveyor = { .net = net, .survey = survey, .senders = senders };
 
 	*survey = (struct survey){
+		.net = net,
 		.turns = turns_new(net),
 		.loads = senders ? g_new0(uint64_t, net->channel_count + 1) : NULL,
-		.strays = g_new0(uint32_t, lids),
-		.circles = g_new0(bool, lids),
+		.arrives = g_new(uint64_t, (size_t)blocks * net->node_count + 1),
+		.strays = g_new0(uint64_t, blocks),
+		.circles = g_new0(uint64_t, blocks),
 	};
 	if (!net->node_count)
 		return;
-	map_ports(&surveyor);
+	map_ports(&surveyor, tables);
 	surveyor.walkers = g_new0(struct walker, workers);
 	for (unsigned i = 0; i < workers; i++)
 		walker_init(&surveyor.walkers[i], net, senders);
-	parallel_for(workers, graph_lft_blocks(net->graph), follow_block, &surveyor);
+	parallel_for(workers, blocks, follow_block, &surveyor);
 	for (unsigned i = 0; i < workers; i++)
 		walker_finish(&surveyor.walkers[i], net, survey);
 	g_free(surveyor.walkers);
-	g_free(surveyor.exits);
+	g_free(surveyor.nodes);
 	g_free(surveyor.steps);
-	g_free(surveyor.starts);
 }
 
 void survey_clear(struct survey *survey)
 {
 	turns_free(survey->turns);
 	g_free(survey->loads);
+	g_free(survey->arrives);
 	g_free(survey->strays);
 	g_free(survey->circles);
 	*survey = (struct survey){ 0 };

@@ -1,6 +1,5 @@
 #include "routing/transition.h"
 
-#include "routing/column.h"
 #include "routing/draft.h"
 #include "routing/lineage.h"
 #include "routing/tree.h"
@@ -19,6 +18,8 @@ struct mixer {
 	struct cdg *cdg; /* the new routes, and the old ones accepted so far; NULL to skip that */
 	struct draft interim;
 	bool blanked;
+	bool *forks; /* for each LID: some old entry leads into another trunk than the new one */
+	unsigned lid_count;
 
 	unsigned lid;
 	uint32_t (*exits)[SIDES]; /* channels; the old one is NO_INDEX unless it differs */
@@ -41,11 +42,52 @@ static void blank_all(struct mixer *mixer)
 			blank(mixer, node);
 }
 
-/* False if no old entry sends this LID into another trunk than the new one does. */
-static bool read_lid(struct mixer *mixer, unsigned lid)
+static uint64_t compare_rows(struct mixer *mixer, uint32_t node, const struct lft_row *old,
+			     const struct lft_row *new)
 {
-	bool differs = false;
+	uint32_t old_blocks = old ? old->blocks : 0;
+	uint64_t count = 0;
 
+	for (uint32_t block = 0; old != new &&block < MAX(old_blocks, new->blocks); block++) {
+		unsigned first = block * LFT_BLOCK_LIDS;
+
+		if (block < MIN(old_blocks, new->blocks) &&
+		    memcmp(old->ports + first, new->ports + first, LFT_BLOCK_LIDS) == 0)
+			continue;
+		for (unsigned lid = first; lid < first + LFT_BLOCK_LIDS; lid++) {
+			unsigned port = lft_row_port(old, lid);
+
+			if (port == lft_row_port(new, lid))
+				continue;
+			count++;
+			if (net_channel(mixer->net, node, port) != NO_INDEX)
+				mixer->forks[lid] = true;
+		}
+	}
+	return count;
+}
+
+/* Finds the forks. Returns the number of entries that differ. */
+static uint64_t compare_tables(struct mixer *mixer)
+{
+	const struct net *net = mixer->net;
+	uint64_t count = 0;
+
+	for (uint32_t sw = 0; sw < mixer->tables[OLD]->count; sw++)
+		if (mixer->tables[OLD]->rows[sw])
+			mixer->lid_count =
+				MAX(mixer->lid_count,
+				    mixer->tables[OLD]->rows[sw]->blocks * LFT_BLOCK_LIDS);
+	mixer->forks = g_new0(bool, mixer->lid_count + 1);
+	for (uint32_t node = 0; node < net->node_count; node++)
+		count += compare_rows(mixer, node,
+				      lft_set_row(mixer->tables[OLD], net->nodes[node].sw),
+				      mixer->tables[NEW]->rows[net->nodes[node].sw]);
+	return count;
+}
+
+static void read_lid(struct mixer *mixer, unsigned lid)
+{
 	mixer->lid = lid;
 	for (uint32_t node = 0; node < mixer->net->node_count; node++) {
 		uint32_t new = table_channel(mixer->net, mixer->tables[NEW], node, lid);
@@ -53,9 +95,7 @@ static bool read_lid(struct mixer *mixer, unsigned lid)
 
 		mixer->exits[node][NEW] = new;
 		mixer->exits[node][OLD] = old == new ? NO_INDEX : old;
-		differs |= mixer->exits[node][OLD] != NO_INDEX;
 	}
-	return differs;
 }
 
 /* A circle holds an old entry, since the new ones have none: blanks the last that was followed. */
@@ -182,8 +222,7 @@ static struct cdg *load_new_routes(const struct net *net, const struct turns *tu
 	return cdg;
 }
 
-static void mix(struct mixer *mixer, const struct routing_request *request, const GArray *lids,
-		bool lanes)
+static void mix(struct mixer *mixer, const struct routing_request *request, bool lanes)
 {
 	uint32_t count = mixer->net->node_count;
 
@@ -191,11 +230,12 @@ static void mix(struct mixer *mixer, const struct routing_request *request, cons
 	mixer->mark = g_new(uint8_t, count);
 	mixer->stack = g_new(struct frame, count);
 	mixer->queue = g_new(uint32_t, count);
-	for (unsigned i = 0; i < lids->len; i++) {
-		if (!read_lid(mixer, g_array_index(lids, uint16_t, i)))
+	for (unsigned lid = 0; lid < mixer->lid_count; lid++) {
+		if (!mixer->forks[lid])
 			continue;
+		read_lid(mixer, lid);
 
-		bool data = may_carry_data(request, mixer->lid);
+		bool data = may_carry_data(request, lid);
 
 		/* An SL is safe only on the path that it was chosen for, so paths must not mix. */
 		if (lanes && data)
@@ -229,35 +269,33 @@ static bool is_blank(const struct lft_set *tables)
 void transition_plan(const struct routing_request *request, const struct net *net,
 		     const struct turns *turns, struct routing_result *result)
 {
-	const struct routes *routes = result->routes;
+	const struct routes *routes = result->routes, *previous = request->previous;
 
-	if (is_blank(request->installed) || !net->node_count)
+	if (is_blank(request->installed))
 		return;
-
-	g_autoptr(GArray) lids =
-		tables_compare(net, request->installed, &routes->lfts, &result->moved_entries);
-
-	result->clear_multicast = request->previous && !tree_keeps(request->previous, routes);
-	if (!lids->len)
-		return;
-	/* Another manager's trees are unknown, so they cannot be checked against new routes. */
-	result->clear_multicast |= !request->previous;
 
 	struct net *cabled = has_idle_cable(net->graph) ? net_new_cabled(net->graph) : NULL;
 	struct mixer mixer = { .net = cabled ? cabled : net,
 			       .tables = { [NEW] = &routes->lfts, [OLD] = request->installed } };
-	g_autofree uint32_t *rank = lineage_rank(routes->lineage, net, false);
 
-	if (turns && !result->credit_loop)
-		mixer.cdg = load_new_routes(mixer.net, turns, rank);
-	draft_init(&mixer.interim, request->installed, net->graph);
-	mix(&mixer, request, lids,
-	    routes->lanes || (request->previous && request->previous->lanes));
+	result->moved_entries = compare_tables(&mixer);
+	/* Another manager's trees are unknown, so they cannot be checked against changed routes. */
+	result->clear_multicast =
+		previous ? !tree_keeps(previous, routes) : result->moved_entries > 0;
+	if (memchr(mixer.forks, true, mixer.lid_count)) {
+		g_autofree uint32_t *rank = lineage_rank(routes->lineage, net, false);
+
+		if (turns && !result->credit_loop)
+			mixer.cdg = load_new_routes(mixer.net, turns, rank);
+		draft_init(&mixer.interim, request->installed, net->graph);
+		mix(&mixer, request, routes->lanes || (previous && previous->lanes));
+	}
 	if (mixer.blanked) {
 		result->interim = g_new(struct lft_set, 1);
 		result->interim[result->interim_count++] = draft_finish(&mixer.interim);
 	}
 	draft_clear(&mixer.interim);
 	g_clear_pointer(&mixer.cdg, cdg_free);
+	g_free(mixer.forks);
 	g_clear_pointer(&cabled, net_free);
 }

@@ -97,16 +97,29 @@ static void check_cycles(const struct net *net, uint32_t count, next_vertex *nex
 	}
 }
 
+static uint32_t count_strays(const struct survey *survey, unsigned lid)
+{
+	uint32_t count = 0;
+
+	for (uint32_t node = 0; node < survey->net->node_count; node++)
+		count += !survey_arrives(survey, node, lid);
+	return count;
+}
+
 static void check_delivery(const struct net *net, const struct survey *survey,
 			   struct verdict *verdict)
 {
 	unsigned circling = 0, stray = 0;
 
 	for (unsigned lid = net->graph->lid_top + 1; lid-- > 0;) {
-		verdict->unreachable += survey->strays[lid];
-		verdict->forwarding_loops += survey->circles[lid];
-		stray = survey->strays[lid] ? lid : stray;
-		circling = survey->circles[lid] ? lid : circling;
+		if (survey_has(survey->strays, lid)) {
+			verdict->unreachable += count_strays(survey, lid);
+			stray = lid;
+		}
+		if (survey_has(survey->circles, lid)) {
+			verdict->forwarding_loops++;
+			circling = lid;
+		}
 	}
 	if (verdict->forwarding_loops)
 		report(verdict, g_strdup_printf("LID %u is forwarded in a circle", circling));
@@ -115,7 +128,7 @@ static void check_delivery(const struct net *net, const struct survey *survey,
 
 		report(verdict,
 		       g_strdup_printf("LID %u (\"%s\") is not reached from %u of %u switches",
-				       stray, name ? name : "", survey->strays[stray],
+				       stray, name ? name : "", count_strays(survey, stray),
 				       net->node_count));
 	}
 }
