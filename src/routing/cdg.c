@@ -23,6 +23,7 @@ struct cdg {
 	bool *found;	       /* by the search under way */
 	uint64_t *moving;      /* what it found: place in the upper half, channel in the lower */
 	uint32_t *places;
+	uint32_t *rank; /* that the first places followed; may be NULL */
 };
 
 /* Upward channels from the bottom to the top, then downward ones from the top to the bottom. */
@@ -54,8 +55,10 @@ struct cdg *cdg_new(const struct net *net, const uint32_t *rank)
 	cdg->places = g_new(uint32_t, net->channel_count);
 	for (uint32_t channel = 0; channel < net->channel_count; channel++)
 		cdg->place[channel] = channel;
-	if (rank)
+	if (rank) {
+		cdg->rank = g_memdup2(rank, net->node_count * sizeof(*rank));
 		place_by_rank(cdg, rank);
+	}
 	return cdg;
 }
 
@@ -69,6 +72,7 @@ void cdg_free(struct cdg *cdg)
 	g_free(cdg->found);
 	g_free(cdg->moving);
 	g_free(cdg->places);
+	g_free(cdg->rank);
 	g_free(cdg);
 }
 
@@ -215,7 +219,7 @@ static bool sort_for(struct cdg *cdg, const struct turns *turns)
 bool cdg_load(struct cdg *cdg, const struct turns *turns)
 {
 	INVARIANT(cdg->journal->len == 0);
-	if (!sort_for(cdg, turns))
+	if ((!cdg->rank || order_count_forbidden(turns, cdg->rank)) && !sort_for(cdg, turns))
 		return false;
 	turns_merge(cdg->turns, turns);
 	return true;

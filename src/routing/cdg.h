@@ -12,7 +12,7 @@ struct cdg;
 struct cdg *cdg_new(const struct net *net, const uint32_t *rank);
 void cdg_free(struct cdg *cdg);
 
-/* Fills an empty graph in linear time. False, with nothing changed, if the turns hold a cycle. */
+/* Fills a new graph in linear time. False, with nothing changed, if the turns hold a cycle. */
 bool cdg_load(struct cdg *cdg, const struct turns *turns);
 
 bool cdg_has(const struct cdg *cdg, uint32_t in, uint32_t out);

@@ -2,7 +2,6 @@
 
 #include "routing/draft.h"
 #include "routing/order.h"
-#include "routing/survey.h"
 
 static uint32_t *rank_by_switch(const struct net *net, const uint32_t *rank, uint32_t count)
 {
@@ -86,6 +85,8 @@ void lineage_free(struct lineage *lineage)
 	if (!lineage)
 		return;
 	routing_settings_unref(lineage->settings);
+	turns_free(lineage->precedent.turns);
+	g_clear_pointer(&lineage->precedent.net, net_free);
 	g_free(lineage->rank);
 	g_free(lineage->home_rank);
 	graph_unref(lineage->home_graph);
@@ -103,27 +104,21 @@ uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, boo
 	return rank;
 }
 
-/* Copies the wanted entries whose home routes arrive, and shares the row if it is all home. */
-static void restore_row(const struct survey *survey, const uint64_t *wanted, uint32_t node,
-			const struct lft_row *home, struct draft *draft)
+/* Copies the surveyed entries whose home routes arrive, and shares the row if it is all home. */
+static void restore_row(const struct survey *survey, uint32_t node, const struct lft_row *home,
+			struct draft *draft)
 {
 	uint32_t sw = survey->net->nodes[node].sw;
 	struct lft_row **row = &draft->tables.rows[sw];
 
 	if (*row == home)
 		return;
-	for (uint32_t block = 0; block < MIN(draft->blocks, home->blocks); block++) {
-		uint64_t lids = wanted[block] & survey_block(survey, block)[node];
-		unsigned first = block * LFT_BLOCK_LIDS;
+	for (uint32_t i = 0; i < survey->lid_count; i++) {
+		unsigned lid = survey->lids[i];
 
-		if (!lids ||
-		    memcmp((*row)->ports + first, home->ports + first, LFT_BLOCK_LIDS) == 0)
-			continue;
-		for (; lids; lids &= lids - 1) {
-			unsigned lid = first + __builtin_ctzll(lids);
-
+		if (lft_row_port(*row, lid) != lft_row_port(home, lid) &&
+		    survey_arrives(survey, node, lid))
 			draft_set(draft, sw, lid, home->ports[lid]);
-		}
 	}
 	if (rows_equal(*row, home)) {
 		lft_row_unref(*row);
@@ -134,25 +129,20 @@ static void restore_row(const struct survey *survey, const uint64_t *wanted, uin
 struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
 			       const struct lft_set *tables, bool only_returners, unsigned threads)
 {
-	g_autofree uint64_t *wanted = g_new0(uint64_t, graph_lft_blocks(net->graph));
-	bool any = false;
+	g_autofree uint64_t *lids = only_returners ? lid_set_new(net->graph)
+						   : lid_set_changes(net, &lineage->home, tables);
 	struct survey survey;
 	struct draft draft;
 
-	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
-		if (delivers(net, &lineage->home, lid) &&
-		    !(only_returners && delivers(net, tables, lid))) {
-			wanted[lid / LFT_BLOCK_LIDS] |= BIT(lid % LFT_BLOCK_LIDS);
-			any = true;
-		}
-	}
-	if (!any)
-		return lft_set_share(tables, tables->count);
-	survey_take(&survey, net, &lineage->home, NULL, threads);
+	for (unsigned lid = 1; only_returners && lid <= net->graph->lid_top; lid++)
+		if (delivers(net, &lineage->home, lid) && !delivers(net, tables, lid))
+			lid_set_add(lids, lid);
+	survey_take(&survey, net, &lineage->home,
+		    (struct survey_options){ .lids = lids, .threads = threads });
 	draft_init(&draft, tables, net->graph);
 	draft_trim(&draft, net);
-	for (uint32_t node = 0; node < net->node_count; node++)
-		restore_row(&survey, wanted, node, lineage->home.rows[net->nodes[node].sw], &draft);
+	for (uint32_t node = 0; survey.lid_count && node < net->node_count; node++)
+		restore_row(&survey, node, lineage->home.rows[net->nodes[node].sw], &draft);
 	survey_clear(&survey);
 	return draft_finish(&draft);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "routing/net.h"
+#include "routing/precedent.h"
 #include "routing/routing.h"
 
 struct lineage {
@@ -15,7 +15,16 @@ struct lineage {
 	/* The fabric as last routed afresh, and each LID's first routes since. Shares rows. */
 	struct graph *home_graph;
 	struct lft_set home;
+	struct precedent precedent; /* all NULL unless the routes are sound on one lane */
 };
+
+/* Accepts NULL, and may return it. */
+static inline const struct precedent *lineage_precedent(const struct routes *routes)
+{
+	return routes && routes->lineage && routes->lineage->precedent.turns
+		       ? &routes->lineage->precedent
+		       : NULL;
+}
 
 /* For routes that are at home. `rank` is by node. */
 struct lineage *lineage_start(const struct net *net, const struct routes *routes,

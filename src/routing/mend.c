@@ -2,7 +2,7 @@
 
 #include "routing/order.h"
 #include "routing/regrow.h"
-#include "routing/survey.h"
+
 #include "routing/tree.h"
 
 struct mender {
@@ -42,11 +42,9 @@ static bool has_new_host(const struct mend_request *request)
 }
 
 /* Routes to a new host stay when others follow it, so they allow for a host on every free port. */
-static uint32_t *expect_senders(const struct mend_request *request)
+static uint32_t *expect_senders(const struct net *net, bool growing)
 {
-	const struct net *net = request->net;
 	uint32_t *senders = g_new(uint32_t, net->node_count);
-	bool growing = has_new_host(request);
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		const struct net_node *own = &net->nodes[node];
@@ -62,11 +60,14 @@ static uint32_t *expect_senders(const struct mend_request *request)
 	return senders;
 }
 
-static void take_survey(struct mender *mender)
+static void take_survey(struct mender *mender, const struct precedent *precedent)
 {
+	struct survey_options options = { .senders = mender->senders,
+					  .threads = mender->request->threads };
+
 	survey_clear(&mender->survey);
-	survey_take(&mender->survey, mender->request->net, &mender->draft.tables, mender->senders,
-		    mender->request->threads);
+	precedent_survey(precedent, &mender->survey, mender->request->net, &mender->draft.tables,
+			 options);
 }
 
 /* Whether a node's routes have the better claim: it had adapters before, or else it has hosts. */
@@ -97,7 +98,7 @@ static void drop_unsafe(struct mender *mender)
 		for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
 			if (net_owner(net, lid))
 				regrow_drop_unsafe(mender->regrow, lid, senders);
-		take_survey(mender);
+		take_survey(mender, NULL);
 	}
 }
 
@@ -145,7 +146,7 @@ static bool settle_what_stays(struct mender *mender, struct routes *routes)
 		return true;
 	}
 	drop_forbidden(mender);
-	take_survey(mender);
+	take_survey(mender, NULL);
 	return cdg_load(mender->cdg, mender->survey.turns) && find_tree(mender, routes);
 }
 
@@ -162,7 +163,7 @@ static bool regrow_all(struct mender *mender)
 
 			for (unsigned lid = owner->lid;
 			     endpoint_is_host(owner) == hosts && lid < end; lid++)
-				if (survey_has(mender->survey.strays, lid) &&
+				if (lid_set_has(mender->survey.strays, lid) &&
 				    !regrow_lid(mender->regrow, lid))
 					return false;
 		}
@@ -172,13 +173,15 @@ static bool regrow_all(struct mender *mender)
 
 bool mend_routes(const struct mend_request *request, struct routes *routes)
 {
-	g_autofree uint32_t *senders = expect_senders(request);
+	bool growing = has_new_host(request);
+	g_autofree uint32_t *senders = expect_senders(request->net, growing);
 	struct mender mender = { .request = request, .senders = senders };
 	bool had_tree = routes->tree_count;
 
 	draft_init(&mender.draft, request->tables, request->net->graph);
 	draft_trim(&mender.draft, request->net);
-	take_survey(&mender);
+	/* A new host is placed in view of all the load; displaced routes, of their own. */
+	take_survey(&mender, growing ? NULL : request->precedent);
 
 	bool mended = settle_what_stays(&mender, routes) && regrow_all(&mender);
 

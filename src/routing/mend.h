@@ -1,7 +1,7 @@
 /* Turns tables that partly work, from any source, into whole ones that are safe on one lane. */
 #pragma once
 
-#include "routing/net.h"
+#include "routing/precedent.h"
 
 /* What may happen to a route that works. Each step allows more than the last. */
 enum mend_licence {
@@ -16,6 +16,7 @@ struct mend_request {
 	const struct lft_set *tables;
 	uint32_t *rank;		       /* a rooted order, which gets fitted to the tables */
 	const struct routes *previous; /* its tree and its adapters' routes come first; or NULL */
+	const struct precedent *precedent; /* for MEND_KEEP_ALL only; may be NULL */
 	enum mend_licence licence;
 	unsigned threads;
 };

@@ -46,6 +46,11 @@ void net_free(struct net *net);
 	for (uint32_t channel = (net)->nodes[node].first_channel; \
 	     channel < (net)->nodes[node].end_channel; channel++) /* NOLINT */
 
+static inline uint32_t net_degree(const struct net *net, uint32_t node)
+{
+	return net->nodes[node].end_channel - net->nodes[node].first_channel;
+}
+
 /* The channel that leaves a node by a port, which may be any value from a table; or NO_INDEX. */
 static inline uint32_t net_channel(const struct net *net, uint32_t node, unsigned port)
 {

@@ -63,15 +63,27 @@ void order_make_rooted(const struct net *net, uint32_t *rank)
 	INVARIANT(placed == net->node_count);
 }
 
-static uint64_t count_forbidden(const struct net *net, const struct turns *turns,
-				const uint32_t *rank)
+uint64_t order_count_forbidden(const struct turns *turns, const uint32_t *rank)
 {
+	const struct net *net = turns->net;
 	uint64_t count = 0;
 
-	for (uint32_t in = 0; in < net->channel_count; in++)
-		if (!order_leads_up(net, rank, in))
-			FOR_TURNS(out, turns, in)
-				count += order_leads_up(net, rank, out);
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint64_t up[TURNS_WORDS_MAX] = { 0 };
+
+		FOR_CHANNELS(out, net, node)
+			if (order_leads_up(net, rank, out))
+				up[net->channels[out].ordinal / 64] |=
+					BIT(net->channels[out].ordinal % 64);
+		FOR_CHANNELS(back, net, node) {
+			const uint64_t *outs =
+				&turns->bits[(size_t)net->channels[back].reverse * turns->words];
+
+			for (unsigned i = 0; i < turns->words && order_leads_up(net, rank, back);
+			     i++)
+				count += __builtin_popcountll(outs[i] & up[i]);
+		}
+	}
 	return count;
 }
 
@@ -126,7 +138,7 @@ static uint64_t one_if_taken(const void *turns, uint32_t in, uint32_t out)
 
 void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank)
 {
-	uint64_t forbidden = count_forbidden(net, turns, rank);
+	uint64_t forbidden = order_count_forbidden(turns, rank);
 
 	if (!forbidden)
 		return;
@@ -134,6 +146,6 @@ void order_fit(const struct net *net, const struct turns *turns, uint32_t *rank)
 	g_autofree uint32_t *fitted = g_memdup2(rank, net->node_count * sizeof(*rank));
 
 	order_by_weight(net, &(struct turn_weights){ one_if_taken, turns }, fitted);
-	if (count_forbidden(net, turns, fitted) < forbidden)
+	if (order_count_forbidden(turns, fitted) < forbidden)
 		memcpy(rank, fitted, net->node_count * sizeof(*rank));
 }

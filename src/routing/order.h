@@ -32,6 +32,8 @@ uint32_t *order_by_key(const struct net *net, const uint32_t *key);
 /* Makes an order rooted, by moving each node that has no way up to just after a neighbour. */
 void order_make_rooted(const struct net *net, uint32_t *rank);
 
+uint64_t order_count_forbidden(const struct turns *turns, const uint32_t *rank);
+
 struct turn_weights {
 	uint64_t (*of)(const void *data, uint32_t in, uint32_t out);
 	const void *data;

@@ -142,7 +142,7 @@ static uint32_t count_cut_off(const struct survey *survey, unsigned lid)
 	const struct net *net = survey->net;
 	uint32_t count = 0;
 
-	for (uint32_t node = 0; survey_has(survey->strays, lid) && node < net->node_count; node++)
+	for (uint32_t node = 0; lid_set_has(survey->strays, lid) && node < net->node_count; node++)
 		if (!survey_arrives(survey, node, lid))
 			count += net->nodes[node].hosts -
 				 (net->nodes[node].sw == net_owner(net, lid)->sw);
@@ -158,7 +158,8 @@ static void rate_loads(const struct net *net, const struct routes *routes, unsig
 
 	for (uint32_t node = 0; node < net->node_count; node++)
 		hosts[node] = net->nodes[node].hosts;
-	survey_take(&survey, net, &routes->lfts, hosts, threads);
+	survey_take(&survey, net, &routes->lfts,
+		    (struct survey_options){ .senders = hosts, .threads = threads });
 	for (uint32_t channel = 0; channel < net->channel_count; channel++) {
 		rating->max_link_load = MAX(rating->max_link_load, survey.loads[channel]);
 		hops += survey.loads[channel];
@@ -179,7 +180,7 @@ void rating_measure(const struct routes *routes, unsigned threads, struct rating
 	struct net *net = net_new(routes->graph);
 
 	*rating = (struct rating){ .hosts = net->host_count };
-	verify_on_net(net, routes, threads, &rating->verdict, NULL);
+	verify_on_net(net, routes, NULL, threads, &rating->verdict, NULL);
 	rate_loads(net, routes, threads, rating);
 	rate_shifts(net, routes, rating);
 	rating->bandwidth = rating_bandwidth(net, routes, PERMUTATIONS);

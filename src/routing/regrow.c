@@ -118,7 +118,6 @@ static void start_lid(struct regrow *regrow, unsigned lid)
 {
 	const struct regrow_setup *setup = &regrow->setup;
 	const struct graph_endpoint *owner = net_owner(setup->net, lid);
-	const uint64_t *arrives = survey_block(setup->survey, lid / LFT_BLOCK_LIDS);
 	uint32_t destination = setup->net->node_of_switch[owner->sw];
 
 	regrow->lid = lid;
@@ -126,7 +125,7 @@ static void start_lid(struct regrow *regrow, unsigned lid)
 	regrow->waiting_count = 0;
 	for (uint32_t node = 0; node < setup->net->node_count; node++) {
 		regrow->depth[node] = UNREAD;
-		if (!(arrives[node] & BIT(lid % LFT_BLOCK_LIDS)) && node != destination) {
+		if (!survey_arrives(setup->survey, node, lid) && node != destination) {
 			regrow->depth[node] = NO_INDEX;
 			regrow->waiting[regrow->waiting_count++] = node;
 		}
@@ -216,7 +215,9 @@ static unsigned best_choice(const struct regrow *regrow, uint32_t node, uint32_t
 	uint64_t least = UINT64_MAX;
 	unsigned best = 0;
 
-	for (unsigned i = 0; i < count; i++) {
+	/* Each LID starts at another, so that ties do not all fall to one link. */
+	for (unsigned tried = 0; tried < count; tried++) {
+		unsigned i = (regrow->lid + tried) % count;
 		uint64_t cost = choice_cost(regrow, choices[i], depth);
 
 		if (choices[i] == present)

@@ -36,7 +36,11 @@ static struct routes *mend_gently(struct mend_request *request, enum mend_licenc
 {
 	struct routes *routes = routes_new(request->net->graph);
 
-	for (request->licence = MEND_KEEP_ALL; request->licence <= most; request->licence++)
+	request->licence = MEND_KEEP_ALL;
+	if (request->precedent && mend_routes(request, routes))
+		return routes;
+	request->precedent = NULL;
+	for (; request->licence <= most; request->licence++)
 		if (mend_routes(request, routes))
 			return routes;
 	routes_unref(routes);
@@ -132,9 +136,11 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 
 	bool trunk_returned = !had_all(previous->graph, net);
 	g_autofree uint32_t *rank = lineage_rank(lineage, net, trunk_returned);
-	struct mend_request mend = {
-		.net = net, .rank = rank, .previous = previous, .threads = request->threads
-	};
+	struct mend_request mend = { .net = net,
+				     .rank = rank,
+				     .previous = previous,
+				     .precedent = lineage_precedent(previous),
+				     .threads = request->threads };
 	struct routes *routes = mend_restored(&mend, trunk_returned);
 
 	if (!routes && !previous->lanes) {

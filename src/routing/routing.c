@@ -16,7 +16,7 @@ struct run {
 	GPtrArray *file_notices; /* about the hints: worth saying only when an engine runs */
 	struct levels *levels;
 	struct verdict verdict;
-	struct turns *turns; /* of the routes last verified */
+	struct turns *turns; /* of the result, if it is sound on one lane */
 };
 
 static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, ...)
@@ -29,14 +29,15 @@ static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, .
 }
 
 /* Makes the routes the result, if they are sound or their only fault is a tolerated credit loop. */
-static bool approve(struct run *run, struct routes *routes, bool tolerant)
+static bool approve(struct run *run, struct routes *routes, const struct precedent *precedent,
+		    bool tolerant)
 {
 	struct verdict *verdict = &run->verdict;
 	struct routing_result *result = run->result;
 
 	verdict_clear(verdict);
-	g_clear_pointer(&run->turns, turns_free);
-	if (!verify_on_net(run->net, routes, run->request->threads, verdict, &run->turns) &&
+	if (!verify_on_net(run->net, routes, precedent, run->request->threads, verdict,
+			   &run->turns) &&
 	    (!tolerant || verdict->unreachable || verdict->forwarding_loops ||
 	     verdict->broken_tree))
 		return false;
@@ -62,7 +63,8 @@ static bool keep_routes(struct run *run)
 		routes = repair_previous(request, run->net, notices);
 	else if (!engine_get(request->settings->engines[0])->rerun)
 		routes = repair_installed(request, run->levels, notices);
-	if (routes && !approve(run, routes, routes->lineage->credit_loop)) {
+	if (routes && !approve(run, routes, lineage_precedent(request->previous),
+			       routes->lineage->credit_loop)) {
 		add_line(notices, "routing afresh, since after a repair %s", run->verdict.problem);
 		g_clear_pointer(&routes, routes_unref);
 	}
@@ -105,7 +107,7 @@ static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 	if (engine->route(&input, routes, &error)) {
 		if (!routes->lineage)
 			complete(run, routes);
-		approve(run, routes, tolerant);
+		approve(run, routes, NULL, tolerant);
 	}
 	if (!result->routes) {
 		add_line(result->notices, "%s gave way: %s", engine_name(id),
@@ -137,7 +139,8 @@ static void run_engines(struct run *run)
 		try_engine(run, ENGINE_AUTO, false);
 }
 
-static void route_switches(const struct routing_request *request, const struct net *net,
+/* Takes over the net. */
+static void route_switches(const struct routing_request *request, struct net *net,
 			   struct routing_result *result)
 {
 	struct run run = { .request = request,
@@ -157,7 +160,11 @@ static void route_switches(const struct routing_request *request, const struct n
 	routing_hints_clear(&run.hints);
 	levels_free(run.levels);
 	verdict_clear(&run.verdict);
-	turns_free(run.turns);
+	if (run.turns)
+		result->routes->lineage->precedent =
+			(struct precedent){ net, &result->routes->lfts, run.turns };
+	else
+		net_free(net);
 }
 
 void routing_run(const struct routing_request *request, struct routing_result *result)
@@ -173,8 +180,8 @@ void routing_run(const struct routing_request *request, struct routing_result *r
 		result->routes = routes_new(graph);
 		result->routes->engine = engine_name(request->settings->engines[0]);
 		result->fresh = !request->previous || request->rebalance;
+		net_free(net);
 	}
-	net_free(net);
 	graph_unref(graph);
 }
 

@@ -8,9 +8,9 @@ struct step {
 	uint32_t ordinal : 8;
 };
 
-enum { NOWHERE = (1 << 24) - 1 };
+enum { BATCH = 64, NOWHERE = (1 << 24) - 1 };
 
-/* The LIDs of a block that one node sends into one channel. */
+/* The LIDs of a batch that one node sends into one channel. */
 struct bundle {
 	uint64_t lids;
 	uint32_t from;
@@ -32,12 +32,12 @@ struct node_state {
 	uint64_t carries;
 };
 
-/* One thread's work on one block. */
+/* One thread's work on one batch of 64 LIDs. Masks have a bit for each. */
 struct walker {
 	struct turns *turns;
 	uint64_t *loads;
-	uint8_t (*ports)[LFT_BLOCK_LIDS]; /* the same block of every table, close together */
-	uint32_t (*flow)[LFT_BLOCK_LIDS];
+	uint8_t (*ports)[BATCH]; /* their entries in every table, close together */
+	uint32_t (*flow)[BATCH];
 	struct node_state *nodes;
 	uint64_t *arrives;
 	uint64_t in_use, adapters, hosts; /* the LIDs, by what owns them */
@@ -53,6 +53,7 @@ struct surveyor {
 	struct node_ports *nodes;
 	struct step *steps;
 	struct walker *walkers;
+	uint64_t *strays, *circles; /* a mask for each batch */
 };
 
 static void map_ports(struct surveyor *surveyor, const struct lft_set *tables)
@@ -83,7 +84,7 @@ static void map_ports(struct surveyor *surveyor, const struct lft_set *tables)
 
 static void walker_init(struct walker *walker, const struct net *net, bool with_loads)
 {
-	size_t entries = (size_t)net->node_count * LFT_BLOCK_LIDS;
+	size_t entries = (size_t)net->node_count * BATCH;
 
 	walker->turns = turns_new(net);
 	walker->loads = with_loads ? g_new0(uint64_t, net->channel_count + 1) : NULL;
@@ -108,23 +109,32 @@ static void walker_finish(struct walker *walker, const struct net *net, struct s
 	g_free(walker->arriving);
 }
 
-static void read_block(const struct surveyor *surveyor, struct walker *walker, uint32_t block)
+static void read_entries(const struct lft_row *row, const uint16_t *lids, unsigned count,
+			 uint8_t *ports)
+{
+	if (row && count == BATCH && lids[BATCH - 1] - lids[0] == BATCH - 1 &&
+	    lids[BATCH - 1] < row->blocks * LFT_BLOCK_LIDS) {
+		memcpy(ports, row->ports + lids[0], BATCH);
+		return;
+	}
+	memset(ports, LFT_DROP, BATCH);
+	for (unsigned i = 0; i < count; i++)
+		ports[i] = lft_row_port(row, lids[i]);
+}
+
+static void read_batch(const struct surveyor *surveyor, struct walker *walker, uint32_t batch)
 {
 	const struct net *net = surveyor->net;
-	unsigned first = block * LFT_BLOCK_LIDS;
+	const uint16_t *lids = surveyor->survey->lids + batch * BATCH;
+	unsigned count = MIN(surveyor->survey->lid_count - batch * BATCH, BATCH);
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		const struct lft_row *row = surveyor->nodes[node].row;
-
-		if (row && block < row->blocks)
-			memcpy(walker->ports[node], row->ports + first, LFT_BLOCK_LIDS);
-		else
-			memset(walker->ports[node], LFT_DROP, LFT_BLOCK_LIDS);
+		read_entries(surveyor->nodes[node].row, lids, count, walker->ports[node]);
 		walker->nodes[node] = (struct node_state){ 0 };
 	}
 	walker->in_use = walker->adapters = walker->hosts = 0;
-	for (unsigned i = 0; i < LFT_BLOCK_LIDS; i++) {
-		const struct graph_endpoint *owner = net_owner(net, first + i);
+	for (unsigned i = 0; i < count; i++) {
+		const struct graph_endpoint *owner = net_owner(net, lids[i]);
 
 		if (!owner)
 			continue;
@@ -150,7 +160,7 @@ static void make_bundles(const struct surveyor *surveyor, struct walker *walker)
 		uint64_t ends = UINT64_MAX;
 
 #pragma GCC unroll 64
-		for (unsigned i = 0; i < LFT_BLOCK_LIDS; i++)
+		for (unsigned i = 0; i < BATCH; i++)
 			by_port[ports[i]] |= BIT(i);
 		for (uint64_t rest = UINT64_MAX; rest;) {
 			unsigned port = ports[__builtin_ctzll(rest)];
@@ -247,15 +257,14 @@ static void note_loads(const struct surveyor *surveyor, struct walker *walker)
 	memset(walker->flow, 0, surveyor->net->node_count * sizeof(*walker->flow));
 }
 
-static void follow_block(void *context, unsigned worker, uint32_t block)
+static void follow_batch(void *context, unsigned worker, uint32_t batch)
 {
 	const struct surveyor *surveyor = context;
-	struct survey *survey = surveyor->survey;
 	struct walker walker = surveyor->walkers[worker]; /* a copy shares no cache line */
 	uint64_t strays = 0, circles = 0;
 
-	walker.arrives = survey_block(survey, block);
-	read_block(surveyor, &walker, block);
+	walker.arrives = &surveyor->survey->arrives[(size_t)batch * surveyor->net->node_count];
+	read_batch(surveyor, &walker, batch);
 	make_bundles(surveyor, &walker);
 	while (settle(&walker))
 		continue;
@@ -263,48 +272,78 @@ static void follow_block(void *context, unsigned worker, uint32_t block)
 		strays |= ~walker.arrives[node];
 		circles |= ~walker.nodes[node].ends;
 	}
-	survey->strays[block] = strays & walker.in_use;
-	survey->circles[block] = circles;
+	surveyor->strays[batch] = strays & walker.in_use;
+	surveyor->circles[batch] = circles;
 	if (walker.adapters)
 		note_turns(surveyor, &walker);
 	if (walker.loads && walker.hosts)
 		note_loads(surveyor, &walker);
 }
 
-void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
-		 const uint32_t *senders, unsigned threads)
+static void follow_all(struct survey *survey, const struct lft_set *tables,
+		       struct survey_options options)
 {
-	uint32_t blocks = graph_lft_blocks(net->graph);
+	const struct net *net = survey->net;
+	uint32_t batches = (survey->lid_count + BATCH - 1) / BATCH;
 	unsigned workers =
-		parallel_workers(threads, (uint64_t)net->node_count * net->graph->lid_top);
-	struct surveyor surveyor = { .net = net, .survey = survey, .senders = senders };
+		parallel_workers(options.threads, (uint64_t)net->node_count * survey->lid_count);
+	g_autofree struct walker *walkers = g_new0(struct walker, workers);
+	g_autofree uint64_t *strays = g_new0(uint64_t, batches);
+	g_autofree uint64_t *circles = g_new0(uint64_t, batches);
+	struct surveyor surveyor = { .net = net,
+				     .survey = survey,
+				     .senders = options.senders,
+				     .walkers = walkers,
+				     .strays = strays,
+				     .circles = circles };
+
+	survey->arrives = g_new(uint64_t, (size_t)batches * net->node_count);
+	map_ports(&surveyor, tables);
+	for (unsigned i = 0; i < workers; i++)
+		walker_init(&walkers[i], net, options.senders);
+	parallel_for(workers, batches, follow_batch, &surveyor);
+	for (unsigned i = 0; i < workers; i++)
+		walker_finish(&walkers[i], net, survey);
+	for (uint32_t i = 0; i < survey->lid_count; i++) {
+		if (strays[i / BATCH] & BIT(i % BATCH))
+			lid_set_add(survey->strays, survey->lids[i]);
+		if (circles[i / BATCH] & BIT(i % BATCH))
+			lid_set_add(survey->circles, survey->lids[i]);
+	}
+	g_free(surveyor.nodes);
+	g_free(surveyor.steps);
+}
+
+void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
+		 struct survey_options options)
+{
+	unsigned lid_end = net->graph->lid_top + 1;
 
 	*survey = (struct survey){
 		.net = net,
 		.turns = turns_new(net),
-		.loads = senders ? g_new0(uint64_t, net->channel_count + 1) : NULL,
-		.arrives = g_new(uint64_t, (size_t)blocks * net->node_count + 1),
-		.strays = g_new0(uint64_t, blocks),
-		.circles = g_new0(uint64_t, blocks),
+		.loads = options.senders ? g_new0(uint64_t, net->channel_count + 1) : NULL,
+		.strays = lid_set_new(net->graph),
+		.circles = lid_set_new(net->graph),
+		.lids = g_new(uint16_t, lid_end),
+		.place = g_new0(uint16_t, lid_end),
 	};
-	if (!net->node_count)
-		return;
-	map_ports(&surveyor, tables);
-	surveyor.walkers = g_new0(struct walker, workers);
-	for (unsigned i = 0; i < workers; i++)
-		walker_init(&surveyor.walkers[i], net, senders);
-	parallel_for(workers, blocks, follow_block, &surveyor);
-	for (unsigned i = 0; i < workers; i++)
-		walker_finish(&surveyor.walkers[i], net, survey);
-	g_free(surveyor.walkers);
-	g_free(surveyor.nodes);
-	g_free(surveyor.steps);
+	for (unsigned lid = 0; lid < lid_end; lid++) {
+		if (!options.lids || lid_set_has(options.lids, lid)) {
+			survey->place[lid] = survey->lid_count;
+			survey->lids[survey->lid_count++] = lid;
+		}
+	}
+	if (net->node_count && survey->lid_count)
+		follow_all(survey, tables, options);
 }
 
 void survey_clear(struct survey *survey)
 {
 	turns_free(survey->turns);
 	g_free(survey->loads);
+	g_free(survey->lids);
+	g_free(survey->place);
 	g_free(survey->arrives);
 	g_free(survey->strays);
 	g_free(survey->circles);

@@ -1,34 +1,36 @@
-/* Follows every LID from every switch, a block of 64 destination trees at a time. Any thread. */
+/* Follows LIDs from every switch, 64 destination trees at a time. Any thread. */
 #pragma once
 
+#include "routing/lid_set.h"
 #include "routing/turns.h"
 
-/* Each mask has a bit for each LID of a block. */
+struct survey_options {
+	const uint64_t *lids;	 /* the set to follow; NULL for all */
+	const uint32_t *senders; /* the hosts to assume on each node; NULL if no loads are wanted */
+	unsigned threads;
+};
+
 struct survey {
 	const struct net *net;
 	struct turns *turns; /* taken by routes between adapters that arrive */
-	uint64_t *loads;     /* if asked for: the pairs of hosts on each channel */
-	uint64_t *arrives;   /* for each block and node: the LIDs that the node reaches */
-	uint64_t *strays;    /* for each block: LIDs in use that some node does not reach */
-	uint64_t *circles;   /* for each block: LIDs that are forwarded in a circle somewhere */
+	uint64_t *loads;     /* the pairs of hosts on each channel */
+	uint64_t *strays;    /* the set of LIDs in use that some node does not reach */
+	uint64_t *circles;   /* the set of LIDs that are forwarded in a circle somewhere */
+
+	uint16_t *lids; /* those followed, rising */
+	uint32_t lid_count;
+	uint16_t *place;   /* for each of them, where it is in `lids` */
+	uint64_t *arrives; /* for each 64 places and each node: the LIDs that the node reaches */
 };
 
-/* `senders` gives the hosts to assume on each node, or is NULL if no loads are wanted. */
 void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
-		 const uint32_t *senders, unsigned threads);
+		 struct survey_options options);
 void survey_clear(struct survey *survey);
 
-static inline uint64_t *survey_block(const struct survey *survey, uint32_t block)
-{
-	return &survey->arrives[(size_t)block * survey->net->node_count];
-}
-
+/* For a LID that was followed. */
 static inline bool survey_arrives(const struct survey *survey, uint32_t node, unsigned lid)
 {
-	return survey_block(survey, lid / LFT_BLOCK_LIDS)[node] & BIT(lid % LFT_BLOCK_LIDS);
-}
+	size_t place = survey->place[lid];
 
-static inline bool survey_has(const uint64_t *masks, unsigned lid)
-{
-	return masks[lid / LFT_BLOCK_LIDS] & BIT(lid % LFT_BLOCK_LIDS);
+	return survey->arrives[place / 64 * survey->net->node_count + node] & BIT(place % 64);
 }

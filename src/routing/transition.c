@@ -1,6 +1,7 @@
 #include "routing/transition.h"
 
 #include "routing/draft.h"
+#include "routing/lid_set.h"
 #include "routing/lineage.h"
 #include "routing/tree.h"
 
@@ -49,18 +50,12 @@ static uint64_t compare_rows(struct mixer *mixer, uint32_t node, const struct lf
 	uint64_t count = 0;
 
 	for (uint32_t block = 0; old != new &&block < MAX(old_blocks, new->blocks); block++) {
-		unsigned first = block * LFT_BLOCK_LIDS;
+		for (uint64_t rest = lid_set_block_changes(old, new, block); rest;
+		     rest &= rest - 1) {
+			unsigned lid = block * LFT_BLOCK_LIDS + __builtin_ctzll(rest);
 
-		if (block < MIN(old_blocks, new->blocks) &&
-		    memcmp(old->ports + first, new->ports + first, LFT_BLOCK_LIDS) == 0)
-			continue;
-		for (unsigned lid = first; lid < first + LFT_BLOCK_LIDS; lid++) {
-			unsigned port = lft_row_port(old, lid);
-
-			if (port == lft_row_port(new, lid))
-				continue;
 			count++;
-			if (net_channel(mixer->net, node, port) != NO_INDEX)
+			if (net_channel(mixer->net, node, lft_row_port(old, lid)) != NO_INDEX)
 				mixer->forks[lid] = true;
 		}
 	}
@@ -285,7 +280,7 @@ void transition_plan(const struct routing_request *request, const struct net *ne
 	if (memchr(mixer.forks, true, mixer.lid_count)) {
 		g_autofree uint32_t *rank = lineage_rank(routes->lineage, net, false);
 
-		if (turns && !result->credit_loop)
+		if (turns)
 			mixer.cdg = load_new_routes(mixer.net, turns, rank);
 		draft_init(&mixer.interim, request->installed, net->graph);
 		mix(&mixer, request, routes->lanes || (previous && previous->lanes));

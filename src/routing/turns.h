@@ -3,6 +3,8 @@
 
 #include "routing/net.h"
 
+enum { TURNS_WORDS_MAX = 4 };
+
 struct turns {
 	const struct net *net;
 	unsigned words; /* for each channel */

@@ -1,6 +1,5 @@
 #include "routing/verify.h"
 
-#include "routing/survey.h"
 #include "routing/verify_lanes.h"
 
 enum { LOOP_LINKS_NAMED = 16 };
@@ -112,11 +111,11 @@ static void check_delivery(const struct net *net, const struct survey *survey,
 	unsigned circling = 0, stray = 0;
 
 	for (unsigned lid = net->graph->lid_top + 1; lid-- > 0;) {
-		if (survey_has(survey->strays, lid)) {
+		if (lid_set_has(survey->strays, lid)) {
 			verdict->unreachable += count_strays(survey, lid);
 			stray = lid;
 		}
-		if (survey_has(survey->circles, lid)) {
+		if (lid_set_has(survey->circles, lid)) {
 			verdict->forwarding_loops++;
 			circling = lid;
 		}
@@ -206,34 +205,45 @@ static uint32_t next_turn(const void *data, uint32_t vertex, uint32_t after)
 	return turns_next(data, vertex, after);
 }
 
-bool verify_on_net(const struct net *net, const struct routes *routes, unsigned threads,
-		   struct verdict *verdict, struct turns **turns)
+bool verify_on_net(const struct net *net, const struct routes *routes,
+		   const struct precedent *precedent, unsigned threads, struct verdict *verdict,
+		   struct turns **turns)
 {
 	struct survey survey;
 
 	*verdict = (struct verdict){ 0 };
 	if (!net->node_count)
 		return true;
-	survey_take(&survey, net, &routes->lfts, NULL, threads);
+
+	bool partial = precedent_survey(precedent, &survey, net, &routes->lfts,
+					(struct survey_options){ .threads = threads });
+
 	check_delivery(net, &survey, verdict);
 	if (!routes->lanes) {
 		check_trees(net, routes, survey.turns, NULL, verdict);
 		check_cycles(net, net->channel_count, next_turn, survey.turns, verdict);
-		if (turns)
-			*turns = g_steal_pointer(&survey.turns);
 	} else if (!verdict->problem) {
 		check_lanes(net, routes, verdict);
 	}
 	if (verdict->broken_tree)
 		report(verdict, g_strdup("no multicast tree joins all adapters"));
+
+	/* The loop may run through a turn that only the precedent took. */
+	bool doubtful = partial && verdict->credit_loop;
+
+	if (turns && !verdict->problem && !routes->lanes)
+		*turns = g_steal_pointer(&survey.turns);
 	survey_clear(&survey);
-	return !verdict->problem;
+	if (!doubtful)
+		return !verdict->problem;
+	verdict_clear(verdict);
+	return verify_on_net(net, routes, NULL, threads, verdict, turns);
 }
 
 bool verify_routes(const struct routes *routes, unsigned threads, struct verdict *verdict)
 {
 	struct net *net = net_new(routes->graph);
-	bool sound = verify_on_net(net, routes, threads, verdict, NULL);
+	bool sound = verify_on_net(net, routes, NULL, threads, verdict, NULL);
 
 	net_free(net);
 	return sound;

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "routing/turns.h"
+#include "routing/precedent.h"
 
 struct verdict {
 	uint64_t unreachable;	   /* pairs of a switch and a LID that it does not reach */
@@ -21,8 +21,11 @@ struct verdict {
 /* True if the routes are sound. Clear the verdict either way. */
 bool verify_routes(const struct routes *routes, unsigned threads, struct verdict *verdict);
 
-/* The same for a caller that has the net. On one lane, *turns gets the dependencies, to be freed.
+/*
+ * The same for a caller that has the net, and perhaps a precedent. If the routes are sound on one
+ * lane, *turns (unless NULL) gets what a precedent needs, for the caller to free.
  */
-bool verify_on_net(const struct net *net, const struct routes *routes, unsigned threads,
-		   struct verdict *verdict, struct turns **turns);
+bool verify_on_net(const struct net *net, const struct routes *routes,
+		   const struct precedent *precedent, unsigned threads, struct verdict *verdict,
+		   struct turns **turns);
 void verdict_clear(struct verdict *verdict);
