@@ -113,6 +113,15 @@ void ports_bounce(struct sm *sm, uint32_t port)
 	pass_want_node(sm, port_at(sm, near)->node);
 }
 
+static bool asked_for(const struct step *step, const struct port_info *before,
+		      const struct port_info *want)
+{
+	struct port_info sent, needed = link_change(before, want);
+
+	port_info_decode(&sent, step->request.data);
+	return !difference(&sent, &needed);
+}
+
 static bool record_parameters(struct sm *sm, const struct step *step, const uint8_t *data)
 {
 	uint32_t port = step->port;
@@ -131,6 +140,11 @@ static bool record_parameters(struct sm *sm, const struct step *step, const uint
 
 	struct port_info want = plan_port(sm, port);
 
+	/* News of the peer may have changed the plan while the Set was on its way. */
+	if (!asked_for(step, &before, &want)) {
+		pass_want_node(sm, port_at(sm, port)->node);
+		return true;
+	}
 	sm->ports[port].tolerated = difference(now, &want);
 	if (sm->ports[port].tolerated)
 		report_unkept(sm, port, &want);

@@ -54,14 +54,16 @@ static char *check_lid(struct trial *trial, const struct sim_write *write)
 {
 	const struct sim_port *port = sim_port(trial->sim, write->port);
 	struct port_history *history = &trial->ports[write->port];
+	bool linked[PORTS_MAX] = { 0 };
 
+	world_mark_linked(trial, write->port, linked);
 	history->given_lid = port->info.lid;
 	history->given_by = trial->lives[write->from];
 	for (uint32_t index = 0; index < sim_port_count(trial->sim); index++) {
 		const struct sim_port *other = sim_port(trial->sim, index);
 		unsigned shift = MAX(port->info.lmc, other->info.lmc);
 
-		if (other->guid != port->guid && other->info.state == LINK_ACTIVE &&
+		if (linked[index] && other->guid != port->guid && other->info.state == LINK_ACTIVE &&
 		    port->info.state == LINK_ACTIVE && other->info.lid &&
 		    other->info.lid >> shift == port->info.lid >> shift &&
 		    trial->ports[index].given_lid == other->info.lid &&
