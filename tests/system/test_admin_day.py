@@ -73,6 +73,7 @@ def test_replace_a_switch(manager):
 
     assert "not in the fabric" in run(manager, "undrain", "S5")
     assert manager.ask("status")["drained"] == []
+    assert "gone" not in run(manager, "status") and "S5" not in run(manager, "nodes")
     run(manager, "reroute")
     assert any("spare" in run(manager, "path", "H0", f"H{host}") for host in range(2, 8))
     run(manager, "wait", "--healthy")

@@ -180,7 +180,8 @@ char *slurm_format(const struct snapshot *snapshot)
 	write_levels(&tree, out);
 	write_root(&tree, out);
 	for (uint32_t node = 0; node < fabric->node_count; node++) {
-		if (!names[node] && node_kind(&fabric->nodes[node]) == ENDPOINT_HOST)
+		if (!names[node] && node_kind(&fabric->nodes[node]) == ENDPOINT_HOST &&
+		    !node_is_replaced(fabric, node))
 			g_string_append_printf(
 				out,
 				"# Left out: " GUID_FORMAT

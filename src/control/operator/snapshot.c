@@ -219,9 +219,11 @@ GArray *snapshot_nodes(const struct snapshot *snapshot)
 	const GArray *targets = snapshot->targets;
 	GArray *nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-	for (uint32_t i = 0; i < (targets ? targets->len : snapshot->fabric.node_count); i++)
-		g_array_append_vals(
-			nodes, targets ? &g_array_index(targets, struct target, i).node : &i, 1);
+	for (unsigned i = 0; targets && i < targets->len; i++)
+		g_array_append_val(nodes, g_array_index(targets, struct target, i).node);
+	for (uint32_t node = 0; !targets && node < snapshot->fabric.node_count; node++)
+		if (!node_is_replaced(&snapshot->fabric, node))
+			g_array_append_val(nodes, node);
 	g_array_sort_with_data(nodes, compare_nodes, (gpointer)&snapshot->fabric);
 	return nodes;
 }

@@ -64,7 +64,8 @@ GArray *snapshot_ports(const struct snapshot *snapshot);
 /* The ports of those nodes that have a GUID and are in the fabric, switches' port 0 included. */
 GArray *snapshot_end_ports(const struct snapshot *snapshot);
 
-/* The targets' nodes, or every node, switches first, in the order of names. Of uint32_t. */
+/* The targets' nodes, or all that are not replaced, switches first, in the order of names. Of
+ * uint32_t. */
 GArray *snapshot_nodes(const struct snapshot *snapshot);
 
 /* NULL if the port's counters were never read. */

@@ -5,6 +5,7 @@ import {COLOURINGS, Picture} from './picture.js';
 
 const POLL_MS = 1500;
 const EVENTS_KEPT = 300;
+const LOST_SHOWN = 100;
 const MATCHES_SHOWN = 10;
 
 const {element, button} = panels;
@@ -138,6 +139,15 @@ function showStatus(status) {
   part('findings').replaceChildren(...rows);
 }
 
+function showFabric(fabric) {
+  const lost = fabric.links.filter(link => link.state === 'down');
+
+  picture.update({fabric, path: []});
+  part('losses').hidden = !lost.length;
+  part('lost-count').textContent = lost.length;
+  part('lost').replaceChildren(...lost.slice(0, LOST_SHOWN).map(link => panels.lostLink(link, goTo)));
+}
+
 async function showEvents() {
   const {events, newest} = await ask('events', {after: view.lastEvent, last: EVENTS_KEPT});
   const list = part('events');
@@ -158,7 +168,7 @@ async function refresh() {
   showStatus(status);
   await showEvents();
   if (version === view.version) return;
-  picture.update({fabric: readMap(await ask('map')), path: []});
+  showFabric(readMap(await ask('map')));
   view.version = version;
   await Promise.all([showSelection(), showPath()]);
 }

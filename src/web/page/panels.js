@@ -62,6 +62,11 @@ export function findings(list, onPort) {
     element('span', 'faint', finding.remedy))));
 }
 
+export function lostLink({a, aPort, b, bPort}, onNode) {
+  return element('li', '', button('error', () => onNode(b.present ? a : b),
+    element('span', 'text', `${a.name}:${aPort} to ${b.name}:${bPort}`)));
+}
+
 export function node(about, onPort) {
   const troubled = about.links.filter(link => link.reason && !link.finding).slice(0, 3);
   const lid = about.lid ? ` · LID ${about.lid}` : '';

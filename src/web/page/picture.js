@@ -214,9 +214,9 @@ export class Picture {
       pen.beginPath();
       pen.roundRect(node.px - width / 2, node.py - height / 2, width, height, width > 4 ? 3 : 0);
       pen.fill();
-      if (node.level && pen.measureText(node.name).width < width - 3) {
+      if (node.level && pen.measureText(node.name).width < 1.25 * (width - 3)) {
         Object.assign(pen, {fillStyle: this.colour('page'), textAlign: 'center'});
-        pen.fillText(node.name, node.px, node.py + 0.5);
+        pen.fillText(node.name, node.px, node.py + 0.5, width - 3);
       } else if (node === this.selected || onPath.has(node)) {
         this.tag(node);
       }
