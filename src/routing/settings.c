@@ -189,13 +189,11 @@ struct routing_settings *routing_settings_load(const struct config *config, GPtr
 	settings->allow_credit_loops = config->allow_credit_loops;
 	settings->qos = config->qos;
 	settings->avoid_throttled_links = config->avoid_throttled_links;
-	settings->connect_roots = config->connect_roots;
 	settings->count_switch_lids = config->port_profile_switch_nodes;
 	settings->port_shifting = config->port_shifting;
 	settings->ordered_no_scatter = config->guid_routing_order_no_scatter;
 	settings->mesh_analysis = config->do_mesh_analysis;
 	settings->scatter_seed = config->scatter_ports;
-	settings->max_reverse_hops = config->max_reverse_hops;
 	settings->lash_start_lane = config->lash_start_vl;
 	settings->nue_max_lanes = config->nue_max_num_vls;
 	settings->nue_include_switches = config->nue_include_switches;

@@ -31,13 +31,11 @@ struct routing_settings {
 	bool qos; /* SL2VL tables are programmed, so an engine may use more than one lane */
 
 	bool avoid_throttled_links;
-	bool connect_roots;
 	bool count_switch_lids; /* routes to switches count as load */
 	bool port_shifting;
 	bool ordered_no_scatter; /* ports in the order file are exempt from scatter_seed */
 	bool mesh_analysis;
 	uint32_t scatter_seed; /* 0 for none */
-	unsigned max_reverse_hops;
 	unsigned lash_start_lane;
 	unsigned nue_max_lanes; /* 0 for all that the fabric has */
 	bool nue_include_switches;

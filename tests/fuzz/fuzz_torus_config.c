@@ -11,7 +11,7 @@ static void place(const struct torus_config *config)
 	struct net *net = net_new(graph);
 	g_autoptr(GError) error = NULL;
 	struct torus torus;
-	bool placed = torus_place(&torus, net, config, &error);
+	bool placed = torus_place(&torus, net, config, NULL, &error);
 
 	INVARIANT(placed == !error);
 	for (uint32_t node = 0; placed && node < net->node_count; node++)

@@ -5,6 +5,7 @@
 #include "routing/engines/torus.h"
 
 #include "routing/engines/engines.h"
+#include "routing/verify.h"
 
 enum { NO_DIRECTION = TORUS_DIRECTIONS };
 
@@ -85,15 +86,18 @@ static unsigned turn_early(const struct torus *torus, uint32_t node, uint32_t de
 {
 	const uint32_t *from = torus->point[node].at, *to = torus->point[destination].at;
 
-	for (unsigned d = blocked / 2 + 1; d < TORUS_DIMENSIONS; d++) {
-		if (from[d] == to[d])
-			continue;
+	/* Best in a dimension that the path has to travel anyway. */
+	for (unsigned detour = 0; detour < 2; detour++) {
+		for (unsigned d = blocked / 2 + 1; d < TORUS_DIMENSIONS; d++) {
+			unsigned side = usual_direction(torus, d, from[d], to[d]);
 
-		unsigned side = usual_direction(torus, d, from[d], to[d]);
-
-		if (can_sidestep(torus, node, side, blocked))
-			return side;
-		return can_sidestep(torus, node, side ^ 1, blocked) ? side ^ 1 : NO_DIRECTION;
+			if (from[d] == to[d] && !detour)
+				continue;
+			if (can_sidestep(torus, node, side, blocked))
+				return side;
+			if (can_sidestep(torus, node, side ^ 1, blocked))
+				return side ^ 1;
+		}
 	}
 	return NO_DIRECTION;
 }
@@ -131,7 +135,7 @@ static bool refuse_pair(const struct torus *torus, uint32_t node, uint32_t desti
 	const struct graph_switch *sw = &torus->net->graph->switches[torus->net->nodes[node].sw];
 
 	return error_set(error,
-			 "failures split a ring between switch \"%s\" " GUID_FORMAT
+			 "failures leave no safe path between switch \"%s\" " GUID_FORMAT
 			 " at %u,%u,%u and the one at %u,%u,%u",
 			 sw->name, sw->guid, from[0], from[1], from[2], to[0], to[1], to[2]);
 }
@@ -166,6 +170,27 @@ static bool route_node(const struct router *router, uint32_t node, struct routes
 	return true;
 }
 
+/*
+ * Some sets of failures leave paths that can deadlock, as does a lack of lanes. This engine's
+ * promise is to refuse those, even under no_fallback.
+ */
+static bool refuse_loops(const struct engine_input *input, const struct torus *torus,
+			 const struct routes *routes, GError **error)
+{
+	const uint32_t *radix = torus->radix;
+	struct verdict verdict;
+
+	if (input->net->node_count == radix[0] * radix[1] * radix[2] && routes->lanes->lanes >= 4)
+		return true;
+
+	bool sound = verify_routes(routes, input->threads, &verdict);
+
+	if (!sound)
+		error_set(error, "too much has failed, or lanes are too few: %s", verdict.problem);
+	verdict_clear(&verdict);
+	return sound;
+}
+
 static bool route_torus(const struct engine_input *input, const struct torus *torus,
 			struct routes *routes, GError **error)
 {
@@ -193,7 +218,7 @@ static bool route_torus(const struct engine_input *input, const struct torus *to
 				 "switches and 2 to adapters"));
 	routes->lanes = torus_lanes_new(torus, lanes);
 	torus_tree(torus, routes);
-	return true;
+	return refuse_loops(input, torus, routes, error);
 }
 
 bool torus_route(const struct engine_input *input, struct routes *routes, GError **error)
@@ -206,7 +231,7 @@ bool torus_route(const struct engine_input *input, struct routes *routes, GError
 	if (!input->settings->qos)
 		return error_set(error, "it needs QoS (-Q)");
 
-	bool routed = torus_place(&torus, input->net, config, error) &&
+	bool routed = torus_place(&torus, input->net, config, input->previous, error) &&
 		      route_torus(input, &torus, routes, error);
 
 	torus_clear(&torus);

@@ -19,9 +19,12 @@ struct torus {
 					     */
 };
 
-/* Finds each switch's place from the first seed that is whole. Clear the torus either way. */
+/*
+ * Finds each switch's place from the first seed that is whole. Where the cables leave a choice, a
+ * switch keeps its place in `previous`, which may be NULL. Clear the torus either way.
+ */
 bool torus_place(struct torus *torus, const struct net *net, const struct torus_config *config,
-		 GError **error);
+		 const struct routes *previous, GError **error);
 void torus_clear(struct torus *torus);
 
 static inline uint32_t torus_cell(const uint32_t *radix, struct torus_point point)

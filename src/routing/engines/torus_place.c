@@ -9,6 +9,7 @@ enum { UNTOUCHED = 0xfe, PLACED = 0xff, STEPS_PER_SWITCH = 256 };
 
 struct grid {
 	const struct net *net;
+	const struct routes *previous;
 	/* An open dimension gets room to grow either way from the seed without wrapping. */
 	uint32_t size[TORUS_DIMENSIONS];
 	bool *taken; /* by cell */
@@ -48,6 +49,25 @@ static unsigned list_cells(const struct grid *grid, uint32_t node, struct torus_
 				    TORUS_DIRECTIONS)
 				cells[kept++] = cells[i];
 		count = kept;
+	}
+	return count;
+}
+
+/* Lists a node's cells, with the one it had before in front, so that its paths keep their SLs. */
+static unsigned list_guesses(const struct grid *grid, uint32_t node, struct torus_point *cells)
+{
+	const struct routes *previous = grid->previous;
+	uint32_t sw = grid->net->nodes[node].sw;
+	unsigned count = list_cells(grid, node, cells);
+	const struct torus_point *old = previous && sw < previous->graph->switch_count
+						? torus_lanes_point(previous->lanes, sw)
+						: NULL;
+
+	for (unsigned i = 1; old && count != UNTOUCHED && i < count; i++) {
+		if (memcmp(&cells[i], old, sizeof(*old)) == 0) {
+			cells[i] = cells[0];
+			cells[0] = *old;
+		}
 	}
 	return count;
 }
@@ -98,7 +118,7 @@ static uint32_t place_rest(struct grid *grid)
 			deepest = depth;
 			misfit = top->node;
 		}
-		if (top->tried < list_cells(grid, top->node, cells)) {
+		if (top->tried < list_guesses(grid, top->node, cells)) {
 			grid->point[top->node] = cells[top->tried++];
 			set_placed(grid, top->node, true);
 			stack[++depth] = (struct guess){ tightest_node(grid) };
@@ -197,10 +217,10 @@ static void *new_blank(size_t size)
 }
 
 bool torus_place(struct torus *torus, const struct net *net, const struct torus_config *config,
-		 GError **error)
+		 const struct routes *previous, GError **error)
 {
 	const uint32_t *radix = config->radix;
-	struct grid grid = { net };
+	struct grid grid = { net, previous };
 	unsigned seed = 0;
 
 	*torus = (struct torus){
