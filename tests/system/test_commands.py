@@ -41,6 +41,7 @@ def test_a_node_goes_by_description_guid_or_lid(manager):
     assert len(manager.ask("why", "gpu7")["nodes"]) == 2
     assert "fits 2 nodes" in manager.weft("path", "H0", "gpu7").stderr
     assert manager.ask("links", "MF0;leaf:MQM8700/U1:2")["links"][0]["to"]["node"] == node["name"]
+    assert "is not drained" in manager.weft("undrain", "leaf:3").stderr
     assert "no port 9" in manager.weft("why", "S0:9").stderr
     assert manager.weft("why", "MQM").returncode == 0
     assert "no node 'MQM'" in manager.weft("drain", "MQM").stderr
@@ -126,6 +127,21 @@ def test_reroute_does_what_its_dry_run_says(standalone):
     assert manager.ask("reroute", "--dry-run")["moved_entries"] == 0
 
 
+def test_lost_switches_and_trunks_are_findings_unless_drained(manager):
+    def kinds():
+        return [finding["kind"] for finding in manager.ask("status")["findings"]]
+
+    settle(manager, "unplug", "S3")
+    settle(manager, "cut", "S1:3")
+    assert kinds() == ["switch_lost", "link_lost"]
+    assert "has left the fabric" in manager.weft("why", "H7").stdout
+    assert "SwitchName=S3 Nodes=H6,H7" in manager.weft("export", "slurm").stdout
+    assert manager.weft("wait", "--healthy", "--timeout", "0").returncode == 1
+    manager.ask("drain", "S3")
+    manager.ask("drain", "S4:2")
+    assert kinds() == []
+
+
 def test_a_flapping_link_can_be_released(manager):
     def state():
         return manager.ask("links", "S1:3")["links"][0]["state"]
@@ -155,11 +171,12 @@ def test_slurm_gets_a_tree_of_host_names(manager, standalone):
     rename(manager, "H2", "gpu7 mlx5_0")
     rename(manager, "H3", "gpu7 mlx5_1")
     nameless = rename(manager, "H4", "MT4123 ConnectX6 Mellanox Technologies")
-    odd = rename(manager, "S3", "MF0;leaf:MQM8700/U1")
+    rename(manager, "S0", "MF0;leaf:MQM8700/U1")
+    odd = rename(manager, "S3", "Quantum Mellanox Technologies")
     text = manager.weft("export", "slurm").stdout
 
     assert "SwitchName=S1 Nodes=gpu7\nSwitchName=S2 Nodes=H5\n" in text
-    assert f"SwitchName=S4 Switches=S0,S1,S2,sw-{odd[2:]}\n" in text
+    assert f"SwitchName=S4 Switches=S1,S2,leaf,sw-{odd[2:]}\n" in text
     assert f"# Left out: {nameless}" in text and "weft-root" not in text
 
     torus = standalone("torus 3 3 1 1").start_weftd().wait_up()

@@ -152,7 +152,7 @@ def test_the_page_of_the_demonstration(standalone, cleanup, browser):
     shows("role", "Master, subnet up")
     shows("findings", "link_slow")
     shows("findings", "link_errors")
-    shows("lost", "S2:6 to S33:3")
+    shows("lost", "H77, last on S19")
     wait_until(lambda: is_drawn("error") and is_drawn("warning"), "the faults in the picture")
     assert not is_drawn("accent")
 

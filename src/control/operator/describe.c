@@ -58,6 +58,15 @@ enum endpoint_kind node_kind(const struct fabric_node *node)
 	return graph_adapter_kind(node->info.device_id, description);
 }
 
+const char *node_given_name(const char *name, size_t *length)
+{
+	bool managed = g_str_has_prefix(name, "MF0;");
+
+	name += managed ? strlen("MF0;") : 0;
+	*length = strcspn(name, managed ? ":" : "");
+	return name;
+}
+
 const char *node_kind_name(const struct fabric_node *node)
 {
 	static const char *const names[] = {

@@ -16,6 +16,9 @@ uint32_t port_far_end(const struct fabric *fabric, uint32_t port);
 bool node_is_replaced(const struct fabric *fabric, uint32_t node);
 
 enum endpoint_kind node_kind(const struct fabric_node *node);
+/* NAME of a managed switch's "MF0;NAME:MODEL/U1"; else the whole name. Not terminated. */
+const char *node_given_name(const char *name, size_t *length);
+
 const char *node_kind_name(const struct fabric_node *node);
 const char *link_state_name(enum link_state state);
 

@@ -16,10 +16,6 @@ GArray *links_list(const struct snapshot *snapshot)
 
 		if (far == NO_INDEX ? port_state(fabric, port) == LINK_DOWN : listed[far])
 			continue;
-		/* Nothing is known of a cable between two nodes that are both gone. */
-		if (far != NO_INDEX && !snapshot->targets && !fabric->ports[port].known &&
-		    !fabric->ports[far].known)
-			continue;
 		listed[port] = true;
 		g_array_append_val(links, port);
 	}

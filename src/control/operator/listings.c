@@ -84,6 +84,12 @@ const struct command command_nodes = {
 	.render = render_nodes,
 };
 
+/* Nothing is known of a cable between two nodes that are both gone. */
+static bool is_in_sight(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].known || fabric->ports[port_far_end(fabric, port)].known;
+}
+
 static json_t *report_links(struct snapshot *snapshot)
 {
 	g_autoptr(GArray) ports = links_list(snapshot);
@@ -93,7 +99,8 @@ static json_t *report_links(struct snapshot *snapshot)
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
 
-		if (!only_problems || links_has_problem(snapshot, port))
+		if ((snapshot->targets || is_in_sight(&snapshot->fabric, port)) &&
+		    (!only_problems || links_has_problem(snapshot, port)))
 			json_array_append_new(links, links_describe(snapshot, port));
 	}
 	snapshot->bad_news = only_problems && json_array_size(links);
@@ -134,6 +141,8 @@ static uint32_t *map_nodes(const struct snapshot *snapshot, json_t *nodes)
 	g_autofree uint16_t *levels = snapshot_levels(snapshot, 0.5);
 	uint32_t *places = g_new(uint32_t, fabric->node_count);
 
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		places[node] = NO_INDEX;
 	for (unsigned i = 0; i < order->len; i++) {
 		uint32_t index = g_array_index(order, uint32_t, i);
 		const struct fabric_node *node = &fabric->nodes[index];
@@ -159,7 +168,7 @@ static json_t *report_map(struct snapshot *snapshot)
 		uint32_t port = g_array_index(ports, uint32_t, i), far = port_far_end(fabric, port);
 		const struct finding *finding = links_worst_finding(snapshot, port);
 
-		if (far == NO_INDEX)
+		if (far == NO_INDEX || places[fabric->ports[far].node] == NO_INDEX)
 			continue;
 		json_array_append_new(
 			links,

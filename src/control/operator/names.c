@@ -1,6 +1,7 @@
 #include "control/operator/names.h"
 
 #include "base/text.h"
+#include "control/operator/describe.h"
 #include "sm/sm.h"
 
 enum fit { FIT_NONE, FIT_PART, FIT_FIRST_WORD, FIT_ANY_CASE, FIT_EXACT };
@@ -8,6 +9,12 @@ enum { CANDIDATES_SHOWN = 6 };
 
 static enum fit fit_of(const char *name, const char *text, size_t length)
 {
+	size_t given_length;
+	const char *given = node_given_name(name, &given_length);
+
+	if (given != name && given_length == length &&
+	    g_ascii_strncasecmp(given, text, length) == 0)
+		return FIT_FIRST_WORD;
 	if (g_ascii_strncasecmp(name, text, length) != 0)
 		return strcasestr(name, text) ? FIT_PART : FIT_NONE;
 	if (name[length])

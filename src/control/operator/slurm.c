@@ -25,33 +25,41 @@ static char *host_name(const struct fabric_node *node)
 	return g_strndup(node->name, length);
 }
 
+static char *switch_name(const struct fabric_node *node)
+{
+	size_t length;
+	const char *given = node_given_name(node->name, &length);
+
+	return g_strndup(given, strspn(given, NAME_CHARACTERS) == length ? length : 0);
+}
+
 /* A switch whose description is no name, or not its alone, goes by its GUID. */
 static void name_nodes(struct tree *tree)
 {
-	const struct fabric *fabric = tree->fabric;
-	g_autoptr(GHashTable) uses = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		const struct fabric_node *node = &fabric->nodes[fabric->switches[sw].node];
+	for (unsigned i = 0; i < tree->order->len; i++) {
+		const struct fabric_node *node =
+			&tree->fabric->nodes[g_array_index(tree->order, uint32_t, i)];
+		char *name = node->sw == NO_INDEX ? NULL : switch_name(node);
 
-		if (node->present)
+		if (name)
 			g_hash_table_insert(
-				uses, node->name,
-				GUINT_TO_POINTER(1 + g_hash_table_contains(uses, node->name)));
+				shared, name,
+				GINT_TO_POINTER(!*name || g_hash_table_contains(shared, name)));
 	}
-	for (uint32_t index = 0; index < fabric->node_count; index++) {
-		const struct fabric_node *node = &fabric->nodes[index];
+	for (unsigned i = 0; i < tree->order->len; i++) {
+		uint32_t index = g_array_index(tree->order, uint32_t, i);
+		const struct fabric_node *node = &tree->fabric->nodes[index];
+		g_autofree char *name = switch_name(node);
 
 		if (node_kind(node) == ENDPOINT_HOST)
 			tree->names[index] = host_name(node);
-		else if (node->sw == NO_INDEX)
-			continue;
-		else if (GPOINTER_TO_UINT(g_hash_table_lookup(uses, node->name)) == 1 &&
-			 !node->name[strspn(node->name, NAME_CHARACTERS)])
-			tree->names[index] = g_strdup(node->name);
-		else
+		else if (node->sw != NO_INDEX)
 			tree->names[index] =
-				g_strdup_printf("sw-%016" PRIx64, node->info.node_guid);
+				g_hash_table_lookup(shared, name)
+					? g_strdup_printf("sw-%016" PRIx64, node->info.node_guid)
+					: g_strdup(name);
 	}
 }
 
@@ -65,7 +73,7 @@ static gboolean same_name(gconstpointer a, gconstpointer b)
 	return strcmp(*(char *const *)a, *(char *const *)b) == 0;
 }
 
-/* Hosts that are down for now stay where they were last seen, as Slurm still has them. */
+/* Nodes that are down for now stay where they were last seen, as Slurm still has them. */
 static void find_members(struct tree *tree, uint32_t index)
 {
 	const struct fabric *fabric = tree->fabric;
@@ -153,7 +161,7 @@ static void write_levels(struct tree *tree, GString *out)
 		for (unsigned i = 0; i < tree->order->len; i++) {
 			uint32_t node = g_array_index(tree->order, uint32_t, i);
 
-			if (tree->levels[node] != level || !tree->fabric->nodes[node].present)
+			if (tree->levels[node] != level)
 				continue;
 			found++;
 			find_members(tree, node);

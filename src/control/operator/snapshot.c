@@ -1,5 +1,6 @@
 #include "control/operator/snapshot.h"
 
+#include "control/operator/concerns.h"
 #include "control/operator/describe.h"
 #include "sa/registrations.h"
 #include "sa/sa.h"
@@ -30,20 +31,16 @@ static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool w
 	}
 }
 
-static void copy_findings(struct snapshot *snapshot, const struct findings *findings)
+static void copy_findings(struct snapshot *snapshot, const struct sm *sm)
 {
-	g_autoptr(GPtrArray) list = findings_list(findings);
-
-	snapshot->findings = g_array_sized_new(FALSE, FALSE, sizeof(struct finding), list->len);
+	snapshot->findings = concerns_list(sm);
 	snapshot->worst = g_new0(const struct finding *, snapshot->fabric.port_count);
-	g_array_set_size(snapshot->findings, list->len);
-	for (unsigned i = list->len; i-- > 0;) {
-		struct finding *copy = &g_array_index(snapshot->findings, struct finding, i);
+	for (unsigned i = snapshot->findings->len; i-- > 0;) {
+		const struct finding *finding =
+			&g_array_index(snapshot->findings, struct finding, i);
 
-		*copy = *(const struct finding *)list->pdata[i];
-		copy->text = g_strdup(copy->text);
-		if (copy->port != NO_INDEX)
-			snapshot->worst[copy->port] = copy;
+		if (finding->port < snapshot->fabric.port_count)
+			snapshot->worst[finding->port] = finding;
 	}
 }
 
@@ -77,8 +74,6 @@ static void free_snapshot(void *state)
 		g_ref_string_release(snapshot->fabric.nodes[node].name);
 	for (uint32_t port = 0; port < snapshot->fabric.port_count; port++)
 		g_free(snapshot->fabric.ports[port].pkeys);
-	for (unsigned i = 0; i < snapshot->findings->len; i++)
-		g_free(g_array_index(snapshot->findings, struct finding, i).text);
 	g_free(snapshot->fabric.nodes);
 	g_free(snapshot->fabric.ports);
 	g_free(snapshot->fabric.switches);
@@ -120,7 +115,7 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
 	};
 	copy_fabric(&snapshot->fabric, fabric, parts & SNAPSHOT_PKEYS);
-	copy_findings(snapshot, sm_findings(sm));
+	copy_findings(snapshot, sm);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		snapshot->drained[port] = sm_is_drained(sm, port);
 		snapshot->held[port] = sm_is_held(sm, port);
@@ -313,14 +308,14 @@ static int compare_counts(gconstpointer a, gconstpointer b)
 	return *(const uint8_t *)a - *(const uint8_t *)b;
 }
 
-/* For each node, how many hosts hang on it; and the median of those that have any. */
+/* For each node, how many hosts hang on it, or last did; and the median of those that have any. */
 static uint8_t *count_hosts(const struct fabric *fabric, unsigned *typical)
 {
 	uint8_t *hosts = g_new0(uint8_t, fabric->node_count);
 	g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, 1);
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t peer = fabric->ports[port].peer;
+		uint32_t peer = port_far_end(fabric, port);
 
 		if (peer != NO_INDEX && fabric_on_switch(fabric, port) &&
 		    node_kind(fabric_node_of(fabric, peer)) == ENDPOINT_HOST)

@@ -1,6 +1,7 @@
 /* `weft status`: the manager's role, what the fabric holds, and what is wrong. */
 #include "control/call.h"
 #include "control/commands.h"
+#include "control/operator/concerns.h"
 #include "control/operator/describe.h"
 #include "perf/perf.h"
 #include "sa/sa.h"
@@ -162,13 +163,13 @@ static json_t *describe_perf(const struct perf_status *status)
 /* Returns whether any finding is an error. */
 static bool add_findings(json_t *result, const struct control_host *host, unsigned most)
 {
-	g_autoptr(GPtrArray) list = findings_list(sm_findings(host->sm));
+	g_autoptr(GArray) list = concerns_list(host->sm);
 	json_t *findings = json_array(), *counts = json_object();
 
 	for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTICE; severity--)
 		json_object_set_new(counts, severity_name(severity), json_object());
 	for (unsigned i = 0; i < list->len; i++) {
-		const struct finding *finding = list->pdata[i];
+		const struct finding *finding = &g_array_index(list, struct finding, i);
 		json_t *kinds = json_object_get(counts, severity_name(finding->kind->severity));
 
 		set_count(kinds, finding->kind->name,

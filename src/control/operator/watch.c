@@ -1,5 +1,6 @@
 /* `weft events` and `weft wait`. */
 #include "control/commands.h"
+#include "control/operator/concerns.h"
 #include "control/operator/describe.h"
 #include "control/operator/names.h"
 #include "sm/sm.h"
@@ -130,8 +131,9 @@ static char *missing_node(const struct fabric *fabric, const char *name)
 
 static char *missing_health(const struct sm *sm)
 {
-	g_autoptr(GPtrArray) findings = findings_list(sm_findings(sm));
-	const struct finding *worst = findings->len ? findings->pdata[0] : NULL;
+	g_autoptr(GArray) findings = concerns_list(sm);
+	const struct finding *worst =
+		findings->len ? &g_array_index(findings, struct finding, 0) : NULL;
 
 	if (worst && worst->kind->severity > SEVERITY_NOTICE)
 		return g_strdup(worst->text);

@@ -140,12 +140,12 @@ function showStatus(status) {
 }
 
 function showFabric(fabric) {
-  const lost = fabric.links.filter(link => link.state === 'down');
+  const lost = fabric.nodes.filter(node => node.kind === 'host' && !node.present);
 
   picture.update({fabric, path: []});
   part('losses').hidden = !lost.length;
   part('lost-count').textContent = lost.length;
-  part('lost').replaceChildren(...lost.slice(0, LOST_SHOWN).map(link => panels.lostLink(link, goTo)));
+  part('lost').replaceChildren(...lost.slice(0, LOST_SHOWN).map(host => panels.lostHost(host, goTo)));
 }
 
 async function showEvents() {

@@ -11,6 +11,7 @@ export function readMap(map) {
     link.b.links.push(link);
   }
   const fabric = {nodes, links, byGuid: new Map(nodes.map(node => [node.guid, node])), rows: []};
+  fabric.top = foldStragglers(nodes);
   const trunks = links.filter(link => link.a.level && link.b.level);
 
   fabric.ring = trunks.filter(link => link.a.level === link.b.level).length > trunks.length / 2;
@@ -22,6 +23,17 @@ export function readMap(map) {
 
 export function farEnd(link, node) {
   return link.a === node ? link.b : link.a;
+}
+
+// A few switches that hang off the cores, such as those of management hosts, are no level of the
+// tree. They share one row above it. Returns the top level of the tree itself.
+function foldStragglers(nodes) {
+  const count = level => nodes.filter(node => node.level === level).length;
+  let top = 1;
+
+  while (count(top + 1) > (top > 1 ? count(top) / 20 : 0)) top++;
+  for (const node of nodes) node.level = Math.min(node.level, top + 1);
+  return top;
 }
 
 // An adapter goes with the first switch that it is cabled to. What sits inside a switch is hidden.
@@ -66,17 +78,19 @@ function spread(row, podOf) {
 }
 
 function placeByLevel(fabric, trunks) {
-  const {nodes} = fabric;
-  const top = nodes.reduce((most, node) => Math.max(most, node.level), 0);
+  const {nodes, top} = fabric;
+  const highest = nodes.reduce((most, node) => Math.max(most, node.level), 0);
+  // Hosts and stragglers need less height than the levels of the tree.
+  const heightOf = level => level ? Math.min(level, top + 0.4) - 0.5 : 0;
   const cuts = [];
 
   for (let level = Math.min(top, 5); level >= 2; level--) cuts.push(pieces(nodes, trunks, level));
   const byPiece = (a, b) => cuts.reduce((order, cut) => order || cut[a.index] - cut[b.index], 0);
   const podOf = node => cuts.length && node.level <= 2 ? cuts[cuts.length - 1][node.index] : 0;
 
-  for (let level = 0; level <= top; level++) {
+  for (let level = 0; level <= highest; level++) {
     const row = nodes.filter(node => node.level === level && !node.hidden);
-    const y = 1 - level / Math.max(top, 1);
+    const y = 1 - heightOf(level) / heightOf(Math.max(highest, 1));
 
     row.sort((a, b) => (level < top && byPiece(a, b)) || a.index - b.index);
     spread(row, podOf);
@@ -85,10 +99,10 @@ function placeByLevel(fabric, trunks) {
   }
   for (const node of nodes) {
     node.hosts.forEach((host, i) => {
-      host.room = 0.9 * node.room / node.hosts.length;
+      host.room = 0.9 * Math.min(node.room, node.level > 1 ? 0.05 : 1) / node.hosts.length;
       host.x = node.x + (i + 0.5 - node.hosts.length / 2) * host.room;
       // Hosts on upper switches, such as storage, hang just below them.
-      if (node.level > 1) host.y = node.y + 0.2 / top;
+      if (node.level > 1) host.y = node.y + 0.15 / top;
     });
   }
 }

@@ -62,9 +62,9 @@ export function findings(list, onPort) {
     element('span', 'faint', finding.remedy))));
 }
 
-export function lostLink({a, aPort, b, bPort}, onNode) {
-  return element('li', '', button('error', () => onNode(b.present ? a : b),
-    element('span', 'text', `${a.name}:${aPort} to ${b.name}:${bPort}`)));
+export function lostHost(host, onNode) {
+  return element('li', '', button('error', () => onNode(host),
+    element('span', 'text', host.home ? `${host.name}, last on ${host.home.name}` : host.name)));
 }
 
 export function node(about, onPort) {

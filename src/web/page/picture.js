@@ -3,6 +3,10 @@
 const MARGIN = {left: 78, right: 24, top: 34, bottom: 44};
 const PICK_PIXELS = 14;
 
+// While the view moves, only a sample of the quiet links is drawn.
+const DRAFT_LINKS = 1000;
+const DRAFT_MS = 200;
+
 // For each colouring, its classes of links in the order of drawing. Loud ones are never faded.
 export const COLOURINGS = {
   state: [
@@ -28,8 +32,14 @@ export const COLOURINGS = {
   ],
 };
 
+// Of a managed switch's "MF0;NAME:MODEL/U1", only the name fits in its box.
+function shortName(node) {
+  return node.name.replace(/^MF0;([^:]+):.*/, '$1');
+}
+
 function levelName(level, top) {
   if (level < 2) return level ? 'Leaves' : 'Hosts';
+  if (level > top) return 'Others';
   if (level === 2) return 'Spines';
   return level === top ? 'Cores' : `Level ${level}`;
 }
@@ -61,14 +71,19 @@ export class Picture {
   // Zooms until a node's neighbours have room for their names.
   focus(node) {
     const {room} = node.home || node;
-    const zoom = Math.max(1, 40 / (room * this.box().width / this.zoom));
+    const wanted = Math.min(this.pen.measureText(shortName(node.home || node)).width + 30, 90);
+    const zoom = wanted / (room * this.box().width / this.zoom);
+
     this.move(zoom, node.hidden ? node.home : node);
   }
 
   move(zoom, centre) {
     zoom = Math.min(Math.max(zoom, 1), 4000);
     const within = value => Math.min(Math.max(value, 0.5 / zoom), 1 - 0.5 / zoom);
-    this.update({zoom, centre: {x: within(centre.x), y: within(centre.y)}});
+
+    clearTimeout(this.draftTimer);
+    this.draftTimer = setTimeout(() => this.update({draft: false}), DRAFT_MS);
+    this.update({zoom, centre: {x: within(centre.x), y: within(centre.y)}, draft: true});
   }
 
   // The unit square in pixels. Levels zoom sideways only.
@@ -183,10 +198,11 @@ export class Picture {
     const links = this.fabric.links.filter(link => shown(link) &&
       (this.isVisible(link.a) || this.isVisible(link.b)));
     const focused = this.selected || this.path.length;
-    const alpha = Math.min(Math.max(9 / Math.sqrt(links.length), 0.05), 0.7) * (focused ? 0.4 : 1);
+    const step = this.draft ? Math.ceil(links.length / DRAFT_LINKS) : 1;
+    const alpha = Math.min(Math.max(9 / Math.sqrt(links.length / step), 0.05), 0.7) * (focused ? 0.4 : 1);
 
     for (const each of classes) {
-      const members = links.filter(link => classOf(link) === each);
+      const members = links.filter((link, i) => (each.loud || i % step === 0) && classOf(link) === each);
       const stands = each.loud ? Math.min(1, 12 / Math.sqrt(members.length)) : 0;
 
       this.stroke(members, each.colour, Math.max(alpha, stands), stands === 1 ? 2 : 1, each.dashed);
@@ -214,9 +230,9 @@ export class Picture {
       pen.beginPath();
       pen.roundRect(node.px - width / 2, node.py - height / 2, width, height, width > 4 ? 3 : 0);
       pen.fill();
-      if (node.level && pen.measureText(node.name).width < 1.25 * (width - 3)) {
+      if (node.level && width > 12 && pen.measureText(shortName(node)).width < 1.25 * (width - 3)) {
         Object.assign(pen, {fillStyle: this.colour('page'), textAlign: 'center'});
-        pen.fillText(node.name, node.px, node.py + 0.5, width - 3);
+        pen.fillText(shortName(node), node.px, node.py + 0.5, width - 3);
       } else if (node === this.selected || onPath.has(node)) {
         this.tag(node);
       }
@@ -238,7 +254,7 @@ export class Picture {
   }
 
   drawLevels(box) {
-    const {pen, fabric: {rows}} = this;
+    const {pen, fabric: {rows, top}} = this;
 
     if (!rows.length) return;
     pen.fillStyle = this.colour('page');
@@ -248,7 +264,7 @@ export class Picture {
       const y = box.top + row.y * box.height;
 
       pen.fillStyle = this.colour('text');
-      pen.fillText(levelName(row.level, rows.length - 1), 16, y - 6);
+      pen.fillText(levelName(row.level, top), 16, y - 6);
       pen.fillStyle = this.colour('faint');
       pen.fillText(row.count.toLocaleString('en'), 16, y + 8);
     }
