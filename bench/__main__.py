@@ -25,16 +25,18 @@ MORE_IS_BETTER = {BY_GID, BY_LID}
 
 
 def uplinks(text: str) -> list[str]:
-    """The last uplink of each leaf but the manager's, as ibsim's console names a port."""
+    """The last uplink of each leaf but the first, as ibsim's console names a port."""
+    switches = dict(re.findall(r'^Switch\s+\d+ ("[^"]+").*\n((?:\[.*\n)+)', text, re.MULTILINE))
     found = []
-    for name, ports in re.findall(r'^Switch\s+\d+ ("[^"]+").*\n((?:\[.*\n)+)', text, re.MULTILINE):
-        trunks = re.findall(r'^(\[\d+\])\s*"S-', ports, re.MULTILINE)
-        if '"H-' in ports and '"H0"' not in ports and len(trunks) > 1:
+    for name, ports in switches.items():
+        cables = re.findall(r'^(\[\d+\])\s*("[^"]+")', ports, re.MULTILINE)
+        trunks = [port for port, peer in cables if peer in switches]
+        if 1 < len(trunks) < len(cables):
             found.append(name + trunks[-1])
-    return found
+    return found[1:]
 
 
-def measure(run: Run, part: str, cuts: Sequence[str], seconds: float) -> Figures:
+def measure(run: Run, part: str, cuts: Sequence[str], seconds: int) -> Figures:
     if part == "routing":
         return {ROUTING: run.routing_s}
     if part == "repair":
@@ -51,7 +53,7 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def compare(part: str, fabric: str, engine: str, seconds: float) -> None:
+def compare(part: str, fabric: str, engine: str, seconds: int) -> None:
     text = topology(fabric)
     cuts = uplinks(text)
     flags = ["-n", "64", "-R", engine]
@@ -87,7 +89,7 @@ def main() -> None:
                        ("dfsssp", "only routing, against dfsssp")):
         parser.add_argument(f"--{name}", metavar="SHAPE|FILE", action="append", default=[],
                             help=text)
-    parser.add_argument("--seconds", type=float, default=5, help="for each rate of queries")
+    parser.add_argument("--seconds", type=int, default=5, help="for each rate of queries")
     options = parser.parse_args()
     if not (options.scale or options.repair or options.routing or options.dfsssp):
         options.scale, options.repair = ["fattree3 36"], ["fattree3 24"]

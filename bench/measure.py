@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rig import BUILD, WEFTD, Ibsim, Manager, wait_until
 
-LIMIT_S = 1800.0
+LIMIT_S = 1800
 QUIET_S = 1.0
 SA_WINDOW = 64
 
@@ -36,7 +36,7 @@ class Run:
         self.tally_file = fabric.folder / "tally"
         self.tally_file.write_bytes(bytes(TALLY.size))
         env = {"LD_PRELOAD": f"{BUILD / 'libbench_tap.so'}:{fabric.env()['LD_PRELOAD']}",
-               "BENCH_TALLY": str(self.tally_file), "G_SLICE": "",
+               "BENCH_TALLY": str(self.tally_file),
                **({"BENCH_RECORDING": str(recording)} if recording else {})}
         started = time.monotonic()
         self.manager: Manager = fabric.start(program, "-s", "0", *flags, env=env)
@@ -78,7 +78,7 @@ class Run:
         wait_until(lambda: time.monotonic_ns() - self.tally().last_smp_ns > QUIET_S * 1e9,
                    "the last SMP", LIMIT_S)
 
-    def start_load(self, key: str, seconds: float, window: int) -> subprocess.Popen[str]:
+    def start_load(self, key: str, seconds: int, window: int) -> subprocess.Popen[str]:
         ports = self.fabric.folder / "ports"
         if not ports.exists():
             listing = self.fabric.run("ibnetdiscover", "-p", limit_s=LIMIT_S).stdout
@@ -88,7 +88,7 @@ class Run:
         return subprocess.Popen(command, env=self.fabric.env("H1"), cwd=self.fabric.folder,
                                 stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
 
-    def paths_per_second(self, key: str, seconds: float) -> float:
+    def paths_per_second(self, key: str, seconds: int) -> float:
         return finish_load(self.start_load(key, seconds, SA_WINDOW))["per_second"]
 
     def repair(self, cut: str) -> tuple[float, int]:
@@ -117,7 +117,7 @@ class Run:
 
 def finish_load(load: subprocess.Popen[str]) -> dict[str, float]:
     result: dict[str, float] = json.loads(load.communicate(timeout=LIMIT_S)[0])
-    if not result["answered"] or result["refused"]:
+    if not result["answered"] or result["refused"] or result["lost"]:
         raise RuntimeError(f"the SA did not answer properly: {result}")
     return result
 
