@@ -150,11 +150,35 @@ static bool settle_what_stays(struct mender *mender, struct routes *routes)
 	return cdg_load(mender->cdg, mender->survey.turns) && find_tree(mender, routes);
 }
 
+/* Whether the tables only leave out routes between switches, as OpenSM's ftree does by design. */
+static bool lacks_nothing_needed(const struct mender *mender)
+{
+	const struct net *net = mender->request->net;
+	const struct survey *survey = &mender->survey;
+
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
+		if (lid_set_has(survey->faults, lid) || lid_set_has(survey->circles, lid))
+			return false;
+		for (uint32_t node = 0; lid_set_has(survey->strays, lid) && node < net->node_count;
+		     node++) {
+			unsigned port =
+				lft_row_port(mender->draft.tables.rows[net->nodes[node].sw], lid);
+
+			if (!survey_arrives(survey, node, lid) && port != LFT_DROP &&
+			    net_channel(net, node, port) == NO_INDEX)
+				return false;
+		}
+	}
+	return true;
+}
+
 /* Hosts first, since they load the links, and in the net's order, which LIDs do not affect. */
 static bool regrow_all(struct mender *mender)
 {
 	const struct net *net = mender->request->net;
 
+	if (mender->request->frugal && lacks_nothing_needed(mender))
+		return true;
 	start_regrow(mender);
 	for (int hosts = 1; hosts >= 0; hosts--) {
 		for (uint32_t target = 0; target < net->target_count; target++) {

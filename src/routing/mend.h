@@ -17,6 +17,7 @@ struct mend_request {
 	uint32_t *rank;		       /* a rooted order, which gets fitted to the tables */
 	const struct routes *previous; /* its tree and its adapters' routes come first; or NULL */
 	const struct precedent *precedent; /* for MEND_KEEP_ALL only; may be NULL */
+	bool frugal; /* if all that is missing is routes that nothing needs, leave them out */
 	enum mend_licence licence;
 	unsigned threads;
 };

@@ -98,7 +98,7 @@ static void set_route(struct regrow *regrow, uint32_t node, uint32_t channel)
 	regrow->known[regrow->known_count++] = node;
 }
 
-static uint32_t depth_of(struct regrow *regrow, uint32_t start)
+static void read_route(struct regrow *regrow, uint32_t start)
 {
 	const struct net *net = regrow->setup.net;
 	uint32_t length = 0;
@@ -111,7 +111,13 @@ static uint32_t depth_of(struct regrow *regrow, uint32_t start)
 	}
 	while (length--)
 		set_route(regrow, net->channels[regrow->path[length]].from, regrow->path[length]);
-	return regrow->depth[start];
+}
+
+static inline uint32_t depth_of(struct regrow *regrow, uint32_t node)
+{
+	if (regrow->depth[node] == UNREAD)
+		read_route(regrow, node);
+	return regrow->depth[node];
 }
 
 static void start_lid(struct regrow *regrow, unsigned lid)
@@ -215,13 +221,14 @@ static unsigned best_choice(const struct regrow *regrow, uint32_t node, uint32_t
 	uint64_t least = UINT64_MAX;
 	unsigned best = 0;
 
+	for (unsigned i = 0; i < count; i++)
+		if (choices[i] == present)
+			return i;
 	/* Each LID starts at another, so that ties do not all fall to one link. */
 	for (unsigned tried = 0; tried < count; tried++) {
 		unsigned i = (regrow->lid + tried) % count;
 		uint64_t cost = choice_cost(regrow, choices[i], depth);
 
-		if (choices[i] == present)
-			return i;
 		if (cost < least) {
 			least = cost;
 			best = i;

@@ -48,7 +48,7 @@ static struct routes *mend_gently(struct mend_request *request, enum mend_licenc
 }
 
 /* For routes that never fitted on one lane: shortest paths, in the layers they had if possible. */
-static struct routes *mend_by_shortest(struct mend_request *request)
+static struct routes *mend_by_shortest(struct mend_request *request, const struct levels *levels)
 {
 	const struct lane_plan *lanes = request->previous->lanes;
 	struct routes *routes = routes_new(request->net->graph);
@@ -64,6 +64,7 @@ static struct routes *mend_by_shortest(struct mend_request *request)
 		.first_lane = __builtin_ctz(lanes->used_sls),
 		.lane_limit = MIN(capped ? lanes->lanes : LAYERS_MAX, routes->graph->trunk_lanes),
 		.previous = lanes,
+		.rank = levels->is_tree ? request->rank : NULL,
 	};
 
 	routes->lanes = layers_assign(request->net, routes, &options);
@@ -107,7 +108,8 @@ static void inherit(const struct routes *previous, const struct net *net, struct
 }
 
 /* Mends the previous tables after those routes that may have gone back home. */
-static struct routes *mend_restored(struct mend_request *request, bool trunk_returned)
+static struct routes *mend_restored(struct mend_request *request, const struct levels *levels,
+				    bool trunk_returned)
 {
 	const struct routes *previous = request->previous;
 	struct lft_set tables = lineage_restore(previous->lineage, request->net, &previous->lfts,
@@ -116,7 +118,7 @@ static struct routes *mend_restored(struct mend_request *request, bool trunk_ret
 
 	request->tables = &tables;
 	if (previous->lanes || previous->lineage->credit_loop)
-		routes = mend_by_shortest(request);
+		routes = mend_by_shortest(request, levels);
 	else
 		routes = mend_gently(request, trunk_returned ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
 	request->tables = &previous->lfts;
@@ -124,9 +126,10 @@ static struct routes *mend_restored(struct mend_request *request, bool trunk_ret
 	return routes;
 }
 
-struct routes *repair_previous(const struct routing_request *request, const struct net *net,
+struct routes *repair_previous(const struct routing_request *request, const struct levels *levels,
 			       GPtrArray *notices)
 {
+	const struct net *net = levels->net;
 	const struct routes *previous = request->previous;
 	const struct lineage *lineage = previous->lineage;
 
@@ -141,7 +144,7 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 				     .previous = previous,
 				     .precedent = lineage_precedent(previous),
 				     .threads = request->threads };
-	struct routes *routes = mend_restored(&mend, trunk_returned);
+	struct routes *routes = mend_restored(&mend, levels, trunk_returned);
 
 	if (!routes && !previous->lanes) {
 		routes = mend_gently(&mend, MEND_KEEP_ORDERED);
@@ -188,9 +191,11 @@ struct routes *repair_installed(const struct routing_request *request, const str
 	/* Under other settings, what looks like a credit loop may be a routing on several lanes. */
 	bool one_lane = settings->engines[0] == ENGINE_AUTO && !settings->qos;
 	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
-	struct mend_request mend = {
-		.net = net, .tables = request->installed, .rank = rank, .threads = request->threads
-	};
+	struct mend_request mend = { .net = net,
+				     .tables = request->installed,
+				     .frugal = true,
+				     .rank = rank,
+				     .threads = request->threads };
 	struct routes *routes = mend_gently(&mend, one_lane ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
 
 	if (routes) {

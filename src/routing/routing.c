@@ -60,7 +60,7 @@ static bool keep_routes(struct run *run)
 	if (request->rebalance)
 		return false;
 	if (request->previous)
-		routes = repair_previous(request, run->net, notices);
+		routes = repair_previous(request, run->levels, notices);
 	else if (!engine_get(request->settings->engines[0])->rerun)
 		routes = repair_installed(request, run->levels, notices);
 	if (routes && !approve(run, routes, lineage_precedent(request->previous),

@@ -46,6 +46,10 @@ struct walker {
 	size_t open_count, arriving_count;
 };
 
+struct outcome {
+	uint64_t strays, faults, circles;
+};
+
 struct surveyor {
 	const struct net *net;
 	struct survey *survey;
@@ -53,8 +57,19 @@ struct surveyor {
 	struct node_ports *nodes;
 	struct step *steps;
 	struct walker *walkers;
-	uint64_t *strays, *circles; /* a mask for each batch */
+	struct outcome *outcomes; /* for each batch */
 };
+
+bool survey_is_needed(const struct net *net, uint32_t node, unsigned lid)
+{
+	const struct graph *graph = net->graph;
+	const struct graph_endpoint *owner = net_owner(net, lid);
+	const struct graph_endpoint *manager =
+		graph->sm_endpoint == NO_INDEX ? NULL : &graph->endpoints[graph->sm_endpoint];
+
+	return net->nodes[node].adapters || owner->kind != ENDPOINT_SWITCH ||
+	       (manager && (manager == owner || manager->sw == net->nodes[node].sw));
+}
 
 static void map_ports(struct surveyor *surveyor, const struct lft_set *tables)
 {
@@ -261,7 +276,7 @@ static void follow_batch(void *context, unsigned worker, uint32_t batch)
 {
 	const struct surveyor *surveyor = context;
 	struct walker walker = surveyor->walkers[worker]; /* a copy shares no cache line */
-	uint64_t strays = 0, circles = 0;
+	struct outcome found = { 0 };
 
 	walker.arrives = &surveyor->survey->arrives[(size_t)batch * surveyor->net->node_count];
 	read_batch(surveyor, &walker, batch);
@@ -269,11 +284,19 @@ static void follow_batch(void *context, unsigned worker, uint32_t batch)
 	while (settle(&walker))
 		continue;
 	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
-		strays |= ~walker.arrives[node];
-		circles |= ~walker.nodes[node].ends;
+		uint64_t missed = ~walker.arrives[node] & walker.in_use;
+
+		found.strays |= missed;
+		for (missed &= ~found.faults; missed; missed &= missed - 1) {
+			unsigned i = __builtin_ctzll(missed);
+
+			if (survey_is_needed(surveyor->net, node,
+					     surveyor->survey->lids[batch * BATCH + i]))
+				found.faults |= BIT(i);
+		}
+		found.circles |= ~walker.nodes[node].ends;
 	}
-	surveyor->strays[batch] = strays & walker.in_use;
-	surveyor->circles[batch] = circles;
+	surveyor->outcomes[batch] = found;
 	if (walker.adapters)
 		note_turns(surveyor, &walker);
 	if (walker.loads && walker.hosts)
@@ -288,14 +311,12 @@ static void follow_all(struct survey *survey, const struct lft_set *tables,
 	unsigned workers =
 		parallel_workers(options.threads, (uint64_t)net->node_count * survey->lid_count);
 	g_autofree struct walker *walkers = g_new0(struct walker, workers);
-	g_autofree uint64_t *strays = g_new0(uint64_t, batches);
-	g_autofree uint64_t *circles = g_new0(uint64_t, batches);
+	g_autofree struct outcome *outcomes = g_new0(struct outcome, batches);
 	struct surveyor surveyor = { .net = net,
 				     .survey = survey,
 				     .senders = options.senders,
 				     .walkers = walkers,
-				     .strays = strays,
-				     .circles = circles };
+				     .outcomes = outcomes };
 
 	survey->arrives = g_new(uint64_t, (size_t)batches * net->node_count);
 	map_ports(&surveyor, tables);
@@ -305,9 +326,11 @@ static void follow_all(struct survey *survey, const struct lft_set *tables,
 	for (unsigned i = 0; i < workers; i++)
 		walker_finish(&walkers[i], net, survey);
 	for (uint32_t i = 0; i < survey->lid_count; i++) {
-		if (strays[i / BATCH] & BIT(i % BATCH))
+		if (outcomes[i / BATCH].faults & BIT(i % BATCH))
+			lid_set_add(survey->faults, survey->lids[i]);
+		if (outcomes[i / BATCH].strays & BIT(i % BATCH))
 			lid_set_add(survey->strays, survey->lids[i]);
-		if (circles[i / BATCH] & BIT(i % BATCH))
+		if (outcomes[i / BATCH].circles & BIT(i % BATCH))
 			lid_set_add(survey->circles, survey->lids[i]);
 	}
 	g_free(surveyor.nodes);
@@ -324,6 +347,7 @@ void survey_take(struct survey *survey, const struct net *net, const struct lft_
 		.turns = turns_new(net),
 		.loads = options.senders ? g_new0(uint64_t, net->channel_count + 1) : NULL,
 		.strays = lid_set_new(net->graph),
+		.faults = lid_set_new(net->graph),
 		.circles = lid_set_new(net->graph),
 		.lids = g_new(uint16_t, lid_end),
 		.place = g_new0(uint16_t, lid_end),
@@ -346,6 +370,7 @@ void survey_clear(struct survey *survey)
 	g_free(survey->place);
 	g_free(survey->arrives);
 	g_free(survey->strays);
+	g_free(survey->faults);
 	g_free(survey->circles);
 	*survey = (struct survey){ 0 };
 }

@@ -15,6 +15,7 @@ struct survey {
 	struct turns *turns; /* taken by routes between adapters that arrive */
 	uint64_t *loads;     /* the pairs of hosts on each channel */
 	uint64_t *strays;    /* the set of LIDs in use that some node does not reach */
+	uint64_t *faults;    /* those of them that are missed from a node which needs them */
 	uint64_t *circles;   /* the set of LIDs that are forwarded in a circle somewhere */
 
 	uint16_t *lids; /* those followed, rising */
@@ -26,6 +27,9 @@ struct survey {
 void survey_take(struct survey *survey, const struct net *net, const struct lft_set *tables,
 		 struct survey_options options);
 void survey_clear(struct survey *survey);
+
+/* Whether a node must reach a LID in use. Between switches, only a manager's packets travel. */
+bool survey_is_needed(const struct net *net, uint32_t node, unsigned lid);
 
 /* For a LID that was followed. */
 static inline bool survey_arrives(const struct survey *survey, uint32_t node, unsigned lid)

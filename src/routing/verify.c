@@ -101,7 +101,8 @@ static uint32_t count_strays(const struct survey *survey, unsigned lid)
 	uint32_t count = 0;
 
 	for (uint32_t node = 0; node < survey->net->node_count; node++)
-		count += !survey_arrives(survey, node, lid);
+		count += !survey_arrives(survey, node, lid) &&
+			 survey_is_needed(survey->net, node, lid);
 	return count;
 }
 
@@ -111,7 +112,7 @@ static void check_delivery(const struct net *net, const struct survey *survey,
 	unsigned circling = 0, stray = 0;
 
 	for (unsigned lid = net->graph->lid_top + 1; lid-- > 0;) {
-		if (lid_set_has(survey->strays, lid)) {
+		if (lid_set_has(survey->faults, lid)) {
 			verdict->unreachable += count_strays(survey, lid);
 			stray = lid;
 		}

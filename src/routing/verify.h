@@ -2,16 +2,16 @@
  * The verifier: judges routes from the graph and the tables alone, and trusts no engine. Any
  * thread.
  *
- * It demands that every switch reaches every LID, that nothing
- * forwards in a circle, that the multicast trees join all adapters, and that the dependencies of
- * adapter-to-adapter traffic and of those trees have no cycle on any lane.
+ * It demands that every adapter, and the manager, reaches every LID and is reached from every
+ * switch, that nothing forwards in a circle, that the multicast trees join all adapters, and that
+ * the dependencies of adapter-to-adapter traffic and of those trees have no cycle on any lane.
  */
 #pragma once
 
 #include "routing/precedent.h"
 
 struct verdict {
-	uint64_t unreachable;	   /* pairs of a switch and a LID that it does not reach */
+	uint64_t unreachable;	   /* pairs of a switch and a LID that it must reach but does not */
 	uint64_t forwarding_loops; /* LIDs that circle somewhere */
 	bool broken_tree;	   /* a multicast tree is no tree, or leaves out an adapter */
 	bool credit_loop;

@@ -296,7 +296,8 @@ static bool switch_admits(const struct sm *sm, uint32_t port, bool trunk)
 	       !switch_info_at(sm, node)->port_state_change && install_admits(sm, node, trunk);
 }
 
-/* No route uses a cable looped on one switch, so it waits, as a host does, for old entries to go. */
+/* No route uses a cable looped on one switch, so it waits, as a host does, for old entries to go.
+ */
 static bool may_carry_routes(const struct sm *sm, uint32_t port)
 {
 	return port_is_trunk(sm, port) &&

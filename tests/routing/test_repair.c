@@ -351,6 +351,25 @@ TEST(a_takeover_moves_only_some_routes_of_tables_that_deadlock)
 	story_end(&story);
 }
 
+TEST(a_takeover_leaves_out_routes_between_spines_that_were_left_out)
+{
+	struct graph *graph = shape_graph("fattree2 4", 0);
+	struct routing_settings *settings = routing_settings_new(NULL, NULL, NULL);
+	struct routing_result first, second;
+	uint32_t spine = graph->switch_count - 1, other = graph_port(graph, spine - 1, 0)->endpoint;
+
+	routing_run(&(struct routing_request){ graph, settings }, &first);
+	first.routes->lfts.rows[spine]->ports[graph->endpoints[other].lid] = LFT_DROP;
+	routing_run(&(struct routing_request){ graph, settings, NULL, &first.routes->lfts },
+		    &second);
+	assert_string_equal(second.routes->engine, "adopted");
+	assert_int_equal(second.moved_entries, 0);
+	routing_result_clear(&first);
+	routing_result_clear(&second);
+	routing_settings_unref(settings);
+	graph_unref(graph);
+}
+
 TEST(a_new_trunk_is_routed_afresh)
 {
 	struct story story;
@@ -377,6 +396,7 @@ int main(void)
 		cmocka_unit_test(a_host_that_changes_its_lid_moves_no_other_route),
 		cmocka_unit_test(a_restart_moves_nothing),
 		cmocka_unit_test(a_takeover_moves_only_some_routes_of_tables_that_deadlock),
+		cmocka_unit_test(a_takeover_leaves_out_routes_between_spines_that_were_left_out),
 		cmocka_unit_test(a_new_trunk_is_routed_afresh),
 	};
 
