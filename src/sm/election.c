@@ -4,23 +4,24 @@
 #include "sm/checks.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
+#include "sm/handover.h"
 #include "sm/inheritance.h"
 #include "sm/install.h"
 #include "sm/multicast.h"
 #include "sm/pass.h"
 #include "sm/peers.h"
 #include "sm/probes.h"
+#include "sm/rehearsal.h"
 #include "sm/serving.h"
 #include "sm/standby.h"
 #include "sm/store.h"
 
 enum {
-	PROD_MS = 1000,
 	OWN_PORT_POLL_MS = 500,
 	CONTEST_S = 15, /* how long a worse master may keep us from configuring */
-	HANDOVER_RETRY_MS = 500,
+	WATCH_MS = 500,
+	SEARCH_GAP_S = 5,
 	STOP_MS = 900,
-	NOTICE_INFORMATIONAL = 4,
 };
 
 static const struct finding_kind own_port_down = {
@@ -105,13 +106,41 @@ void election_deactivate(struct sm *sm)
 
 void election_take_over(struct sm *sm, uint64_t from_guid)
 {
-	if (sm->state == SM_MASTER)
+	/* The sender was master too, and may have written anything or cleared any change bit. */
+	if (sm->state == SM_MASTER) {
+		if (sm->may_write)
+			changes_distrust_all(sm);
+		election_poll_all(sm);
 		return;
+	}
 	sm->election->leader_guid = from_guid;
+	sm->election->leader_lost = false;
 	sm->election->acknowledge = true;
 	inheritance_expect(sm, from_guid);
 	enter(sm, SM_MASTER, NULL);
 	survey(sm);
+}
+
+void election_heard_from(struct sm *sm, const struct sm_info *sender)
+{
+	uint32_t port = fabric_find_port(sm->fabric, sender->guid);
+	const struct peer *peer = peers_find(sm, port);
+
+	if (sm->state != SM_MASTER || sm->config->ignore_other_sm || !sender->guid ||
+	    sender->state == SM_NOT_ACTIVE)
+		return;
+	if (peer) {
+		if (peer->failures || peer->info.state != sender->state ||
+		    peer->info.priority != sender->priority)
+			election_poll(sm, port);
+	} else if (port != NO_INDEX && port_at(sm, port)->known) {
+		discovery_reread_port(sm, port);
+	} else if (sm->may_write && sender->state != SM_DISCOVERING && discovery_is_complete(sm) &&
+		   sm->now_us >= sm->election->search_us) {
+		/* It is behind a link whose news it took from us, by clearing the change bit. */
+		sm->election->search_us = sm->now_us + SECONDS(SEARCH_GAP_S);
+		checks_start(sm, true);
+	}
 }
 
 void election_start(struct sm *sm)
@@ -158,81 +187,14 @@ static void stand_by(struct sm *sm, struct peer *leader)
 	stop_writing(sm);
 	election->leader_guid = port_at(sm, leader->port)->guid;
 	election->leader_lost = election->vacancy = false;
-	election->prod_us = sm->now_us;
+	election->watch_us = sm->now_us + MS(WATCH_MS);
+	handover_prod_soon(sm);
+	inheritance_expect(sm, election->leader_guid);
 	leader->failures = leader->idle_answers = 0;
+	leader->took_over = false;
 	leader->heard_us = leader->due_us = sm->now_us;
 	enter(sm, SM_STANDBY, explain_leader(sm, leader));
 	standby_begin(sm);
-}
-
-/* Trap 144 makes a master look at us again. */
-static void prod(struct sm *sm, const struct peer *master)
-{
-	const struct port_info *own = &port_at(sm, sm->fabric->own_port)->info;
-	struct local_change_details details = { own->lid,
-						.capabilities = own->capabilities | CAP_IS_SM };
-	struct notice notice = { true, NOTICE_INFORMATIONAL,
-				 fabric_node_of(sm->fabric, sm->fabric->own_port)->info.type,
-				 TRAP_LOCAL_CHANGE, own->lid };
-	struct smp smp = { MAD_BASE_VERSION, MAD_CLASS_SM,	SMP_CLASS_VERSION,
-			   MAD_TRAP,	     .tid = sm->now_us, .attribute = ATTR_NOTICE };
-	struct mad_address address = { port_at(sm, master->port)->info.lid, .sl = own->sm_sl };
-
-	sm->election->prod_us = sm->now_us + MS(PROD_MS);
-	local_change_details_encode(&details, notice.details);
-	notice_encode(&notice, smp.data);
-	if (lid_is_unicast(own->lid) && lid_is_unicast(address.lid))
-		smp_send_unanswered(sm, &smp, &address);
-	/* The master may have moved us or itself. */
-	discovery_reread_port(sm, sm->fabric->own_port);
-	discovery_reread_port(sm, master->port);
-}
-
-static bool record_control(struct sm *sm, const struct step *step,
-			   G_GNUC_UNUSED const uint8_t *data)
-{
-	struct peer *peer = peers_find(sm, step->port);
-
-	if (step->request.modifier != SM_HANDOVER)
-		return true;
-	sm->election->handing_over = false;
-	sm->election->deadline_us = sm->now_us;
-	if (peer)
-		peer->info.state = SM_MASTER;
-	return true;
-}
-
-static bool excuse_control(struct sm *sm, const struct step *step,
-			   G_GNUC_UNUSED enum smp_outcome outcome)
-{
-	sm->election->handing_over = false;
-	election_poll(sm, step->port);
-	return true;
-}
-
-static void send_control(struct sm *sm, uint32_t port, enum sm_control control)
-{
-	static const struct step_kind kind = { MAD_SET, ATTR_SM_INFO, record_control,
-					       .excuse = excuse_control };
-	struct step step = { &kind, port, .request.modifier = control, .in_background = true };
-	struct sm_info info = election_own_info(sm);
-
-	info.state = control == SM_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER;
-	sm_info_encode(&info, step.request.data);
-	step_send(sm, &step);
-}
-
-static void hand_over(struct sm *sm, const struct peer *peer)
-{
-	struct election *election = sm->election;
-
-	if (election->handing_over || sm->now_us < election->handover_retry_us)
-		return;
-	log_info(sm->host.log, "Handing over to the manager on %s",
-		 fabric_port_label(sm->fabric, peer->port).text);
-	election->handing_over = true;
-	election->handover_retry_us = sm->now_us + MS(HANDOVER_RETRY_MS);
-	send_control(sm, peer->port, SM_HANDOVER);
 }
 
 static void begin_writing(struct sm *sm)
@@ -241,7 +203,7 @@ static void begin_writing(struct sm *sm)
 	uint32_t former = fabric_find_port(sm->fabric, election->leader_guid);
 
 	if (election->acknowledge && former != NO_INDEX && peers_find(sm, former))
-		send_control(sm, former, SM_ACKNOWLEDGE);
+		handover_tell(sm, former, SM_ACKNOWLEDGE);
 	election->acknowledge = election->vacancy = false;
 	if (sm->config->honor_guid2lid_file && election->leader_guid)
 		store_reload_lids(sm);
@@ -274,18 +236,32 @@ static void run_discovering(struct sm *sm)
 	struct peer *candidate =
 		peers_best(sm, BIT(SM_DISCOVERING) | (sm->election->vacancy ? 0 : BIT(SM_STANDBY)));
 
-	if (sm->host.dry_run) {
-		if (leader)
-			inheritance_expect(sm, leader->info.guid);
-		begin_writing(sm);
-		return;
-	}
 	if (!leader)
 		leader = outranks_us(sm, candidate) ? candidate : silent_master(sm);
-	if (leader)
+	if (sm->host.dry_run) {
+		/* A manager on our own port has to stop first, and leaves nothing to inherit. */
+		if (leader && leader->port != sm->fabric->own_port)
+			inheritance_expect(sm, port_at(sm, leader->port)->guid);
+		rehearsal_begin(sm, leader);
+		begin_writing(sm);
+	} else if (leader) {
 		stand_by(sm, leader);
-	else
+	} else {
 		enter(sm, SM_MASTER, NULL);
+	}
+}
+
+/*
+ * A master may give either port a new LID or M_Key. And its own loses IsSM the moment its process
+ * ends, which the port tells even of a manager that is too busy to be polled often.
+ */
+static void watch_ports(struct sm *sm, const struct peer *master)
+{
+	if (sm->now_us < sm->election->watch_us)
+		return;
+	sm->election->watch_us = sm->now_us + MS(WATCH_MS);
+	discovery_reread_port(sm, sm->fabric->own_port);
+	discovery_reread_port(sm, master->port);
 }
 
 static void follow_contest(struct sm *sm, const struct peer *rival)
@@ -294,12 +270,15 @@ static void follow_contest(struct sm *sm, const struct peer *rival)
 
 	if (rival && !election->contested) {
 		election->contested_until_us = sm->now_us + SECONDS(CONTEST_S);
+		handover_prod_soon(sm);
 		findings_raise(sm->findings, &rival_master, NO_INDEX, sm->now_us,
 			       "the manager on %s is master too, and ranks below this one",
 			       fabric_port_label(sm->fabric, rival->port).text);
 	}
-	if (rival && sm->now_us >= election->prod_us)
-		prod(sm, rival);
+	if (rival) {
+		watch_ports(sm, rival);
+		handover_prod(sm, rival);
+	}
 	if (!rival && election->contested) {
 		findings_close(sm->findings, &rival_master, NO_INDEX);
 		if (!sm->may_write) {
@@ -311,18 +290,21 @@ static void follow_contest(struct sm *sm, const struct peer *rival)
 	election->contested = rival;
 }
 
+static void yield_to(struct sm *sm, struct peer *master)
+{
+	bool told = master->took_over;
+
+	stand_by(sm, master);
+	if (!told)
+		handover_tell(sm, master->port, SM_HANDOVER);
+}
+
 static void run_master(struct sm *sm, bool surveyed)
 {
 	struct peer *rival = peers_best(sm, BIT(SM_MASTER));
-	struct peer *standby = peers_best(sm, BIT(SM_STANDBY));
 
-	/* The manager that has just handed over may still say that it is master. */
-	if (outranks_us(sm, rival) && !(sm->election->acknowledge && rival->answers < 2 &&
-					rival->info.guid == sm->election->leader_guid)) {
-		uint32_t port = rival->port;
-
-		stand_by(sm, rival);
-		send_control(sm, port, SM_HANDOVER);
+	if (outranks_us(sm, rival)) {
+		yield_to(sm, rival);
 		return;
 	}
 	if (!surveyed && !sm->may_write)
@@ -330,17 +312,21 @@ static void run_master(struct sm *sm, bool surveyed)
 	follow_contest(sm, rival);
 	if (sm->fabric->own_port == NO_INDEX)
 		return;
-	if (!rival && outranks_us(sm, standby))
-		hand_over(sm, standby);
-	else if (!sm->may_write && !election_is_contested(sm))
+
+	struct peer *heir = peers_best(sm, BIT(SM_STANDBY));
+	bool has_heir = !rival && outranks_us(sm, heir);
+
+	if (has_heir)
+		handover_offer(sm, heir);
+	if (!sm->may_write && !election_is_contested(sm) &&
+	    (!has_heir || handover_is_refused(heir)))
 		begin_writing(sm);
 }
 
 static void run_standby(struct sm *sm)
 {
 	struct election *election = sm->election;
-	uint32_t port = fabric_find_port(sm->fabric, election->leader_guid);
-	struct peer *leader = port == NO_INDEX ? NULL : peers_find(sm, port);
+	struct peer *leader = peers_find(sm, fabric_find_port(sm->fabric, election->leader_guid));
 
 	if (!leader || leader->foreign || peer_is_lost(sm, leader) || leader->idle_answers >= 2) {
 		election->leader_lost = !leader || leader->failures;
@@ -350,14 +336,14 @@ static void run_standby(struct sm *sm)
 		election_discover(sm);
 		return;
 	}
-	if (leader->heard && leader->info.state == SM_MASTER) {
-		inheritance_expect(sm, election->leader_guid);
-		if (sm->now_us >= election->prod_us)
-			prod(sm, leader);
-		/* A worse manager only makes itself known, once. */
-		if (outranks_us(sm, leader))
-			election->prod_us = NEVER;
-	}
+	/* An operator who sets the pace may want a master's restart to go unnoticed. */
+	if (!peers_have_set_pace(sm) || (!leader->failures && leader->heard_us == sm->now_us))
+		watch_ports(sm, leader);
+	if (!leader->heard || leader->info.state != SM_MASTER)
+		return;
+	enter(sm, SM_STANDBY, explain_leader(sm, leader));
+	if (!outranks_us(sm, leader))
+		handover_prod(sm, leader);
 }
 
 static bool follow_own_port(struct sm *sm)
@@ -414,6 +400,7 @@ void election_run(struct sm *sm)
 	struct election *election = sm->election;
 
 	if (sm->state == SM_NOT_ACTIVE) {
+		handover_bequeath(sm);
 		election->deadline_us = if_ahead(sm, election->stop_us);
 		return;
 	}
@@ -424,26 +411,28 @@ void election_run(struct sm *sm)
 
 	next_us = earliest(next_us, if_ahead(sm, election->prod_us));
 	next_us = earliest(next_us, if_ahead(sm, election->contested_until_us));
-	election->deadline_us = earliest(next_us, if_ahead(sm, election->handover_retry_us));
+	election->deadline_us = earliest(next_us, if_ahead(sm, election->watch_us));
 }
 
 void election_stop(struct sm *sm)
 {
 	struct election *election = sm->election;
-	const struct peer *heir = peers_best(sm, BIT(SM_STANDBY));
-	bool was_master = sm->state == SM_MASTER;
 
 	if (election->stopping)
 		return;
-	if (!heir)
-		heir = peers_best(sm, BIT(SM_DISCOVERING));
 	election->stopping = true;
+	election->needs_heir = sm->state == SM_MASTER;
 	election->stop_us = election->deadline_us = sm->now_us + MS(STOP_MS);
-	election->handover_retry_us = 0;
 	stop_writing(sm);
 	sm->state = SM_NOT_ACTIVE;
-	if (was_master && heir)
-		hand_over(sm, heir);
+	handover_bequeath(sm);
+}
+
+void election_set_priority(struct sm *sm, uint8_t priority)
+{
+	sm->election->priority = priority;
+	handover_prod_soon(sm);
+	election_poll_all(sm);
 }
 
 bool election_is_contested(const struct sm *sm)

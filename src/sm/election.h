@@ -15,9 +15,12 @@ struct election {
 	uint64_t leader_guid; /* whom we stand by for, or were handed mastership by */
 	bool leader_lost;     /* so its silence no longer counts as being busy */
 	bool vacancy;	      /* we stood by for nobody, and must not do so again */
-	bool handing_over, acknowledge, stopping, contested, own_port_down;
-	uint64_t contested_until_us, prod_us, survey_us, deadline_us, stop_us;
-	uint64_t handover_retry_us;
+	bool acknowledge;     /* the former master is owed an ACKNOWLEDGE */
+	bool contested;	      /* a worse manager is master too */
+	bool handing_over, stopping, needs_heir, own_port_down;
+	unsigned prod_gap_ms;
+	uint64_t contested_until_us, prod_us, watch_us, search_us, survey_us, stop_us;
+	uint64_t deadline_us;
 	char *note;
 };
 
@@ -27,6 +30,7 @@ void election_free(struct election *election);
 void election_start(struct sm *sm);
 void election_run(struct sm *sm);
 void election_stop(struct sm *sm);
+void election_set_priority(struct sm *sm, uint8_t priority);
 
 /* A Get or Set of SMInfo from another manager. */
 void election_receive(struct sm *sm, const struct smp *smp, const struct mad_address *source);
@@ -49,3 +53,6 @@ void election_poll_all(struct sm *sm);
 void election_take_over(struct sm *sm, uint64_t from_guid);
 void election_discover(struct sm *sm);
 void election_deactivate(struct sm *sm);
+
+/* A poll described its sender. That is only a hint of where to look, but it needs no trap. */
+void election_heard_from(struct sm *sm, const struct sm_info *sender);

@@ -19,7 +19,7 @@ struct holding {
 
 struct inheritance {
 	bool expected, in_force;
-	uint64_t master_guid;
+	GHashTable *masters; /* the ports of former masters, as a set */
 	GArray *holdings;
 	GHashTable *index;
 };
@@ -36,6 +36,7 @@ struct inheritance *inheritance_new(void)
 	inheritance->holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
 	g_array_set_clear_func(inheritance->holdings, clear_holding);
 	inheritance->index = guid_map_new();
+	inheritance->masters = guid_map_new();
 	return inheritance;
 }
 
@@ -43,13 +44,14 @@ void inheritance_free(struct inheritance *inheritance)
 {
 	g_array_unref(inheritance->holdings);
 	g_hash_table_unref(inheritance->index);
+	g_hash_table_unref(inheritance->masters);
 	g_free(inheritance);
 }
 
 void inheritance_expect(struct sm *sm, uint64_t master_guid)
 {
 	sm->inheritance->expected = true;
-	sm->inheritance->master_guid = master_guid;
+	guid_map_set(sm->inheritance->masters, master_guid, 0);
 }
 
 static struct holding *find(const struct inheritance *inheritance, uint64_t guid)
@@ -105,7 +107,7 @@ static bool fits_policy(const struct sm *sm, const struct holding *holding, stru
 	const struct node_info *node =
 		port == NO_INDEX ? NULL : &fabric_node_of(sm->fabric, port)->info;
 	bool is_full = node && holding->keys->len >= node->partition_cap;
-	bool may_manage = holding->guid == sm->inheritance->master_guid ||
+	bool may_manage = guid_map_get(sm->inheritance->masters, holding->guid) != NO_INDEX ||
 			  (node && port_at(sm, port)->info.capabilities & CAP_IS_SM);
 
 	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
@@ -155,6 +157,7 @@ void inheritance_release(struct sm *sm)
 	inheritance->expected = inheritance->in_force = false;
 	g_array_set_size(inheritance->holdings, 0);
 	g_hash_table_remove_all(inheritance->index);
+	g_hash_table_remove_all(inheritance->masters);
 	findings_close(sm->findings, &policy_differs, NO_INDEX);
 }
 

@@ -11,6 +11,7 @@ enum {
 	SAMPLES = 3,
 	GIVE_UP_AFTER = 3,
 	WEFT_SILENCE_MS = 1500,
+	FAST_POLL_MS = 300,
 	RETRY_MS = 50,
 };
 
@@ -59,8 +60,9 @@ void election_port_seen(struct sm *sm, uint32_t port)
 {
 	struct peer peer = { port, .heard_us = sm->now_us, .due_us = sm->now_us };
 
-	if (!(port_at(sm, port)->info.capabilities & CAP_IS_SM) || port == sm->fabric->own_port ||
-	    sm->config->ignore_other_sm) {
+	/* A dry run may share its port with the master. */
+	if (!(port_at(sm, port)->info.capabilities & CAP_IS_SM) ||
+	    (port == sm->fabric->own_port && !sm->host.dry_run) || sm->config->ignore_other_sm) {
 		election_port_gone(sm, port);
 	} else if (!peers_find(sm, port)) {
 		g_array_append_val(sm->election->peers, peer);
@@ -87,15 +89,15 @@ uint32_t peers_next_activity(uint32_t activity_count)
 	return (activity_count / MARK_SPAN + 1) * MARK_SPAN + WEFT_MARK;
 }
 
-bool peer_is_weft(const struct peer *peer)
+bool peers_have_set_pace(const struct sm *sm)
 {
-	return peer->weft_answers >= 2;
+	return config_is_set(sm->config, "sminfo_polling_timeout") ||
+	       config_is_set(sm->config, "polling_retry_number");
 }
 
 static bool polls_fast(const struct sm *sm, const struct peer *peer)
 {
-	return peer_is_weft(peer) && !config_is_set(sm->config, "sminfo_polling_timeout") &&
-	       !config_is_set(sm->config, "polling_retry_number");
+	return peer->weft_answers >= 2 && !peers_have_set_pace(sm);
 }
 
 bool peer_is_lost(const struct sm *sm, const struct peer *peer)
@@ -116,28 +118,26 @@ static uint64_t poll_interval_us(const struct sm *sm, const struct peer *peer)
 {
 	bool passing = peer->info.state == SM_DISCOVERING || peer->info.state == SM_MASTER;
 
-	if (peer->foreign || sm->host.dry_run)
-		return NEVER;
 	if (!is_leader(sm, peer)) {
 		if (peer->failures)
 			return peer->failures < GIVE_UP_AFTER ? MS(RETRY_MS) : NEVER;
-		return sm->state != SM_STANDBY && passing ? MS(PEER_FAST_POLL_MS) : NEVER;
+		return passing && !peer->foreign && sm->state != SM_STANDBY && !sm->host.dry_run
+			       ? MS(FAST_POLL_MS)
+			       : NEVER;
 	}
 	if (polls_fast(sm, peer) ||
 	    (!peer->failures && (peer->answers < SAMPLES || peer->info.state != SM_MASTER)))
-		return MS(PEER_FAST_POLL_MS);
+		return MS(FAST_POLL_MS);
 	return MS(MAX(sm->config->sminfo_polling_timeout, 1));
 }
 
-static void end_poll(struct sm *sm, struct peer *peer)
+static void end_poll(struct sm *sm, struct peer *peer, const struct step *step)
 {
-	uint64_t interval_us = sm->host.dry_run && peer->failures && peer->failures < GIVE_UP_AFTER
-				       ? MS(RETRY_MS)
-				       : poll_interval_us(sm, peer);
+	uint64_t interval_us = poll_interval_us(sm, peer);
 
 	peer->asking = false;
 	if (interval_us != NEVER)
-		peer->due_us = earliest(peer->due_us, sm->now_us + interval_us);
+		peer->due_us = earliest(peer->due_us, step->started_us + interval_us);
 	publish(sm);
 }
 
@@ -172,7 +172,7 @@ static bool record_poll(struct sm *sm, const struct step *step, const uint8_t *d
 			       fabric_port_label(sm->fabric, peer->port).text);
 	else
 		findings_close(sm->findings, &foreign_manager, peer->port);
-	end_poll(sm, peer);
+	end_poll(sm, peer, step);
 	return true;
 }
 
@@ -190,37 +190,56 @@ static bool excuse_poll(struct sm *sm, const struct step *step, enum smp_outcome
 		if (peer->timed_out)
 			paths_suspect(sm, step->port);
 	}
-	end_poll(sm, peer);
+	end_poll(sm, peer, step);
 	return true;
+}
+
+/* A Get's payload is free, so it tells a Weft master who asks. */
+static void send_poll(struct sm *sm, struct peer *peer)
+{
+	static const struct step_kind kind = { MAD_GET, ATTR_SM_INFO, record_poll,
+					       .excuse = excuse_poll };
+	struct step step = { &kind, peer->port, .in_background = true };
+	struct sm_info own = election_own_info(sm);
+
+	own.sm_key = 0;
+	if (!sm->host.dry_run)
+		sm_info_encode(&own, step.request.data);
+	peer->asking = true;
+	peer->due_us = NEVER;
+	step_send(sm, &step);
 }
 
 uint64_t peers_run(struct sm *sm)
 {
-	static const struct step_kind poll = { MAD_GET, ATTR_SM_INFO, record_poll,
-					       .excuse = excuse_poll };
 	uint64_t next_us = NEVER;
 
 	for (unsigned i = 0; i < sm->election->peers->len; i++) {
 		struct peer *peer = peer_at(sm, i);
 
-		if (!peer->asking && peer->due_us <= sm->now_us) {
-			peer->asking = true;
-			peer->due_us = NEVER;
-			step_send(sm, &(struct step){ &poll, peer->port, .in_background = true });
-		}
+		if (!peer->asking && peer->due_us <= sm->now_us)
+			send_poll(sm, peer);
 		if (!peer->asking)
 			next_us = earliest(next_us, peer->due_us);
+		if (peer->offer_us > sm->now_us)
+			next_us = earliest(next_us, peer->offer_us);
 	}
 	return next_us;
 }
 
 bool peers_are_known(const struct sm *sm)
 {
-	for (unsigned i = 0; i < sm->election->peers->len; i++)
-		if (!peer_at(sm, i)->heard && peer_at(sm, i)->failures < GIVE_UP_AFTER &&
-		    !(sm->election->leader_lost &&
-		      port_at(sm, peer_at(sm, i)->port)->guid == sm->election->leader_guid))
+	const struct election *election = sm->election;
+
+	for (unsigned i = 0; i < election->peers->len; i++) {
+		const struct peer *peer = peer_at(sm, i);
+		/* It may have been only our route to the former master that failed. */
+		bool was_lost = election->leader_lost &&
+				port_at(sm, peer->port)->guid == election->leader_guid;
+
+		if (!peer->heard && peer->failures < (was_lost ? 1 : GIVE_UP_AFTER))
 			return false;
+	}
 	return true;
 }
 

@@ -4,8 +4,6 @@
 #include "sm/step.h"
 #include "wire/attributes.h"
 
-enum { PEER_FAST_POLL_MS = 300 };
-
 struct peer {
 	uint32_t port;
 	struct sm_info info; /* valid if `heard` */
@@ -15,13 +13,15 @@ struct peer {
 	unsigned answers, failures; /* failures since the last answer */
 	unsigned weft_answers;	    /* in a row, that bore Weft's mark */
 	unsigned idle_answers;	    /* in a row, as neither master nor discovering */
-	uint64_t heard_us, due_us;
+	unsigned refusals;	    /* offers of mastership in a row that it did not take */
+	bool took_over;		    /* it took one */
+	uint64_t heard_us, due_us, offer_us;
 };
 
 /* Valid until a port comes or goes. */
 struct peer *peers_find(const struct sm *sm, uint32_t port);
 
-/* Sends the polls that are due; returns when the next is. */
+/* Sends the polls that are due; returns when the next poll or offer is. */
 uint64_t peers_run(struct sm *sm);
 
 /* Whether each peer has answered or has been given up on. */
@@ -33,7 +33,8 @@ struct peer *peers_best(const struct sm *sm, unsigned states);
 /* Higher priority wins, then lower GUID. */
 bool sm_info_outranks(const struct sm_info *a, const struct sm_info *b);
 
-bool peer_is_weft(const struct peer *peer);
+/* Whether the operator set either polling key. */
+bool peers_have_set_pace(const struct sm *sm);
 
 /* Whether a manager that we stand by for has been silent too long. */
 bool peer_is_lost(const struct sm *sm, const struct peer *peer);

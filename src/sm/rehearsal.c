@@ -1,237 +1,153 @@
 #include "sm/rehearsal.h"
 
-#include "routing/rating.h"
 #include "sm/core.h"
-#include "sm/election.h"
-#include "sm/peers.h"
 
-enum { EXAMPLES = 5 };
+enum { EXAMPLES = 3 };
 
-/* Sets that have the same effect, with the first few ports that would get one. */
-struct tally {
-	char *effect;
-	unsigned count;
-	GString *examples;
-	uint32_t last_port;
-	unsigned example_count;
-};
-
-struct rehearsal {
-	GPtrArray *tallies;
-	GPtrArray *ratings; /* lines */
-	bool started, rating;
-};
-
-struct rating_job {
-	struct job job;
-	struct rehearsal *rehearsal;
-	struct routes *installed;
-	struct routing_settings *settings;
-	unsigned threads;
-	GPtrArray *lines;
-};
-
-static void free_tally(gpointer item)
+static void clear_effect(gpointer item)
 {
-	struct tally *tally = item;
+	struct effect *effect = item;
 
-	g_free(tally->effect);
-	g_string_free(tally->examples, TRUE);
-	g_free(tally);
+	g_hash_table_unref(effect->ports);
+	g_string_free(effect->examples, TRUE);
 }
 
 struct rehearsal *rehearsal_new(void)
 {
 	struct rehearsal *rehearsal = g_new0(struct rehearsal, 1);
 
-	rehearsal->tallies = g_ptr_array_new_with_free_func(free_tally);
+	rehearsal->effects = g_array_new(FALSE, FALSE, sizeof(struct effect));
+	g_array_set_clear_func(rehearsal->effects, clear_effect);
+	rehearsal->shadows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	rehearsal->ratings = g_ptr_array_new_with_free_func(g_free);
 	return rehearsal;
 }
 
 void rehearsal_free(struct rehearsal *rehearsal)
 {
-	g_ptr_array_unref(rehearsal->tallies);
+	g_array_unref(rehearsal->effects);
+	g_hash_table_unref(rehearsal->shadows);
 	g_ptr_array_unref(rehearsal->ratings);
+	g_free(rehearsal->role);
 	g_free(rehearsal);
 }
 
-static void count(struct sm *sm, uint32_t port, const char *attribute, const char *detail)
+const struct effect *rehearsal_effect(const struct rehearsal *rehearsal, uint16_t attribute,
+				      const char *field)
 {
-	g_autofree char *effect = g_strdup_printf("%s%s%s", attribute, *detail ? " " : "", detail);
-	GPtrArray *tallies = sm->rehearsal->tallies;
-	struct tally *tally = NULL;
+	for (unsigned i = 0; i < rehearsal->effects->len; i++) {
+		const struct effect *effect = &g_array_index(rehearsal->effects, struct effect, i);
 
-	for (unsigned i = 0; i < tallies->len && !tally; i++)
-		if (strcmp(((struct tally *)tallies->pdata[i])->effect, effect) == 0)
-			tally = tallies->pdata[i];
-	if (!tally) {
-		tally = g_new(struct tally, 1);
-		*tally =
-			(struct tally){ g_steal_pointer(&effect), 0, g_string_new(NULL), NO_INDEX };
-		g_ptr_array_add(tallies, tally);
+		if (effect->attribute == attribute && g_strcmp0(effect->field, field) == 0)
+			return effect;
 	}
-	tally->count++;
-	if (port == tally->last_port || tally->example_count > EXAMPLES)
+	return NULL;
+}
+
+static void count(struct sm *sm, const struct step *step, const char *field, const char *detail)
+{
+	uint16_t attribute = step->kind->attribute;
+
+	if (!rehearsal_effect(sm->rehearsal, attribute, field)) {
+		struct effect added = { attribute, field, 0, g_hash_table_new(NULL, NULL),
+					g_string_new(NULL) };
+
+		g_array_append_val(sm->rehearsal->effects, added);
+	}
+
+	struct effect *effect = (struct effect *)rehearsal_effect(sm->rehearsal, attribute, field);
+	unsigned shown = g_hash_table_size(effect->ports);
+
+	effect->writes++;
+	if (!g_hash_table_add(effect->ports, GUINT_TO_POINTER(step->port)) || shown > EXAMPLES)
 		return;
-	tally->last_port = port;
-	g_string_append_printf(tally->examples, "%s%s", tally->example_count ? ", " : "",
-			       tally->example_count == EXAMPLES
-				       ? "and more"
-				       : fabric_port_label(sm->fabric, port).text);
-	tally->example_count++;
+	if (shown == EXAMPLES)
+		g_string_append(effect->examples, ", ...");
+	else
+		g_string_append_printf(effect->examples, "%s%s%s", shown ? ", " : "",
+				       fabric_port_label(sm->fabric, step->port).text, detail);
+}
+
+static void count_fields(struct sm *sm, const struct step *step, const struct layout *layout,
+			 const uint8_t *before, const uint8_t *after)
+{
+	for (size_t i = 0; i < layout->field_count; i++) {
+		const struct field *field = &layout->fields[i];
+		uint64_t old = wire_get(before, field->bit_offset, field->bit_width);
+		uint64_t new = wire_get(after, field->bit_offset, field->bit_width);
+		char detail[64] = "";
+
+		if (old == new)
+			continue;
+		/* The wide ones are the M_Key, which is secret, and the prefix. */
+		if (field->bit_width > 1 && field->bit_width < 64 &&
+		    strcmp(field->name, "state") != 0)
+			g_snprintf(detail, sizeof(detail), " from %" PRIu64 " to %" PRIu64, old,
+				   new);
+		count(sm, step, field->name, detail);
+	}
 }
 
 /* In these fields a Set's 0 means "no change". */
-static void pretend_port(struct sm *sm, uint32_t port, uint8_t *reply)
+static void obey_port_set(const struct port_info *held, struct port_info *info)
 {
-	const struct port_info *held = &port_at(sm, port)->info;
+#define KEEP(member) info->member = info->member ? info->member : held->member
+	KEEP(state);
+	KEEP(phys_state);
+	KEEP(link_down_default);
+	KEEP(width_enabled);
+	KEEP(speed_enabled);
+	KEEP(ext_speed_enabled);
+	KEEP(ext2_speed_enabled);
+	KEEP(operational_vls);
+}
+
+static void pretend_port(struct sm *sm, const struct step *step, uint8_t *reply)
+{
+	const struct port_info *held = &port_at(sm, step->port)->info;
 	uint8_t before[SMP_DATA_SIZE] = { 0 };
 	struct port_info info;
 
 	port_info_decode(&info, reply);
-	info.state = info.state ? info.state : held->state;
-	info.phys_state = held->phys_state;
-	info.link_down_default =
-		info.link_down_default ? info.link_down_default : held->link_down_default;
-	info.width_enabled = info.width_enabled ? info.width_enabled : held->width_enabled;
-	info.speed_enabled = info.speed_enabled ? info.speed_enabled : held->speed_enabled;
-	info.ext_speed_enabled =
-		info.ext_speed_enabled ? info.ext_speed_enabled : held->ext_speed_enabled;
-	info.ext2_speed_enabled = held->ext2_speed_enabled;
+	obey_port_set(held, &info);
+	if (info.state == LINK_DOWN) {
+		count(sm, step, "reset", "");
+		info.state = LINK_INIT;
+	}
 	port_info_encode(&info, reply);
 	port_info_encode(held, before);
-	for (size_t i = 0; i < port_info_layout.field_count; i++) {
-		const struct field *field = &port_info_layout.fields[i];
-
-		if (wire_get(before, field->bit_offset, field->bit_width) !=
-		    wire_get(reply, field->bit_offset, field->bit_width))
-			count(sm, port, "PortInfo", field->name);
-	}
+	count_fields(sm, step, &port_info_layout, before, reply);
 }
 
-void rehearsal_pretend(struct sm *sm, const struct step *step, uint8_t *reply)
+static void pretend_switch(struct sm *sm, const struct step *step, const uint8_t *reply)
 {
+	uint8_t before[SMP_DATA_SIZE] = { 0 };
+
+	switch_info_encode(switch_info_at(sm, port_at(sm, step->port)->node), before);
+	count_fields(sm, step, &switch_info_layout, before, reply);
+}
+
+bool rehearsal_answer(struct sm *sm, const struct step *step, uint8_t *reply)
+{
+	uint16_t attribute = step->kind->attribute;
+	bool shadowed = attribute == ATTR_PORT_INFO || attribute == ATTR_SWITCH_INFO;
+	gpointer key = GSIZE_TO_POINTER((gsize)step->port << 16 | attribute);
+
+	if (step->kind->method == MAD_GET) {
+		const uint8_t *shadow = g_hash_table_lookup(sm->rehearsal->shadows, key);
+
+		if (shadow)
+			memcpy(reply, shadow, SMP_DATA_SIZE);
+		return shadow;
+	}
 	memcpy(reply, step->request.data, SMP_DATA_SIZE);
-	if (step->kind->attribute == ATTR_PORT_INFO)
-		pretend_port(sm, step->port, reply);
+	if (attribute == ATTR_PORT_INFO)
+		pretend_port(sm, step, reply);
+	else if (attribute == ATTR_SWITCH_INFO)
+		pretend_switch(sm, step, reply);
 	else
-		count(sm, step->port, smp_attribute_name(step->kind->attribute), "");
-}
-
-static void rate(const char *title, const struct routes *routes, struct rating_job *job)
-{
-	struct rating rating;
-
-	rating_measure(routes, job->threads, &rating);
-	g_ptr_array_add(
-		job->lines,
-		g_strdup_printf("%s: %" PRIu64 " unreachable pairs, %s, bandwidth %.3f", title,
-				rating.unreachable_pairs,
-				rating.verdict.credit_loop ? "a credit loop" : "no credit loop",
-				rating.bandwidth));
-	rating_clear(&rating);
-}
-
-static void run_rating(struct job *base)
-{
-	struct rating_job *job = (struct rating_job *)base;
-	struct lft_set blank = lft_set_new(job->installed->lfts.count);
-	struct routing_request request = { job->installed->graph, job->settings, NULL, &blank, true,
-					   job->threads };
-	struct routing_result fresh = { 0 };
-
-	rate("Installed routes, taken as one lane", job->installed, job);
-	routing_run(&request, &fresh);
-	if (fresh.routes) {
-		g_autofree char *title =
-			g_strdup_printf("Weft's own routes (%s)", fresh.routes->engine);
-
-		rate(title, fresh.routes, job);
-	}
-	routing_result_clear(&fresh);
-	lft_set_clear(&blank);
-}
-
-static void finish_rating(struct job *base)
-{
-	struct rating_job *job = (struct rating_job *)base;
-
-	g_ptr_array_extend_and_steal(job->rehearsal->ratings, g_steal_pointer(&job->lines));
-	job->rehearsal->rating = false;
-}
-
-static void free_rating(struct job *base)
-{
-	struct rating_job *job = (struct rating_job *)base;
-
-	routes_unref(job->installed);
-	routing_settings_unref(job->settings);
-	g_clear_pointer(&job->lines, g_ptr_array_unref);
-	g_free(job);
-}
-
-void rehearsal_rate(struct sm *sm, const struct routing_request *request)
-{
-	if (sm->rehearsal->started)
-		return;
-
-	struct rating_job *job = g_new(struct rating_job, 1);
-
-	*job = (struct rating_job){ { run_rating, finish_rating, free_rating },
-				    sm->rehearsal,
-				    routes_new(request->graph),
-				    routing_settings_ref(request->settings),
-				    request->threads,
-				    g_ptr_array_new_with_free_func(g_free) };
-	for (uint32_t sw = 0; sw < request->installed->count; sw++)
-		job->installed->lfts.rows[sw] = lft_row_ref(request->installed->rows[sw]);
-	sm->rehearsal->started = sm->rehearsal->rating = true;
-	sm->host.jobs->submit(sm->host.jobs, JOB_COMPUTE, &job->job);
-}
-
-bool rehearsal_is_rating(const struct sm *sm)
-{
-	return sm->rehearsal && sm->rehearsal->rating;
-}
-
-static char *describe_master(const struct sm *sm)
-{
-	const struct peer *master = peers_best(sm, BIT(SM_MASTER));
-	struct sm_info own = election_own_info(sm);
-
-	if (!master)
-		return g_strdup("No master answers, so Weft would become master.");
-	return g_strdup_printf(
-		"The master is on %s with priority %u, so with priority %u Weft would %s.",
-		fabric_port_label(sm->fabric, master->port).text, master->info.priority,
-		own.priority, sm_info_outranks(&own, &master->info) ? "take over" : "stand by");
-}
-
-GPtrArray *sm_dry_run_report(const struct sm *sm)
-{
-	const struct rehearsal *rehearsal = sm->rehearsal;
-	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) findings = findings_list(sm->findings);
-
-	g_ptr_array_add(lines, describe_master(sm));
-	g_ptr_array_add(lines,
-			g_strdup(rehearsal->tallies->len ? "As master it would write:"
-							 : "As master it would change nothing."));
-	for (unsigned i = 0; i < rehearsal->tallies->len; i++) {
-		const struct tally *tally = rehearsal->tallies->pdata[i];
-
-		g_ptr_array_add(lines, g_strdup_printf("%8u x %s: %s", tally->count, tally->effect,
-						       tally->examples->str));
-	}
-	for (unsigned i = 0; i < rehearsal->ratings->len; i++)
-		g_ptr_array_add(lines, g_strdup(rehearsal->ratings->pdata[i]));
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
-
-		g_ptr_array_add(lines,
-				g_strdup_printf("%s: %s", severity_name(finding->kind->severity),
-						finding->text));
-	}
-	return lines;
+		count(sm, step, NULL, "");
+	if (shadowed)
+		g_hash_table_insert(sm->rehearsal->shadows, key, g_memdup2(reply, SMP_DATA_SIZE));
+	return true;
 }

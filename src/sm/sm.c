@@ -315,9 +315,7 @@ uint64_t sm_release(struct sm *sm, uint32_t port)
 
 void sm_set_priority(struct sm *sm, uint8_t priority)
 {
-	sm->election->priority = priority;
-	sm->election->prod_us = sm->now_us;
-	election_poll_all(sm);
+	election_set_priority(sm, priority);
 }
 
 void sm_enable_checks(struct sm *sm, bool enabled)

@@ -28,9 +28,7 @@ static bool may_obey(const struct sm *sm, uint32_t control, const struct sm_info
 
 static void obey(struct sm *sm, uint32_t control, const struct sm_info *sender)
 {
-	if (control == SM_HANDOVER && sm->state == SM_MASTER)
-		election_poll_all(sm);
-	else if (control == SM_HANDOVER)
+	if (control == SM_HANDOVER)
 		election_take_over(sm, sender->guid);
 	else if (control == SM_DISABLE)
 		election_deactivate(sm);
@@ -39,15 +37,18 @@ static void obey(struct sm *sm, uint32_t control, const struct sm_info *sender)
 		election_discover(sm);
 }
 
-/* As the port holds it, or as configured before the port has been read. */
+/* As the port holds it; as configured if the port has not been read, or hid its key. */
 static struct port_info own_protection(const struct sm *sm)
 {
 	uint32_t own = sm->fabric->own_port;
+	struct port_info info = { .m_key_protection = sm->config->m_key_protection_level };
+	bool known = own != NO_INDEX && port_at(sm, own)->known;
 
-	if (own != NO_INDEX && port_at(sm, own)->known)
-		return port_at(sm, own)->info;
-	return (struct port_info){ .m_key = sm->config->m_key,
-				   .m_key_protection = sm->config->m_key_protection_level };
+	if (known)
+		info = port_at(sm, own)->info;
+	if (!known || (!info.m_key && info.m_key_protection == PROTECTION_HIDES_KEY))
+		info.m_key = sm->config->m_key;
+	return info;
 }
 
 void election_receive(struct sm *sm, const struct smp *smp, const struct mad_address *source)
@@ -74,6 +75,8 @@ void election_receive(struct sm *sm, const struct smp *smp, const struct mad_add
 		obey(sm, smp->modifier, &sender);
 	else if (smp->method == MAD_SET)
 		reply.status |= MAD_STATUS_BAD_VALUE;
+	else
+		election_heard_from(sm, &sender);
 	sm->election->activity_count = peers_next_activity(sm->election->activity_count);
 
 	struct sm_info info = election_own_info(sm);

@@ -144,6 +144,8 @@ static void launch(struct sm *sm, struct step *step)
 
 void step_send(struct sm *sm, struct step *step)
 {
+	uint8_t reply[SMP_DATA_SIZE];
+
 	step->request.method = step->kind->method;
 	step->request.attribute = step->kind->attribute;
 	step->started_us = sm->now_us;
@@ -151,11 +153,9 @@ void step_send(struct sm *sm, struct step *step)
 	if (!paths_route(sm, step->port, step->kind->goes_beyond, &step->request.route)) {
 		walker_step_ended(sm, step);
 		fail(sm, step, SMP_BAD_STATUS, "has no directed route of at most 63 hops");
-	} else if (sm->host.dry_run && step->kind->method == MAD_SET) {
-		uint8_t reply[SMP_DATA_SIZE];
-
+	} else if (sm->host.dry_run && rehearsal_answer(sm, step, reply)) {
+		m_keys_choose(sm, step);
 		walker_step_ended(sm, step);
-		rehearsal_pretend(sm, step, reply);
 		record(sm, step, reply);
 	} else {
 		m_keys_choose(sm, step);
