@@ -172,7 +172,8 @@ void manager_start(struct manager *manager)
 	GError *error = NULL;
 
 	INVARIANT(!manager->sm);
-	manager->client = sim_attach_manager(sim, manager->port, receive, manager);
+	manager->client = (manager->host.dry_run ? sim_attach : sim_attach_manager)(
+		sim, manager->port, receive, manager);
 	INVARIANT(manager->client);
 	manager->host.transport = sim_transport(manager->client);
 	manager->stamped_log.mask = manager->log.log.mask;
