@@ -88,6 +88,17 @@ static bool may_stay(const struct sa *sa, const struct group *group, uint32_t po
 			    group->record.pkey);
 }
 
+/* IPoIB cannot create its broadcast group, so one that came with inherited keys has to stay. */
+static bool is_inherited(const struct sa *sa, const struct group *group)
+{
+	static const uint8_t ipv4[] = { 0x40, 0x1b };
+	static const uint8_t broadcast[] = { 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff };
+	const uint8_t *mgid = group->record.mgid;
+
+	return sa->view->keys_inherited && memcmp(mgid + 2, ipv4, sizeof(ipv4)) == 0 &&
+	       memcmp(mgid + GID_SIZE - sizeof(broadcast), broadcast, sizeof(broadcast)) == 0;
+}
+
 /* Leaves the group itself, even without members. */
 static void expel_outsiders(struct sa *sa, struct group *group)
 {
@@ -99,7 +110,7 @@ static void expel_outsiders(struct sa *sa, struct group *group)
 		if (!may_stay(sa, group, member->port))
 			groups_remove_member(sa, member);
 	}
-	group->predefined = false;
+	group->predefined = is_inherited(sa, group);
 }
 
 void groups_follow_policy(struct sa *sa)

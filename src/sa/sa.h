@@ -18,8 +18,9 @@ struct sa_view {
 	const struct settings *settings;
 	const struct routes *routes; /* installed; NULL before the first */
 	struct sm_info self;
-	uint16_t mlid_top; /* the highest MLID that every switch can forward */
-	bool serving;	   /* master, with the subnet configured; otherwise the SA is silent */
+	uint16_t mlid_top;   /* the highest MLID that every switch can forward */
+	bool keys_inherited; /* the P_Keys in force are a former master's, not the policy's */
+	bool serving;	     /* master, with the subnet configured; otherwise the SA is silent */
 };
 
 struct sa;

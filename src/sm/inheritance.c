@@ -18,7 +18,7 @@ struct holding {
 };
 
 struct inheritance {
-	bool expected, in_force;
+	bool expected;
 	GHashTable *masters; /* the ports of former masters, as a set */
 	GArray *holdings;
 	GHashTable *index;
@@ -154,7 +154,7 @@ void inheritance_release(struct sm *sm)
 {
 	struct inheritance *inheritance = sm->inheritance;
 
-	inheritance->expected = inheritance->in_force = false;
+	inheritance->expected = sm->sa_view.keys_inherited = false;
 	g_array_set_size(inheritance->holdings, 0);
 	g_hash_table_remove_all(inheritance->index);
 	g_hash_table_remove_all(inheritance->masters);
@@ -178,8 +178,8 @@ void inheritance_settle(struct sm *sm)
 			inheritance_note(sm, end->guid, end->pkeys, end->pkey_count, true);
 	}
 	sm->inheritance->expected = false;
-	sm->inheritance->in_force = inheritance_compare(sm);
-	if (!sm->inheritance->in_force)
+	sm->sa_view.keys_inherited = inheritance_compare(sm);
+	if (!sm->sa_view.keys_inherited)
 		inheritance_release(sm);
 }
 
@@ -192,7 +192,7 @@ void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set)
 
 	pkeys_granted(sm->settings, end->guid, fabric_node_of(sm->fabric, port)->info.type, is_sm,
 		      set);
-	if (!sm->inheritance->in_force)
+	if (!sm->sa_view.keys_inherited)
 		return;
 	/* A port that the former master never saw may talk to the manager and to nobody else. */
 	set->index0 = 0;

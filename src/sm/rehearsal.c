@@ -2,7 +2,7 @@
 
 #include "sm/core.h"
 
-enum { EXAMPLES = 3 };
+enum { EXAMPLES = 2 };
 
 static void clear_effect(gpointer item)
 {

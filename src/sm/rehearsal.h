@@ -21,6 +21,7 @@ struct rehearsal {
 	GArray *effects;     /* struct effect, in the order in which they would begin */
 	GHashTable *shadows; /* the PortInfo and SwitchInfo that were pretended, by port */
 	GPtrArray *ratings;  /* lines */
+	uint64_t patience_us;
 	bool rated, rating;
 };
 
@@ -42,4 +43,6 @@ const struct effect *rehearsal_effect(const struct rehearsal *rehearsal, uint16_
 
 /* Starts a job that rates the installed routes beside fresh ones. Only the first call counts. */
 void rehearsal_rate(struct sm *sm, const struct routing_request *request);
-bool rehearsal_is_rating(const struct sm *sm);
+
+/* Whether the report would lack the rating, or the finding about a device that fails. */
+bool rehearsal_is_busy(const struct sm *sm);

@@ -3,6 +3,9 @@
 #include "sm/core.h"
 #include "sm/election.h"
 #include "sm/rehearsal.h"
+#include "sm/trouble.h"
+
+enum { PATIENCE_S = 6 };
 
 struct rating_job {
 	struct job job;
@@ -36,6 +39,7 @@ void rehearsal_begin(struct sm *sm, const struct peer *leader)
 	struct sm_info own = election_own_info(sm);
 	const char *outcome = "stand by";
 
+	sm->rehearsal->patience_us = sm->now_us + SECONDS(PATIENCE_S);
 	if (!leader) {
 		sm->rehearsal->role =
 			g_strdup(sm->config->ignore_other_sm
@@ -141,9 +145,23 @@ void rehearsal_rate(struct sm *sm, const struct routing_request *request)
 	sm->host.jobs->submit(sm->host.jobs, JOB_COMPUTE, &job->job);
 }
 
-bool rehearsal_is_rating(const struct sm *sm)
+/* Whether some link's probes have failed, but not yet often enough for a finding. */
+static bool has_open_verdict(const struct sm *sm)
 {
-	return sm->rehearsal && sm->rehearsal->rating;
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
+		const struct probe_state *probe = &sm->ports[port].probe;
+
+		if (probe->strikes && !probe->mute && !probe->duplicate)
+			return true;
+	}
+	return false;
+}
+
+bool rehearsal_is_busy(const struct sm *sm)
+{
+	return sm->rehearsal &&
+	       (sm->rehearsal->rating || (sm->now_us < sm->rehearsal->patience_us &&
+					  (has_open_verdict(sm) || troubles_are_open(sm))));
 }
 
 static char *describe(const char *title, const struct effect *effect)

@@ -346,7 +346,7 @@ static bool is_settled(const struct sm *sm)
 		return probes_are_failing(sm) && sm->now_us >= sm->patience_us;
 	return (sm->may_write || sm->state == SM_STANDBY) && discovery_is_complete(sm) &&
 	       !pass_is_pending(sm) && !multicast_is_busy(sm) && congestion_is_settled(sm) &&
-	       !sm->store->jobs && !election->handing_over && !rehearsal_is_rating(sm);
+	       !sm->store->jobs && !election->handing_over && !rehearsal_is_busy(sm);
 }
 
 struct sm_status sm_status(const struct sm *sm)

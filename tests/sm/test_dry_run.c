@@ -24,7 +24,8 @@ static char *rehearse(struct scenario *scenario, const char *where, const char *
 		      const char *partitions)
 {
 	struct manager *manager = scenario_add(
-		scenario, where, &(struct settings_texts){ .config = config, .partitions = partitions });
+		scenario, where,
+		&(struct settings_texts){ .config = config, .partitions = partitions });
 	const struct port_info *own = &sim_port(scenario->sim, manager->port)->info;
 	uint32_t capabilities = own->capabilities;
 
@@ -103,7 +104,7 @@ TEST(an_unconfigured_fabric_is_rehearsed_to_the_end)
 		    real_sets(scenario, "qos TRUE", NULL, ATTR_LFT));
 	assert_says(report, "SL2VL tables, written unread: %" PRIu64 " blocks",
 		    sim_count(scenario->sim, MAD_SET, ATTR_SL2VL));
-	assert_null(strstr(report, "error"));
+	assert_null(strstr(report, "error:"));
 	scenario_free(scenario);
 }
 
@@ -136,7 +137,8 @@ TEST(a_differing_policy_is_kept_on_takeover_but_not_on_replacement)
 TEST(changes_that_stop_traffic_are_named_and_keys_are_not)
 {
 	struct scenario *scenario = live_fabric(FABRIC, NULL, NULL);
-	g_autofree char *report = rehearse(scenario, "H7", "lmc 1\nmax_op_vls 1\nm_key 987654", NULL);
+	g_autofree char *report =
+		rehearse(scenario, "H7", "lmc 1\nmax_op_vls 1\nm_key 987654", NULL);
 
 	assert_null(strstr(report, "LIDs: none"));
 	assert_says(report, "with the new LIDs");

@@ -33,7 +33,8 @@ static int ask_h0(struct scenario *scenario, enum sm_control control, uint64_t m
 	probe_attach(&probe, scenario->sim, "H1");
 	probe.m_key = m_key;
 
-	struct smp smp = probe_smp(&probe, "\1\1", control ? MAD_SET : MAD_GET, ATTR_SM_INFO, control);
+	struct smp smp =
+		probe_smp(&probe, "\1\1", control ? MAD_SET : MAD_GET, ATTR_SM_INFO, control);
 
 	sm_info_encode(info, smp.data);
 	smp_encode(&smp, mad);
@@ -69,7 +70,8 @@ TEST(priority_wins_and_then_the_lower_guid)
 		struct scenario *scenario = scenario_new(FABRIC);
 		struct manager *high_guid = scenario_start(scenario, "H5", configs[i], NULL);
 		struct manager *low_guid = scenario_start(scenario, "H0", NULL, NULL);
-		struct manager *winner = i ? high_guid : low_guid, *loser = i ? low_guid : high_guid;
+		struct manager *winner = i ? high_guid : low_guid,
+			       *loser = i ? low_guid : high_guid;
 
 		assert_rules(winner);
 		assert_int_equal(sm_status(loser->sm).counters.sets, 0);
@@ -152,7 +154,8 @@ TEST(sminfo_is_guarded_by_the_ports_m_key)
 		struct scenario *scenario = manager->scenario;
 		struct sm_info info = { 0 }, sender = { .sm_key = 1, .state = SM_MASTER };
 
-		assert_int_equal(ask_h0(scenario, 0, 0x78, &info), level == 2 ? PROBE_TIMED_OUT : 0);
+		assert_int_equal(ask_h0(scenario, 0, 0x78, &info),
+				 level == 2 ? PROBE_TIMED_OUT : 0);
 		assert_int_equal(info.sm_key, level == 0);
 		assert_int_equal(ask_h0(scenario, SM_HANDOVER, 0x78, &sender), PROBE_TIMED_OUT);
 		assert_int_equal(ask_h0(scenario, 0, 0x77, &info), 0);
@@ -223,7 +226,8 @@ TEST(a_control_needs_the_sm_key_a_master_and_a_known_modifier)
 				     { .sm_key = 1, .state = SM_STANDBY } };
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(senders); i++)
-		assert_int_equal(ask_h0(scenario, SM_DISABLE, 0, &senders[i]), MAD_STATUS_BAD_VALUE);
+		assert_int_equal(ask_h0(scenario, SM_DISABLE, 0, &senders[i]),
+				 MAD_STATUS_BAD_VALUE);
 	assert_int_equal(tell_h0(scenario, SM_DISCOVER + 1), MAD_STATUS_BAD_VALUE);
 	assert_int_equal(rival_state(standby), SM_STANDBY);
 	scenario_free(scenario);
@@ -255,7 +259,8 @@ TEST(honor_guid2lid_file_reads_the_file_on_leaving_standby)
 		uint16_t live = host->info.lid;
 		g_autofree char *text = g_strdup_printf(GUID_FORMAT " 0x0063 0x0063\n", host->guid);
 
-		standby->host.storage->write(standby->host.storage, GUID2LID_FILE, text, false, NULL);
+		standby->host.storage->write(standby->host.storage, GUID2LID_FILE, text, false,
+					     NULL);
 		manager_stop(master);
 		assert_rules(standby);
 		assert_int_equal(host->info.lid, honor ? 0x63 : live);
@@ -283,7 +288,8 @@ static void merge(const char *left_config, const char *right_config, bool left_w
 
 	scenario_run_for(scenario, SECONDS(4));
 	assert_true(sm_status(left->sm).subnet_up && sm_status(right->sm).subnet_up);
-	assert_int_equal(rivals_port(scenario, "H1")->info.lid, rivals_port(scenario, "H5")->info.lid);
+	assert_int_equal(rivals_port(scenario, "H1")->info.lid,
+			 rivals_port(scenario, "H5")->info.lid);
 
 	uint16_t lid = kept->info.lid;
 
@@ -439,7 +445,8 @@ static void end_master(struct manager *master, enum ending ending)
 	else
 		manager_kill(master);
 	if (ending == POWER_LOSS)
-		sim_unplug(master->scenario->sim, sim_port(master->scenario->sim, master->port)->node);
+		sim_unplug(master->scenario->sim,
+			   sim_port(master->scenario->sim, master->port)->node);
 }
 
 TEST(a_standby_is_master_within_three_seconds_however_and_whenever_weft_dies)
@@ -511,7 +518,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(priority_wins_and_then_the_lower_guid),
 		cmocka_unit_test(a_standby_names_a_master_that_runs_on_a_switch),
-		cmocka_unit_test(a_better_manager_takes_over_and_moves_nothing_even_if_traps_are_lost),
+		cmocka_unit_test(
+			a_better_manager_takes_over_and_moves_nothing_even_if_traps_are_lost),
 		cmocka_unit_test(a_new_priority_moves_mastership_either_way),
 		cmocka_unit_test(managers_with_different_sm_keys_ignore_each_other_and_say_so),
 		cmocka_unit_test(sminfo_is_guarded_by_the_ports_m_key),
@@ -525,8 +533,10 @@ int main(void)
 		cmocka_unit_test(managers_that_start_at_any_distance_end_with_the_better_as_master),
 		cmocka_unit_test(of_three_managers_the_best_that_is_left_rules),
 		cmocka_unit_test(a_clean_stop_hands_over_within_a_second_and_skips_a_dead_heir),
-		cmocka_unit_test(a_better_standby_that_never_takes_over_does_not_keep_the_subnet_down),
-		cmocka_unit_test(a_standby_is_master_within_three_seconds_however_and_whenever_weft_dies),
+		cmocka_unit_test(
+			a_better_standby_that_never_takes_over_does_not_keep_the_subnet_down),
+		cmocka_unit_test(
+			a_standby_is_master_within_three_seconds_however_and_whenever_weft_dies),
 		cmocka_unit_test(a_master_that_hung_takes_the_subnet_back),
 		cmocka_unit_test(the_polling_keys_set_the_pace),
 		cmocka_unit_test(a_standby_that_loses_its_route_or_its_link_does_not_take_over),

@@ -4,9 +4,9 @@
 
 #define FABRIC "fattree2 4"
 #define GROUP "ff12:401b:ffff::42"
-#define TENANTS                                                            \
-	"Default=0x7fff, ipoib : ALL=limited, SELF=full;\n"                \
-	"red=0x10 : 0x2c90300000021=full, 0x2c90300000031=full;\n" /* H1, H2 */ \
+#define TENANTS                                                                  \
+	"Default=0x7fff, ipoib : ALL=limited, SELF=full;\n"                      \
+	"red=0x10 : 0x2c90300000021=full, 0x2c90300000031=full;\n"  /* H1, H2 */ \
 	"blue=0x20 : 0x2c90300000041=full, 0x2c90300000051=full;\n" /* H3, H4 */
 
 enum { RED = 0x8010, BLUE = 0x8020, FULL_DEFAULT = 0xffff, ALIAS = 0x1234, READING_S = 11 };
@@ -30,8 +30,9 @@ TEST(registrations_survive_a_crash_with_no_host_asking_again)
 	struct site *site = site_new(FABRIC, NULL, NULL);
 	struct manager *standby = follow(site, NULL, NULL);
 	struct host *one = site_host(site, "H1"), *other = site_host(site, "H5");
-	struct service_record service = { .id = 7, .pkey = FULL_DEFAULT, .name = "store",
-					  .lease_s = SERVICE_LEASE_FOREVER };
+	struct service_record service = {
+		.id = 7, .pkey = FULL_DEFAULT, .name = "store", .lease_s = SERVICE_LEASE_FOREVER
+	};
 
 	host_join(one, "ff12:401b:ffff::41", JOIN_FULL);
 
@@ -148,8 +149,9 @@ TEST(a_tenants_group_survives_under_inherited_keys)
 
 	/* IPoIB answers a request to register again by leaving and joining. */
 	for (unsigned i = 0; i < G_N_ELEMENTS(names); i++)
-		assert_int_equal(
-			host_leave(site_host(site, names[i]), "ff12:401b:8010::ffff:ffff", JOIN_FULL), 0);
+		assert_int_equal(host_leave(site_host(site, names[i]), "ff12:401b:8010::ffff:ffff",
+					    JOIN_FULL),
+				 0);
 	member = ipoib_member(one, "ff12:401b:8010::ffff:ffff", JOIN_FULL);
 	member.pkey = RED;
 	assert_int_equal(host_ask_member(one, MAD_SET, IPOIB_BROADCAST_JOIN, &member), 0);
@@ -206,10 +208,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(registrations_survive_a_crash_with_no_host_asking_again),
-		cmocka_unit_test(a_host_that_is_off_during_the_failover_gets_its_own_lid_and_keys_back),
-		cmocka_unit_test(a_standby_without_partitions_raises_the_alarm_and_keeps_the_keys_until_a_reload),
+		cmocka_unit_test(
+			a_host_that_is_off_during_the_failover_gets_its_own_lid_and_keys_back),
+		cmocka_unit_test(
+			a_standby_without_partitions_raises_the_alarm_and_keeps_the_keys_until_a_reload),
 		cmocka_unit_test(a_tenants_group_survives_under_inherited_keys),
-		cmocka_unit_test(the_same_policy_raises_no_alarm_though_the_managers_own_port_differs),
+		cmocka_unit_test(
+			the_same_policy_raises_no_alarm_though_the_managers_own_port_differs),
 		cmocka_unit_test(the_alarm_follows_reloads_on_either_side),
 		cmocka_unit_test(a_standby_with_the_wrong_sa_key_says_so_and_still_takes_over),
 	};

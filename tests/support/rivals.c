@@ -54,6 +54,7 @@ char *rivals_lids(const struct scenario *scenario)
 
 	for (uint32_t port = 0; port < sim_port_count(scenario->sim); port++)
 		if (sim_end_port(scenario->sim, port) == port)
-			g_string_append_printf(text, "%u ", sim_port(scenario->sim, port)->info.lid);
+			g_string_append_printf(text, "%u ",
+					       sim_port(scenario->sim, port)->info.lid);
 	return g_string_free(text, FALSE);
 }
