@@ -166,8 +166,9 @@ static void append_texts(json_t *list, const GPtrArray *texts)
 	}
 }
 
-static void describe_routes(json_t *row, const struct routes *routes, unsigned threads)
+static void describe_routes(json_t *row, struct routing_result *result, unsigned threads)
 {
+	const struct routes *routes = result->routes;
 	struct rating rating;
 
 	rating_measure(routes, threads, &rating);
@@ -180,6 +181,16 @@ static void describe_routes(json_t *row, const struct routes *routes, unsigned t
 			       (json_int_t)rating.max_link_load, "mean_hops", rating.mean_hops,
 			       "bandwidth", rating.bandwidth, "shift_bandwidth",
 			       rating.shift_bandwidth, "worst_shift", rating.worst_shift));
+	/* The daemon's warning speaks of installing the loop; here the loop alone is of interest.
+	 */
+	for (unsigned i = 0; rating.verdict.problem && i < result->warnings->len; i++) {
+		char **warning = (char **)&result->warnings->pdata[i];
+
+		if (g_str_has_suffix(*warning, rating.verdict.problem)) {
+			g_free(*warning);
+			*warning = g_strdup(rating.verdict.problem);
+		}
+	}
 	rating_clear(&rating);
 }
 
@@ -200,10 +211,10 @@ static bool try_engine(const struct plan *plan, json_t *rows, GError **error)
 	bool written =
 		!result.routes || !plan->dump_folder || write_dumps(plan, result.routes, error);
 
+	if (result.routes)
+		describe_routes(row, &result, request.threads);
 	append_texts(json_object_get(row, "notices"), result.notices);
 	append_texts(json_object_get(row, "notices"), result.warnings);
-	if (result.routes)
-		describe_routes(row, result.routes, request.threads);
 	json_array_append_new(rows, row);
 	routing_result_clear(&result);
 	return written;

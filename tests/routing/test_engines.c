@@ -321,6 +321,40 @@ TEST(layered_engines_leave_the_sls_alone_on_a_fat_tree)
 	graph_unref(graph);
 }
 
+TEST(layers_outlast_a_rebalance_after_a_cut)
+{
+	struct graph *graph = shape_graph("dragonfly 4 2 1", 0);
+	struct routing_settings *settings =
+		engine_settings("routing_engine lash\nqos TRUE", NULL, NULL, NULL);
+	struct routes *before = engine_routes(graph, "lash", "qos TRUE", NULL);
+	struct routing_result after;
+	struct damage damage;
+	unsigned paths = 0, moved = 0;
+
+	damage_init(&damage, graph);
+	damage.cut[graph_port(graph, 5, 3) - graph->ports] = true;
+
+	struct graph *cut = damage_graph(&damage);
+
+	routing_run(
+		&(struct routing_request){ cut, settings, before, .rebalance = true, .threads = 1 },
+		&after);
+	assert_routes_sound(after.routes);
+	for (uint32_t source = 0; source < cut->endpoint_count; source++)
+		for (unsigned lid = 1; lid <= cut->lid_top; lid++, paths++)
+			moved += routes_path_sl(after.routes, source, lid, 0) !=
+				 routes_path_sl(before,
+						graph->endpoint_of_lid[cut->endpoints[source].lid],
+						lid, 0);
+	assert_in_range(moved, 0, paths / 20);
+	routing_result_clear(&after);
+	routes_unref(before);
+	routing_settings_unref(settings);
+	damage_clear(&damage);
+	graph_unref(cut);
+	graph_unref(graph);
+}
+
 TEST(dfsssp_takes_fewer_paths_when_lanes_are_short)
 {
 	struct graph *graph = shape_graph("torus 6 6 1 4", 0);
@@ -344,6 +378,7 @@ int main(void)
 		cmocka_unit_test(mesh_analysis_counts_dimensions),
 		cmocka_unit_test(lash_starts_at_its_lane_for_every_port),
 		cmocka_unit_test(layered_engines_leave_the_sls_alone_on_a_fat_tree),
+		cmocka_unit_test(layers_outlast_a_rebalance_after_a_cut),
 		cmocka_unit_test(dfsssp_takes_fewer_paths_when_lanes_are_short),
 	};
 
