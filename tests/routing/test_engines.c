@@ -321,7 +321,22 @@ TEST(layered_engines_leave_the_sls_alone_on_a_fat_tree)
 	graph_unref(graph);
 }
 
-TEST(layers_outlast_a_rebalance_after_a_cut)
+static unsigned count_moved_sls(const struct routes *before, const struct routes *after)
+{
+	const struct graph *graph = after->graph;
+	unsigned moved = 0;
+
+	for (uint32_t source = 0; source < graph->endpoint_count; source++) {
+		uint32_t same = before->graph->endpoint_of_lid[graph->endpoints[source].lid];
+
+		for (unsigned lid = 1; lid <= graph->lid_top; lid++)
+			moved += routes_path_sl(after, source, lid, 0) !=
+				 routes_path_sl(before, same, lid, 0);
+	}
+	return moved;
+}
+
+TEST(most_paths_keep_their_sl_through_a_cut_and_a_rebalance)
 {
 	struct graph *graph = shape_graph("dragonfly 4 2 1", 0);
 	struct routing_settings *settings =
@@ -329,26 +344,22 @@ TEST(layers_outlast_a_rebalance_after_a_cut)
 	struct routes *before = engine_routes(graph, "lash", "qos TRUE", NULL);
 	struct routing_result after;
 	struct damage damage;
-	unsigned paths = 0, moved = 0;
 
 	damage_init(&damage, graph);
 	damage.cut[graph_port(graph, 5, 3) - graph->ports] = true;
 
 	struct graph *cut = damage_graph(&damage);
+	struct routes *afresh = engine_routes(cut, "lash", "qos TRUE", NULL);
 
 	routing_run(
 		&(struct routing_request){ cut, settings, before, .rebalance = true, .threads = 1 },
 		&after);
 	assert_routes_sound(after.routes);
-	for (uint32_t source = 0; source < cut->endpoint_count; source++)
-		for (unsigned lid = 1; lid <= cut->lid_top; lid++, paths++)
-			moved += routes_path_sl(after.routes, source, lid, 0) !=
-				 routes_path_sl(before,
-						graph->endpoint_of_lid[cut->endpoints[source].lid],
-						lid, 0);
-	assert_in_range(moved, 0, paths / 20);
+	assert_in_range(count_moved_sls(before, after.routes), 0,
+			count_moved_sls(before, afresh) / 2);
 	routing_result_clear(&after);
 	routes_unref(before);
+	routes_unref(afresh);
 	routing_settings_unref(settings);
 	damage_clear(&damage);
 	graph_unref(cut);
@@ -378,7 +389,7 @@ int main(void)
 		cmocka_unit_test(mesh_analysis_counts_dimensions),
 		cmocka_unit_test(lash_starts_at_its_lane_for_every_port),
 		cmocka_unit_test(layered_engines_leave_the_sls_alone_on_a_fat_tree),
-		cmocka_unit_test(layers_outlast_a_rebalance_after_a_cut),
+		cmocka_unit_test(most_paths_keep_their_sl_through_a_cut_and_a_rebalance),
 		cmocka_unit_test(dfsssp_takes_fewer_paths_when_lanes_are_short),
 	};
 
