@@ -77,6 +77,8 @@ struct switch_state {
 	struct lft_row *lft;  /* confirmed contents, where lft_known says so */
 	bool lft_private;
 	uint64_t lft_known[LFT_BLOCKS_MAX / 64];
+	uint64_t next_isolation_us;
+	bool began_blank; /* it had no tables, and only we have written since */
 	struct mft_state *mft;
 };
 

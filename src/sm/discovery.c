@@ -99,10 +99,12 @@ static bool record_identity(struct sm *sm, const struct step *step, const uint8_
 
 	node_info_decode(&info, data);
 	end_read(&sm->nodes[node].identity);
-	if (info.node_guid == node_at(sm, node)->info.node_guid)
+	if (info.node_guid == node_at(sm, node)->info.node_guid) {
 		node_at(sm, node)->info.system_guid = info.system_guid;
-	else if (exit != NO_INDEX)
+		node_at(sm, node)->info.partition_cap = info.partition_cap;
+	} else if (exit != NO_INDEX) {
 		probes_request(sm, exit);
+	}
 	return true;
 }
 
@@ -149,6 +151,7 @@ bool switch_info_record(struct sm *sm, const struct step *step, const uint8_t *d
 	}
 	if (!state->info_read)
 		sm->addresses_stale = sm->graph_stale = true;
+	state->began_blank |= !info.lft_top;
 	*held = info;
 	state->info = FRESH;
 	state->info_read = true;

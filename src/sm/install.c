@@ -139,6 +139,9 @@ static void finish_routing(struct job *job)
 	report(sm, &routing->result);
 	if (!routes)
 		return;
+	log_verbose(sm->host.log, "%s has routes on %u lanes, to be installed in %u steps",
+		    routes->engine, routes->lanes ? routes->lanes->lanes : 1,
+		    routing->result.interim_count + 1);
 	install->clear_multicast |=
 		routing->result.clear_multicast || multicast_conflicts(sm, before, routes);
 	if (routes->lanes || (before && before->lanes)) {
@@ -197,6 +200,13 @@ static void submit(struct sm *sm)
 	sm->host.jobs->submit(sm->host.jobs, JOB_COMPUTE, &routing->job);
 }
 
+/* An adapter that sends, but that routes leave out until it has taken its LID. */
+static bool is_unaddressed(const struct sm *sm, uint32_t port)
+{
+	return fabric_is_end_port(sm->fabric, port) && sm->ports[port].lid &&
+	       !port_at(sm, port)->lid;
+}
+
 /* A live link to something not yet identified, or a live table not yet read, could hide a loop. */
 static bool hides_traffic(const struct sm *sm, uint32_t node)
 {
@@ -206,7 +216,8 @@ static bool hides_traffic(const struct sm *sm, uint32_t node)
 		const struct fabric_port *port = port_at(sm, port_of(sm, node, number));
 
 		if (!port->known || (port->info.state == LINK_ACTIVE &&
-				     (port->peer == NO_INDEX || !port_at(sm, port->peer)->known)))
+				     (port->peer == NO_INDEX || !port_at(sm, port->peer)->known ||
+				      is_unaddressed(sm, port->peer))))
 			return paths_reach(sm, port_of(sm, node, 0));
 	}
 	return !lft_is_known(sm, node) && lft_is_live(sm, node) &&
@@ -251,8 +262,12 @@ bool install_route(struct sm *sm)
 }
 
 /* A switch that will not take a step holds up every other. Without links it cannot. */
-static void isolate(struct sm *sm, uint32_t node)
+void install_isolate_if_stuck(struct sm *sm, uint32_t node)
 {
+	if (trouble_age_us(sm, node) <= SECONDS(ISOLATE_AFTER_S) || sm->nodes[node].silent ||
+	    sm->now_us < switch_at(sm, node)->next_isolation_us)
+		return;
+	switch_at(sm, node)->next_isolation_us = sm->now_us + SECONDS(1);
 	log_error(sm->host.log, "switch %s keeps refusing its routes; its links are taken down",
 		  fabric_port_label(sm->fabric, port_of(sm, node, 0)).text);
 	for (unsigned number = 1; number < port_slots(sm, node); number++)
@@ -276,8 +291,7 @@ bool install_next_step(struct sm *sm)
 		if (!lags(sm, node))
 			continue;
 		complete = false;
-		if (trouble_age_us(sm, node) > SECONDS(ISOLATE_AFTER_S) && !sm->nodes[node].silent)
-			isolate(sm, node);
+		install_isolate_if_stuck(sm, node);
 	}
 	sm->install->step += complete;
 	if (!complete)
@@ -410,7 +424,8 @@ bool install_admits(const struct sm *sm, uint32_t node, bool trunk)
 	if (!trunk)
 		return lft_is_current(sm, node);
 	return (mft_is_known(sm, node) ||
-		trouble_age_us(sm, node) > SECONDS(MULTICAST_GIVE_WAY_S)) &&
+		(trouble_age_us(sm, node) > SECONDS(MULTICAST_GIVE_WAY_S) &&
+		 mft_is_harmless(sm, node))) &&
 	       (lft_is_current(sm, node) ||
 		(!sm->install->rerun && lft_is_live(sm, node) && lft_is_known(sm, node)));
 }

@@ -35,6 +35,9 @@ bool install_is_interim(const struct sm *sm);
 /* Moves on from an interim step, if every switch with traffic holds it. */
 bool install_next_step(struct sm *sm);
 
+/* Takes down the links of a switch that has been refusing its tables for some seconds. */
+void install_isolate_if_stuck(struct sm *sm, uint32_t node);
+
 /* Whether every switch holds the routes, but for those that have been failing for a while. */
 bool install_is_everywhere(const struct sm *sm);
 

@@ -8,7 +8,8 @@ enum { BLOCKS_MAX = 512, POSITION_SHIFT = 28, TOP_REFUSALS = 2 };
 
 /* A cell is one block at one position: block * positions + position. */
 struct mft_state {
-	GHashTable *wanted; /* by cell: 32 masks */
+	GHashTable *wanted;   /* by cell: 32 masks */
+	GHashTable *ceilings; /* likewise: all that it may hold, whichever Sets got through */
 	uint64_t *known, *touched;
 	bool any_touched;
 };
@@ -27,6 +28,7 @@ static struct mft_state *state_of(const struct sm *sm, uint32_t node)
 	if (!*state) {
 		*state = g_new0(struct mft_state, 1);
 		(*state)->wanted = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		(*state)->ceilings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 		(*state)->known = g_new0(uint64_t, BLOCKS_MAX / 64 * positions_of(sm, node));
 		(*state)->touched = g_new0(uint64_t, BLOCKS_MAX / 64 * positions_of(sm, node));
 	}
@@ -39,8 +41,11 @@ void mft_forget(struct sm *sm, uint32_t node)
 
 	g_hash_table_remove_all(sm->fabric->switches[node_at(sm, node)->sw].mft);
 	switch_at(sm, node)->mft_top_set = 0;
-	if (state)
-		memset(state->known, 0, BLOCKS_MAX / 8 * positions_of(sm, node));
+	switch_at(sm, node)->began_blank = !switch_info_at(sm, node)->lft_top;
+	if (!state)
+		return;
+	memset(state->known, 0, BLOCKS_MAX / 8 * positions_of(sm, node));
+	g_hash_table_remove_all(state->ceilings);
 }
 
 void mft_free(struct sm *sm, uint32_t node)
@@ -51,6 +56,7 @@ void mft_free(struct sm *sm, uint32_t node)
 	if (!state)
 		return;
 	g_hash_table_unref(state->wanted);
+	g_hash_table_unref(state->ceilings);
 	g_free(state->known);
 	g_free(state->touched);
 	g_clear_pointer(&switch_at(sm, node)->mft, g_free);
@@ -112,15 +118,43 @@ static bool record_cell(struct sm *sm, const struct step *step, G_GNUC_UNUSED co
 	word_block_decode(masks, step->request.data);
 	fabric_set_mft(sm->fabric, node_at(sm, node)->sw, step->index / positions,
 		       step->index % positions, masks);
+	g_hash_table_remove(state_of(sm, node)->ceilings, GUINT_TO_POINTER(step->index));
 	bit_put(state_of(sm, node)->known, step->index, true);
 	bit_put(state_of(sm, node)->touched, step->index, true);
 	state_of(sm, node)->any_touched = true;
 	return true;
 }
 
+/* Every port that the cell may hold; NULL if there is no telling. */
+static const uint16_t *ceiling_of(const struct sm *sm, uint32_t node, uint32_t cell)
+{
+	const struct mft_state *state = state_of(sm, node);
+	unsigned positions = positions_of(sm, node);
+	const uint16_t *masks = g_hash_table_lookup(state->ceilings, GUINT_TO_POINTER(cell));
+
+	if (bit_get(state->known, cell))
+		masks = fabric_mft(sm->fabric, node_at(sm, node)->sw, cell / positions,
+				   cell % positions);
+	else if (!masks && !switch_at(sm, node)->began_blank)
+		return NULL;
+	return masks ? masks : no_ports;
+}
+
 static void forget_cell(struct sm *sm, const struct step *step)
 {
-	bit_put(state_of(sm, port_at(sm, step->port)->node)->known, step->index, false);
+	uint32_t node = port_at(sm, step->port)->node;
+	const uint16_t *before = ceiling_of(sm, node, step->index);
+
+	if (before) {
+		uint16_t *masks = g_new(uint16_t, MFT_BLOCK_LIDS);
+
+		word_block_decode(masks, step->request.data);
+		for (unsigned i = 0; i < MFT_BLOCK_LIDS; i++)
+			masks[i] |= before[i];
+		g_hash_table_insert(state_of(sm, node)->ceilings, GUINT_TO_POINTER(step->index),
+				    masks);
+	}
+	bit_put(state_of(sm, node)->known, step->index, false);
 }
 
 static bool next_cell(struct sm *sm, uint32_t node, uint32_t cell, bool pruning, struct step *step)
@@ -176,6 +210,34 @@ bool mft_is_known(const struct sm *sm, uint32_t node)
 	for (uint32_t cell = 0, count = count_cells(sm, node); cell < count; cell++)
 		if (!bit_get(state_of(sm, node)->known, cell))
 			return false;
+	return true;
+}
+
+static uint16_t trunk_mask(const struct sm *sm, uint32_t node, unsigned position)
+{
+	unsigned first = position * MFT_POSITION_PORTS;
+	uint16_t mask = 0;
+
+	for (unsigned bit = 0; bit < MFT_POSITION_PORTS && first + bit < port_slots(sm, node);
+	     bit++)
+		if (port_is_trunk(sm, port_of(sm, node, first + bit)))
+			mask |= BIT(bit);
+	return mask;
+}
+
+bool mft_is_harmless(const struct sm *sm, uint32_t node)
+{
+	for (uint32_t cell = 0, count = count_cells(sm, node); cell < count; cell++) {
+		const uint16_t *ceiling = ceiling_of(sm, node, cell);
+		const uint16_t *wanted =
+			g_hash_table_lookup(state_of(sm, node)->wanted, GUINT_TO_POINTER(cell));
+		uint16_t trunks = trunk_mask(sm, node, cell % positions_of(sm, node));
+
+		for (unsigned i = 0; i < MFT_BLOCK_LIDS; i++)
+			if ((ceiling ? ceiling[i] : UINT16_MAX) & trunks &
+			    ~(wanted ? wanted[i] : 0))
+				return false;
+	}
 	return true;
 }
 

@@ -14,6 +14,9 @@ void mft_want(struct sm *sm, uint32_t node, uint16_t mlid, unsigned port, bool f
 /* Whether every block in use is known; whether any ports that should go may still be there. */
 bool mft_is_known(const struct sm *sm, uint32_t node);
 bool mft_needs_pruning(const struct sm *sm, uint32_t node);
+
+/* Whether, even after failed Sets, the switch cannot be copying a group into an unwanted trunk. */
+bool mft_is_harmless(const struct sm *sm, uint32_t node);
 bool mft_needs_work(const struct sm *sm, uint32_t node);
 
 /* Forgets what the switch holds; and also what it should hold. */

@@ -2,8 +2,11 @@
 
 #include "routing/multicast.h"
 #include "sm/core.h"
+#include "sm/install.h"
+#include "sm/lft.h"
 #include "sm/mft.h"
 #include "sm/paths.h"
+#include "sm/probes.h"
 #include "sm/trouble.h"
 
 enum { BATCH_GAP_MS = 50, PRUNE_WAIT_MS = 1000 };
@@ -19,7 +22,7 @@ struct multicast {
 	GArray *waiting;	  /* switches' nodes, for the next batch */
 	GArray *batch;
 	uint16_t first_changed; /* taken from the SA to learn that there is work; or 0 */
-	uint64_t next_batch_us;
+	uint64_t next_batch_us, stuck_since_us;
 };
 
 static void free_exits(gpointer exits)
@@ -33,6 +36,7 @@ struct multicast *multicast_new(void)
 	struct multicast *multicast = g_new0(struct multicast, 1);
 
 	multicast->exits = g_ptr_array_new_with_free_func(free_exits);
+	multicast->stuck_since_us = NEVER;
 	multicast->waiting = index_list_new();
 	multicast->batch = index_list_new();
 	return multicast;
@@ -258,21 +262,44 @@ static void begin_batch(struct sm *sm)
 	walk(sm, PRUNING);
 }
 
-/* Growth waits for a switch that failed to prune, but not for long. */
+/* A switch that has stopped answering goes on forwarding until the next pass takes its links down.
+ */
+static bool has_live_mute_link(const struct sm *sm)
+{
+	uint32_t count = probes_are_failing(sm) ? sm->fabric->port_count : 0;
+
+	for (uint32_t port = 0; port < count; port++)
+		if (sm->ports[port].probe.mute && port_at(sm, port)->info.state == LINK_ACTIVE &&
+		    paths_reach(sm, port))
+			return true;
+	return false;
+}
+
+/* Growth waits a moment for a switch that failed to prune, and for as long as it could loop. */
+static bool holds_up_growth(struct sm *sm, uint32_t node)
+{
+	if (!paths_reach(sm, port_of(sm, node, 0)) || !mft_needs_pruning(sm, node))
+		return false;
+	if (trouble_age_us(sm, node) <= MS(PRUNE_WAIT_MS))
+		return true;
+	if (!lft_is_live(sm, node) || mft_is_harmless(sm, node))
+		return false;
+	install_isolate_if_stuck(sm, node);
+	return true;
+}
+
 static bool pruning_is_complete(struct sm *sm)
 {
-	const GArray *batch = sm->multicast->batch;
-	bool complete = true;
+	struct multicast *multicast = sm->multicast;
+	const GArray *batch = multicast->batch;
+	bool complete = !batch->len || !has_live_mute_link(sm);
 
-	for (unsigned i = 0; i < batch->len && complete; i++) {
-		uint32_t node = index_at(batch, i);
-		uint64_t age_us = trouble_age_us(sm, node);
-
-		complete = age_us > MS(PRUNE_WAIT_MS) || !paths_reach(sm, port_of(sm, node, 0)) ||
-			   !mft_needs_pruning(sm, node);
-	}
+	for (unsigned i = 0; i < batch->len; i++)
+		complete &= !holds_up_growth(sm, index_at(batch, i));
 	for (unsigned i = 0; i < batch->len && !complete; i++)
 		enlist(sm, index_at(batch, i));
+	multicast->stuck_since_us =
+		complete ? NEVER : earliest(multicast->stuck_since_us, sm->now_us);
 	return complete;
 }
 
@@ -295,7 +322,9 @@ void multicast_run(struct sm *sm)
 	}
 	if (multicast->stage != IDLE)
 		multicast->next_batch_us = sm->now_us + MS(BATCH_GAP_MS);
-	multicast->must_finish &= multicast->stage == PRUNING && multicast->waiting->len;
+	/* It may take a pass to remove what is stuck. */
+	multicast->must_finish &= multicast->stage == PRUNING && multicast->waiting->len &&
+				  sm->now_us - multicast->stuck_since_us <= MS(PRUNE_WAIT_MS);
 	multicast->stage = IDLE;
 	if (!multicast->first_changed && !sa_take_changed_group(sm->sa, &multicast->first_changed))
 		multicast->first_changed = 0;
@@ -326,4 +355,9 @@ bool multicast_is_busy(const struct sm *sm)
 bool multicast_holds_pass(const struct sm *sm)
 {
 	return sm->multicast->blocks && (sm->multicast->urgent || sm->multicast->must_finish);
+}
+
+bool multicast_is_stuck(const struct sm *sm)
+{
+	return sm->multicast->stuck_since_us != NEVER;
 }

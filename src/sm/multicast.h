@@ -35,5 +35,8 @@ bool multicast_is_busy(const struct sm *sm);
 /* Whether what the last start or change of trees asked for is still being written. */
 bool multicast_holds_pass(const struct sm *sm);
 
+/* Whether a switch may still hold a part of a former tree. */
+bool multicast_is_stuck(const struct sm *sm);
+
 /* How many blocks of each table are managed; 0 before the start. */
 unsigned multicast_blocks(const struct sm *sm);

@@ -8,6 +8,7 @@
 #include "sm/lft.h"
 #include "sm/multicast.h"
 #include "sm/partitions.h"
+#include "sm/pass.h"
 #include "sm/ports.h"
 #include "sm/qos.h"
 #include "sm/serving.h"
@@ -79,8 +80,17 @@ static enum phase_verdict clear_multicast(struct sm *sm)
 {
 	if (sm->install->clear_multicast)
 		multicast_use(sm, NULL);
-	sm->install->clear_multicast = false;
 	multicast_start(sm);
+	return PHASE_GO;
+}
+
+static enum phase_verdict confirm_cleared(struct sm *sm)
+{
+	if (sm->install->clear_multicast && multicast_is_stuck(sm)) {
+		pass_want_by(sm, sm->now_us + SECONDS(1));
+		return PHASE_ABORT;
+	}
+	sm->install->clear_multicast = false;
 	return PHASE_GO;
 }
 
@@ -115,12 +125,13 @@ const struct phase phases[] = {
 	{ "routing", .begin = begin_routing, .waits = is_routing, .end = end_routing },
 	{ "clearing routes", SOURCES(&lft_live_source), ON_SWITCHES, begin_interim,
 	  .end = end_interim },
+	{ "clearing multicast", .begin = clear_multicast, .waits = multicast_holds_pass,
+	  .end = confirm_cleared },
 	{ "writing routes", SOURCES(&lft_cold_source, &lft_top_source), ON_SWITCHES, switch_lanes },
 	{ "writing QoS", SOURCES(&sl2vl_source, &vlarb_source) },
 	{ "configuring links",
 	  SOURCES(&fdr10_read_source, &fdr10_write_source, &parameter_source, &alias_source) },
 	{ "arming links", SOURCES(&arm_source, &arm_check_source) },
-	{ "clearing multicast", .begin = clear_multicast, .waits = multicast_holds_pass },
 	{ "activating trunks", SOURCES(&trunk_activation_source) },
 	{ "moving routes", SOURCES(&lft_live_source, &lft_top_source), ON_SWITCHES },
 	{ "moving multicast", .begin = publish, .waits = multicast_holds_pass },

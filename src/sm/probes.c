@@ -155,10 +155,13 @@ static void dispute(struct sm *sm, uint32_t port, uint32_t target, uint64_t guid
 		return;
 	if (witness == old_peer && port_at(sm, port)->info.state == LINK_ACTIVE &&
 	    port_at(sm, witness)->info.state != LINK_ACTIVE && port_at(sm, target)->guid == guid &&
-	    target != sm->fabric->own_port)
-		confirm(sm, port, target); /* the one that carries traffic was there first */
-	else
+	    target != sm->fabric->own_port) {
+		/* The one that carries traffic was there first. */
+		confirm(sm, port, target);
+		discovery_reread_node(sm, port_at(sm, target)->node);
+	} else {
 		hold_duplicate(sm, port, target, guid);
+	}
 }
 
 static bool is_possible(const struct node_info *info)

@@ -24,7 +24,9 @@ void trial_tell(const struct trial *trial, const char *format, ...)
 void trial_fail(struct trial *trial, const char *when, char *complaint)
 {
 	if (complaint && !trial->result.failure) {
-		trial->result.failure = g_strdup_printf("%s, %s: %s", manager_count(trial) > 1 ? "rivals" : "alone", when, complaint);
+		trial->result.failure =
+			g_strdup_printf("%s, %s: %s", manager_count(trial) > 1 ? "rivals" : "alone",
+					when, complaint);
 		world_tell(trial);
 		trial_tell(trial, "FAILED at %s", trial->result.failure);
 	}

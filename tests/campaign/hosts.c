@@ -2,7 +2,7 @@
 #include "campaign/trial.h"
 #include "wire/sa_records.h"
 
-enum { CREATING_JOIN = 0x130c7, LEAVE = 0x10003, JOIN_TIMEOUT_MS = 1000 };
+enum { CREATING_JOIN = 0x130f7, LEAVE = 0x10003, JOIN_TIMEOUT_MS = 1000 };
 
 static void receive(void *context, const struct packet *packet)
 {
@@ -26,6 +26,8 @@ void hosts_join(struct trial *trial, uint32_t port, unsigned group, bool leave)
 				    .mask = leave ? LEAVE : CREATING_JOIN };
 	struct member_record member = { .mgid = { 0xff, 0x12, 0x12, 0x34, [15] = 1 + group },
 					.q_key = 0xb1b,
+					.mtu_selector = SELECT_EXACTLY,
+					.mtu = MTU_2048,
 					.pkey = PKEY_FULL | PKEY_DEFAULT,
 					.join_state = JOIN_FULL };
 	uint8_t mad[MAD_SIZE] = { 0 };

@@ -63,9 +63,9 @@ static char *check_lid(struct trial *trial, const struct sim_write *write)
 		const struct sim_port *other = sim_port(trial->sim, index);
 		unsigned shift = MAX(port->info.lmc, other->info.lmc);
 
-		if (linked[index] && other->guid != port->guid && other->info.state == LINK_ACTIVE &&
-		    port->info.state == LINK_ACTIVE && other->info.lid &&
-		    other->info.lid >> shift == port->info.lid >> shift &&
+		if (linked[index] && other->guid != port->guid &&
+		    other->info.state == LINK_ACTIVE && port->info.state == LINK_ACTIVE &&
+		    other->info.lid && other->info.lid >> shift == port->info.lid >> shift &&
 		    trial->ports[index].given_lid == other->info.lid &&
 		    trial->ports[index].given_by == history->given_by)
 			return audit_complain(trial->sim, write->port,

@@ -43,7 +43,9 @@ static void run_guarded(struct tally *tally, uint64_t end, const struct campaign
 			exit(0);
 		}
 		if (waitpid(child, &status, 0) == child && status != 0) {
-			printf("seed %" PRIu64 ": crashed, hung or leaked\n", tally->next++);
+			printf("seed %" PRIu64 ": %s\n", tally->next++,
+			       WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status))
+						   : "a sanitizer objected");
 			tally->failed++;
 		}
 	}
