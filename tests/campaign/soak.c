@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "campaign/campaign.h"
 
-enum { SEED_PATIENCE_S = 60 };
+enum { SEED_PATIENCE_S = 15 };
 
 /* Shared with a child process, so that a crash costs one seed and is named. */
 struct tally {
