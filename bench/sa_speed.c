@@ -21,7 +21,7 @@ struct host {
 /* A transport that only counts replies. */
 struct tally {
 	struct transport transport;
-	uint64_t answered, bytes;
+	uint64_t answered, bytes, now_us;
 };
 
 static double seconds(clockid_t clock)
@@ -93,7 +93,7 @@ static double paths_per_second(struct sa *sa, struct tally *tally, const GArray 
 		}
 		spent -= seconds(CLOCK_THREAD_CPUTIME_ID);
 		for (unsigned i = 0; i < BATCH; i++)
-			sa_receive(sa, &packets[i], done);
+			sa_receive(sa, &packets[i], ++tally->now_us);
 		spent += seconds(CLOCK_THREAD_CPUTIME_ID);
 	}
 	INVARIANT(tally->answered >= PATH_QUERIES);
