@@ -1,7 +1,7 @@
 /* What the files of the SA share. The core's thread only. */
 #pragma once
 
-#include "sa/sa.h"
+#include "sa/path.h"
 
 /* What the SA holds for one end port. Made on first use. */
 struct sa_client {
@@ -56,7 +56,8 @@ struct sa {
 	struct log_limit complaints[COMPLAINT_KINDS];
 
 	GPtrArray *clients; /* by fabric port; NULL where there is none yet */
-	GQueue tables;	    /* unfinished answers, oldest first */
+	struct path_floor floor;
+	GQueue tables; /* unfinished answers, oldest first */
 	struct groups *groups;
 	struct services *services;
 	struct subscriptions *subscriptions;
@@ -97,6 +98,18 @@ void sa_client_release(struct sa *sa, uint32_t port, bool everything);
 static inline bool port_is_addressed(const struct fabric *fabric, uint32_t port)
 {
 	return port != NO_INDEX && fabric->ports[port].known && fabric->ports[port].lid;
+}
+
+/* On a large fabric a query mostly waits for memory, so its parts are asked for together. */
+static inline void port_prefetch(const struct fabric *fabric, uint32_t port)
+{
+	enum { CACHE_LINE = 64 };
+
+	if (port == NO_INDEX)
+		return;
+	for (size_t at = 0; at < sizeof(struct fabric_port); at += CACHE_LINE)
+		__builtin_prefetch((const char *)&fabric->ports[port] + at);
+	__builtin_prefetch(fabric->ports[port].pkeys);
 }
 
 /* The addressed end port with this GUID or alias, or NO_INDEX. */

@@ -7,6 +7,7 @@ enum { DEVICE_INFINIHOST = 0x5a44, MTU_1024 = 3 };
 
 /* One question, and what is known of its answer so far. */
 struct search {
+	const struct path_floor *floor; /* or NULL */
 	const struct sa_view *view;
 	const struct config *config;
 	const struct path_record *wanted;
@@ -106,6 +107,41 @@ static uint32_t endpoint_at(const struct graph *graph, uint16_t lid)
 	return lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
 }
 
+void path_floor_update(struct path_floor *floor, const struct graph *graph)
+{
+	if (floor->graph == graph)
+		return;
+	graph_unref(floor->graph);
+	*floor = (struct path_floor){ graph ? graph_ref(graph) : NULL, UINT32_MAX, MTU_4096 };
+	for (uint32_t sw = 0; graph && sw < graph->switch_count; sw++) {
+		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
+			const struct graph_port *port = graph_port(graph, sw, number);
+
+			if (port->mtu && (port->cabled != NO_INDEX || port->endpoint != NO_INDEX))
+				floor->mtu = MIN(floor->mtu, port->mtu);
+			if (port->rate_mbps && port->cabled != NO_INDEX)
+				floor->trunk_mbps = MIN(floor->trunk_mbps, port->rate_mbps);
+		}
+	}
+}
+
+static bool discards_any_sl(const struct qos_options *options)
+{
+	return memchr(options->sl2vl.lanes, VL_MANAGEMENT, options->sl2vl.count);
+}
+
+static bool route_matters(const struct search *search)
+{
+	const struct fabric_port *ports = search->view->fabric->ports;
+	const struct qos_options *options = search->config->qos_options;
+
+	return !search->floor || search->mtu > search->floor->mtu ||
+	       search->rate_mbps > search->floor->trunk_mbps ||
+	       (!ports[search->source].number && !ports[search->destination].number) ||
+	       (search->config->qos &&
+		(discards_any_sl(&options[QOS_SWE]) || discards_any_sl(&options[QOS_ANY])));
+}
+
 /* The two directions go in step, so that their waits for memory overlap. */
 static enum path_verdict walk(struct search *search)
 {
@@ -116,15 +152,16 @@ static enum path_verdict walk(struct search *search)
 
 	if (from == NO_INDEX || to == NO_INDEX)
 		return PATH_NOT_ROUTED;
+	path->reversible = true;
+	if (from == to || !route_matters(search))
+		return PATH_FOUND;
 
 	const struct graph_endpoint *start = &graph->endpoints[from], *end = &graph->endpoints[to];
 	struct walker out = { start->sw, to, path->dlid, start->port };
 	struct walker back = { end->sw, from, path->slid, end->port };
 
-	if (from == to || (start->sw == NO_INDEX && end->sw == NO_INDEX)) {
-		path->reversible = true;
-		return PATH_FOUND;
-	}
+	if (start->sw == NO_INDEX && end->sw == NO_INDEX)
+		return PATH_FOUND; /* adapters back to back */
 	for (uint32_t hops = 0;
 	     hops < graph->switch_count && (out.sw != NO_INDEX || back.sw != NO_INDEX); hops++) {
 		step(search, &out);
@@ -286,12 +323,13 @@ static enum path_verdict choose_limits(struct search *search)
 	return PATH_FOUND;
 }
 
-enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
-			    const struct path_record *wanted, uint64_t mask,
-			    struct path_record *path)
+enum path_verdict path_find_above(const struct path_floor *floor, const struct sa_view *view,
+				  uint16_t slid, uint16_t dlid, const struct path_record *wanted,
+				  uint64_t mask, struct path_record *path)
 {
 	static const struct path_record anything;
 	struct search search = {
+		.floor = floor,
 		.view = view,
 		.config = view->settings->config,
 		.wanted = wanted ? wanted : &anything,
@@ -325,4 +363,11 @@ enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t 
 	if (verdict == PATH_FOUND)
 		verdict = choose_sl(&search);
 	return verdict == PATH_FOUND ? choose_limits(&search) : verdict;
+}
+
+enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
+			    const struct path_record *wanted, uint64_t mask,
+			    struct path_record *path)
+{
+	return path_find_above(NULL, view, slid, dlid, wanted, mask, path);
 }

@@ -27,3 +27,21 @@ const char *path_verdict_text(enum path_verdict verdict);
 enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
 			    const struct path_record *wanted, uint64_t mask,
 			    struct path_record *path);
+
+/*
+ * The least that any route of a graph offers. Installed routes are verified to join every adapter
+ * with every LID, so where two ends can do no better than this, their route need not be walked.
+ */
+struct path_floor {
+	struct graph *graph; /* a reference; NULL in a floor of all zeros */
+	uint32_t trunk_mbps;
+	uint8_t mtu;
+};
+
+/* Makes it the floor of `graph`, which may be NULL. Quick if it already is. */
+void path_floor_update(struct path_floor *floor, const struct graph *graph);
+
+/* The same as path_find, given the floor of the view's graph. */
+enum path_verdict path_find_above(const struct path_floor *floor, const struct sa_view *view,
+				  uint16_t slid, uint16_t dlid, const struct path_record *wanted,
+				  uint64_t mask, struct path_record *path);

@@ -1,6 +1,5 @@
 /* PathRecord and MultiPathRecord queries: from the ends that a query names to pairs of LIDs. */
 #include "sa/groups.h"
-#include "sa/path.h"
 #include "sa/values.h"
 
 enum { HOP_LIMIT_ROUTED = 255, MULTIPATH_PATHS_MAX = 127 };
@@ -51,19 +50,23 @@ static uint32_t find_router(const struct sa *sa, uint64_t prefix)
 }
 
 /* `gid` is NULL if the query gives none, and `lid` negative. */
-static enum sa_status resolve(const struct sa *sa, const uint8_t *gid, int lid, bool may_route,
-			      struct end *end)
+static enum sa_status resolve(const struct request *request, const uint8_t *gid, int lid,
+			      bool may_route, struct end *end)
 {
+	const struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
 	bool remote = gid && !sa_prefix_is_local(sa, gid_prefix(gid));
 	uint32_t port = NO_INDEX;
 
 	if (!gid)
 		port = fabric_port_of_lid(fabric, lid);
+	else if (!remote && gid_guid(gid) == fabric->ports[request->port].guid)
+		port = request->port; /* the usual source, found without a search */
 	else if (!remote)
 		port = sa_port_of_guid(sa, gid_guid(gid));
 	else if (may_route)
 		port = find_router(sa, gid_prefix(gid));
+	port_prefetch(fabric, port);
 	if (!port_is_addressed(fabric, port))
 		return gid ? SA_INVALID_GID : SA_NO_RECORDS;
 
@@ -101,7 +104,7 @@ static void name_end(const struct sa *sa, const struct end *end, uint8_t *gid)
  * Makes the pair's path number `index`, of lid_count x lid_count. Those that share no LID come
  * first, and are preferred.
  */
-static bool make_path(const struct sa *sa, const struct path_plan *plan, const struct end *from,
+static bool make_path(struct sa *sa, const struct path_plan *plan, const struct end *from,
 		      const struct end *to, unsigned index, uint8_t *record)
 {
 	unsigned fewer = MIN(from->lid_count, to->lid_count);
@@ -110,9 +113,10 @@ static bool make_path(const struct sa *sa, const struct path_plan *plan, const s
 	bool from_has_fewer = from->lid_count == fewer;
 	struct path_record path;
 
-	if (path_find(sa->view, from->lid + (from_has_fewer ? few : many),
-		      to->lid + (from_has_fewer ? many : few), &plan->wanted, plan->mask,
-		      &path) != PATH_FOUND)
+	path_floor_update(&sa->floor, sa->view->routes->graph);
+	if (path_find_above(&sa->floor, sa->view, from->lid + (from_has_fewer ? few : many),
+			    to->lid + (from_has_fewer ? many : few), &plan->wanted, plan->mask,
+			    &path) != PATH_FOUND)
 		return false;
 	name_end(sa, from, path.sgid);
 	name_end(sa, to, path.dgid);
@@ -319,10 +323,10 @@ void paths_query(const struct request *request)
 	enum sa_status status = check_values(&plan);
 
 	if (!status && from)
-		status = resolve(request->sa, mask & PATH_MASK_SGID ? wanted->sgid : NULL,
+		status = resolve(request, mask & PATH_MASK_SGID ? wanted->sgid : NULL,
 				 mask & PATH_MASK_SLID ? wanted->slid : -1, false, &source);
 	if (!status && to && !to_group)
-		status = resolve(request->sa, mask & PATH_MASK_DGID ? wanted->dgid : NULL,
+		status = resolve(request, mask & PATH_MASK_DGID ? wanted->dgid : NULL,
 				 mask & PATH_MASK_DLID ? wanted->dlid : -1, true, &destination);
 	if (request->header.method == MAD_GET)
 		plan.per_pair = 1;
@@ -390,7 +394,7 @@ void paths_query_multi(const struct request *request)
 		 multipath_record_layout.wire_size + count * GID_SIZE > request->data_size)
 		status = SA_INVALID;
 	for (size_t i = 0; !status && i < count; i++)
-		status = resolve(request->sa, gids + i * GID_SIZE, -1, i >= head.source_count,
+		status = resolve(request, gids + i * GID_SIZE, -1, i >= head.source_count,
 				 &plan->ends[i]);
 	if (status) {
 		sa_reply_status(request, status);

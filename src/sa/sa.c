@@ -62,6 +62,7 @@ struct sa *sa_new(const struct sa_view *view, struct transport *transport, struc
 void sa_free(struct sa *sa)
 {
 	sa_tables_drop(sa);
+	path_floor_update(&sa->floor, NULL);
 	groups_free(sa->groups);
 	services_free(sa->services);
 	subscriptions_free(sa->subscriptions);
@@ -153,6 +154,8 @@ static enum sa_drop admit(struct request *request)
 	if (!sa->view->serving || !sa->view->routes)
 		return SA_DROP_NOT_SERVING;
 	request->port = fabric_port_of_lid(fabric, request->address.lid);
+	__builtin_prefetch(sa_client_find(sa, request->port));
+	port_prefetch(fabric, request->port);
 	if (!port_is_addressed(fabric, request->port))
 		return SA_DROP_UNKNOWN_PORT;
 
@@ -231,6 +234,10 @@ void sa_receive(struct sa *sa, const struct packet *packet, uint64_t now_us)
 uint64_t sa_run(struct sa *sa, uint64_t now_us)
 {
 	sa->now_us = now_us;
+
+	/* The next path query makes a new floor; this only lets go of the old graph. */
+	if (!sa->view->routes || sa->floor.graph != sa->view->routes->graph)
+		path_floor_update(&sa->floor, NULL);
 	if (!sa->view->serving || !sa->view->routes)
 		return NEVER;
 	sa_tables_run(sa);

@@ -1,3 +1,4 @@
+#include "base/rng.h"
 #include "sa/path.h"
 #include "support/check.h"
 #include "support/sa_host.h"
@@ -87,6 +88,39 @@ TEST(the_slowest_link_on_the_way_sets_rate_and_mtu)
 	assert_int_equal(get_path(site, "H1", "H3", BY_GID).rate, RATE_40G);
 	assert_int_equal(get_path(site, "H1", "H3", BY_GID).mtu, MTU_2048);
 	site_free(site);
+}
+
+TEST(answers_agree_with_a_walk_of_the_route_whichever_link_is_weak)
+{
+	struct rng rng = { 1 };
+
+	for (int round = 0; round < 12; round++) {
+		struct site *site = site_prepare("fattree2 4");
+		struct sim *sim = site->scenario->sim;
+		struct host *host = site_host(site, "H1");
+		uint32_t weak = sim_port_of(sim, rng_below(&rng, 6), 1 + rng_below(&rng, 4));
+
+		if (round % 3 == 1)
+			sim_port(sim, weak)->info.mtu_cap = MTU_2048;
+		if (round % 3 == 2)
+			sim_limit_link(sim, weak, WIDTH_1X, SPEED_QDR);
+		site_start(site, (struct settings_texts){ 0 });
+
+		struct sm *sm = site->manager->sm;
+		struct sa_view view = { sm_fabric(sm), sm_settings(sm), sm_routes(sm) };
+
+		assert_int_equal(host_table(host, SA_PATH_RECORD, 0, NULL), 14 * 14);
+		for (unsigned i = 0; i < host_count(host); i++) {
+			struct path_record given, walked;
+
+			path_record_decode(&given, host_record(host, i));
+			assert_int_equal(path_find(&view, given.slid, given.dlid, NULL, 0, &walked),
+					 PATH_FOUND);
+			assert_int_equal(given.mtu, walked.mtu);
+			assert_int_equal(given.rate, walked.rate);
+		}
+		site_free(site);
+	}
 }
 
 TEST(fast_links_give_their_true_rate_unless_old_codes_are_asked_for)
@@ -385,6 +419,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(answers_the_masks_that_linux_sends),
 		cmocka_unit_test(the_slowest_link_on_the_way_sets_rate_and_mtu),
+		cmocka_unit_test(answers_agree_with_a_walk_of_the_route_whichever_link_is_weak),
 		cmocka_unit_test(fast_links_give_their_true_rate_unless_old_codes_are_asked_for),
 		cmocka_unit_test(selectors_compare_what_codes_stand_for),
 		cmocka_unit_test(paths_stay_inside_partitions),
