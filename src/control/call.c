@@ -10,7 +10,7 @@ struct call_job {
 };
 
 /* Writing out a result with a list longer than this would hold up the core. */
-enum { LONG_LIST = 500 };
+enum { LONG_LIST = 500, LONG_TEXT_BYTES = 1 << 16 };
 
 struct answer_job {
 	struct job job;
@@ -68,13 +68,15 @@ static void free_long_answer(struct job *job)
 	g_free(self);
 }
 
-static bool holds_long_list(json_t *result)
+static bool is_long(json_t *result)
 {
 	const char *name;
 	json_t *member;
 
-	json_object_foreach(result, name,
-			    member) if (json_array_size(member) > LONG_LIST) return true;
+	json_object_foreach(result, name, member)
+		if (json_array_size(member) > LONG_LIST ||
+		    json_string_length(member) > LONG_TEXT_BYTES)
+			return true;
 	return json_array_size(result) > LONG_LIST;
 }
 
@@ -84,7 +86,7 @@ static void answer(struct call *call, enum outcome outcome, json_t *result, cons
 
 	INVARIANT(!call->answered);
 	call->answered = true;
-	if (!holds_long_list(result)) {
+	if (!is_long(result)) {
 		caller->write_answer(caller->output, call->command, outcome, result, error);
 		json_decref(result);
 		return;

@@ -21,6 +21,7 @@ struct control_host {
 	struct sim *sim; /* NULL on a real fabric */
 	uint64_t now_us; /* the core's clock, kept current by the program */
 	uint64_t started_us;
+	unsigned snapshots;	/* copies of the fabric that calls hold; start from 0 */
 	int64_t wall_offset_us; /* add it to a time on the core's clock for time since 1970 */
 	struct storage *storage;
 	bool *flush_log; /* whether each log line is written at once; the console may change it */

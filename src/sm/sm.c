@@ -358,7 +358,6 @@ struct sm_status sm_status(const struct sm *sm)
 		.settled = is_settled(sm),
 		.credit_loop = sm->install->result.credit_loop,
 		.own_port_down = sm->election->own_port_down,
-		.tables_installed = install_is_confirmed(sm),
 		.role_note = sm->election->note,
 		.counters = sm->counters,
 	};
@@ -417,4 +416,9 @@ bool sm_is_drained(const struct sm *sm, uint32_t port)
 bool sm_is_held(const struct sm *sm, uint32_t port)
 {
 	return flaps_hold(sm, port);
+}
+
+bool sm_tables_installed(const struct sm *sm)
+{
+	return install_is_confirmed(sm);
 }

@@ -53,7 +53,6 @@ struct sm_status {
 	bool complete;	   /* settled, and nothing that failed waits for another try */
 	bool credit_loop;  /* the installed routes have one, on the operator's insistence */
 	bool own_port_down;
-	bool tables_installed; /* every switch has confirmed the tables of sm_routes */
 	uint64_t generation;   /* rises whenever a pass that changed something ends */
 	uint64_t served;       /* the latest ticket whose pass has ended */
 	uint64_t master_guid;  /* ours or another's; 0 if there is none */
@@ -105,3 +104,6 @@ bool sm_is_held(const struct sm *sm, uint32_t port); /* its link, for flapping *
 
 /* Once a dry run has settled: lines (strings) that say what a real start would do. */
 GPtrArray *sm_dry_run_report(const struct sm *sm);
+
+/* Whether every switch has confirmed the tables of sm_routes. Looks at each switch. */
+bool sm_tables_installed(const struct sm *sm);

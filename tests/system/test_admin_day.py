@@ -52,6 +52,7 @@ def test_find_a_dead_port(manager):
     run(manager, "diff", "as-built.topo")
 
 
+@pytest.mark.threads
 def test_replace_a_switch(manager):
     assert "safe to unplug" in run(manager, "drain", "S5")
     for host in range(2, 8):

@@ -3,6 +3,7 @@ import csv
 import json
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rig import WEFT, wait_until
@@ -152,6 +153,14 @@ def test_a_flapping_link_can_be_released(manager):
     assert "flap" in manager.weft("why", "S1:3").stdout
     assert manager.ask("release", "S4:2") == {"still_held": []}
     assert state() == "active"
+
+
+@pytest.mark.threads
+def test_many_listings_at_once_all_get_their_turn(standalone):
+    manager = standalone("fattree2 16").start_weftd().wait_up()
+    with ThreadPoolExecutor(12) as pool:
+        answers = list(pool.map(manager.ask, ["links"] * 12))
+    assert [len(answer["links"]) for answer in answers] == [256] * 12
 
 
 def test_events_can_be_followed(manager):

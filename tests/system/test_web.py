@@ -69,6 +69,7 @@ def scrape(url):
     return {series: float(value) for series, value in samples}
 
 
+@pytest.mark.threads
 def test_metrics(site):
     guid = site.ask("nodes", "S1")["nodes"][0]["guid"]
     site.ask("inject", "degrade", "S1:2", "1xEDR")

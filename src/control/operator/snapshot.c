@@ -1,10 +1,17 @@
 #include "control/operator/snapshot.h"
 
 #include "control/operator/concerns.h"
-#include "control/operator/describe.h"
 #include "sa/registrations.h"
 #include "sa/sa.h"
 #include "sm/sm.h"
+
+/* Each copy of the largest fabric is about 100 MB, and any reader may ask for one. */
+enum { SNAPSHOTS_MAX = 4, TURN_WAIT_MS = 20 };
+
+struct request {
+	unsigned parts;
+	json_t *(*report)(struct snapshot *snapshot);
+};
 
 static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool with_pkeys)
 {
@@ -89,7 +96,16 @@ static void free_snapshot(void *state)
 	g_free(snapshot->readings);
 	json_decref(snapshot->result);
 	g_clear_error(&snapshot->error);
+	--*snapshot->count;
 	g_free(snapshot);
+}
+
+static void replace_state(struct call *call, void *state, GDestroyNotify free_state)
+{
+	if (call->state)
+		call->free_state(call->state);
+	call->state = state;
+	call->free_state = free_state;
 }
 
 /* Takes over `targets`. */
@@ -102,18 +118,20 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 	*snapshot = (struct snapshot){
 		.routes = sm_routes(sm) ? routes_ref(sm_routes(sm)) : NULL,
 		.settings = settings_ref(sm_settings(sm)),
+		.count = &call->host->snapshots,
 		.arguments = call->arguments,
 		.now_us = call->host->now_us,
 		.counting_since_us = MAX(call->host->started_us, perf_status(sm_perf(sm)).reset_us),
 		.wall_offset_us = call->host->wall_offset_us,
 		.subnet_up = sm_status(sm).subnet_up,
-		.tables_installed = sm_status(sm).tables_installed,
+		.tables_installed = sm_tables_installed(sm),
 		.generation = sm_status(sm).generation,
 		.targets = targets,
 		.held = g_new(bool, fabric->port_count),
 		.drained = g_new(bool, fabric->port_count),
 		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
 	};
+	++*snapshot->count;
 	copy_fabric(&snapshot->fabric, fabric, parts & SNAPSHOT_PKEYS);
 	copy_findings(snapshot, sm);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
@@ -122,10 +140,7 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 	}
 	if (parts & SNAPSHOT_READINGS)
 		copy_readings(snapshot, sm_perf(sm));
-	if (call->state)
-		call->free_state(call->state);
-	call->state = snapshot;
-	call->free_state = free_snapshot;
+	replace_state(call, snapshot, free_snapshot);
 	return snapshot;
 }
 
@@ -187,177 +202,20 @@ void snapshot_answer(struct call *call)
 		call_reply(call, g_steal_pointer(&snapshot->result));
 }
 
+static void await_room(struct call *call)
+{
+	struct request request = *(struct request *)call->state;
+
+	if (call->host->snapshots >= SNAPSHOTS_MAX)
+		call_await_turns(call, call->host->now_us + MS(TURN_WAIT_MS), await_room);
+	else if (snapshot_take(call, request.parts))
+		snapshot_run(call, request.report, snapshot_answer);
+}
+
 void snapshot_reply(struct call *call, unsigned parts, json_t *(*report)(struct snapshot *snapshot))
 {
-	if (snapshot_take(call, parts))
-		snapshot_run(call, report, snapshot_answer);
-}
+	struct request request = { parts, report };
 
-static int compare_nodes(gconstpointer left, gconstpointer right, gpointer context)
-{
-	const struct fabric *fabric = context;
-	const struct fabric_node *a = &fabric->nodes[*(const uint32_t *)left];
-	const struct fabric_node *b = &fabric->nodes[*(const uint32_t *)right];
-
-	if ((a->sw == NO_INDEX) != (b->sw == NO_INDEX))
-		return a->sw == NO_INDEX ? 1 : -1;
-
-	int by_name = strverscmp(a->name, b->name);
-
-	return by_name ? by_name
-		       : (a->info.node_guid > b->info.node_guid) -
-				 (a->info.node_guid < b->info.node_guid);
-}
-
-GArray *snapshot_nodes(const struct snapshot *snapshot)
-{
-	const GArray *targets = snapshot->targets;
-	GArray *nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-
-	for (unsigned i = 0; targets && i < targets->len; i++)
-		g_array_append_val(nodes, g_array_index(targets, struct target, i).node);
-	for (uint32_t node = 0; !targets && node < snapshot->fabric.node_count; node++)
-		if (!node_is_replaced(&snapshot->fabric, node))
-			g_array_append_val(nodes, node);
-	g_array_sort_with_data(nodes, compare_nodes, (gpointer)&snapshot->fabric);
-	return nodes;
-}
-
-GArray *snapshot_ports(const struct snapshot *snapshot)
-{
-	GArray *ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-
-	if (snapshot->targets &&
-	    g_array_index(snapshot->targets, struct target, 0).port != NO_INDEX) {
-		for (unsigned i = 0; i < snapshot->targets->len; i++)
-			names_list_ports(&snapshot->fabric,
-					 &g_array_index(snapshot->targets, struct target, i),
-					 ports);
-		return ports;
-	}
-
-	g_autoptr(GArray) nodes = snapshot_nodes(snapshot);
-
-	for (unsigned i = 0; i < nodes->len; i++)
-		names_list_ports(&snapshot->fabric,
-				 &(struct target){ g_array_index(nodes, uint32_t, i), NO_INDEX },
-				 ports);
-	return ports;
-}
-
-GArray *snapshot_end_ports(const struct snapshot *snapshot)
-{
-	g_autoptr(GArray) ports = snapshot_ports(snapshot);
-	GArray *ends = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-
-	for (unsigned i = 0; i < ports->len; i++) {
-		uint32_t end =
-			fabric_end_port(&snapshot->fabric, g_array_index(ports, uint32_t, i));
-
-		if (snapshot->fabric.ports[end].known &&
-		    !(ends->len && g_array_index(ends, uint32_t, ends->len - 1) == end))
-			g_array_append_val(ends, end);
-	}
-	return ends;
-}
-
-const struct perf_reading *snapshot_reading(const struct snapshot *snapshot, uint32_t port)
-{
-	return port != NO_INDEX && snapshot->readings[port].counters ? &snapshot->readings[port]
-								     : NULL;
-}
-
-static bool end_is_drained(const struct snapshot *snapshot, uint32_t port)
-{
-	return snapshot->drained[port] ||
-	       snapshot->drained[fabric_end_port(&snapshot->fabric, port)];
-}
-
-static bool is_avoided(const struct snapshot *snapshot, uint32_t port)
-{
-	uint32_t sw = fabric_node_of(&snapshot->fabric, port)->sw;
-	const struct graph *graph = snapshot->routes ? snapshot->routes->graph : NULL;
-	unsigned number = snapshot->fabric.ports[port].number;
-
-	if (!graph || sw >= graph->switch_count || number > graph->switches[sw].port_count)
-		return false;
-	return graph_port(graph, sw, number)->cabled != NO_INDEX &&
-	       graph_port(graph, sw, number)->peer == NO_INDEX;
-}
-
-const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port)
-{
-	uint32_t peer = snapshot->fabric.ports[port].peer;
-	enum link_state state = port_state(&snapshot->fabric, port);
-
-	if (peer != NO_INDEX)
-		state = MIN(state, port_state(&snapshot->fabric, peer));
-	if (state == LINK_DOWN)
-		return link_state_name(state);
-	if (end_is_drained(snapshot, port) || (peer != NO_INDEX && end_is_drained(snapshot, peer)))
-		return "drained";
-	if (state == LINK_ACTIVE
-		    ? is_avoided(snapshot, port)
-		    : snapshot->held[port] || (peer != NO_INDEX && snapshot->held[peer]))
-		return "held";
-	return link_state_name(state);
-}
-
-static int compare_counts(gconstpointer a, gconstpointer b)
-{
-	return *(const uint8_t *)a - *(const uint8_t *)b;
-}
-
-/* For each node, how many hosts hang on it, or last did; and the median of those that have any. */
-static uint8_t *count_hosts(const struct fabric *fabric, unsigned *typical)
-{
-	uint8_t *hosts = g_new0(uint8_t, fabric->node_count);
-	g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, 1);
-
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t peer = port_far_end(fabric, port);
-
-		if (peer != NO_INDEX && fabric_on_switch(fabric, port) &&
-		    node_kind(fabric_node_of(fabric, peer)) == ENDPOINT_HOST)
-			hosts[fabric->ports[port].node]++;
-	}
-	for (uint32_t node = 0; node < fabric->node_count; node++)
-		if (hosts[node])
-			g_array_append_val(counts, hosts[node]);
-	g_array_sort(counts, compare_counts);
-	*typical = counts->len ? g_array_index(counts, uint8_t, counts->len / 2) : 0;
-	return hosts;
-}
-
-uint16_t *snapshot_levels(const struct snapshot *snapshot, double share)
-{
-	const struct fabric *fabric = &snapshot->fabric;
-	uint16_t *levels = g_new0(uint16_t, fabric->node_count);
-	g_autofree uint32_t *queue = g_new(uint32_t, fabric->switch_count);
-	unsigned typical, queued = 0;
-	g_autofree uint8_t *hosts = count_hosts(fabric, &typical);
-
-	for (uint32_t node = 0; node < fabric->node_count; node++) {
-		if (hosts[node] && hosts[node] >= share * typical) {
-			levels[node] = 1;
-			queue[queued++] = node;
-		}
-	}
-	for (unsigned i = 0; i < queued; i++) {
-		const struct fabric_node *node = &fabric->nodes[queue[i]];
-
-		for (unsigned number = 1; number <= node->info.port_count; number++) {
-			uint32_t far = port_far_end(fabric, node->first_port + number);
-
-			if (far == NO_INDEX || !fabric_on_switch(fabric, far) ||
-			    levels[fabric->ports[far].node])
-				continue;
-			levels[fabric->ports[far].node] = levels[queue[i]] + 1;
-			queue[queued++] = fabric->ports[far].node;
-		}
-	}
-	for (uint32_t node = 0; node < fabric->node_count; node++)
-		if (fabric->nodes[node].sw != NO_INDEX && !levels[node])
-			levels[node] = 1;
-	return levels;
+	replace_state(call, g_memdup2(&request, sizeof(request)), g_free);
+	await_room(call);
 }

@@ -15,6 +15,7 @@ struct snapshot {
 	struct routes *routes;	       /* installed, or NULL */
 	struct routes *earlier_routes; /* those of the snapshot that snapshot_retake replaced */
 	struct settings *settings;
+	unsigned *count; /* the host's, of snapshots; the core's thread only */
 	json_t *arguments;
 	uint64_t now_us, counting_since_us;
 	int64_t wall_offset_us;
@@ -54,7 +55,7 @@ void snapshot_run(struct call *call, json_t *(*report)(struct snapshot *snapshot
 /* The usual step: answers with what the report gave. */
 void snapshot_answer(struct call *call);
 
-/* All three in one. */
+/* All three in one, but first waits while several other snapshots are held. */
 void snapshot_reply(struct call *call, unsigned parts,
 		    json_t *(*report)(struct snapshot *snapshot));
 
