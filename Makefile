@@ -8,7 +8,6 @@ CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 60
 FIRST_SEED ?= 1
 SEEDS ?= 100000
-DEMO_FABRIC ?= fattree3 16 --cut 2
 
 MAKEFLAGS += --no-print-directory
 generator = $(if $(wildcard $(1)/CMakeCache.txt),,$(if $(shell command -v ninja),-G Ninja))
@@ -28,7 +27,7 @@ deps:
 # Brings up a simulated fabric, and exits.
 demo: deps
 	@$(MAKE) all
-	@scripts/demo $(BUILD) '$(DEMO_FABRIC)'
+	@scripts/demo $(BUILD)
 
 # Shows a simulated fabric with a few faults at http://127.0.0.1:9315/, until it is interrupted.
 demo-web: deps

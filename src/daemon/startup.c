@@ -1,5 +1,6 @@
 /* Opening the daemon's parts in order, and closing them in reverse. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -166,8 +167,13 @@ static bool close_core(struct daemon *daemon)
 
 static void close_loop(struct daemon *daemon)
 {
+	sigset_t all;
+
 	if (!daemon->turn)
 		return;
+	/* Removing a source restores the default action, by which a late signal would kill us. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	for (unsigned i = 0; i < daemon->signals->len; i++)
 		g_source_remove(g_array_index(daemon->signals, unsigned, i));
 	g_array_unref(daemon->signals);
