@@ -7,6 +7,7 @@ struct layer_plan {
 	struct lane_plan base;
 	unsigned first_lane;
 	uint32_t switch_count;
+	uint64_t trunk_sl2vl, end_sl2vl;
 	uint8_t layer[]; /* by pair_index */
 };
 
@@ -36,17 +37,13 @@ static uint64_t plan_sl2vl(const struct lane_plan *base, const struct graph *gra
 			   G_GNUC_UNUSED unsigned input, unsigned output)
 {
 	const struct layer_plan *plan = (const struct layer_plan *)base;
-	bool trunk = sw != NO_INDEX && graph_port(graph, sw, output)->cabled != NO_INDEX;
-	/* A link that ends at an adapter is on no cycle, so layers may share its lanes. */
-	unsigned lanes = trunk ? base->lanes : MAX(graph->end_lanes, 1);
-	uint64_t table = 0;
 
-	if (sw != NO_INDEX && output == 0)
-		return table;
-	for (unsigned sl = 0; sl < SL_COUNT; sl++)
-		table = sl2vl_with_lane(table, sl,
-					(sl < base->lanes ? sl : plan->first_lane) % lanes);
-	return table;
+	if (sw == NO_INDEX)
+		return plan->end_sl2vl;
+	if (output == 0)
+		return 0;
+	return graph_port(graph, sw, output)->cabled != NO_INDEX ? plan->trunk_sl2vl
+								 : plan->end_sl2vl;
 }
 
 static void plan_free(struct lane_plan *plan)
@@ -54,11 +51,19 @@ static void plan_free(struct lane_plan *plan)
 	g_free(plan);
 }
 
-static void set_layer_count(struct layer_plan *plan, unsigned count)
+static void set_layer_count(struct layer_plan *plan, const struct graph *graph, unsigned count)
 {
 	plan->base.lanes = plan->first_lane + count;
 	plan->base.used_sls = (BIT(count) - 1) << plan->first_lane;
 	plan->base.multicast_sls = ~plan->base.used_sls | BIT(plan->first_lane);
+	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
+		unsigned lane = sl < plan->base.lanes ? sl : plan->first_lane;
+
+		plan->trunk_sl2vl = sl2vl_with_lane(plan->trunk_sl2vl, sl, lane);
+		/* A link that ends at an adapter is on no cycle, so layers may share its lanes. */
+		plan->end_sl2vl =
+			sl2vl_with_lane(plan->end_sl2vl, sl, lane % MAX(graph->end_lanes, 1));
+	}
 }
 
 struct lane_plan *layers_plan_new(const struct graph *graph, unsigned first_lane, unsigned count)
@@ -70,7 +75,7 @@ struct lane_plan *layers_plan_new(const struct graph *graph, unsigned first_lane
 	plan->base.free = plan_free;
 	plan->first_lane = first_lane;
 	plan->switch_count = graph->switch_count;
-	set_layer_count(plan, count);
+	set_layer_count(plan, graph, count);
 	return &plan->base;
 }
 
@@ -284,7 +289,7 @@ static struct lane_plan *assign(const struct net *net, const struct routes *rout
 
 	if (fits && options->spread && !previous)
 		for_pairs(&layering, even_out);
-	set_layer_count(layering.plan, layering.count);
+	set_layer_count(layering.plan, net->graph, layering.count);
 	for (unsigned i = 0; i < layering.count; i++) {
 		cdg_free(layering.layers[i].cdg);
 		turns_free(layering.layers[i].refused);

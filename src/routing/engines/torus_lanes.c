@@ -5,14 +5,15 @@
  */
 #include "routing/engines/torus.h"
 
-enum { SL_QOS = 8, NO_DIMENSION = 0xff };
+enum { SL_QOS = 8, NO_DIMENSION = TORUS_DIMENSIONS };
 
 struct torus_lanes {
 	struct lane_plan base;
 	uint32_t radix[TORUS_DIMENSIONS];
 	bool ring[TORUS_DIMENSIONS];
-	struct torus_point *point; /* by switch */
-	uint8_t *dimension;	   /* by index into the graph's ports */
+	struct torus_point *point;			    /* by switch */
+	uint8_t *dimension;				    /* by index into the graph's ports */
+	uint64_t sl2vl[NO_DIMENSION + 1][NO_DIMENSION + 1]; /* by the input's and the output's */
 };
 
 static uint8_t torus_path_sl(const struct lane_plan *base, const struct graph *graph,
@@ -38,19 +39,25 @@ static uint64_t torus_sl2vl(const struct lane_plan *base, const struct graph *gr
 			    unsigned input, unsigned output)
 {
 	const struct torus_lanes *plan = (const struct torus_lanes *)base;
-	unsigned in = NO_DIMENSION, out = NO_DIMENSION;
+
+	if (sw == NO_INDEX)
+		return plan->sl2vl[NO_DIMENSION][NO_DIMENSION];
+
+	const uint8_t *dimension = plan->dimension + graph->switches[sw].first_port;
+
+	return plan->sl2vl[dimension[input]][dimension[output]];
+}
+
+static uint64_t make_sl2vl(const struct graph *graph, unsigned lanes, unsigned in, unsigned out)
+{
 	uint64_t table = 0;
 
-	if (sw != NO_INDEX) {
-		in = plan->dimension[graph->switches[sw].first_port + input];
-		out = plan->dimension[graph->switches[sw].first_port + output];
-	}
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
 		unsigned level = sl / SL_QOS, lane = graph->end_lanes > 1 ? level : 0;
 
 		if (out != NO_DIMENSION)
 			lane = (sl >> out & 1) | (in != NO_DIMENSION && in > out) << 1 | level << 2;
-		table = sl2vl_with_lane(table, sl, lane % base->lanes);
+		table = sl2vl_with_lane(table, sl, lane % lanes);
 	}
 	return table;
 }
@@ -86,6 +93,9 @@ struct lane_plan *torus_lanes_new(const struct torus *torus, unsigned lanes)
 	}
 	for (unsigned sl = 0; sl < SL_COUNT; sl++)
 		plan->base.used_sls |= !(sl & ~sl_bits) << sl;
+	for (unsigned in = 0; in <= NO_DIMENSION; in++)
+		for (unsigned out = 0; out <= NO_DIMENSION; out++)
+			plan->sl2vl[in][out] = make_sl2vl(graph, plan->base.lanes, in, out);
 	plan->point = g_new0(struct torus_point, graph->switch_count);
 	for (uint32_t node = 0; node < net->node_count; node++)
 		plan->point[net->nodes[node].sw] = torus->point[node];
