@@ -1,0 +1,205 @@
+/* M_Keys: installing, changing and keeping them, without ever being locked out. */
+#include "state/cache.h"
+#include "state/keyring.h"
+#include "support/watch.h"
+
+enum { OLD_KEY = 0x5ec1e701, NEW_KEY = 0x5ec1e702 };
+
+static char *keyed(uint64_t key, unsigned level)
+{
+	return g_strdup_printf("m_key 0x%" PRIx64 "\nm_key_protection_level %u", key, level);
+}
+
+static void configure(struct scenario *scenario, uint64_t key, unsigned level)
+{
+	g_autofree char *config = keyed(key, level);
+
+	manager_configure(watch_manager(scenario), &(struct settings_texts){ config });
+}
+
+static struct scenario *keyed_fabric(const char *fabric, unsigned level)
+{
+	g_autofree char *config = keyed(OLD_KEY, level);
+
+	return watch_up(fabric, config, NULL);
+}
+
+static void assert_all_hold(struct scenario *scenario, uint64_t key, unsigned level)
+{
+	for (uint32_t port = 0; port < sim_port_count(scenario->sim); port++) {
+		const struct port_info *info = &sim_port(scenario->sim, port)->info;
+
+		if (info->lid && sim_end_port(scenario->sim, port) == port) {
+			assert_int_equal(info->m_key, key);
+			assert_int_equal(info->m_key_protection, level);
+		}
+	}
+}
+
+TEST(a_restart_at_any_level_causes_no_violation)
+{
+	for (unsigned level = 0; level <= 3; level++) {
+		struct scenario *scenario = keyed_fabric("fattree2 4", level);
+		struct storage *storage = watch_manager(scenario)->host.storage;
+
+		assert_all_hold(scenario, OLD_KEY, level);
+		manager_restart(watch_manager(scenario));
+		assert_settles_within(scenario, MS(150));
+		assert_int_equal(sim_stats(scenario->sim)->key_violations, 0);
+		assert_true(storage_memory_is_secret(storage, GUID2MKEY_FILE) &&
+			    storage_memory_is_secret(storage, NEIGHBORS_FILE) &&
+			    storage_memory_is_secret(storage, KEYRING_FILE));
+		assert_int_equal(watch_lines(scenario, "5ec1e70"), 0);
+		scenario_free(scenario);
+	}
+}
+
+TEST(a_restart_with_a_new_key_finds_the_old_ones_stored)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 4", 2);
+
+	manager_kill(watch_manager(scenario));
+	configure(scenario, NEW_KEY, 2);
+	manager_start(watch_manager(scenario));
+	assert_settles(scenario);
+	assert_all_hold(scenario, NEW_KEY, 2);
+	assert_int_equal(sim_stats(scenario->sim)->key_violations, 0);
+	configure(scenario, 0, 0);
+	assert_settles(scenario);
+	assert_all_hold(scenario, 0, 0);
+	scenario_free(scenario);
+}
+
+static void assert_key_on_disk(void *context, const struct sim_write *write)
+{
+	struct storage *storage = watch_manager(context)->host.storage;
+	struct port_info sent;
+
+	port_info_decode(&sent, write->request->data);
+	if (write->request->attribute != ATTR_PORT_INFO || sent.m_key != NEW_KEY)
+		return;
+
+	g_autofree char *keyring = storage->read(storage, KEYRING_FILE, NULL);
+
+	assert_contains(keyring, "5ec1e702");
+}
+
+static bool count_down(void *context)
+{
+	return (*(unsigned *)context)-- == 0;
+}
+
+/* Returns false once the change was over before the kill. */
+static bool kill_during_change(unsigned events, unsigned level, uint64_t next_key)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 4 2", level);
+	struct manager *manager = watch_manager(scenario);
+
+	sim_set_observer(scenario->sim, assert_key_on_disk, scenario);
+	configure(scenario, NEW_KEY, level);
+
+	bool interrupted = scenario_run_until(scenario, count_down, &events, MS(100));
+
+	manager_kill(manager);
+	configure(scenario, next_key, level);
+	manager_start(manager);
+	assert_settles_within(scenario, SECONDS(60));
+	assert_all_hold(scenario, next_key, level);
+	scenario_free(scenario);
+	return interrupted;
+}
+
+TEST(a_kill_at_every_step_of_a_key_change_locks_nobody_out)
+{
+	static const uint64_t next_keys[] = { NEW_KEY, OLD_KEY, 0x5ec1e703 };
+	unsigned events = 0;
+
+	while (kill_during_change(events, 2, next_keys[events % 3]) &&
+	       kill_during_change(events, 1, next_keys[(events + 1) % 3]))
+		events++;
+	assert_true(events > 30);
+}
+
+static struct sim_fault lose_key_change(G_GNUC_UNUSED void *context,
+					const struct sim_transit *transit)
+{
+	struct smp smp;
+
+	smp_decode(&smp, transit->mad);
+	return (struct sim_fault){ .lose_reply = smp.method == MAD_SET && smp.m_key == OLD_KEY };
+}
+
+TEST(a_key_change_whose_reply_is_lost_is_finished_with_the_new_key)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 4", 2);
+	struct sim *sim = scenario->sim;
+
+	sim_set_fault_hook(sim, lose_key_change, NULL);
+	configure(scenario, NEW_KEY, 2);
+	assert_settles_within(scenario, SECONDS(10));
+	assert_all_hold(scenario, NEW_KEY, 2);
+	assert_int_not_equal(sim_stats(sim)->key_violations, 0);
+	assert_null(watch_finding(scenario, "failing_device"));
+	scenario_free(scenario);
+}
+
+TEST(a_full_disk_keeps_the_old_key_until_there_is_room)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 4", 2);
+	struct storage *storage = watch_manager(scenario)->host.storage;
+
+	storage_memory_set_full(storage, true);
+	configure(scenario, NEW_KEY, 2);
+	scenario_do(scenario, "cut S1:3");
+	assert_settles(scenario);
+	assert_all_hold(scenario, OLD_KEY, 2);
+	assert_non_null(watch_finding(scenario, "cannot_save"));
+	storage_memory_set_full(storage, false);
+	scenario_run_for(scenario, SECONDS(6));
+	assert_all_hold(scenario, NEW_KEY, 2);
+	assert_null(watch_finding(scenario, "cannot_save"));
+	scenario_free(scenario);
+}
+
+TEST(a_host_that_missed_a_key_change_is_caught_up)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 4 --spare 1", 2);
+
+	scenario_do(scenario, "cut H3");
+	configure(scenario, NEW_KEY, 2);
+	assert_settles(scenario);
+	manager_restart(watch_manager(scenario));
+	scenario_do(scenario, "connect H3 S3:5");
+	assert_settles_within(scenario, SECONDS(10));
+	assert_all_hold(scenario, NEW_KEY, 2);
+	scenario_free(scenario);
+}
+
+TEST(checks_outrun_the_lease)
+{
+	struct scenario *scenario = watch_up(
+		"fattree2 12",
+		"m_key 7\nm_key_protection_level 2\nm_key_lease_period 4\nsweep_interval 0", NULL);
+	struct sim_port *host = sim_port(scenario->sim, scenario_port(scenario, "H50"));
+
+	host->lease_end_us = sim_now(scenario->sim) + SECONDS(4);
+	scenario_run_for(scenario, MS(3900));
+	assert_int_equal(host->lease_end_us, 0);
+	assert_int_equal(host->info.m_key_lease_s, 4);
+	scenario_free(scenario);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_restart_at_any_level_causes_no_violation),
+		cmocka_unit_test(a_restart_with_a_new_key_finds_the_old_ones_stored),
+		cmocka_unit_test(a_kill_at_every_step_of_a_key_change_locks_nobody_out),
+		cmocka_unit_test(a_key_change_whose_reply_is_lost_is_finished_with_the_new_key),
+		cmocka_unit_test(a_full_disk_keeps_the_old_key_until_there_is_room),
+		cmocka_unit_test(a_host_that_missed_a_key_change_is_caught_up),
+		cmocka_unit_test(checks_outrun_the_lease),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
