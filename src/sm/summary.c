@@ -24,25 +24,38 @@ static struct census take_census(const struct sm *sm)
 	return census;
 }
 
+/* Each finding has had its own line, so only their kinds are named here, worst first. */
+static void append_findings(const struct sm *sm, GString *text)
+{
+	g_autoptr(GPtrArray) findings = findings_list(sm->findings);
+	g_autoptr(GPtrArray) kinds = g_ptr_array_new();
+
+	for (unsigned i = 0; i < findings->len; i++) {
+		const struct finding_kind *kind = ((struct finding *)findings->pdata[i])->kind;
+		unsigned count = 0;
+
+		if (kind->severity == SEVERITY_NOTICE || g_ptr_array_find(kinds, kind, NULL))
+			continue;
+		g_ptr_array_add(kinds, (gpointer)kind);
+		for (unsigned other = i; other < findings->len; other++)
+			count += ((struct finding *)findings->pdata[other])->kind == kind;
+		g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", count, kind->name);
+	}
+}
+
 void summary_log(const struct sm *sm)
 {
-	struct census census = take_census(sm);
-	g_autoptr(GPtrArray) findings = findings_list(sm->findings);
-	g_autoptr(GString) degraded = g_string_new(NULL);
-	unsigned serious = 0;
-
 	if (sm->host.dry_run)
 		return;
-	for (unsigned i = 0; i < findings->len; i++)
-		serious += ((struct finding *)findings->pdata[i])->kind->severity > SEVERITY_NOTICE;
-	if (census.inactive_ports || serious)
-		g_string_printf(degraded, "; degraded: %u ports not Active, %u findings",
-				census.inactive_ports, serious);
-	if (serious)
-		g_string_append_printf(degraded, ", the worst being that %s",
-				       ((struct finding *)findings->pdata[0])->text);
+
+	struct census census = take_census(sm);
+	g_autoptr(GString) degraded = g_string_new(NULL);
+
+	if (census.inactive_ports)
+		g_string_printf(degraded, "%u ports not Active", census.inactive_ports);
+	append_findings(sm, degraded);
 	log_system(sm->host.log,
-		   "SUBNET UP: %u switches, %u end ports, %u links, %u LIDs, routed by %s%s",
+		   "SUBNET UP: %u switches, %u end ports, %u links, %u LIDs, routed by %s%s%s",
 		   census.switches, census.ends, census.links, census.lids,
-		   sm->sa_view.routes->engine, degraded->str);
+		   sm->sa_view.routes->engine, degraded->len ? "; degraded: " : "", degraded->str);
 }
