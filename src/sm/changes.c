@@ -36,7 +36,9 @@ static void clear_node_state(struct sm *sm, uint32_t node)
 
 		g_free(state->sl2vl_known);
 		g_free(state->vendor);
-		*state = (struct port_state){ .epoch = state->epoch + 1, .probe.claim = NO_INDEX };
+		*state =
+			(struct port_state){ .epoch = state->epoch + 1,
+					     .probe = { .claim = NO_INDEX, .claimant = NO_INDEX } };
 	}
 	if (is_switch(sm, node)) {
 		lft_forget(sm, node);
@@ -119,7 +121,7 @@ uint32_t changes_add_node(struct sm *sm, const struct node_info *info)
 	state->via = NO_INDEX;
 	state->description = STALE;
 	state->identity = FRESH;
-	state->silent = state->vouched = false;
+	state->silent = state->vouched = state->slow = false;
 	state->lacks_vendor_info = false;
 	discovery_visit(sm, node);
 	return node;
@@ -192,6 +194,7 @@ static void lose_end(struct sm *sm, uint32_t port)
 		probes_request(sm, port);
 		return;
 	}
+	sm->nodes[port_at(sm, port)->node].description = STALE;
 	port_at(sm, port)->known = false;
 	port_at(sm, port)->state_since_us = sm->now_us;
 	sm->ports[port].info = STALE;
@@ -234,8 +237,6 @@ void changes_link(struct sm *sm, uint32_t port, uint32_t peer)
 	neighbors_set(sm->store->neighbors, store_link_end(sm, port), store_link_end(sm, peer));
 	note_change(sm, port);
 	note_change(sm, peer);
-	if (sm->subnet_up && !flaps_hold(sm, port))
-		log_info(sm->host.log, "link up: %s", fabric_link_label(sm->fabric, port).text);
 }
 
 /* The cable may have moved meanwhile, and the other end has been reset too. */

@@ -16,7 +16,8 @@ enum freshness { STALE, READING, FRESH };
 /* What it takes to find out what is behind a port. */
 struct probe_state {
 	enum freshness peer;
-	uint32_t claim; /* the port that last answered here, if the link is not recorded */
+	uint32_t claim;	   /* the port that last answered here, if the link is not recorded */
+	uint32_t claimant; /* a port whose probe landed here: a hint of what is behind */
 	uint32_t asked, answered; /* serial numbers, for settling rival claims */
 	uint8_t strikes, disputes;
 	bool failed; /* and it is not yet known whether the link or the way here is to blame */
@@ -56,6 +57,8 @@ struct node_state {
 	enum freshness description, identity;
 	struct visit visits[WALKERS];
 	uint8_t in_flight, holder; /* SMPs awaited, all for one walker */
+	uint8_t probed;		   /* SMPs from its neighbours that will land on it */
+	bool slow;		   /* it was once late, and gets one SMP at a time */
 	bool silent;  /* it stopped answering; nothing is sent until a probe gets through */
 	bool vouched; /* a probe did, so a timeout is about one attribute */
 	bool dirty, in_work, multicast_waiting;
@@ -107,6 +110,7 @@ struct sm {
 	uint64_t first_news_us; /* of a change that is not repaired yet, or NEVER */
 
 	struct walker walkers[WALKERS];
+	struct pacing pacing;
 	struct steps *steps;
 	struct troubles *troubles;
 	struct probes *probes;

@@ -243,10 +243,28 @@ static bool clear_change(struct sm *sm, uint32_t node, G_GNUC_UNUSED uint32_t in
 uint32_t port_info_modifier(const struct sm *sm, uint32_t port, uint8_t method)
 {
 	const struct fabric_port *end = port_at(sm, fabric_end_port(sm->fabric, port));
-	bool extended = end->known && end->info.capabilities & CAP_EXTENDED_SPEEDS &&
-			!(method == MAD_SET && fabric_is_base_port0(sm->fabric, port));
+	uint32_t peer = port_at(sm, port)->peer;
+	bool extended = end->info.capabilities & CAP_EXTENDED_SPEEDS;
+
+	/* A port not read yet has them if its link runs at one, which saves asking twice. */
+	if (!end->known)
+		extended = peer != NO_INDEX && port_is_up(sm, peer) &&
+			   !sm->nodes[end->node].trouble.open &&
+			   fabric_port_speed(sm->fabric, peer) >= SPEED_FDR;
+	if (method == MAD_SET && fabric_is_base_port0(sm->fabric, port))
+		extended = false;
 
 	return port_at(sm, port)->number | (extended ? PORT_INFO_EXTENDED_SPEEDS : 0);
+}
+
+void port_info_take(const struct sm *sm, uint32_t port, const uint8_t *data, struct port_info *info)
+{
+	port_info_decode(info, data);
+	/* A base port 0 has no link, and shows extended speeds to a Get but not to a Set. */
+	if (!fabric_is_base_port0(sm->fabric, port))
+		return;
+	info->ext_speed_active = info->ext_speed_supported = info->ext_speed_enabled = 0;
+	info->ext2_speed_active = info->ext2_speed_supported = info->ext2_speed_enabled = 0;
 }
 
 static bool record_port(struct sm *sm, const struct step *step, const uint8_t *data)
@@ -254,7 +272,7 @@ static bool record_port(struct sm *sm, const struct step *step, const uint8_t *d
 	uint32_t port = step->port;
 	struct port_info info;
 
-	port_info_decode(&info, data);
+	port_info_take(sm, port, data, &info);
 	end_read(&sm->ports[port].info);
 	if (changes_port_differs(sm, port, &info)) {
 		sm->graph_stale = true;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "sm/walker.h"
+#include "wire/attributes.h"
 
 extern const struct source *const discovery_sources[];
 
@@ -26,6 +27,8 @@ void discovery_name_node(struct sm *sm, uint32_t node);
 uint32_t port_info_modifier(const struct sm *sm, uint32_t port, uint8_t method);
 
 /* For the kinds that set PortInfo and SwitchInfo. */
+void port_info_take(const struct sm *sm, uint32_t port, const uint8_t *data,
+		    struct port_info *info);
 void port_info_forget(struct sm *sm, const struct step *step);
 void switch_info_forget(struct sm *sm, const struct step *step);
 bool switch_info_record(struct sm *sm, const struct step *step, const uint8_t *data);

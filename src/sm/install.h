@@ -9,10 +9,10 @@
 struct sm;
 
 struct install {
-	struct routing_result result; /* the latest that has routes */
-	unsigned step;		      /* interim_count for the routes themselves */
-	struct graph *attempted;      /* the graph last routed, with or without success */
-	unsigned serial;	      /* of the job whose result is awaited */
+	struct routing_result result;	/* the latest that has routes */
+	unsigned step;			/* interim_count for the routes themselves */
+	struct graph *attempted;	/* the graph last routed, with or without success */
+	unsigned serial;		/* of the job whose result is awaited */
 	bool published, ever_published; /* this plan, and any */
 	bool routing, job_ended, rebalance, rerun;
 	bool clear_multicast;

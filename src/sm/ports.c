@@ -5,6 +5,7 @@
 #include "sm/changes.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
+#include "sm/flaps.h"
 #include "sm/install.h"
 #include "sm/m_keys.h"
 #include "sm/pass.h"
@@ -89,11 +90,21 @@ static void report_unkept(struct sm *sm, uint32_t port, const struct port_info *
 		       fabric_port_label(sm->fabric, port).text, names->str);
 }
 
+static void announce_link(struct sm *sm, uint32_t port)
+{
+	uint32_t peer = port_at(sm, port)->peer;
+
+	if (sm->subnet_up && peer != NO_INDEX && port_at(sm, peer)->info.state == LINK_ACTIVE &&
+	    !flaps_hold(sm, port))
+		log_info(sm->host.log, "link up: %s",
+			 fabric_link_label(sm->fabric, MIN(port, peer)).text);
+}
+
 static bool record_set(struct sm *sm, const struct step *step, const uint8_t *data)
 {
 	struct port_info info, sent;
 
-	port_info_decode(&info, data);
+	port_info_take(sm, step->port, data, &info);
 	port_info_decode(&sent, step->request.data);
 	if (fabric_is_end_port(sm->fabric, step->port))
 		info.m_key = m_keys_in_reply(step, &info);
@@ -101,6 +112,8 @@ static bool record_set(struct sm *sm, const struct step *step, const uint8_t *da
 		sm->ports[step->port].reregister = false;
 	sm->ports[step->port].set_by_us = true;
 	changes_port_seen(sm, step->port, &info);
+	if (sent.state == LINK_ACTIVE)
+		announce_link(sm, step->port);
 	return (sent.state < LINK_ARMED || info.state >= sent.state) &&
 	       (!fabric_is_end_port(sm->fabric, step->port) || info.lid == sent.lid);
 }
@@ -132,6 +145,7 @@ static bool record_parameters(struct sm *sm, const struct step *step, const uint
 		return false;
 	/* An adapter takes a new MTU or number of lanes into use only when its link trains. */
 	if (now->state > LINK_INIT && !fabric_on_switch(sm->fabric, port) &&
+	    port != sm->fabric->own_port && port_at(sm, port)->peer != sm->fabric->own_port &&
 	    (now->neighbor_mtu != before.neighbor_mtu ||
 	     now->operational_vls != before.operational_vls))
 		ports_bounce(sm, port);

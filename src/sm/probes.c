@@ -83,7 +83,7 @@ static void clear_failures(struct sm *sm, uint32_t port)
 
 	findings_close(sm->findings, &mute_peer, port);
 	findings_close(sm->findings, &duplicate_guid, port);
-	*probe = (struct probe_state){ probe->peer, NO_INDEX, .answered = probe->answered,
+	*probe = (struct probe_state){ probe->peer, NO_INDEX, NO_INDEX, .answered = probe->answered,
 				       .due = probe->due };
 }
 
@@ -149,6 +149,7 @@ static void dispute(struct sm *sm, uint32_t port, uint32_t target, uint64_t guid
 	if (witness != port && sm->ports[witness].probe.peer != READING)
 		probes_request(sm, witness);
 	probe->claim = target;
+	sm->ports[target].probe.claimant = port;
 	/* A first claim on a free port is routine, and the other side confirms it at once. */
 	retry_later(sm, port, first && old_peer == NO_INDEX ? ROUTINE_RETRY : probe->strikes);
 	if (probe->disputes < DUPLICATE_AFTER_DISPUTES)
@@ -311,28 +312,53 @@ void probes_port_answered(struct sm *sm, uint32_t port)
 		declare_mute(sm, port);
 }
 
+static bool is_due(const struct sm *sm, uint32_t port)
+{
+	const struct port_state *state = &sm->ports[port];
+
+	return state->probe.due && state->probe.peer == STALE && port_is_up(sm, port) &&
+	       state->info == FRESH;
+}
+
+/* Nobody waits for a probe that is likely to go unanswered. */
+static bool is_hopeless(const struct sm *sm, uint32_t port)
+{
+	uint32_t peer = port_at(sm, port)->peer;
+
+	return sm->ports[port].probe.strikes ||
+	       (peer != NO_INDEX && sm->nodes[port_at(sm, peer)->node].silent);
+}
+
+static bool probe_lands_on(const struct sm *sm, uint32_t node, uint32_t number, uint32_t *target)
+{
+	uint32_t port = port_of(sm, node, number), peer = port_at(sm, port)->peer;
+
+	if (peer == NO_INDEX)
+		peer = sm->ports[port].probe.claimant;
+	*target = peer == NO_INDEX ? NO_INDEX : port_at(sm, peer)->node;
+	return is_due(sm, port) && !is_hopeless(sm, port) && *target != node;
+}
+
 static bool next_probe(struct sm *sm, uint32_t node, uint32_t number, struct step *step)
 {
 	static const struct step_kind kind = { MAD_GET, ATTR_NODE_INFO, record_probe,
 					       .excuse = excuse_probe, .goes_beyond = true };
-	uint32_t port = port_of(sm, node, number), peer = port_at(sm, port)->peer;
+	uint32_t port = port_of(sm, node, number);
 	struct probe_state *probe = &sm->ports[port].probe;
 
-	if (!probe->due || probe->peer != STALE || !port_is_up(sm, port) ||
-	    sm->ports[port].info != FRESH)
+	if (!is_due(sm, port))
 		return false;
 	probe->due = false;
 	probe->peer = READING;
 	step->kind = &kind;
 	step->port = port;
-	step->index = !probe->strikes;
-	step->in_background =
-		probe->strikes || (peer != NO_INDEX && sm->nodes[port_at(sm, peer)->node].silent);
+	step->index = !probe->strikes || sm->now_us - probe->failing_since_us < MS(PATIENCE_MS);
+	step->in_background = is_hopeless(sm, port);
 	sm->probes->first_tries += step->index;
 	return true;
 }
 
-const struct source probe_source = { port_slots, next_probe };
+const struct source probe_source = { port_slots, next_probe, .lands_on = probe_lands_on };
 
 static bool record_start(struct sm *sm, G_GNUC_UNUSED const struct step *step, const uint8_t *data)
 {

@@ -111,6 +111,7 @@ void sm_free(struct sm *sm)
 	changes_free(sm);
 	for (enum walker_id id = 0; id < WALKERS; id++)
 		g_queue_clear(&sm->walkers[id].queue);
+	g_queue_clear(&sm->pacing.parked);
 	g_clear_pointer(&sm->rehearsal, rehearsal_free);
 	g_clear_pointer(&sm->standby->mirror, mirror_free);
 	g_free(sm->standby);
@@ -241,6 +242,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now_us)
 		perf_run(sm->perf, now_us),
 		congestion_run(sm),
 		steps_deadline(sm),
+		walkers_deadline(sm),
 		sm->state == SM_NOT_ACTIVE ? NEVER
 					   : earliest(troubles_deadline(sm), probes_deadline(sm)),
 		flaps_deadline(sm),

@@ -32,6 +32,9 @@ struct step {
 	bool in_background;	    /* no walker waits for it */
 
 	uint8_t walker, key_attempt;
+	bool lands_beyond; /* it counts against `target`, or if that is NO_INDEX holds a blind slot
+			    */
+	uint32_t target;
 	bool overdue;
 	uint32_t epoch;
 	uint64_t first_key, started_us;

@@ -14,6 +14,7 @@ enum {
 	PERIOD_S = 10,	/* a storm ends after one in which it stayed within the burst */
 	DEFER_MS = 100, /* how often a storm may have its source read again */
 	STRANGER_MS = 1000,
+	ECHO_MS = 10,
 };
 
 static const struct finding_kind trap_storm = {
@@ -36,7 +37,7 @@ struct tally {
 
 struct traps {
 	GTree *tallies;
-	uint64_t deadline_us;
+	uint64_t deadline_us, next_echo_us;
 	struct log_limit log_limit;
 };
 
@@ -193,6 +194,22 @@ static void act_on(struct sm *sm, const struct notice *notice, uint32_t sender)
 		sa_forward_trap(sm->sa, notice, sm->now_us);
 }
 
+/*
+ * A repress with the wrong key raises the next trap 256, and answering each at once would never
+ * end. Past a burst they are answered at a slow pace; one that is left out comes again.
+ */
+static bool may_repress(struct sm *sm, const struct notice *notice)
+{
+	uint64_t *paid_until_us = &sm->traps->next_echo_us;
+
+	if (notice->trap_number != TRAP_BAD_M_KEY)
+		return true;
+	if (*paid_until_us > sm->now_us + BURST * MS(ECHO_MS))
+		return false;
+	*paid_until_us = MAX(*paid_until_us, sm->now_us) + MS(ECHO_MS);
+	return true;
+}
+
 void traps_receive(struct sm *sm, const struct smp *smp, const struct mad_address *source)
 {
 	uint32_t own = sm->fabric->own_port;
@@ -206,10 +223,9 @@ void traps_receive(struct sm *sm, const struct smp *smp, const struct mad_addres
 	repress.m_key = sender == NO_INDEX ? sm->config->m_key : m_keys_of_port(sm, sender);
 	if (!address.lid && own != NO_INDEX)
 		address.lid = port_at(sm, own)->info.lid;
-	if (address.lid)
-		smp_send_unanswered(sm, &repress, &address);
-
 	notice_decode(&notice, smp->data);
+	if (address.lid && may_repress(sm, &notice))
+		smp_send_unanswered(sm, &repress, &address);
 	if (!sm->may_write || !notice.is_generic || !trap_meaning(notice.trap_number))
 		return;
 	if (sender != NO_INDEX)

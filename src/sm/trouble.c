@@ -6,7 +6,7 @@
 #include "sm/paths.h"
 #include "sm/probes.h"
 
-enum { FIRST_RETRY_MS = 10, LAST_RETRY_MS = 30000, PATIENCE_MS = 300, REPORT_AFTER_TRIES = 3 };
+enum { FIRST_RETRY_MS = 10, LAST_RETRY_MS = 30000, REPORT_AFTER_TRIES = 3 };
 
 static const struct finding_kind failing_device = {
 	"failing_device", SEVERITY_ERROR,

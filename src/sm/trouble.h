@@ -6,6 +6,9 @@
 
 #include "sm/step.h"
 
+/* Retries this soon after a first failure are waited for, so that a hiccup leaves no trace. */
+enum { PATIENCE_MS = 300 };
+
 struct troubles *troubles_new(void);
 void troubles_free(struct troubles *troubles);
 

@@ -18,12 +18,25 @@ struct source {
 	bool (*next_step)(struct sm *sm, uint32_t node, uint32_t index, struct step *step);
 	/* Draws conclusions once the series has its answers. May be NULL. */
 	void (*review)(struct sm *sm, uint32_t node);
+	/*
+	 * For SMPs that land on another node: false if this index needs none, else gives that node,
+	 * or NO_INDEX if it is not known. May be NULL.
+	 */
+	bool (*lands_on)(const struct sm *sm, uint32_t node, uint32_t index, uint32_t *target);
 };
 
 struct visit {
 	uint32_t cursor;
 	uint8_t source;
-	bool open, queued, again;
+	bool open, queued, parked, again;
+};
+
+/* SMPs whose target is not known could all land on one device, so few are out at a time. */
+enum { BLIND_SLOTS = 2 };
+
+struct pacing {
+	GQueue parked; /* nodes whose discovery waits for another node, or for a slot */
+	uint64_t blind_until_us[BLIND_SLOTS];
 };
 
 struct walker {
@@ -37,6 +50,7 @@ void walker_visit(struct sm *sm, enum walker_id id, uint32_t node);
 
 /* Sends as much as the window allows. */
 void walkers_pump(struct sm *sm);
+uint64_t walkers_deadline(const struct sm *sm);
 
 /* Ends all visits. No SMP may be in flight. */
 void walkers_stop(struct sm *sm);

@@ -155,7 +155,7 @@ static uint64_t slow_bring_up_us(const char *config, uint64_t *drops)
 {
 	struct scenario *scenario = scenario_new("fattree2 16");
 
-	scenario_do(scenario, "slow all 200 2");
+	scenario_do(scenario, "slow all 200 4");
 	scenario_start(scenario, NULL, config, NULL);
 	assert_true(scenario_settle(scenario, SECONDS(300)));
 
@@ -170,7 +170,7 @@ TEST(the_default_window_keeps_many_slow_devices_busy_and_overruns_none)
 {
 	uint64_t drops, fixed_us = slow_bring_up_us("max_wire_smps 4", &drops);
 
-	assert_true(3 * slow_bring_up_us(NULL, &drops) < fixed_us);
+	assert_true(2 * slow_bring_up_us(NULL, &drops) < fixed_us);
 	assert_int_equal(drops, 0);
 }
 

@@ -182,12 +182,11 @@ TEST(fewer_lanes_on_a_live_host_link_retrain_it)
 {
 	struct scenario *scenario = watch_up("fattree2 4", NULL, NULL);
 	const struct sim_port *host = sim_port(scenario->sim, scenario_port(scenario, "H3"));
-	uint32_t resets = host->resets;
 
 	manager_configure(watch_manager(scenario), &(struct settings_texts){ "max_op_vls 2" });
 	assert_settles(scenario);
 	assert_int_equal(host->info.operational_vls, 2);
-	assert_int_equal(host->resets, resets + 1);
+	assert_int_equal(watch_lines(scenario, "link up: "), 7);
 	assert_at_rest(scenario);
 	scenario_free(scenario);
 }

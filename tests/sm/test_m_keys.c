@@ -84,13 +84,30 @@ static void assert_key_on_disk(void *context, const struct sim_write *write)
 	assert_contains(keyring, "5ec1e702");
 }
 
-static bool count_down(void *context)
+struct cue {
+	struct scenario *scenario;
+	unsigned steps_left;
+	uint64_t progress;
+};
+
+/* A step is a Set sent, a key installed, or a file queued or written. */
+static bool is_time(void *context)
 {
-	return (*(unsigned *)context)-- == 0;
+	struct cue *cue = context;
+	struct sim *sim = cue->scenario->sim;
+	uint64_t progress = sim_stats(sim)->sets << 16 |
+			    watch_manager(cue->scenario)->jobs[JOB_DISK].length << 8;
+
+	for (uint32_t port = 0; port < sim_port_count(sim); port++)
+		progress += sim_port(sim, port)->info.m_key == NEW_KEY;
+	if (progress == cue->progress)
+		return false;
+	cue->progress = progress;
+	return cue->steps_left-- == 0;
 }
 
 /* Returns false once the change was over before the kill. */
-static bool kill_during_change(unsigned events, unsigned level, uint64_t next_key)
+static bool kill_during_change(unsigned steps, unsigned level, uint64_t next_key)
 {
 	struct scenario *scenario = keyed_fabric("fattree2 4 2", level);
 	struct manager *manager = watch_manager(scenario);
@@ -98,7 +115,8 @@ static bool kill_during_change(unsigned events, unsigned level, uint64_t next_ke
 	sim_set_observer(scenario->sim, assert_key_on_disk, scenario);
 	configure(scenario, NEW_KEY, level);
 
-	bool interrupted = scenario_run_until(scenario, count_down, &events, MS(100));
+	bool interrupted =
+		scenario_run_until(scenario, is_time, &(struct cue){ scenario, steps }, MS(100));
 
 	manager_kill(manager);
 	configure(scenario, next_key, level);
@@ -112,12 +130,12 @@ static bool kill_during_change(unsigned events, unsigned level, uint64_t next_ke
 TEST(a_kill_at_every_step_of_a_key_change_locks_nobody_out)
 {
 	static const uint64_t next_keys[] = { NEW_KEY, OLD_KEY, 0x5ec1e703 };
-	unsigned events = 0;
+	unsigned steps = 0;
 
-	while (kill_during_change(events, 2, next_keys[events % 3]) &&
-	       kill_during_change(events, 1, next_keys[(events + 1) % 3]))
-		events++;
-	assert_true(events > 30);
+	while (kill_during_change(steps, 2, next_keys[steps % 3]) &&
+	       kill_during_change(steps, 1, next_keys[(steps + 1) % 3]))
+		steps++;
+	assert_true(steps > 10);
 }
 
 static struct sim_fault lose_key_change(G_GNUC_UNUSED void *context,

@@ -165,6 +165,7 @@ static void assert_survives(struct sim_fault fault, unsigned count, uint8_t meth
 
 	sim_set_fault_hook(scenario->sim, spoil, &spoiler);
 	site_start(site, (struct settings_texts){ first, partitions });
+	assert_settles(scenario);
 
 	uint16_t mlid = host_join(site_host(site, "H1"), BROADCAST_MGID, 1);
 	uint64_t alias = host_alias(site_host(site, "H6"), MAD_SET, 1, 0x5500);

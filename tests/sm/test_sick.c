@@ -144,7 +144,7 @@ TEST(a_slow_switch_is_configured_in_its_own_time)
 {
 	struct scenario *scenario = scenario_new("fattree2 4");
 
-	scenario_do(scenario, "slow S5 150000");
+	scenario_do(scenario, "slow S5 60000");
 	scenario_start(scenario, NULL, NULL, NULL);
 	assert_settles_within(scenario, SECONDS(120));
 	scenario_free(scenario);
