@@ -95,6 +95,12 @@ static bool is_link_error(unsigned number)
 	return number >= TRAP_LINK_INTEGRITY && number <= TRAP_FLOW_CONTROL;
 }
 
+/* Many of the others can come from a device that is well, such as a switch whose hosts all boot. */
+static bool is_fault(unsigned number)
+{
+	return is_link_error(number) || number >= TRAP_BAD_M_KEY;
+}
+
 /* A switch sends from port 0, and names in a link error the port that has it. */
 static uint32_t subject_of(const struct sm *sm, const struct notice *notice, uint32_t sender)
 {
@@ -161,8 +167,7 @@ static struct tally *count_trap(struct sm *sm, uint32_t port, uint16_t number)
 	if (++tally->in_period <= BURST || tally->storm)
 		return tally;
 	tally->storm = true;
-	/* A switch with many hosts that boot together sends many link changes, and is well. */
-	if (number != TRAP_LINK_CHANGE)
+	if (is_fault(number))
 		findings_raise(sm->findings, &trap_storm, port, sm->now_us,
 			       "a storm of trap %u (%s) comes from %s", number,
 			       trap_meaning(number), fabric_link_label(sm->fabric, port).text);
@@ -247,7 +252,7 @@ static bool review_tally(struct sm *sm, struct tally *tally)
 		tally->period_end_us = sm->now_us + SECONDS(PERIOD_S);
 		return true;
 	}
-	if (tally->storm && tally->number != TRAP_LINK_CHANGE) {
+	if (tally->storm && is_fault(tally->number)) {
 		log_info(sm->host.log, "%s sent trap %u %u times in all",
 			 fabric_port_label(sm->fabric, tally->port).text, tally->number,
 			 tally->total);

@@ -33,6 +33,7 @@ static inline uint64_t wire_get(const uint8_t *wire, unsigned bit_offset, unsign
 	unsigned end = bit_offset + width;
 	uint64_t value = 0;
 
+#pragma GCC unroll 8
 	for (unsigned byte = bit_offset / 8; byte < (end + 7) / 8; byte++)
 		value = value << 8 | wire[byte];
 	return value >> (-end & 7) & UINT64_MAX >> (64 - width);
@@ -44,6 +45,7 @@ static inline void wire_put(uint8_t *wire, unsigned bit_offset, unsigned width, 
 	uint64_t mask = UINT64_MAX >> (64 - width) << (-end & 7);
 
 	value = value << (-end & 7) & mask;
+#pragma GCC unroll 8
 	for (unsigned byte = (end + 7) / 8; byte-- > bit_offset / 8; value >>= 8, mask >>= 8)
 		wire[byte] = (uint8_t)((wire[byte] & ~mask) | value);
 }

@@ -41,8 +41,8 @@ static enum link_speed fastest(const struct port_info *owner, unsigned base, uns
 	if (has_extended2 && extended2)
 		return SPEED_XDR;
 	if (owner->capabilities & CAP_EXTENDED_SPEEDS && extended)
-		return SPEED_FDR + g_bit_nth_msf(extended, -1);
-	return base & 7 ? SPEED_SDR + g_bit_nth_msf(base & 7, -1) : SPEED_UNKNOWN;
+		return SPEED_FDR + g_bit_storage(extended) - 1;
+	return base & 7 ? SPEED_SDR + g_bit_storage(base & 7) - 1 : SPEED_UNKNOWN;
 }
 
 enum link_speed link_speed_active(const struct port_info *port, const struct port_info *owner)
