@@ -339,6 +339,56 @@ TEST(faulty_replies_never_enter_a_total)
 	scenario_free(rig.scenario);
 }
 
+/* Takes the place of every agent, of congestion control too. */
+static struct sim_fault divert(void *requests, const struct sim_transit *transit)
+{
+	bool ours = transit->header.mgmt_class == MAD_CLASS_PERF ||
+		    transit->header.mgmt_class == MAD_CLASS_CONGESTION;
+
+	if (ours)
+		g_array_append_vals(requests, &transit->header, 1);
+	return (struct sim_fault){ .lose = ours };
+}
+
+static void answer_with_noise(const struct rig *rig, struct mad_header header, struct rng *rng)
+{
+	static const uint16_t statuses[] = {
+		0, 0, 0, 0, 0, MAD_STATUS_REDIRECT, MAD_STATUS_BAD_ATTRIBUTE, MAD_STATUS_BAD_VALUE
+	};
+	uint8_t mad[MAD_SIZE];
+
+	for (unsigned i = 0; i < MAD_SIZE; i++)
+		mad[i] = i == PERF_DATA_OFFSET + 1 ? rng_below(rng, 3) : rng_next(rng);
+	header.method = MAD_GET_RESPONSE;
+	header.status = statuses[rng_below(rng, G_N_ELEMENTS(statuses))];
+	mad_header_encode(&header, mad);
+	sm_receive(rig->manager->sm, &(struct packet){ .length = MAD_SIZE, .mad = mad },
+		   sim_now(rig->sim));
+}
+
+TEST(sweeps_end_whatever_agents_answer)
+{
+	struct rig rig = rig_new();
+	g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(struct mad_header));
+	struct rng rng = { 2 };
+
+	sim_set_fault_hook(rig.sim, divert, requests);
+	rig.manager = scenario_start(
+		rig.scenario, NULL,
+		"perfmgr TRUE\nperfmgr_sweep_time_s 1\ncongestion_control TRUE\ncc_cct 0:1", NULL);
+	for (unsigned round = 0; round < 3000; round++) {
+		scenario_run_for(rig.scenario, MS(10));
+		for (unsigned i = 0; i < requests->len; i++)
+			answer_with_noise(&rig, g_array_index(requests, struct mad_header, i),
+					  &rng);
+		g_array_set_size(requests, 0);
+	}
+	assert_in_range(status_of(&rig).sweeps, 29, 30);
+	assert_true(was_read(&rig, "H1"));
+	assert_null(scenario_audit(rig.scenario));
+	scenario_free(rig.scenario);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -353,6 +403,7 @@ int main(void)
 		cmocka_unit_test(adapters_can_be_left_out_and_absent_nodes_kept),
 		cmocka_unit_test(a_window_full_of_dead_queries_does_not_delay_a_repair),
 		cmocka_unit_test(faulty_replies_never_enter_a_total),
+		cmocka_unit_test(sweeps_end_whatever_agents_answer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -143,6 +143,16 @@ def test_lost_switches_and_trunks_are_findings_unless_drained(manager):
     assert kinds() == []
 
 
+def test_a_mute_host_is_told_from_a_dead_cable(manager):
+    manager.ask("inject", "mute", "H3")
+    manager.ask("inject", "reset", "H3")
+    wait_until(lambda: manager.ask("status")["findings"], "a finding")
+    node = manager.ask("why", "H3")["nodes"][0]
+    assert [(link["to"]["node"], link["state"], link["problem"]) for link in node["links"]] == [
+        ("S1", "init", "mute")]
+    assert [finding["kind"] for finding in node["findings"]] == ["mute_peer"]
+
+
 def test_a_flapping_link_can_be_released(manager):
     def state():
         return manager.ask("links", "S1:3")["links"][0]["state"]

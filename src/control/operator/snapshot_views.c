@@ -97,7 +97,11 @@ static bool is_avoided(const struct snapshot *snapshot, uint32_t port)
 const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port)
 {
 	uint32_t peer = snapshot->fabric.ports[port].peer;
-	enum link_state state = port_state(&snapshot->fabric, port);
+	uint32_t far = port_far_end(&snapshot->fabric, port);
+	/* Of a node that is gone, the port that it hung on tells whether the link is up. */
+	enum link_state state =
+		port_state(&snapshot->fabric,
+			   snapshot->fabric.ports[port].known || far == NO_INDEX ? port : far);
 
 	if (peer != NO_INDEX)
 		state = MIN(state, port_state(&snapshot->fabric, peer));

@@ -25,7 +25,8 @@ static struct diagnosis diagnose_down(const struct fabric *fabric, uint32_t port
 		return (struct diagnosis){ "disabled", "the port is disabled",
 					   "Once the cause is mended, enable it with ibportstate" };
 	if (port_state(fabric, seen) != LINK_DOWN)
-		return (struct diagnosis){ "mute", "the link is up, but the node does not answer",
+		return (struct diagnosis){ "mute",
+					   "the link is up, but the node is mute or was refused",
 					   "Check its driver and its M_Key, or reboot it" };
 	if (far == NO_INDEX)
 		return (struct diagnosis){ "empty",
@@ -46,9 +47,10 @@ static struct diagnosis diagnose(const struct snapshot *snapshot, uint32_t port)
 	if (port_state(fabric, port) == LINK_DOWN)
 		return diagnose_down(fabric, port);
 	if (fabric->ports[port].peer == NO_INDEX)
-		return (struct diagnosis){ "mute",
-					   "the link is up, but the other end does not answer",
-					   "Check that node's driver and M_Key, or reboot it" };
+		return (struct diagnosis){
+			"mute", "the link is up, but the other end is mute or was refused",
+			"Check that node's driver and M_Key, or reboot it"
+		};
 	if (strcmp(state, "drained") == 0)
 		return (struct diagnosis){ "drained", "it is drained, so routes avoid it",
 					   "End that with 'weft undrain'" };
