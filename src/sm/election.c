@@ -299,6 +299,22 @@ static void yield_to(struct sm *sm, struct peer *master)
 		handover_tell(sm, master->port, SM_HANDOVER);
 }
 
+/*
+ * A better manager takes over once it stands by. An OpenSM that has just started need not get that
+ * far: its first discovery then finds us standing by, which saves it a second.
+ */
+static struct peer *find_heir(const struct sm *sm)
+{
+	struct peer *best = peers_best(sm, BIT(SM_STANDBY) | BIT(SM_DISCOVERING));
+
+	if (!outranks_us(sm, best))
+		return NULL;
+	if (best->info.state == SM_STANDBY || (best->answers == 1 && !best->weft_answers))
+		return best;
+	best = peers_best(sm, BIT(SM_STANDBY));
+	return outranks_us(sm, best) ? best : NULL;
+}
+
 static void run_master(struct sm *sm, bool surveyed)
 {
 	struct peer *rival = peers_best(sm, BIT(SM_MASTER));
@@ -313,13 +329,11 @@ static void run_master(struct sm *sm, bool surveyed)
 	if (sm->fabric->own_port == NO_INDEX)
 		return;
 
-	struct peer *heir = peers_best(sm, BIT(SM_STANDBY));
-	bool has_heir = !rival && outranks_us(sm, heir);
+	struct peer *heir = rival ? NULL : find_heir(sm);
 
-	if (has_heir)
+	if (heir)
 		handover_offer(sm, heir);
-	if (!sm->may_write && !election_is_contested(sm) &&
-	    (!has_heir || handover_is_refused(heir)))
+	if (!sm->may_write && !election_is_contested(sm) && (!heir || handover_is_refused(heir)))
 		begin_writing(sm);
 }
 

@@ -94,20 +94,34 @@ void handover_offer(struct sm *sm, struct peer *heir)
 		send_offer(sm, heir);
 }
 
+/* What was last heard may be out of date, so any peer is worth a try, the likeliest first. */
+static struct peer *next_heir(const struct sm *sm)
+{
+	struct peer *heir = peers_best(sm, BIT(SM_STANDBY));
+
+	if (!heir)
+		heir = peers_best(sm, BIT(SM_DISCOVERING));
+	for (unsigned i = 0; !heir && i < sm->election->peers->len; i++) {
+		struct peer *peer = &g_array_index(sm->election->peers, struct peer, i);
+
+		if (!peer->foreign && !peer->bequeathed)
+			heir = peer;
+	}
+	return heir;
+}
+
 void handover_bequeath(struct sm *sm)
 {
 	struct election *election = sm->election;
 
 	while (election->needs_heir && !election->handing_over) {
-		struct peer *heir = peers_best(sm, BIT(SM_STANDBY));
+		struct peer *heir = next_heir(sm);
 
-		if (!heir)
-			heir = peers_best(sm, BIT(SM_DISCOVERING));
 		election->needs_heir = heir;
 		if (!heir)
 			return;
-		/* Each is asked once. */
 		heir->heard = false;
+		heir->bequeathed = true;
 		send_offer(sm, heir);
 	}
 }

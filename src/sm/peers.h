@@ -15,6 +15,7 @@ struct peer {
 	unsigned idle_answers;	    /* in a row, as neither master nor discovering */
 	unsigned refusals;	    /* offers of mastership in a row that it did not take */
 	bool took_over;		    /* it took one */
+	bool bequeathed;	    /* it was offered mastership as we stopped */
 	uint64_t heard_us, due_us, offer_us;
 };
 

@@ -5,10 +5,11 @@
 
 enum { PROTECTION_HIDES_KEY = 1, PROTECTION_DROPS_GET = 2 };
 
+/* The sminfo tool sends SM_Key 0. Anyone who can send a Set can also read the key. */
 static bool may_obey(const struct sm *sm, uint32_t control, const struct sm_info *sender)
 {
 	if (sm->election->stopping || sm->config->ignore_other_sm ||
-	    (sm->config->sm_key && sender->sm_key != sm->config->sm_key) ||
+	    (sm->config->sm_key && sender->sm_key && sender->sm_key != sm->config->sm_key) ||
 	    sender->state != (control == SM_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER))
 		return false;
 	switch (control) {

@@ -66,6 +66,21 @@ static void take_in_round(struct sm *sm)
 	inheritance_compare(sm);
 }
 
+/* The master's, once it has configured our port: before that its SA would not answer. Else 0. */
+static uint16_t serving_lid(const struct sm *sm)
+{
+	uint32_t master = election_master_port(sm);
+
+	if (master == NO_INDEX)
+		return 0;
+
+	const struct fabric_port *own = port_at(sm, sm->fabric->own_port);
+	uint16_t lid = port_at(sm, master)->info.lid;
+	bool active = !own->number || own->info.state == LINK_ACTIVE;
+
+	return active && lid_is_unicast(lid) && own->info.sm_lid == lid ? lid : 0;
+}
+
 void standby_run(struct sm *sm)
 {
 	struct standby *standby = sm->standby;
@@ -74,11 +89,7 @@ void standby_run(struct sm *sm)
 	if (!standby->mirror || sm->state != SM_STANDBY)
 		return;
 
-	uint32_t master = election_master_port(sm);
-	uint16_t lid = master == NO_INDEX ? 0 : port_at(sm, master)->info.lid;
-
-	standby->deadline_us =
-		mirror_run(standby->mirror, sm->config, lid_is_unicast(lid) ? lid : 0, sm->now_us);
+	standby->deadline_us = mirror_run(standby->mirror, sm->config, serving_lid(sm), sm->now_us);
 
 	struct mirror_status status = mirror_status(standby->mirror);
 

@@ -217,7 +217,7 @@ TEST(an_inactive_manager_waits_to_be_told_and_obeys_the_controls)
 	scenario_free(scenario);
 }
 
-TEST(a_control_needs_the_sm_key_a_master_and_a_known_modifier)
+TEST(a_control_with_a_wrong_key_sender_or_modifier_is_refused)
 {
 	struct manager *master = start_master("H7", "sm_priority 5");
 	struct scenario *scenario = master->scenario;
@@ -525,7 +525,7 @@ int main(void)
 		cmocka_unit_test(sminfo_is_guarded_by_the_ports_m_key),
 		cmocka_unit_test(the_activity_count_rises_while_routes_are_computed),
 		cmocka_unit_test(an_inactive_manager_waits_to_be_told_and_obeys_the_controls),
-		cmocka_unit_test(a_control_needs_the_sm_key_a_master_and_a_known_modifier),
+		cmocka_unit_test(a_control_with_a_wrong_key_sender_or_modifier_is_refused),
 		cmocka_unit_test(ignore_other_sm_makes_a_master_of_the_worse),
 		cmocka_unit_test(honor_guid2lid_file_reads_the_file_on_leaving_standby),
 		cmocka_unit_test(subnets_with_clashing_lids_merge_under_the_better_master),
