@@ -44,20 +44,27 @@ static uint8_t notice_type(enum trap_number number)
 	return number >= TRAP_LOCAL_CHANGE ? NOTICE_INFORMATION : NOTICE_URGENT;
 }
 
+static struct sim_trap *find_trap(const struct sim *sim, uint32_t sender, enum trap_number number)
+{
+	struct sim_trap *trap = sim->ports[sender].traps;
+
+	while (trap && trap->notice.trap_number != number)
+		trap = trap->next;
+	return trap;
+}
+
 /* The trap to fill in and start, or NULL if the port would send none. */
 static struct sim_trap *open_trap(struct sim *sim, uint32_t sender, enum trap_number number)
 {
 	struct sim_port *port = &sim->ports[sender];
 	const struct sim_node *node = node_of(sim, sender);
-	struct sim_trap *trap = port->traps;
+	struct sim_trap *trap = find_trap(sim, sender, number);
 
 	if (!port->info.sm_lid || node->unplugged || node->quirks & SIM_SENDS_NO_TRAPS)
 		return NULL;
 	/* An adapter's driver swallows a trap for a manager on the same port. */
 	if (!is_switch(node) && port->info.sm_lid == port->info.lid)
 		return NULL;
-	while (trap && trap->notice.trap_number != number)
-		trap = trap->next;
 	if (!trap) {
 		trap = g_new(struct sim_trap, 1);
 		*trap = (struct sim_trap){ { repeat }, port->traps, sender };
@@ -94,6 +101,10 @@ void sim_send_trap(struct sim *sim, uint32_t port, enum trap_number number)
 		sim_trap_local_change(sim, sender, 0);
 		return;
 	}
+
+	/* A TrapRepress with the wrong key is itself a violation, which must not echo for ever. */
+	if (number == TRAP_BAD_M_KEY && find_trap(sim, sender, number))
+		return;
 
 	struct sim_trap *trap = open_trap(sim, sender, number);
 

@@ -200,11 +200,12 @@ static void submit(struct sm *sm)
 	sm->host.jobs->submit(sm->host.jobs, JOB_COMPUTE, &routing->job);
 }
 
-/* An adapter that sends, but that routes leave out until it has taken its LID. */
+/* Routing leaves out a switch that is given no LID yet, and an adapter that has not taken one. */
 static bool is_unaddressed(const struct sm *sm, uint32_t port)
 {
-	return fabric_is_end_port(sm->fabric, port) && sm->ports[port].lid &&
-	       !port_at(sm, port)->lid;
+	uint32_t end = fabric_end_port(sm->fabric, port);
+
+	return end == port ? !port_at(sm, end)->lid : !sm->ports[end].lid;
 }
 
 /* A live link to something not yet identified, or a live table not yet read, could hide a loop. */
