@@ -124,20 +124,32 @@ static bool find_tree(struct mender *mender, struct routes *routes)
 }
 
 /* Fills the dependency graph with a tree and with the routes that stay. */
+/* Loads the turns of all working routes, and fits the order to them unless they hold a cycle. */
+static bool keep_all(struct mender *mender)
+{
+	const struct mend_request *request = mender->request;
+	size_t size = request->net->node_count * sizeof(*request->rank);
+	g_autofree uint32_t *fitted = g_memdup2(request->rank, size);
+
+	order_fit(request->net, mender->survey.turns, fitted);
+	mender->cdg = cdg_new(request->net, fitted);
+	if (!cdg_load(mender->cdg, mender->survey.turns))
+		return false;
+	memcpy(request->rank, fitted, size);
+	return true;
+}
+
+/* Fills the dependency graph with a tree and with the routes that stay. */
 static bool settle_what_stays(struct mender *mender, struct routes *routes)
 {
 	const struct mend_request *request = mender->request;
 
 	if (request->licence == MEND_IGNORE_LOOPS)
 		return find_tree(mender, routes);
-	mender->cdg = cdg_new(request->net, request->rank);
-	if (request->licence == MEND_KEEP_ALL) {
-		if (!cdg_load(mender->cdg, mender->survey.turns))
-			return false;
-		order_fit(request->net, mender->survey.turns, request->rank);
-		return find_tree(mender, routes);
-	}
+	if (request->licence == MEND_KEEP_ALL)
+		return keep_all(mender) && find_tree(mender, routes);
 
+	mender->cdg = cdg_new(request->net, request->rank);
 	start_regrow(mender);
 	if (request->licence == MEND_KEEP_SAFE) {
 		if (!find_tree(mender, routes))

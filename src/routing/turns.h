@@ -16,7 +16,21 @@ void turns_free(struct turns *turns);
 void turns_merge(struct turns *turns, const struct turns *more);
 
 /* The first channel after `out` (NO_INDEX to begin) that `in` turns into; NO_INDEX at the end. */
-uint32_t turns_next(const struct turns *turns, uint32_t in, uint32_t out);
+static inline uint32_t turns_next(const struct turns *turns, uint32_t in, uint32_t out)
+{
+	const struct net *net = turns->net;
+	uint32_t first = net->nodes[net->channels[in].to].first_channel;
+	const uint64_t *bits = &turns->bits[(size_t)in * turns->words];
+
+	for (unsigned at = out == NO_INDEX ? 0 : out - first + 1; at / 64 < turns->words;
+	     at = (at / 64 + 1) * 64) {
+		uint64_t rest = bits[at / 64] >> at % 64;
+
+		if (rest)
+			return first + at + __builtin_ctzll(rest);
+	}
+	return NO_INDEX;
+}
 
 #define FOR_TURNS(out, turns, in)                                               \
 	for (uint32_t out = turns_next(turns, in, NO_INDEX); (out) != NO_INDEX; \
