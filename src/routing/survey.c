@@ -30,6 +30,7 @@ struct node_state {
 	uint64_t delivers;
 	uint64_t ends; /* known to be delivered or dropped in the end */
 	uint64_t carries;
+	uint64_t exits; /* a bit for the ordinal of each channel in use, modulo 64 */
 };
 
 /* One thread's work on one batch of 64 LIDs. Masks have a bit for each. */
@@ -161,19 +162,25 @@ static void read_batch(const struct surveyor *surveyor, struct walker *walker, u
 		walker->hosts |= endpoint_is_host(owner) ? BIT(i) : 0;
 		walker->nodes[node].delivers |= walker->ports[node][i] == owner->port ? BIT(i) : 0;
 	}
+	for (uint32_t node = 0; node < net->node_count; node++)
+		walker->arrives[node] = walker->nodes[node].ends = walker->nodes[node].delivers;
+	walker->open_count = walker->arriving_count = 0;
 }
 
-static void make_bundles(const struct surveyor *surveyor, struct walker *walker)
+/* Opens the bundles of the nodes that have adapters, or of the others. */
+static void make_bundles(const struct surveyor *surveyor, struct walker *walker, bool senders)
 {
-	struct bundle *open = walker->open;
+	struct bundle *open = walker->open + walker->open_count;
 	uint64_t by_port[UINT8_MAX + 1] = { 0 };
 
 	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
 		const struct node_ports *own = &surveyor->nodes[node];
 		const struct step *steps = &surveyor->steps[own->first_step];
 		const uint8_t *ports = walker->ports[node];
-		uint64_t ends = UINT64_MAX;
+		uint64_t ends = UINT64_MAX, exits = 0;
 
+		if (own->sends != senders)
+			continue;
 #pragma GCC unroll 64
 		for (unsigned i = 0; i < BATCH; i++)
 			by_port[ports[i]] |= BIT(i);
@@ -187,13 +194,13 @@ static void make_bundles(const struct surveyor *surveyor, struct walker *walker)
 			if (step.node != NOWHERE) {
 				*open++ = (struct bundle){ lids, node, step };
 				ends &= ~lids;
+				exits |= BIT(step.ordinal % 64);
 			}
 		}
 		walker->nodes[node].ends = ends;
-		walker->arrives[node] = walker->nodes[node].delivers;
+		walker->nodes[node].exits = exits;
 	}
 	walker->open_count = open - walker->open;
-	walker->arriving_count = 0;
 }
 
 /* Gives open LIDs the fate that they have at the next node. False if there was none to give. */
@@ -241,6 +248,8 @@ static void note_turns(const struct surveyor *surveyor, struct walker *walker)
 		uint64_t *bits = &walker->turns->bits[in * words];
 
 		walker->nodes[to].carries |= lids;
+		if (words == 1 && !(walker->nodes[to].exits & ~*bits))
+			continue;
 		for (; lids; lids &= lids - 1) {
 			unsigned out = steps[ports[__builtin_ctzll(lids)]].ordinal;
 
@@ -280,9 +289,12 @@ static void follow_batch(void *context, unsigned worker, uint32_t batch)
 
 	walker.arrives = &surveyor->survey->arrives[(size_t)batch * surveyor->net->node_count];
 	read_batch(surveyor, &walker, batch);
-	make_bundles(surveyor, &walker);
-	while (settle(&walker))
-		continue;
+	/* With the spines of a tree settled first, one look settles its many leaf uplinks. */
+	for (int senders = 0; senders <= 1; senders++) {
+		make_bundles(surveyor, &walker, senders);
+		while (settle(&walker))
+			continue;
+	}
 	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
 		uint64_t missed = ~walker.arrives[node] & walker.in_use;
 

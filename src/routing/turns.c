@@ -2,7 +2,7 @@
 
 struct turns *turns_new(const struct net *net)
 {
-	unsigned words = net->max_degree / 64 + 1;
+	unsigned words = MAX(net->max_degree + 63, 64) / 64;
 	struct turns *turns =
 		g_malloc0(sizeof(*turns) + (size_t)net->channel_count * words * sizeof(uint64_t));
 

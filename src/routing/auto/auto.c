@@ -18,6 +18,9 @@ enum {
 	SPREAD_PASSES_MAX = 3,
 	SPREAD_WORK_FOR_MORE = 100000000,
 	SPREAD_WORK_MAX_ON_TREES = 800000000,
+	OTHER_HUBS = 4,
+	OTHER_HUBS_SWITCHES_MIN = 32,
+	OTHER_HUBS_WORK_MAX = 20000000,
 	LAYERING_SWITCHES_MAX = 1024,
 	SCORE_FLOWS = 40000,
 	SCORE_PERMUTATIONS_MAX = 24,
@@ -30,8 +33,8 @@ struct contest {
 	const struct engine_input *input;
 	const struct levels *levels;
 	struct routes *best;
-	double score; /* negative until needed */
-	const uint32_t *rank;
+	double score;	/* negative until needed */
+	uint32_t *rank; /* of the best */
 };
 
 static double score(const struct net *net, const struct routes *routes)
@@ -48,13 +51,12 @@ static bool beats_best(struct contest *contest, const struct routes *candidate)
 	return score(contest->input->net, candidate) > contest->score * WINNING_MARGIN;
 }
 
-static void crown(struct contest *contest, struct routes *candidate, const uint32_t *rank)
+static void crown(struct contest *contest, struct routes *candidate)
 {
 	struct lft_set beaten = contest->best->lfts;
 
 	contest->best->lfts = candidate->lfts;
 	candidate->lfts = beaten;
-	contest->rank = rank;
 	contest->score = -1;
 }
 
@@ -89,8 +91,10 @@ static void try_order(struct contest *contest, const uint32_t *rank)
 {
 	struct routes *candidate = balanced(contest, rank);
 
-	if (beats_best(contest, candidate))
-		crown(contest, candidate, rank);
+	if (beats_best(contest, candidate)) {
+		crown(contest, candidate);
+		memcpy(contest->rank, rank, contest->input->net->node_count * sizeof(*rank));
+	}
 	routes_unref(candidate);
 }
 
@@ -107,7 +111,7 @@ static bool try_lanes(struct contest *contest, struct routes *candidate)
 		contest->best->lanes = layers_assign(input->net, candidate, &options);
 	}
 	if (contest->best->lanes)
-		crown(contest, candidate, contest->rank);
+		crown(contest, candidate);
 	routes_unref(candidate);
 	return contest->best->lanes;
 }
@@ -116,6 +120,26 @@ static bool has_spare_lanes(const struct engine_input *input)
 {
 	return input->settings->qos && input->net->graph->trunk_lanes > 1 &&
 	       input->net->node_count <= LAYERING_SWITCHES_MAX;
+}
+
+static void try_beyond_trees(struct contest *contest)
+{
+	const struct levels *levels = contest->levels;
+	const struct net *net = levels->net;
+	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
+	bool more_hubs = net->node_count >= OTHER_HUBS_SWITCHES_MIN &&
+			 spread_work(levels) <= OTHER_HUBS_WORK_MAX;
+
+	demand_order(net, rank);
+	try_order(contest, rank);
+	for (uint32_t i = 0; more_hubs && i < OTHER_HUBS; i++) {
+		levels_rank(levels, i * net->node_count / OTHER_HUBS, rank);
+		try_order(contest, rank);
+	}
+	/* From the best balanced to the easiest to layer. */
+	if (has_spare_lanes(contest->input) && !try_lanes(contest, balanced(contest, NULL)) &&
+	    !try_lanes(contest, shortest_by_switch(levels)))
+		try_lanes(contest, shortest_by_port(net));
 }
 
 static void finish(const struct engine_input *input, const struct levels *levels,
@@ -131,21 +155,15 @@ static bool route(const struct engine_input *input, struct routes *routes,
 {
 	const struct net *net = input->net;
 	struct levels *levels = levels_find(net, input->hints);
-	struct contest contest = { input, levels, routes, -1, levels->rank };
 	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
+	struct contest contest = { input, levels, routes, -1, rank };
 
 	modulo_route(levels, levels->rank, input->threads, routes);
 	if (!levels->is_regular &&
 	    (!levels->is_tree || spread_work(levels) <= SPREAD_WORK_MAX_ON_TREES))
 		try_order(&contest, levels->rank);
-	if (!levels->is_tree) {
-		demand_order(net, rank);
-		try_order(&contest, rank);
-		/* From the best balanced to the easiest to layer. */
-		if (has_spare_lanes(input) && !try_lanes(&contest, balanced(&contest, NULL)) &&
-		    !try_lanes(&contest, shortest_by_switch(levels)))
-			try_lanes(&contest, shortest_by_port(net));
-	}
+	if (!levels->is_tree)
+		try_beyond_trees(&contest);
 	finish(input, levels, contest.rank, routes);
 	levels_free(levels);
 	return true;

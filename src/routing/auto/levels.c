@@ -1,5 +1,6 @@
 #include "routing/auto/levels.h"
 
+#include "base/rng.h"
 #include "routing/order.h"
 #include "routing/sets.h"
 #include "routing/spread.h"
@@ -44,7 +45,7 @@ static uint32_t typical_hosts(const struct net *net, const uint32_t *hosts)
 /* Whether a node is cabled like a leaf near it: most of its cables go to that leaf's neighbours. */
 static bool resembles_leaf(const struct net *net, const bool *full, uint32_t node, uint32_t *seen)
 {
-	uint32_t degree = net->nodes[node].end_channel - net->nodes[node].first_channel;
+	uint32_t degree = net_degree(net, node);
 	uint32_t first = net->channels[net->nodes[node].first_channel].to;
 
 	FOR_CHANNELS(channel, net, node)
@@ -209,23 +210,22 @@ static void list_hosts(struct levels *levels)
 }
 
 /* The leaf with the most cables above it, as far as two levels up. */
+/* The leaf with the most cables above it, as far as two levels up. A hash picks among equals. */
 static uint32_t choose_hub(const struct levels *levels)
 {
 	const struct net *net = levels->net;
-	uint32_t hub = levels->nodes[0], most = 0;
+	uint32_t hub = levels->nodes[0];
+	uint64_t best = 0;
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		uint32_t cables = 0;
+		uint64_t merit = (uint32_t)rng_mix(net->graph->switches[net->nodes[node].sw].guid);
 
 		if (levels->level[node])
 			continue;
-		FOR_CHANNELS(channel, net, node) {
-			const struct net_node *parent = &net->nodes[net->channels[channel].to];
-
-			cables += parent->end_channel - parent->first_channel;
-		}
-		if (cables > most) {
-			most = cables;
+		FOR_CHANNELS(channel, net, node)
+			merit += (uint64_t)net_degree(net, net->channels[channel].to) << 32;
+		if (merit > best) {
+			best = merit;
 			hub = node;
 		}
 	}
@@ -237,10 +237,10 @@ static uint32_t choose_hub(const struct levels *levels)
  * A node then has either one child or only parents before it, so that the order allows the routes
  * of the tree; and routes that must go down and then up again may do so on the way to the hub.
  */
-static void rank_from_hub(struct levels *levels)
+void levels_rank(const struct levels *levels, uint32_t hub, uint32_t *rank)
 {
 	const struct net *net = levels->net;
-	uint32_t count = net->node_count, hub = choose_hub(levels), ranked = 0;
+	uint32_t count = net->node_count, ranked = 0;
 	g_autofree uint32_t *distance = g_new(uint32_t, count);
 	g_autofree uint32_t *key = g_new(uint32_t, count);
 	g_autofree uint32_t *queue = g_new(uint32_t, count);
@@ -252,7 +252,7 @@ static void rank_from_hub(struct levels *levels)
 
 	for (uint32_t node = 0; node < count; node++) {
 		key[node] = UINT32_MAX - levels->level[node];
-		levels->rank[node] = NO_INDEX;
+		rank[node] = NO_INDEX;
 	}
 	order_resort(net, key, wanted);
 	for (uint32_t i = 0; i < count; i++)
@@ -261,21 +261,21 @@ static void rank_from_hub(struct levels *levels)
 	for (uint32_t i = 0, head = 0; i < count;) {
 		uint32_t node = wanted[i++];
 
-		if (!near[node] || levels->rank[node] != NO_INDEX)
+		if (!near[node] || rank[node] != NO_INDEX)
 			continue;
 		queue[ranked] = node;
-		levels->rank[node] = ranked++;
+		rank[node] = ranked++;
 		for (; head < ranked; head++) {
 			FOR_CHANNELS(channel, net, queue[head]) {
 				uint32_t peer = net->channels[channel].to;
 
-				if (levels->rank[peer] != NO_INDEX)
+				if (rank[peer] != NO_INDEX)
 					continue;
 				near[peer] = true;
 				i = MIN(i, key[peer]);
 				if (levels->level[peer] > levels->level[queue[head]]) {
 					queue[ranked] = peer;
-					levels->rank[peer] = ranked++;
+					rank[peer] = ranked++;
 				}
 			}
 		}
@@ -305,7 +305,7 @@ struct levels *levels_find(const struct net *net, const struct routing_hints *hi
 	find_planes(levels, by_level);
 	list_nodes(levels, by_level);
 	list_hosts(levels);
-	rank_from_hub(levels);
+	levels_rank(levels, choose_hub(levels), levels->rank);
 	return levels;
 }
 

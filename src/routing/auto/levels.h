@@ -26,6 +26,9 @@ struct levels {
 struct levels *levels_find(const struct net *net, const struct routing_hints *hints);
 void levels_free(struct levels *levels);
 
+/* Fills in an order like `rank`, but rooted at another node. */
+void levels_rank(const struct levels *levels, uint32_t hub, uint32_t *rank);
+
 /* Sets the routes' host order. */
 void levels_order_hosts(const struct levels *levels, struct routes *routes);
 
