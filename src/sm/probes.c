@@ -110,6 +110,9 @@ static void confirm(struct sm *sm, uint32_t port, uint32_t peer)
 		clear_failures(sm, peer);
 	}
 	clear_failures(sm, port);
+	/* A later probe may have failed meanwhile, and its retry went with the failures. */
+	if (sm->ports[port].probe.peer == STALE)
+		probes_request(sm, port);
 	if (!can_probe(sm, peer))
 		sm->ports[peer].probe.peer = FRESH;
 	wake(sm, port_at(sm, peer)->node);
