@@ -95,6 +95,7 @@ TEST(bad_lines_of_lists_are_named_and_left_out)
 	} cases[] = {
 		{ "root_guid_file", "0x10\nspine2\n", "root_guid_file:2: expected a GUID such" },
 		{ "root_guid_file", "0x10 0x20", ":1: expected one GUID a line" },
+		{ "root_guid_file", "# none yet", "root_guid_file: holds no GUID" },
 		{ "io_guid_file", "0200", ":1: expected a GUID such" },
 		{ "cn_guid_file", "a\nb\nc\nd\ne\nf\ng\n", "2 more bad lines" },
 		{ "ids_guid_file", "0x10", ":1: expected a GUID and a number" },
@@ -161,6 +162,7 @@ TEST(faulty_tables_are_refused_with_the_line)
 		{ "Unicast lids [0-9] of switch Lid 2", ":1: the switch's GUID is missing" },
 		{ TABLE_HEADER TABLE_HEADER, ":2: this switch has a table already" },
 		{ TABLE_HEADER "0x0001 256", ":2: expected a LID and a port" },
+		{ TABLE_HEADER "\033[1m0x0001 001", ":2: remove the terminal's colour codes" },
 		{ TABLE_HEADER "0xc000 001", ":2: expected a unicast LID" },
 		{ TABLE_HEADER "0x0001 001\n0x0001 002", ":3: this switch has a row for this LID" },
 		{ TABLE_HEADER "1 001 # Switch portguid 0x10", ":2: expected a LID such as" },

@@ -144,6 +144,8 @@ GHashTable *list_parse(enum list_kind kind, const char *file, const char *text, 
 			g_ptr_array_add(notices, g_strdup_printf("%s:%u: %s; the line is left out",
 								 file, lines.number, fault));
 	}
+	if (!faults && !g_hash_table_size(list))
+		g_ptr_array_add(notices, g_strdup_printf("%s: holds no GUID", file));
 	if (faults > NOTICES_MAX)
 		g_ptr_array_add(notices, g_strdup_printf("%s: %u more bad lines are left out", file,
 							 faults - NOTICES_MAX));

@@ -147,6 +147,8 @@ static const char *read_line(struct reader *reader, char *line)
 
 	for (char *letter = line; *letter; letter++)
 		*letter = g_ascii_tolower(*letter);
+	if (strchr(line, '\033') && strstr(line, "0x"))
+		return "remove the terminal's colour codes";
 	if (g_str_has_prefix(line, "0x"))
 		return reader->in_multicast ? NULL : add_row(reader, line);
 	if (g_str_has_prefix(line, header))
