@@ -24,13 +24,23 @@ static bool print_item(const json_t *item, void *context)
 	return !ferror(stdout);
 }
 
+/* A command may rightly take hours, so only a question that takes no time shows a hung daemon. */
+static bool is_alive(const char *path, GError **error)
+{
+	enum { PATIENCE_S = 15 };
+	struct client_request request = { path, "version", .timeout_s = PATIENCE_S };
+	json_auto_t *result = NULL;
+
+	return client_call(&request, &result, error) == OUTCOME_OK;
+}
+
 static int run_remote(const struct cli *cli, const struct command *command, const json_t *arguments)
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *path = client_find_socket(cli->socket, &error);
 	json_auto_t *result = NULL;
 
-	if (!path)
+	if (!path || !is_alive(path, &error))
 		return cli_fail(cli, OUTCOME_UNREACHABLE, "%s", error->message);
 
 	struct client_request request = {

@@ -48,6 +48,12 @@ static void close_listener(struct listener *listener)
 	}
 }
 
+void server_hang_up(struct server *server)
+{
+	for (unsigned seat = 0; seat < SEAT_KINDS; seat++)
+		g_ptr_array_set_size(server->connections[seat], 0);
+}
+
 void server_free(struct server *server)
 {
 	if (server->socket_path)

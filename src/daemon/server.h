@@ -32,7 +32,10 @@ extern const struct dialect json_dialect, console_dialect;
 /* `wake` asks for a turn; it is called from the main loop when a client is ready. */
 struct server *server_new(struct control_host *host, void (*wake)(void *context), void *context);
 
-/* Hangs up on everybody and removes the socket. */
+/* Ends every call and connection, but keeps the socket, and with it the claim to the port. */
+void server_hang_up(struct server *server);
+
+/* Also removes the socket. */
 void server_free(struct server *server);
 
 /* Returns 0 or an errno value. Whoever can open the socket may look; see struct command. */

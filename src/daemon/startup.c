@@ -94,9 +94,7 @@ static bool open_core(struct daemon *daemon, GError **error)
 		.jobs = workers_runner(daemon->workers),
 		.storage = daemon->storage,
 		.log = log,
-		.routing_threads = config->single_thread
-					   ? 1
-					   : MIN(g_get_num_processors(), ROUTING_THREADS_MAX),
+		.routing_threads = MIN(g_get_num_processors(), ROUTING_THREADS_MAX),
 		.dry_run = config->dry_run,
 		.saved_sa = g_steal_pointer(&saved_sa),
 	};
@@ -154,6 +152,7 @@ static bool close_core(struct daemon *daemon)
 {
 	if (!daemon->workers)
 		return true;
+	server_hang_up(daemon->server);
 	if (workers_busy(daemon->workers, JOB_COMPUTE) ||
 	    workers_busy(daemon->workers, JOB_REPORT)) {
 		workers_flush(daemon->workers, JOB_DISK);
