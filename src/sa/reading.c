@@ -135,8 +135,7 @@ int reading_take_member(struct reading *reading, const uint8_t *record)
 	struct member_record membership;
 
 	member_record_decode(&membership, record);
-	if (membership.join_state)
-		g_array_append_val(reading->memberships, membership);
+	g_array_append_val(reading->memberships, membership);
 	return -1;
 }
 
@@ -175,12 +174,15 @@ static void sort_into_groups(GArray *memberships, struct registrations *registra
 	for (guint i = 0; i < memberships->len; i++) {
 		const struct member_record *record =
 			&g_array_index(memberships, struct member_record, i);
-		struct registered_group group = { *record, .first_member = i };
+		struct registered_group group = { *record,
+						  .first_member = registrations->members->len };
 		struct registered_member member = { .join_state = record->join_state,
 						    .proxy = record->proxy };
 
 		if (!i || compare_memberships(record, record - 1) != 0)
 			g_array_append_val(groups, group);
+		if (!member.join_state)
+			continue; /* a group without members */
 		g_array_index(groups, struct registered_group, groups->len - 1).member_count++;
 		memcpy(member.gid, record->port_gid, GID_SIZE);
 		g_array_append_val(registrations->members, member);
