@@ -184,6 +184,12 @@ static bool read_switch(struct sm *sm, uint32_t node, G_GNUC_UNUSED uint32_t ind
 	return needed;
 }
 
+bool switch_is_calm(const struct sm *sm, uint32_t node)
+{
+	return switch_at(sm, node)->info == FRESH && !switch_at(sm, node)->armed_unchecked &&
+	       !switch_info_at(sm, node)->port_state_change;
+}
+
 struct switch_info switch_info_unchanged(const struct sm *sm, uint32_t node)
 {
 	struct switch_info info = *switch_info_at(sm, node);

@@ -38,3 +38,6 @@ struct switch_info switch_info_unchanged(const struct sm *sm, uint32_t node);
 
 /* For sources: 1 on a switch, else 0. */
 uint32_t once_for_switch(const struct sm *sm, uint32_t node);
+
+/* Its change bit was clear when last read, and no later reading is owed. */
+bool switch_is_calm(const struct sm *sm, uint32_t node);

@@ -3,7 +3,10 @@
 #include "base/guid_map.h"
 #include "sm/addresses.h"
 #include "sm/core.h"
+#include "sm/discovery.h"
 #include "sm/partitions.h"
+
+enum { DOUBT_S = 3 };
 
 static const struct finding_kind policy_differs = {
 	"policy_differs", SEVERITY_ERROR,
@@ -19,6 +22,7 @@ struct holding {
 
 struct inheritance {
 	bool expected;
+	uint64_t give_up_us; /* on the tables that are in doubt; 0 until one is */
 	GHashTable *masters; /* the ports of former masters, as a set */
 	GArray *holdings;
 	GHashTable *index;
@@ -166,21 +170,62 @@ bool inheritance_is_open(const struct sm *sm)
 	return sm->inheritance->expected;
 }
 
-void inheritance_settle(struct sm *sm)
+/* Whether the port's table was read, and its switch has seen no link change since. */
+static bool is_certain(const struct sm *sm, uint32_t port)
+{
+	uint32_t place = port_at(sm, port)->number ? port_at(sm, port)->peer : port;
+
+	if (!partitions_are_read(sm, port) || !port_is_ready(sm, port))
+		return false;
+	return place == NO_INDEX || !fabric_on_switch(sm->fabric, place) ||
+	       switch_is_calm(sm, port_at(sm, place)->node);
+}
+
+static bool is_live_end(const struct sm *sm, uint32_t port)
+{
+	return port_at(sm, port)->known && fabric_is_end_port(sm->fabric, port) &&
+	       addresses_in_use(sm, port);
+}
+
+static bool should_wait(struct sm *sm)
+{
+	struct inheritance *inheritance = sm->inheritance;
+
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
+		if (!is_live_end(sm, port) || is_certain(sm, port))
+			continue;
+		if (!inheritance->give_up_us)
+			inheritance->give_up_us = sm->now_us + SECONDS(DOUBT_S);
+		return sm->now_us < inheritance->give_up_us;
+	}
+	return false;
+}
+
+/* A switch's links can be Active while its port 0 still has the key that it woke up with. */
+static bool shows_policy(const struct fabric_port *end)
+{
+	return end->number || !end->pkey_count || end->pkeys[0] != (PKEY_FULL | PKEY_DEFAULT);
+}
+
+bool inheritance_settle(struct sm *sm)
 {
 	if (!sm->inheritance->expected)
-		return;
+		return true;
+	if (should_wait(sm))
+		return false;
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
 		const struct fabric_port *end = port_at(sm, port);
 
-		if (end->known && fabric_is_end_port(sm->fabric, port) &&
-		    addresses_in_use(sm, port) && partitions_are_read(sm, port))
-			inheritance_note(sm, end->guid, end->pkeys, end->pkey_count, true);
+		if (is_live_end(sm, port) && is_certain(sm, port))
+			inheritance_note(sm, end->guid, end->pkeys, end->pkey_count,
+					 shows_policy(end));
 	}
+	sm->inheritance->give_up_us = 0;
 	sm->inheritance->expected = false;
 	sm->sa_view.keys_inherited = inheritance_compare(sm);
 	if (!sm->sa_view.keys_inherited)
 		inheritance_release(sm);
+	return true;
 }
 
 void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set)

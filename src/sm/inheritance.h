@@ -22,8 +22,11 @@ bool inheritance_compare(struct sm *sm);
 
 bool inheritance_is_open(const struct sm *sm);
 
-/* In a new master's first pass, once the tables are read: decides whether to keep them. */
-void inheritance_settle(struct sm *sm);
+/*
+ * In a new master's first pass, once the tables are read: decides whether to keep them. False if
+ * that should wait for news of a link.
+ */
+bool inheritance_settle(struct sm *sm);
 
 /* The operator reloaded, so the policy is meant. */
 void inheritance_release(struct sm *sm);

@@ -31,13 +31,25 @@ static bool saves_m_key(const struct sm *sm)
 	return sm->store->keyring_jobs;
 }
 
+/* A port that was reset shows the key that it woke up with, which no master gave it. */
+static enum phase_verdict begin_confirming(struct sm *sm)
+{
+	if (!inheritance_is_open(sm))
+		return PHASE_SKIP;
+	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++)
+		sm->switches[sw].armed_unchecked = true;
+	return PHASE_GO;
+}
+
 static enum phase_verdict settle_inheritance(struct sm *sm)
 {
 	/* A table that failed to read could be the one that shows a difference. */
 	if (inheritance_is_open(sm) && sm->now_us < sm->patience_us)
 		return PHASE_ABORT;
-	inheritance_settle(sm);
-	return PHASE_GO;
+	if (inheritance_settle(sm))
+		return PHASE_GO;
+	pass_want_by(sm, sm->now_us + MS(20));
+	return PHASE_ABORT;
 }
 
 static enum phase_verdict begin_routing(struct sm *sm)
@@ -118,7 +130,9 @@ static enum phase_verdict serve(struct sm *sm)
  */
 const struct phase phases[] = {
 	{ "planning", .begin = plan, .waits = saves_m_key },
-	{ "reading P_Keys", SOURCES(&quiet_source, &pkey_read_source), .end = settle_inheritance },
+	{ "reading P_Keys", SOURCES(&quiet_source, &pkey_read_source) },
+	{ "confirming P_Keys", SOURCES(&arm_check_source), ON_SWITCHES, begin_confirming,
+	  .end = settle_inheritance },
 	{ "writing P_Keys", SOURCES(&pkey_end_source, &pkey_facing_source) },
 	{ "addressing", SOURCES(&address_source), ON_OWN_NODE },
 	{ "addressing", SOURCES(&address_source) },

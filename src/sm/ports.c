@@ -304,10 +304,8 @@ static bool switch_admits(const struct sm *sm, uint32_t port, bool trunk)
 		return true;
 
 	uint32_t node = port_at(sm, port)->node;
-	const struct switch_state *state = switch_at(sm, node);
 
-	return state->info == FRESH && !state->armed_unchecked &&
-	       !switch_info_at(sm, node)->port_state_change && install_admits(sm, node, trunk);
+	return switch_is_calm(sm, node) && install_admits(sm, node, trunk);
 }
 
 /* No route uses a cable looped on one switch, so it waits, as a host does, for old entries to go.
