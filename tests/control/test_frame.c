@@ -41,9 +41,10 @@ TEST(bad_words_are_named)
 TEST(every_example_is_a_valid_use_of_its_command)
 {
 	for (const struct command *const *command = commands; *command; command++) {
+		g_auto(GStrv) redirected = g_strsplit((*command)->example, ">", 2);
 		g_auto(GStrv) words = NULL;
 
-		assert_true(g_shell_parse_argv((*command)->example, NULL, &words, NULL));
+		assert_true(g_shell_parse_argv(redirected[0], NULL, &words, NULL));
 		assert_string_equal(words[0], (*command)->name);
 
 		json_auto_t *arguments = command_parse(*command, words + 1, NULL);
