@@ -48,13 +48,11 @@ def test_a_node_goes_by_description_guid_or_lid(manager):
     assert "no node 'MQM'" in manager.weft("drain", "MQM").stderr
 
 
-@pytest.mark.parametrize("words", [
-    ("path", "H0", "H1", "--sl", "16"), ("wait", "--timeout", "soon"), ("export", "png"),
-    ("events", "--last", "-1"), ("perfmgr", "sweep_time", "0"), ("perfmgr", "dance"),
-    ("diff", "no-such-file"), ("web", "--listen", "70000"), ("why",),
-])
-def test_bad_usage_gives_status_2(manager, words):
-    assert manager.weft(*words).returncode == 2
+def test_bad_usage_gives_status_2(manager):
+    for line in ("path H0 H1 --sl 16", "wait --timeout soon", "export png", "events --last -1",
+                 "perfmgr sweep_time 0", "perfmgr dance", "diff no-such-file", "why",
+                 "web --listen 70000"):
+        assert manager.weft(*line.split()).returncode == 2, line
 
 
 def test_path_agrees_with_ibtracert(weft_sim):
@@ -79,6 +77,19 @@ def test_diff_reads_ibnetdiscover_and_counters_agree_with_perfquery(weft_sim):
     lid = manager.ask("nodes", "S1")["nodes"][0]["lid"]
     assert totals["receive_errors"] == 77
     assert re.search(r"PortRcvErrors:\.+77", fabric.output("perfquery", lid, 2))
+
+
+def test_counters_are_read_from_ibsim(ibsim):
+    fabric = ibsim("fattree2 4")
+    manager = fabric.start_weftd("--perfmgr").wait_up()
+    fabric.command('PerformanceSet "S1"[3] PortCounters.SymbolErrorCounter=60000')
+
+    for _ in range(2):
+        result = manager.ask("counters", "--errors", "--fresh")
+        assert result["ports_read"] == 32
+        assert [(port["port"]["node"], port["totals"]["symbol_errors"])
+                for port in result["ports"] if port["totals"]["symbol_errors"]] == [("S1", 60000)]
+    assert manager.ask("status")["perfmgr"]["clears"] == 1
 
 
 @pytest.mark.parametrize("engine", ["auto", "minhop", "updn", "ftree", "dfsssp"])
