@@ -243,6 +243,9 @@ static bool record_probe(struct sm *sm, const struct step *step, const uint8_t *
 	if (!known && port_at(sm, port)->peer != NO_INDEX) {
 		/* The cable was moved. What is there now is for a probe after the port's reset. */
 		changes_unlink(sm, port);
+		/* Sets sent this way meanwhile reached a device that they were not meant for. */
+		if (pass_has_begun(sm))
+			changes_distrust_all(sm);
 	} else if (known ||
 		   (twin == NO_INDEX && target != port && (vacant || !paths_reach(sm, target)))) {
 		uint32_t end = fabric_end_port(sm->fabric, target);

@@ -63,7 +63,9 @@ int smp_window_send(struct smp_window *window, const struct smp_request *request
 	window->serial = window->serial % (UINT32_MAX / SMP_SLOTS) + 1;
 
 	uint32_t tid = window->serial * SMP_SLOTS + *slot;
-	int failure = transmit(window->transport, request, tid, timeout_ms, retries);
+	/* Linux would go on repeating a Set that was given up, and so undo a later one. */
+	unsigned own_retries = request->method == MAD_SET ? retries : 0;
+	int failure = transmit(window->transport, request, tid, timeout_ms, retries - own_retries);
 
 	if (failure)
 		return failure;
@@ -72,6 +74,9 @@ int smp_window_send(struct smp_window *window, const struct smp_request *request
 	window->slots[*slot] = (struct smp_slot){
 		.tid = tid,
 		.attribute = request->attribute,
+		.own_retries = own_retries,
+		.timeout_ms = timeout_ms,
+		.request = *request,
 		.sent_us = now_us,
 		.overdue_us = now_us + MS(timeout_ms),
 		.backstop_us = now_us + MS(timeout_ms) * (retries + 1) + MS(BACKSTOP_MARGIN_MS),
@@ -107,6 +112,14 @@ static void adapt(struct smp_window *window, const struct smp_slot *answered, ui
 	window->answers_since_growth = 0;
 }
 
+static bool repeat(struct smp_window *window, struct smp_slot *slot)
+{
+	if (!slot->own_retries)
+		return false;
+	slot->own_retries--;
+	return !transmit(window->transport, &slot->request, slot->tid, slot->timeout_ms, 0);
+}
+
 bool smp_window_match(struct smp_window *window, const struct packet *packet, uint64_t now_us,
 		      struct smp_event *event)
 {
@@ -116,11 +129,13 @@ bool smp_window_match(struct smp_window *window, const struct packet *packet, ui
 	mad_header_decode(&header, packet->mad);
 	event->slot = header.tid % SMP_SLOTS;
 
-	const struct smp_slot *slot = &window->slots[event->slot];
+	struct smp_slot *slot = &window->slots[event->slot];
 
 	if (!slot->tid || slot->tid != (uint32_t)header.tid || slot->attribute != header.attribute)
 		return false;
 	if (packet->timed_out) {
+		if (repeat(window, slot))
+			return false;
 		event->outcome = SMP_TIMEOUT;
 		event->status = 0;
 	} else if (packet->length >= MAD_SIZE && header.method == MAD_GET_RESPONSE) {

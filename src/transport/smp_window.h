@@ -44,6 +44,8 @@ struct smp_slot {
 	uint16_t attribute;
 	bool overdue;
 	uint64_t sent_us, overdue_us, backstop_us;
+	unsigned own_retries, timeout_ms; /* a Set is repeated here, not by Linux */
+	struct smp_request request;
 };
 
 struct smp_window {
