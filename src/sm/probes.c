@@ -423,6 +423,12 @@ void probes_run(struct sm *sm)
 		uint32_t port = index_at(probes->waiting, i);
 		struct probe_state *probe = &sm->ports[port].probe;
 
+		/* A routine claim needs no second probe while the other side's is only queued. */
+		if (probe->retry_us && probe->retry_us <= sm->now_us && probe->claim != NO_INDEX &&
+		    !probe->strikes &&
+		    sm->nodes[port_at(sm, probe->claim)->node].visits[WALKER_DISCOVERY].open)
+			probe->retry_us =
+				trouble_retry_time(sm, ROUTINE_RETRY, probe->failing_since_us);
 		if (probe->retry_us > sm->now_us) {
 			probes->deadline_us = earliest(probes->deadline_us, probe->retry_us);
 			continue;

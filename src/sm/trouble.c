@@ -6,7 +6,7 @@
 #include "sm/paths.h"
 #include "sm/probes.h"
 
-enum { FIRST_RETRY_MS = 10, LAST_RETRY_MS = 30000, REPORT_AFTER_TRIES = 3 };
+enum { FIRST_RETRY_MS = 10, LAST_RETRY_MS = 30000, GRID_PER_WAIT = 10, REPORT_AFTER_TRIES = 3 };
 
 static const struct finding_kind failing_device = {
 	"failing_device", SEVERITY_ERROR,
@@ -35,7 +35,10 @@ void troubles_free(struct troubles *troubles)
 uint64_t trouble_retry_time(struct sm *sm, unsigned tries, uint64_t since_us)
 {
 	uint64_t wait_ms = (uint64_t)FIRST_RETRY_MS << MIN(tries <= 3 ? 2 * tries : tries + 3, 16);
-	uint64_t retry_us = sm->now_us + MS(MIN(wait_ms, LAST_RETRY_MS));
+	uint64_t wait_us = MS(MIN(wait_ms, LAST_RETRY_MS));
+	/* Retries fall on a grid, so that thousands of them cost a few looks at the list. */
+	uint64_t grid_us = wait_us / GRID_PER_WAIT,
+		 retry_us = (sm->now_us + wait_us) / grid_us * grid_us;
 
 	if (retry_us - since_us < MS(PATIENCE_MS))
 		sm->patience_us = MAX(sm->patience_us, retry_us);
