@@ -12,8 +12,11 @@ add_executable(path_load EXCLUDE_FROM_ALL bench/path_load.c)
 target_link_libraries(path_load PRIVATE weft_core)
 add_dependencies(benchmarks path_load)
 
-add_executable(sa_speed EXCLUDE_FROM_ALL bench/sa_speed.c tests/support/scenario.c
-               tests/support/audit.c tests/support/audit_loops.c tests/support/log_capture.c)
-target_include_directories(sa_speed PRIVATE tests)
-target_link_libraries(sa_speed PRIVATE weft_core)
-add_dependencies(benchmarks sa_speed)
+# These run a real core on the built-in simulator.
+foreach(name sa_speed scale)
+  add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.c tests/support/scenario.c
+                 tests/support/audit.c tests/support/audit_loops.c tests/support/log_capture.c)
+  target_include_directories(${name} PRIVATE tests)
+  target_link_libraries(${name} PRIVATE weft_core)
+  add_dependencies(benchmarks ${name})
+endforeach()
