@@ -44,12 +44,11 @@ static bool has_new_host(const struct mend_request *request)
 /* Routes to a new host stay when others follow it, so they allow for a host on every free port. */
 static uint32_t *expect_senders(const struct net *net, bool growing)
 {
-	uint32_t *senders = g_new(uint32_t, net->node_count);
+	uint32_t *senders = net_hosts(net);
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		const struct net_node *own = &net->nodes[node];
 
-		senders[node] = own->hosts;
 		for (unsigned number = 1;
 		     growing && number <= net->graph->switches[own->sw].port_count; number++) {
 			const struct graph_port *port = graph_port(net->graph, own->sw, number);

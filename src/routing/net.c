@@ -150,6 +150,15 @@ struct routes *net_blank_routes(const struct net *net)
 	return routes;
 }
 
+uint32_t *net_hosts(const struct net *net)
+{
+	uint32_t *hosts = g_new(uint32_t, net->node_count + 1);
+
+	for (uint32_t node = 0; node < net->node_count; node++)
+		hosts[node] = net->nodes[node].hosts;
+	return hosts;
+}
+
 void net_distances(const struct net *net, const uint32_t *sources, uint32_t count, uint32_t *hops)
 {
 	g_autofree uint32_t *queue = g_new(uint32_t, net->node_count + 1);

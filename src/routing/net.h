@@ -106,5 +106,8 @@ static inline uint8_t *net_row(const struct net *net, struct routes *routes, uin
 /* Routes with a full row for each node, which only delivers to what hangs on that node. */
 struct routes *net_blank_routes(const struct net *net);
 
+/* The hosts of each node, as an array that the caller frees. */
+uint32_t *net_hosts(const struct net *net);
+
 /* Fills `hops` (one for each node) with the distance to the nearest source, or NO_INDEX. */
 void net_distances(const struct net *net, const uint32_t *sources, uint32_t count, uint32_t *hops);

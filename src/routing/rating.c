@@ -152,12 +152,10 @@ static uint32_t count_cut_off(const struct survey *survey, unsigned lid)
 static void rate_loads(const struct net *net, const struct routes *routes, unsigned threads,
 		       struct rating *rating)
 {
-	g_autofree uint32_t *hosts = g_new(uint32_t, net->node_count + 1);
+	g_autofree uint32_t *hosts = net_hosts(net);
 	uint64_t hops = 0, pairs = 0;
 	struct survey survey;
 
-	for (uint32_t node = 0; node < net->node_count; node++)
-		hosts[node] = net->nodes[node].hosts;
 	survey_take(&survey, net, &routes->lfts,
 		    (struct survey_options){ .senders = hosts, .threads = threads });
 	for (uint32_t channel = 0; channel < net->channel_count; channel++) {

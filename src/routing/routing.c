@@ -160,7 +160,7 @@ static void route_switches(const struct routing_request *request, struct net *ne
 	routing_hints_clear(&run.hints);
 	levels_free(run.levels);
 	verdict_clear(&run.verdict);
-	if (run.turns)
+	if (result->routes && run.turns)
 		result->routes->lineage->precedent =
 			(struct precedent){ net, &result->routes->lfts, run.turns };
 	else

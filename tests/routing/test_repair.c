@@ -190,6 +190,19 @@ TEST(every_state_between_faults_is_free_of_loops)
 	}
 }
 
+TEST(switches_with_more_than_64_trunks_are_repaired_too)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("random 24 66 1", 0), "auto", false);
+	story.check_transitions = true;
+	for (unsigned step = 0; step < 8; step++) {
+		random_fault(&story);
+		assert_int_equal(story_step(&story, false), 0);
+	}
+	story_end(&story);
+}
+
 TEST(routing_afresh_over_other_routes_is_free_of_loops)
 {
 	for (unsigned seed = 0; seed < seed_count(20); seed++) {
@@ -291,7 +304,7 @@ TEST(hosts_that_boot_one_by_one_move_nothing_and_end_up_balanced)
 		assert_int_equal(story.last.interim_count, 0);
 	}
 	assert_routes_sound(current(&story));
-	assert_true(bandwidth(current(&story)) > 0.93 * ideal);
+	assert_true(bandwidth(current(&story)) > 0.98 * ideal);
 	story_end(&story);
 }
 
@@ -389,6 +402,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_state_between_faults_is_free_of_loops),
+		cmocka_unit_test(switches_with_more_than_64_trunks_are_repaired_too),
 		cmocka_unit_test(routing_afresh_over_other_routes_is_free_of_loops),
 		cmocka_unit_test(a_tree_that_loses_any_part_moves_only_broken_routes_and_recovers),
 		cmocka_unit_test(balance_returns_after_overlapping_faults),

@@ -11,6 +11,7 @@
 #include "routing/lineage.h"
 #include "routing/rating.h"
 #include "routing/spread.h"
+#include "routing/survey.h"
 #include "routing/tree.h"
 
 /* Work is counted in pairs of a host's LID and a channel, and bounds time without a clock. */
@@ -122,6 +123,40 @@ static bool has_spare_lanes(const struct engine_input *input)
 	       input->net->node_count <= LAYERING_SWITCHES_MAX;
 }
 
+/* Whether all links from one level to another carry the same load. */
+static bool loads_are_even(const struct contest *contest)
+{
+	const struct net *net = contest->levels->net;
+	const uint32_t *level = contest->levels->level;
+	g_autofree uint32_t *hosts = net_hosts(net);
+	g_autofree uint64_t *seen = g_new0(uint64_t, 2 * net->node_count); /* a load plus one */
+	struct survey survey;
+	bool even = true;
+
+	survey_take(
+		&survey, net, &contest->best->lfts,
+		(struct survey_options){ .senders = hosts, .threads = contest->input->threads });
+	for (uint32_t i = 0; i < net->channel_count && even; i++) {
+		uint32_t from = level[net->channels[i].from], to = level[net->channels[i].to];
+		uint64_t *load = &seen[2 * from + (to > from)];
+
+		even = !*load || *load == survey.loads[i] + 1;
+		*load = survey.loads[i] + 1;
+	}
+	survey_clear(&survey);
+	return even;
+}
+
+/* Modulo cannot be beaten on a whole fat tree, but switches can be alike in other fabrics too. */
+static bool load_may_help(const struct contest *contest)
+{
+	const struct levels *levels = contest->levels;
+
+	if (levels->is_regular)
+		return spread_work(levels) <= SPREAD_WORK_FOR_MORE && !loads_are_even(contest);
+	return !levels->is_tree || spread_work(levels) <= SPREAD_WORK_MAX_ON_TREES;
+}
+
 static void try_beyond_trees(struct contest *contest)
 {
 	const struct levels *levels = contest->levels;
@@ -159,8 +194,7 @@ static bool route(const struct engine_input *input, struct routes *routes,
 	struct contest contest = { input, levels, routes, -1, rank };
 
 	modulo_route(levels, levels->rank, input->threads, routes);
-	if (!levels->is_regular &&
-	    (!levels->is_tree || spread_work(levels) <= SPREAD_WORK_MAX_ON_TREES))
+	if (load_may_help(&contest))
 		try_order(&contest, levels->rank);
 	if (!levels->is_tree)
 		try_beyond_trees(&contest);
