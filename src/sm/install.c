@@ -332,11 +332,16 @@ static void answer_from_plan(struct sm *sm)
 
 /*
  * An SL is safe only on the path that it was chosen for. Every path that will change is cleared by
- * now, so this is the moment at which the old SLs and the new ones are both safe.
+ * now, so the old SLs and the new ones are both safe, as long as each has a lane of its own: more
+ * lanes are mapped before they are used, and fewer are used before the rest are unmapped.
  */
-void install_switch_lanes(struct sm *sm)
+void install_switch_lanes(struct sm *sm, bool mapped)
 {
-	if (install_plan(sm)->lanes || (sm->sa_view.routes && sm->sa_view.routes->lanes))
+	const struct routes *old = sm->sa_view.routes;
+	unsigned before = old && old->lanes ? old->lanes->lanes : 0;
+	unsigned after = install_plan(sm)->lanes ? install_plan(sm)->lanes->lanes : 0;
+
+	if ((before || after) && (mapped || !old || after <= before))
 		answer_from_plan(sm);
 }
 

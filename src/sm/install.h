@@ -49,7 +49,7 @@ bool install_is_confirmed(const struct sm *sm);
 void install_publish(struct sm *sm);
 
 /* The SA does so sooner, once the interim steps are done, if SLs depend on the routes. */
-void install_switch_lanes(struct sm *sm);
+void install_switch_lanes(struct sm *sm, bool mapped);
 
 /* A switch holds entries that we did not write. */
 void install_found_foreign(struct sm *sm);

@@ -82,9 +82,15 @@ static enum phase_verdict end_interim(struct sm *sm)
 	return install_next_step(sm) ? PHASE_REPEAT : PHASE_ABORT;
 }
 
-static enum phase_verdict switch_lanes(struct sm *sm)
+static enum phase_verdict leave_lanes(struct sm *sm)
 {
-	install_switch_lanes(sm);
+	install_switch_lanes(sm, false);
+	return PHASE_GO;
+}
+
+static enum phase_verdict enter_lanes(struct sm *sm)
+{
+	install_switch_lanes(sm, true);
 	return PHASE_GO;
 }
 
@@ -141,8 +147,8 @@ const struct phase phases[] = {
 	  .end = end_interim },
 	{ "clearing multicast", .begin = clear_multicast, .waits = multicast_holds_pass,
 	  .end = confirm_cleared },
-	{ "writing routes", SOURCES(&lft_cold_source, &lft_top_source), ON_SWITCHES, switch_lanes },
-	{ "writing QoS", SOURCES(&sl2vl_source, &vlarb_source) },
+	{ "writing routes", SOURCES(&lft_cold_source, &lft_top_source), ON_SWITCHES, leave_lanes },
+	{ "writing QoS", SOURCES(&sl2vl_source, &vlarb_source), .end = enter_lanes },
 	{ "configuring links",
 	  SOURCES(&fdr10_read_source, &fdr10_write_source, &parameter_source, &alias_source) },
 	{ "arming links", SOURCES(&arm_source, &arm_check_source) },

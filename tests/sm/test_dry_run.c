@@ -142,7 +142,7 @@ TEST(changes_that_stop_traffic_are_named_and_keys_are_not)
 
 	assert_null(strstr(report, "LIDs: none"));
 	assert_says(report, "with the new LIDs");
-	assert_says(report, "Links to reset: 8 ports");
+	assert_says(report, "Links to reset: 7 ports"); /* never the manager's own */
 	assert_says(report, "PortInfo m_key: 14 ports");
 	assert_null(strstr(report, "987654"));
 	scenario_free(scenario);
