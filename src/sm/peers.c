@@ -103,7 +103,7 @@ static bool polls_fast(const struct sm *sm, const struct peer *peer)
 bool peer_is_lost(const struct sm *sm, const struct peer *peer)
 {
 	if (polls_fast(sm, peer))
-		return peer->failures >= 2 && sm->now_us - peer->heard_us >= MS(WEFT_SILENCE_MS);
+		return peer->failures && sm->now_us - peer->heard_us >= MS(WEFT_SILENCE_MS);
 	return peer->failures >= MAX(sm->config->polling_retry_number, 1);
 }
 
@@ -221,6 +221,8 @@ uint64_t peers_run(struct sm *sm)
 			send_poll(sm, peer);
 		if (!peer->asking)
 			next_us = earliest(next_us, peer->due_us);
+		if (peer->failures && peer->heard_us + MS(WEFT_SILENCE_MS) > sm->now_us)
+			next_us = earliest(next_us, peer->heard_us + MS(WEFT_SILENCE_MS));
 		if (peer->offer_us > sm->now_us)
 			next_us = earliest(next_us, peer->offer_us);
 	}

@@ -22,7 +22,7 @@ struct peer {
 /* Valid until a port comes or goes. */
 struct peer *peers_find(const struct sm *sm, uint32_t port);
 
-/* Sends the polls that are due; returns when the next poll or offer is. */
+/* Sends the polls that are due; returns when a peer next needs attention. */
 uint64_t peers_run(struct sm *sm);
 
 /* Whether each peer has answered or has been given up on. */
