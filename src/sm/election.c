@@ -6,20 +6,13 @@
 #include "sm/discovery.h"
 #include "sm/handover.h"
 #include "sm/inheritance.h"
-#include "sm/install.h"
-#include "sm/multicast.h"
-#include "sm/pass.h"
 #include "sm/peers.h"
-#include "sm/probes.h"
 #include "sm/rehearsal.h"
-#include "sm/serving.h"
-#include "sm/standby.h"
-#include "sm/store.h"
+#include "sm/role.h"
 
 enum {
 	OWN_PORT_POLL_MS = 500,
 	CONTEST_S = 15, /* how long a worse master may keep us from configuring */
-	WATCH_MS = 500,
 	SEARCH_GAP_S = 5,
 	STOP_MS = 900,
 };
@@ -54,73 +47,6 @@ struct sm_info election_own_info(const struct sm *sm)
 				 sm->election->activity_count, sm->election->priority, sm->state };
 }
 
-static void enter(struct sm *sm, enum sm_state state, char *note)
-{
-	static const char *const names[] = { "NOT-ACTIVE", "DISCOVERING", "STANDBY", "MASTER" };
-
-	if (sm->state != state && !sm->host.dry_run)
-		log_system(sm->host.log, "Entering %s state", names[state]);
-	if (note && g_strcmp0(note, sm->election->note) != 0)
-		log_info(sm->host.log, "%s", note);
-	sm->state = state;
-	g_free(sm->election->note);
-	sm->election->note = note;
-	sm->election->deadline_us = sm->now_us;
-}
-
-static void stop_writing(struct sm *sm)
-{
-	sm->may_write = sm->subnet_up = false;
-	serving_stop(sm);
-	steps_abandon(sm, true);
-	walkers_stop(sm);
-	pass_cancel(sm);
-	install_reset(sm);
-	multicast_stop(sm);
-	sm->election->contested = sm->election->handing_over = false;
-	findings_close(sm->findings, &rival_master, NO_INDEX);
-}
-
-/* Another master may have changed anything, so a survey starts from nothing. */
-static void survey(struct sm *sm)
-{
-	stop_writing(sm);
-	changes_remove_all(sm);
-	walkers_stop(sm);
-	sm->election->survey_us = NEVER;
-	probes_start(sm);
-}
-
-void election_discover(struct sm *sm)
-{
-	enter(sm, SM_DISCOVERING, NULL);
-	survey(sm);
-}
-
-void election_deactivate(struct sm *sm)
-{
-	stop_writing(sm);
-	enter(sm, SM_NOT_ACTIVE,
-	      g_strdup("This manager is inactive until another tells it to stand by"));
-}
-
-void election_take_over(struct sm *sm, uint64_t from_guid)
-{
-	/* The sender was master too, and may have written anything or cleared any change bit. */
-	if (sm->state == SM_MASTER) {
-		if (sm->may_write)
-			changes_distrust_all(sm);
-		election_poll_all(sm);
-		return;
-	}
-	sm->election->leader_guid = from_guid;
-	sm->election->leader_lost = false;
-	sm->election->acknowledge = true;
-	inheritance_expect(sm, from_guid);
-	enter(sm, SM_MASTER, NULL);
-	survey(sm);
-}
-
 void election_heard_from(struct sm *sm, const struct sm_info *sender)
 {
 	uint32_t port = fabric_find_port(sm->fabric, sender->guid);
@@ -147,71 +73,9 @@ void election_start(struct sm *sm)
 {
 	sm->election->priority = sm->config->sm_priority;
 	if (sm->config->sm_inactive && !sm->host.dry_run)
-		election_deactivate(sm);
+		role_deactivate(sm);
 	else
-		election_discover(sm);
-}
-
-static bool outranks_us(const struct sm *sm, const struct peer *peer)
-{
-	struct sm_info own = election_own_info(sm);
-
-	return peer && sm_info_outranks(&peer->info, &own);
-}
-
-static char *explain_leader(const struct sm *sm, const struct peer *peer)
-{
-	const char *name = fabric_node_of(sm->fabric, peer->port)->name;
-	const char *reason = "it is master already and has not handed over";
-
-	if (!peer->heard)
-		return g_strdup_printf(
-			"Standing by for \"%s\", which the ports name as their master "
-			"but which does not answer yet",
-			name);
-	if (peer->info.priority > sm->election->priority)
-		reason = "its priority is higher";
-	else if (outranks_us(sm, peer))
-		reason = "at equal priority its GUID is lower";
-	return g_strdup_printf("Standing by for the manager on %s \"%s\" (GUID " GUID_FORMAT
-			       ", priority %u against our %u): %s",
-			       fabric_on_switch(sm->fabric, peer->port) ? "switch" : "host", name,
-			       peer->info.guid, peer->info.priority, sm->election->priority,
-			       reason);
-}
-
-static void stand_by(struct sm *sm, struct peer *leader)
-{
-	struct election *election = sm->election;
-
-	stop_writing(sm);
-	election->leader_guid = port_at(sm, leader->port)->guid;
-	election->leader_lost = election->vacancy = false;
-	election->watch_us = sm->now_us + MS(WATCH_MS);
-	handover_prod_soon(sm);
-	inheritance_expect(sm, election->leader_guid);
-	leader->failures = leader->idle_answers = 0;
-	leader->took_over = false;
-	leader->heard_us = leader->due_us = sm->now_us;
-	enter(sm, SM_STANDBY, explain_leader(sm, leader));
-	standby_begin(sm);
-}
-
-static void begin_writing(struct sm *sm)
-{
-	struct election *election = sm->election;
-	uint32_t former = fabric_find_port(sm->fabric, election->leader_guid);
-
-	if (election->acknowledge && former != NO_INDEX && peers_find(sm, former))
-		handover_tell(sm, former, SM_ACKNOWLEDGE);
-	election->acknowledge = election->vacancy = false;
-	if (sm->config->honor_guid2lid_file && election->leader_guid)
-		store_reload_lids(sm);
-	sm->may_write = true;
-	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++)
-		discovery_visit(sm, sm->fabric->switches[sw].node);
-	checks_schedule(sm);
-	pass_want_all(sm);
+		role_discover(sm);
 }
 
 /* A master that is busy routing may not answer, but the ports still name it. */
@@ -237,17 +101,17 @@ static void run_discovering(struct sm *sm)
 		peers_best(sm, BIT(SM_DISCOVERING) | (sm->election->vacancy ? 0 : BIT(SM_STANDBY)));
 
 	if (!leader)
-		leader = outranks_us(sm, candidate) ? candidate : silent_master(sm);
+		leader = peer_outranks_us(sm, candidate) ? candidate : silent_master(sm);
 	if (sm->host.dry_run) {
 		/* A manager on our own port has to stop first, and leaves nothing to inherit. */
 		if (leader && leader->port != sm->fabric->own_port)
 			inheritance_expect(sm, port_at(sm, leader->port)->guid);
 		rehearsal_begin(sm, leader);
-		begin_writing(sm);
+		role_begin_writing(sm);
 	} else if (leader) {
-		stand_by(sm, leader);
+		role_stand_by(sm, leader);
 	} else {
-		enter(sm, SM_MASTER, NULL);
+		role_enter(sm, SM_MASTER, NULL);
 	}
 }
 
@@ -259,9 +123,15 @@ static void watch_ports(struct sm *sm, const struct peer *master)
 {
 	if (sm->now_us < sm->election->watch_us)
 		return;
-	sm->election->watch_us = sm->now_us + MS(WATCH_MS);
+	sm->election->watch_us = sm->now_us + MS(ELECTION_WATCH_MS);
 	discovery_reread_port(sm, sm->fabric->own_port);
 	discovery_reread_port(sm, master->port);
+}
+
+void election_end_contest(struct sm *sm)
+{
+	sm->election->contested = false;
+	findings_close(sm->findings, &rival_master, NO_INDEX);
 }
 
 static void follow_contest(struct sm *sm, const struct peer *rival)
@@ -282,7 +152,7 @@ static void follow_contest(struct sm *sm, const struct peer *rival)
 	if (!rival && election->contested) {
 		findings_close(sm->findings, &rival_master, NO_INDEX);
 		if (!sm->may_write) {
-			survey(sm);
+			role_survey(sm);
 			return;
 		}
 		changes_distrust_all(sm);
@@ -294,7 +164,7 @@ static void yield_to(struct sm *sm, struct peer *master)
 {
 	bool told = master->took_over;
 
-	stand_by(sm, master);
+	role_stand_by(sm, master);
 	if (!told)
 		handover_tell(sm, master->port, SM_HANDOVER);
 }
@@ -307,19 +177,19 @@ static struct peer *find_heir(const struct sm *sm)
 {
 	struct peer *best = peers_best(sm, BIT(SM_STANDBY) | BIT(SM_DISCOVERING));
 
-	if (!outranks_us(sm, best))
+	if (!peer_outranks_us(sm, best))
 		return NULL;
 	if (best->info.state == SM_STANDBY || (best->answers == 1 && !best->weft_answers))
 		return best;
 	best = peers_best(sm, BIT(SM_STANDBY));
-	return outranks_us(sm, best) ? best : NULL;
+	return peer_outranks_us(sm, best) ? best : NULL;
 }
 
 static void run_master(struct sm *sm, bool surveyed)
 {
 	struct peer *rival = peers_best(sm, BIT(SM_MASTER));
 
-	if (outranks_us(sm, rival)) {
+	if (peer_outranks_us(sm, rival)) {
 		yield_to(sm, rival);
 		return;
 	}
@@ -334,7 +204,7 @@ static void run_master(struct sm *sm, bool surveyed)
 	if (heir)
 		handover_offer(sm, heir);
 	if (!sm->may_write && !election_is_contested(sm) && (!heir || handover_is_refused(heir)))
-		begin_writing(sm);
+		role_begin_writing(sm);
 }
 
 static void run_standby(struct sm *sm)
@@ -347,7 +217,7 @@ static void run_standby(struct sm *sm)
 		election->vacancy = true;
 		log_info(sm->host.log, "The manager that this one stood by for %s",
 			 election->leader_lost ? "is gone" : "is not master");
-		election_discover(sm);
+		role_discover(sm);
 		return;
 	}
 	/* An operator who sets the pace may want a master's restart to go unnoticed. */
@@ -355,8 +225,8 @@ static void run_standby(struct sm *sm)
 		watch_ports(sm, leader);
 	if (!leader->heard || leader->info.state != SM_MASTER)
 		return;
-	enter(sm, SM_STANDBY, explain_leader(sm, leader));
-	if (!outranks_us(sm, leader))
+	role_enter(sm, SM_STANDBY, role_explain(sm, leader));
+	if (!peer_outranks_us(sm, leader))
 		handover_prod(sm, leader);
 }
 
@@ -366,7 +236,7 @@ static bool follow_own_port(struct sm *sm)
 	uint32_t own = sm->fabric->own_port;
 
 	if (sm->now_us >= election->survey_us)
-		survey(sm);
+		role_survey(sm);
 	if (sm->fabric->own_port == NO_INDEX || !port_at(sm, own)->known)
 		return false;
 	if (port_is_up(sm, own)) {
@@ -387,8 +257,8 @@ static bool follow_own_port(struct sm *sm)
 	}
 	election->own_port_down = true;
 	election->survey_us = sm->now_us + MS(OWN_PORT_POLL_MS);
-	stop_writing(sm);
-	enter(sm, SM_DISCOVERING, g_strdup("The manager's own port is down"));
+	role_stop_writing(sm);
+	role_enter(sm, SM_DISCOVERING, g_strdup("The manager's own port is down"));
 	return false;
 }
 
@@ -437,7 +307,7 @@ void election_stop(struct sm *sm)
 	election->stopping = true;
 	election->needs_heir = sm->state == SM_MASTER;
 	election->stop_us = election->deadline_us = sm->now_us + MS(STOP_MS);
-	stop_writing(sm);
+	role_stop_writing(sm);
 	sm->state = SM_NOT_ACTIVE;
 	handover_bequeath(sm);
 }

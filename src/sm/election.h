@@ -8,6 +8,9 @@
 
 struct sm;
 
+/* How often a standby reads its own port and the master's. */
+enum { ELECTION_WATCH_MS = 500 };
+
 struct election {
 	GArray *peers; /* struct peer, in order of port */
 	uint8_t priority;
@@ -37,6 +40,7 @@ void election_receive(struct sm *sm, const struct smp *smp, const struct mad_add
 
 /* Whether another master is about, so that no pass should begin yet. */
 bool election_is_contested(const struct sm *sm);
+void election_end_contest(struct sm *sm);
 
 struct sm_info election_own_info(const struct sm *sm);
 
@@ -48,11 +52,6 @@ void election_port_seen(struct sm *sm, uint32_t port);
 void election_port_gone(struct sm *sm, uint32_t port);
 void election_poll(struct sm *sm, uint32_t port);
 void election_poll_all(struct sm *sm);
-
-/* For the file that answers other managers: the moves that a SMInfo Set can ask for. */
-void election_take_over(struct sm *sm, uint64_t from_guid);
-void election_discover(struct sm *sm);
-void election_deactivate(struct sm *sm);
 
 /* A poll described its sender. That is only a hint of where to look, but it needs no trap. */
 void election_heard_from(struct sm *sm, const struct sm_info *sender);

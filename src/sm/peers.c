@@ -250,6 +250,13 @@ bool sm_info_outranks(const struct sm_info *a, const struct sm_info *b)
 	return a->priority != b->priority ? a->priority > b->priority : a->guid < b->guid;
 }
 
+bool peer_outranks_us(const struct sm *sm, const struct peer *peer)
+{
+	struct sm_info own = election_own_info(sm);
+
+	return peer && sm_info_outranks(&peer->info, &own);
+}
+
 struct peer *peers_best(const struct sm *sm, unsigned states)
 {
 	struct peer *best = NULL;

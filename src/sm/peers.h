@@ -33,6 +33,7 @@ struct peer *peers_best(const struct sm *sm, unsigned states);
 
 /* Higher priority wins, then lower GUID. */
 bool sm_info_outranks(const struct sm_info *a, const struct sm_info *b);
+bool peer_outranks_us(const struct sm *sm, const struct peer *peer); /* false for NULL */
 
 /* Whether the operator set either polling key. */
 bool peers_have_set_pace(const struct sm *sm);

@@ -73,6 +73,10 @@ static void count_fields(struct sm *sm, const struct step *step, const struct la
 {
 	for (size_t i = 0; i < layout->field_count; i++) {
 		const struct field *field = &layout->fields[i];
+
+		if (field->bit_width > 64)
+			continue;
+
 		uint64_t old = wire_get(before, field->bit_offset, field->bit_width);
 		uint64_t new = wire_get(after, field->bit_offset, field->bit_width);
 		char detail[64] = "";

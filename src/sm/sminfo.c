@@ -1,7 +1,7 @@
 /* Answers other managers' SMInfo requests. They bypass the port's own agent and its M_Key check. */
 #include "sm/core.h"
 #include "sm/election.h"
-#include "sm/peers.h"
+#include "sm/role.h"
 
 enum { PROTECTION_HIDES_KEY = 1, PROTECTION_DROPS_GET = 2 };
 
@@ -30,12 +30,12 @@ static bool may_obey(const struct sm *sm, uint32_t control, const struct sm_info
 static void obey(struct sm *sm, uint32_t control, const struct sm_info *sender)
 {
 	if (control == SM_HANDOVER)
-		election_take_over(sm, sender->guid);
+		role_take_over(sm, sender->guid);
 	else if (control == SM_DISABLE)
-		election_deactivate(sm);
+		role_deactivate(sm);
 	else if ((control == SM_GO_STANDBY && sm->state == SM_NOT_ACTIVE) ||
 		 (control == SM_DISCOVER && sm->state == SM_STANDBY))
-		election_discover(sm);
+		role_discover(sm);
 }
 
 /* As the port holds it; as configured if the port has not been read, or hid its key. */
