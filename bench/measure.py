@@ -71,8 +71,7 @@ class Run:
         return str(re.findall(r"(\S+) tables configured on all switches", self.manager.log())[-1])
 
     def peak_mib(self) -> float:
-        status = Path(f"/proc/{self.manager.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+        return int(self.manager.kernel_status().split("VmHWM:")[1].split()[0]) / 1024
 
     def await_quiet(self) -> None:
         wait_until(lambda: time.monotonic_ns() - self.tally().last_smp_ns > QUIET_S * 1e9,

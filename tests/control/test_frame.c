@@ -41,10 +41,11 @@ TEST(bad_words_are_named)
 TEST(every_example_is_a_valid_use_of_its_command)
 {
 	for (const struct command *const *command = commands; *command; command++) {
-		g_auto(GStrv) redirected = g_strsplit((*command)->example, ">", 2);
+		/* The shell takes a redirection, and `weft` itself --json. */
+		g_auto(GStrv) parts = g_regex_split_simple(">|--json", (*command)->example, 0, 0);
 		g_auto(GStrv) words = NULL;
 
-		assert_true(g_shell_parse_argv(redirected[0], NULL, &words, NULL));
+		assert_true(g_shell_parse_argv(parts[0], NULL, &words, NULL));
 		assert_string_equal(words[0], (*command)->name);
 
 		json_auto_t *arguments = command_parse(*command, words + 1, NULL);

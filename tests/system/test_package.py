@@ -6,12 +6,13 @@ import subprocess
 import pytest
 from rig import BUILD, audit
 
-pytestmark = pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs dpkg-dev")
+pytestmark = pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="needs dpkg")
 
 
 def test_the_debs_start_nothing_and_run_outside_the_checkout(ibsim, tmp_path):
     subprocess.run(["cpack", "-G", "DEB", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path,
-                    "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none"], check=True, cwd=BUILD)
+                    "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none",
+                    "-D", "CPACK_DEBIAN_WEFT_PACKAGE_SHLIBDEPS=OFF"], check=True, cwd=BUILD)
     packages, root = sorted(tmp_path.glob("*.deb")), tmp_path / "root"
     assert [package.name.partition("_")[0] for package in packages] == ["weft-opensm", "weft"]
     for package in packages:

@@ -69,6 +69,9 @@ class Manager:
             raise RuntimeError(f"weft {words} gave {run.returncode}: {run.stderr}")
         return json.loads(run.stdout)
 
+    def kernel_status(self) -> str:
+        return Path(f"/proc/{self.process.pid}/status").read_text()
+
     def kill(self) -> None:
         """As in a crash."""
         self.process.kill()
@@ -76,7 +79,9 @@ class Manager:
 
     def stop(self) -> int:
         """Stops it cleanly, if it still runs, and returns its exit status."""
-        self.process.send_signal(signal.SIGCONT)
+        # Only if it is needed, since a SIGCONT can hang LeakSanitizer's check at exit.
+        if self.process.poll() is None and "T (stopped)" in self.kernel_status():
+            self.process.send_signal(signal.SIGCONT)
         self.process.terminate()
         try:
             return self.process.wait(PATIENCE_S)
