@@ -46,7 +46,8 @@ TEST(every_example_is_a_valid_use_of_its_command)
 		g_auto(GStrv) words = NULL;
 
 		assert_true(g_shell_parse_argv(parts[0], NULL, &words, NULL));
-		assert_string_equal(words[0], (*command)->name);
+		assert_true(command_find(words[0], (*command)->console_only)->handle ==
+			    (*command)->handle);
 
 		json_auto_t *arguments = command_parse(*command, words + 1, NULL);
 
