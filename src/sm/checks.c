@@ -20,6 +20,14 @@ static void reread_ends(struct sm *sm, uint32_t node)
 			discovery_reread_port(sm, port_of(sm, node, number));
 }
 
+/* Another manager may have cleared the change bit of a link that came up. */
+static void reread_idle_ports(struct sm *sm, uint32_t node)
+{
+	for (unsigned number = 1; number < port_slots(sm, node); number++)
+		if (!port_is_up(sm, port_of(sm, node, number)))
+			discovery_reread_port(sm, port_of(sm, node, number));
+}
+
 void checks_start(struct sm *sm, bool everything)
 {
 	const struct fabric *fabric = sm->fabric;
@@ -45,6 +53,8 @@ void checks_start(struct sm *sm, bool everything)
 			discovery_reread_node(sm, node);
 		else if (turn < slice || has_lease(sm->config))
 			reread_ends(sm, node);
+		if (is_switch(sm, node) && turn < slice)
+			reread_idle_ports(sm, node);
 		if (is_switch(sm, node))
 			discovery_check_switch(sm, node);
 	}

@@ -39,6 +39,7 @@ struct routing_job {
 	unsigned serial;
 	struct routing_request request;
 	struct lft_set installed;
+	bool blind; /* a switch with traffic has blocks that could not be read */
 	struct routing_result result;
 };
 
@@ -96,8 +97,15 @@ void install_found_foreign(struct sm *sm)
 static void run_routing(struct job *job)
 {
 	struct routing_job *routing = (struct routing_job *)job;
+	struct routing_result *result = &routing->result;
 
-	routing_run(&routing->request, &routing->result);
+	routing_run(&routing->request, result);
+	/* The change was checked from `installed`, so the switches must first hold just that. */
+	if (routing->blind && result->routes && !result->interim_count) {
+		result->interim = g_new(struct lft_set, 1);
+		result->interim[result->interim_count++] =
+			lft_set_share(&routing->installed, routing->installed.count);
+	}
 }
 
 static void report(struct sm *sm, const struct routing_result *result)
@@ -179,10 +187,14 @@ static void submit(struct sm *sm)
 					 sm,
 					 ++install->serial };
 	routing->installed = lft_set_new(install->attempted->switch_count);
-	for (uint32_t sw = 0; sw < routing->installed.count; sw++)
-		if (install->attempted->switches[sw].present &&
-		    lft_is_live(sm, sm->fabric->switches[sw].node))
-			routing->installed.rows[sw] = lft_share(sm, sm->fabric->switches[sw].node);
+	for (uint32_t sw = 0; sw < routing->installed.count; sw++) {
+		uint32_t node = sm->fabric->switches[sw].node;
+
+		if (!install->attempted->switches[sw].present || !lft_is_live(sm, node))
+			continue;
+		routing->installed.rows[sw] = lft_share(sm, node);
+		routing->blind |= !lft_is_known(sm, node);
+	}
 	routing->request = (struct routing_request){
 		.graph = graph_ref(install->attempted),
 		.settings = routing_settings_ref(sm->settings->routing),
