@@ -22,6 +22,8 @@ struct lineage *lineage_start(const struct net *net, const struct routes *routes
 	lineage->settings = routing_settings_ref(settings);
 	lineage->rank = rank_by_switch(net, rank, count);
 	lineage->home_rank = rank_by_switch(net, rank, count);
+	lineage->channel_count = net->channel_count;
+	lineage->usual_rate_mbps = lineage->home_usual_rate_mbps = net->usual_rate_mbps;
 	lineage->home_graph = graph_ref(net->graph);
 	lineage->home = lft_set_share(&routes->lfts, count);
 	return lineage;
@@ -74,6 +76,9 @@ struct lineage *lineage_continue(const struct lineage *parent, const struct net 
 	lineage->credit_loop = parent->credit_loop;
 	lineage->rank = rank_by_switch(net, rank, count);
 	lineage->home_rank = g_memdup2(parent->home_rank, count * sizeof(uint32_t));
+	lineage->channel_count = net->channel_count;
+	lineage->usual_rate_mbps = net->usual_rate_mbps;
+	lineage->home_usual_rate_mbps = parent->home_usual_rate_mbps;
 	lineage->home_graph = graph_ref(parent->home_graph);
 	lineage->home = lft_set_share(&parent->home, count);
 	settle_newcomers(net, &routes->lfts, &lineage->home);

@@ -15,6 +15,7 @@ struct lineage {
 	/* The fabric as last routed afresh, and each LID's first routes since. Shares rows. */
 	struct graph *home_graph;
 	struct lft_set home;
+	uint32_t channel_count, usual_rate_mbps, home_usual_rate_mbps; /* of their nets */
 	struct precedent precedent; /* all NULL unless the routes are sound on one lane */
 };
 

@@ -5,7 +5,7 @@
 #include "routing/mend.h"
 #include "routing/settings.h"
 
-/* Whether an earlier graph of the fabric had every switch and trunk of the net, at its rate. */
+/* Whether an earlier graph of the fabric had every switch and trunk of the net. */
 static bool had_all(const struct graph *old, const struct net *net)
 {
 	for (uint32_t node = 0; node < net->node_count; node++) {
@@ -23,12 +23,47 @@ static bool had_all(const struct graph *old, const struct net *net)
 			const struct graph_port *now = graph_port(net->graph, sw, number);
 			const struct graph_port *then = graph_port(old, sw, number);
 
-			if (then->peer != now->peer || then->peer_port != now->peer_port ||
-			    then->rate_mbps != now->rate_mbps)
+			if (then->peer != now->peer || then->peer_port != now->peer_port)
 				return false;
 		}
 	}
 	return true;
+}
+
+/* Whether a channel is as much faster or slower than the usual one as it was in another net. */
+static bool keeps_pace(const struct net *net, uint32_t channel, const struct graph *old,
+		       uint32_t old_usual_mbps)
+{
+	const struct channel *own = &net->channels[channel];
+	uint64_t then = graph_port(old, net->nodes[own->from].sw, own->port)->rate_mbps;
+
+	return MAX(then, 1) * net->usual_rate_mbps == (uint64_t)own->rate_mbps * old_usual_mbps;
+}
+
+/*
+ * Whether the balance is off because a trunk came back at another rate, or changed it while nothing
+ * else happened. Beside a loss or a new host, such a change must not move routes that work.
+ */
+static bool rates_changed(const struct routes *previous, const struct net *net)
+{
+	const struct lineage *lineage = previous->lineage;
+	const struct graph *old = previous->graph;
+	bool alone = net->channel_count == lineage->channel_count &&
+		     net->graph->endpoint_count == old->endpoint_count;
+
+	for (uint32_t i = 0; i < net->channel_count; i++) {
+		uint32_t sw = net->nodes[net->channels[i].from].sw;
+		unsigned port = net->channels[i].port;
+		bool stayed = sw < old->switch_count && old->switches[sw].present &&
+			      port <= old->switches[sw].port_count &&
+			      graph_port(old, sw, port)->peer != NO_INDEX;
+
+		if (stayed ? alone && !keeps_pace(net, i, old, lineage->usual_rate_mbps)
+			   : !keeps_pace(net, i, lineage->home_graph,
+					 lineage->home_usual_rate_mbps))
+			return true;
+	}
+	return false;
 }
 
 /* Mends with the least licence that succeeds, up to `most`. */
@@ -134,6 +169,7 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 	const struct lineage *lineage = previous->lineage;
 
 	if (!lineage || lineage->rerun || !had_all(lineage->home_graph, net) ||
+	    rates_changed(previous, net) ||
 	    !routing_settings_equal(lineage->settings, request->settings))
 		return NULL;
 

@@ -383,6 +383,44 @@ TEST(a_takeover_leaves_out_routes_between_spines_that_were_left_out)
 	graph_unref(graph);
 }
 
+static void set_rate(struct graph *graph, uint32_t sw, unsigned number, uint32_t rate_mbps)
+{
+	struct graph_port *port = graph_port(graph, sw, number);
+
+	port->rate_mbps = graph_port(graph, port->peer, port->peer_port)->rate_mbps = rate_mbps;
+}
+
+TEST(only_a_trunk_that_changes_pace_with_the_rest_causes_a_fresh_routing)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("fattree2 6", 0), "auto", false);
+
+	struct graph *first = story.whole, *graph = damage_graph(&story.damage);
+	bool *cut = &story.damage.cut[graph_port(graph, 0, 4) - graph->ports];
+
+	story.damage.whole = story.whole = graph;
+	for (uint32_t port = 0; port < graph->port_count; port++)
+		graph->ports[port].rate_mbps *= 2;
+	story_step(&story, false);
+	assert_false(story.last.fresh);
+
+	set_rate(graph, 1, 4, 25000);
+	*cut = true;
+	assert_int_equal(story_step(&story, false), 0);
+
+	set_rate(graph, 0, 4, 25000);
+	*cut = false;
+	story_step(&story, false);
+	assert_true(story.last.fresh);
+
+	set_rate(graph, 2, 4, 25000);
+	story_step(&story, false);
+	assert_true(story.last.fresh);
+	graph_unref(first);
+	story_end(&story);
+}
+
 TEST(a_new_trunk_is_routed_afresh)
 {
 	struct story story;
@@ -411,6 +449,8 @@ int main(void)
 		cmocka_unit_test(a_restart_moves_nothing),
 		cmocka_unit_test(a_takeover_moves_only_some_routes_of_tables_that_deadlock),
 		cmocka_unit_test(a_takeover_leaves_out_routes_between_spines_that_were_left_out),
+		cmocka_unit_test(
+			only_a_trunk_that_changes_pace_with_the_rest_causes_a_fresh_routing),
 		cmocka_unit_test(a_new_trunk_is_routed_afresh),
 	};
 
