@@ -103,6 +103,7 @@ static void assert_safe_with_the_same_sls(const struct rig *rig,
 	if (!result->routes || result->credit_loop)
 		fail_msg("%s%s%s", rig->conf->str, texts_join(result->notices),
 			 texts_join(result->warnings));
+	INVARIANT(result->routes);
 
 	const struct graph *graph = result->routes->graph;
 

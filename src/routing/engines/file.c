@@ -24,7 +24,7 @@ static unsigned present_lid(const struct loader *loader, const struct table_file
 
 	if (index == NO_INDEX)
 		return 0;
-	return graph->endpoints[index].lid + lid % graph_lid_count(&graph->endpoints[index]);
+	return graph->endpoints[index].lid + lid % (1U << graph->endpoints[index].lmc);
 }
 
 static uint32_t node_of_lid(const struct net *net, unsigned lid)

@@ -208,6 +208,7 @@ static void open_lanes(struct nue *nue, const uint32_t *rank)
 {
 	const struct net *net = nue->net;
 
+	INVARIANT(nue->lane_count);
 	for (unsigned i = 0; i < nue->lane_count; i++) {
 		struct lane *lane = &nue->lanes[i];
 
