@@ -61,7 +61,6 @@ uint32_t sa_port_of_guid(const struct sa *sa, uint64_t guid)
 
 	if (port == NO_INDEX)
 		port = aliases_find(sa, guid);
-	port_prefetch(sa->view->fabric, port);
 	return port_is_addressed(sa->view->fabric, port) ? port : NO_INDEX;
 }
 

@@ -100,18 +100,6 @@ static inline bool port_is_addressed(const struct fabric *fabric, uint32_t port)
 	return port != NO_INDEX && fabric->ports[port].known && fabric->ports[port].lid;
 }
 
-/* On a large fabric a query mostly waits for memory, so its parts are asked for together. */
-static inline void port_prefetch(const struct fabric *fabric, uint32_t port)
-{
-	enum { CACHE_LINE = 64 };
-
-	if (port == NO_INDEX)
-		return;
-	for (size_t at = 0; at < sizeof(struct fabric_port); at += CACHE_LINE)
-		__builtin_prefetch((const char *)&fabric->ports[port] + at);
-	__builtin_prefetch(fabric->ports[port].pkeys);
-}
-
 /* The addressed end port with this GUID or alias, or NO_INDEX. */
 uint32_t sa_port_of_guid(const struct sa *sa, uint64_t guid);
 uint32_t sa_port_of_gid(const struct sa *sa, const uint8_t *gid);
@@ -177,6 +165,7 @@ void sa_tables_drop(struct sa *sa);
 /* records.c and path_query.c */
 
 void records_query(const struct request *request);
+void paths_prefetch(const struct request *request); /* before the requester is known */
 void paths_query(const struct request *request);
 void paths_query_multi(const struct request *request);
 

@@ -66,7 +66,6 @@ static enum sa_status resolve(const struct request *request, const uint8_t *gid,
 		port = sa_port_of_guid(sa, gid_guid(gid));
 	else if (may_route)
 		port = find_router(sa, gid_prefix(gid));
-	port_prefetch(fabric, port);
 	if (!port_is_addressed(fabric, port))
 		return gid ? SA_INVALID_GID : SA_NO_RECORDS;
 
@@ -304,6 +303,43 @@ static enum sa_status check_values(const struct path_plan *plan)
 	if (mtu.selector != SELECT_BEST && (wanted->mtu < MTU_256 || wanted->mtu > MTU_4096))
 		return SA_INVALID;
 	return rate.selector != SELECT_BEST && !sa_rate_mbps(wanted->rate) ? SA_INVALID : SA_OK;
+}
+
+/* Inline, or GCC drops the call as having no effect. */
+__attribute__((always_inline)) static inline void prefetch_port(const struct fabric *fabric,
+								uint32_t port)
+{
+	enum { CACHE_LINE = 64 };
+
+	for (size_t at = 0; at < sizeof(struct fabric_port); at += CACHE_LINE)
+		__builtin_prefetch((const char *)&fabric->ports[port] + at);
+	__builtin_prefetch((const char *)&fabric->ports[port + 1] - 1);
+}
+
+/* On a large fabric a query mostly waits for memory, so both its ends are fetched at once. */
+void paths_prefetch(const struct request *request)
+{
+	const struct sa *sa = request->sa;
+	const struct fabric *fabric = sa->view->fabric;
+	uint32_t from = fabric_port_of_lid(fabric, request->address.lid);
+	struct path_record wanted;
+
+	if (from >= sa->clients->len)
+		return;
+	prefetch_port(fabric, from);
+	__builtin_prefetch(&sa->clients->pdata[from]);
+	path_record_decode(&wanted, request->data);
+
+	uint32_t to = request_has(request, PATH_MASK_DGID)
+			      ? fabric_find_port(fabric, gid_guid(wanted.dgid))
+			      : fabric_port_of_lid(fabric, wanted.dlid);
+
+	if (to == NO_INDEX)
+		return;
+	prefetch_port(fabric, to);
+	__builtin_prefetch(sa->clients->pdata[from]);
+	__builtin_prefetch(fabric->ports[from].pkeys);
+	__builtin_prefetch(fabric->ports[to].pkeys);
 }
 
 void paths_query(const struct request *request)

@@ -154,8 +154,6 @@ static enum sa_drop admit(struct request *request)
 	if (!sa->view->serving || !sa->view->routes)
 		return SA_DROP_NOT_SERVING;
 	request->port = fabric_port_of_lid(fabric, request->address.lid);
-	__builtin_prefetch(sa_client_find(sa, request->port));
-	port_prefetch(fabric, request->port);
 	if (!port_is_addressed(fabric, request->port))
 		return SA_DROP_UNKNOWN_PORT;
 
@@ -186,6 +184,8 @@ static void serve(struct sa *sa, const struct packet *packet)
 				   .data_size = packet->length - SA_HEADER_SIZE };
 
 	sa_header_decode(&request.header, packet->mad);
+	if (request.header.attribute == SA_PATH_RECORD)
+		paths_prefetch(&request);
 
 	enum sa_drop drop = admit(&request);
 	unsigned attribute =
