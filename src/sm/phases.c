@@ -9,6 +9,7 @@
 #include "sm/multicast.h"
 #include "sm/partitions.h"
 #include "sm/pass.h"
+#include "sm/paths.h"
 #include "sm/ports.h"
 #include "sm/qos.h"
 #include "sm/serving.h"
@@ -88,8 +89,23 @@ static enum phase_verdict leave_lanes(struct sm *sm)
 	return PHASE_GO;
 }
 
+/* Routes on several lanes would deadlock on a trunk that still maps them to one. */
 static enum phase_verdict enter_lanes(struct sm *sm)
 {
+	bool lagging = false;
+
+	for (uint32_t sw = 0; !sm->install->published && sw < sm->fabric->switch_count; sw++) {
+		uint32_t node = sm->fabric->switches[sw].node;
+
+		if (paths_reach(sm, port_of(sm, node, 0)) && qos_lanes_lag(sm, node)) {
+			install_isolate_if_stuck(sm, node);
+			lagging = true;
+		}
+	}
+	if (lagging) {
+		pass_want_by(sm, sm->now_us + SECONDS(1));
+		return PHASE_ABORT;
+	}
 	install_switch_lanes(sm, true);
 	return PHASE_GO;
 }

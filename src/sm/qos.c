@@ -228,6 +228,19 @@ static void review_tables(struct sm *sm, uint32_t node)
 	}
 }
 
+bool qos_lanes_lag(const struct sm *sm, uint32_t node)
+{
+	for (unsigned number = 1; engine_lanes(sm) && number < port_slots(sm, node); number++) {
+		uint32_t port = port_of(sm, node, number);
+
+		if (port_is_trunk(sm, port) && port_at(sm, port)->info.state == LINK_ACTIVE &&
+		    sm->ports[port].qos_serial != sm->plan_serial && maps_sls(sm, port) &&
+		    !holds_all_sl2vl(sm, port))
+			return true;
+	}
+	return false;
+}
+
 bool qos_allows_traffic(const struct sm *sm, uint32_t port)
 {
 	if (!is_in_use(sm) || sm->ports[port].qos_serial == sm->plan_serial)
