@@ -1,6 +1,7 @@
 /* Findings about links: errors, discards, congestion, and speed below what both ends can do. */
 #include "perf/internal.h"
 
+#include "plan/links.h"
 enum {
 	PHYSICAL_ERRORS = BIT(COUNTER_SYMBOL_ERRORS) | BIT(COUNTER_LINK_RECOVERIES) |
 			  BIT(COUNTER_RCV_ERRORS) | BIT(COUNTER_LINK_INTEGRITY_ERRORS) |
@@ -144,52 +145,6 @@ void health_agent_answered(struct perf *perf, uint32_t agent)
 	findings_close(perf->findings, &counters_unread, agent);
 }
 
-/* An enabled mask of 0 tells nothing. What the operator disabled is not a fault. */
-static uint8_t allowed(uint8_t supported, uint8_t enabled)
-{
-	return enabled ? supported & enabled : supported;
-}
-
-static bool has_live_link(const struct fabric *fabric, uint32_t port)
-{
-	const struct fabric_port *near = &fabric->ports[port];
-
-	return near->known && near->info.state > LINK_DOWN && near->peer != NO_INDEX &&
-	       fabric->ports[near->peer].known && fabric->ports[near->peer].info.state > LINK_DOWN;
-}
-
-bool perf_link_is_slow(const struct fabric *fabric, uint32_t port, struct link_ability *best)
-{
-	if (!has_live_link(fabric, port))
-		return false;
-
-	const uint32_t ends[] = { port, fabric->ports[port].peer };
-	struct port_info both = { .speed_supported = 0xff,
-				  .ext_speed_supported = 0xff,
-				  .ext2_speed_supported = 0xff,
-				  .width_supported = 0xff };
-
-	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
-		const struct port_info *end = &fabric->ports[ends[i]].info;
-
-		both.width_supported &= allowed(end->width_supported, end->width_enabled);
-		both.speed_supported &= allowed(end->speed_supported, end->speed_enabled);
-		/* Here 0 is how a port reports that they are off. */
-		both.ext_speed_supported &= end->ext_speed_supported & end->ext_speed_enabled;
-		both.ext2_speed_supported &= end->ext2_speed_supported & end->ext2_speed_enabled;
-	}
-	best->lanes = link_width_lanes(both.width_supported);
-	best->speed = SPEED_COUNT;
-	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
-		const struct port_info *owner =
-			&fabric->ports[fabric_end_port(fabric, ends[i])].info;
-		enum link_speed speed = link_speed_best(&both, owner);
-
-		best->speed = MIN(best->speed, speed);
-	}
-	return fabric_port_rate_mbps(fabric, port) < link_rate_mbps(best->speed, best->lanes);
-}
-
 void health_check_link(struct perf *perf, uint32_t port, uint64_t now_us)
 {
 	const struct fabric *fabric = perf->view->fabric;
@@ -200,7 +155,7 @@ void health_check_link(struct perf *perf, uint32_t port, uint64_t now_us)
 	if (!near->known ||
 	    (port < perf->record_count && near->state_since_us > perf->records[port].read_us))
 		health_forget(perf, port);
-	if (near->peer < port || !perf_link_is_slow(fabric, port, &best)) {
+	if (near->peer < port || !link_is_slow(fabric, port, &best)) {
 		findings_close(perf->findings, &link_slow, port);
 		return;
 	}

@@ -82,11 +82,3 @@ struct perf_reading {
 
 /* False if the port was never read. */
 bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *reading);
-
-struct link_ability {
-	enum link_speed speed;
-	unsigned lanes;
-};
-
-/* Whether a port's link runs below the best that both its ends allow, which goes to `best`. */
-bool perf_link_is_slow(const struct fabric *fabric, uint32_t port, struct link_ability *best);

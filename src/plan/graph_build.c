@@ -78,21 +78,6 @@ static void describe_device(struct graph_device *device, const struct node_info 
 	device->port_count = info->port_count;
 }
 
-static bool is_throttled(const struct fabric *fabric, uint32_t port)
-{
-	const struct port_info *near = &fabric->ports[port].info;
-	uint32_t peer = fabric->ports[port].peer;
-	const struct port_info *far = &fabric->ports[peer].info;
-	enum link_speed near_best =
-		link_speed_best(near, &fabric->ports[fabric_end_port(fabric, port)].info);
-	enum link_speed far_best =
-		link_speed_best(far, &fabric->ports[fabric_end_port(fabric, peer)].info);
-
-	return fabric_port_speed(fabric, port) < MIN(near_best, far_best) ||
-	       link_width_lanes(near->width_active) <
-		       link_width_lanes(near->width_supported & far->width_supported);
-}
-
 static void add_port(struct builder *builder, uint32_t port, struct graph_port *added)
 {
 	const struct fabric *fabric = builder->fabric;
@@ -110,7 +95,7 @@ static void add_port(struct builder *builder, uint32_t port, struct graph_port *
 	if (peer == NO_INDEX)
 		return;
 	added->peer_port = fabric->ports[peer].number;
-	added->throttled = is_throttled(fabric, port);
+	added->throttled = link_is_slow(fabric, port, &(struct link_ability){ 0 });
 	added->cabled = far;
 	added->peer = builder->routed[port] ? far : NO_INDEX;
 }

@@ -2,7 +2,7 @@
 
 #include "plan/qos.h"
 
-enum { EXT_SPEEDS_OFF = 30 };
+enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, ALL_EXT_SPEEDS = 31, EXT_SPEEDS_OFF = 30 };
 
 /* The other end's PortInfo, or the port's own while there is none. */
 static const struct port_info *far_info(const struct fabric *fabric, uint32_t port)
@@ -135,7 +135,42 @@ void link_parameters(const struct port_info *info, uint8_t *wire)
 	port_info_encode(&parameters, wire);
 }
 
-/* In the enabled fields 0 means "no change", which every device takes. */
+/* In the enabled fields 0 means "no change", and a code of all ones "whatever you support". */
+static uint8_t enabled_code(uint8_t have, uint8_t want, uint8_t supported, uint8_t all)
+{
+	if (want == have)
+		return 0;
+	return want == supported ? all : want;
+}
+
+static uint8_t after_code(uint8_t have, uint8_t code, uint8_t supported, uint8_t all)
+{
+	if (!code)
+		return have;
+	return code == all ? supported : code;
+}
+
+struct port_info link_after(const struct port_info *have, const struct port_info *set)
+{
+	struct port_info after = *set;
+
+	after.state = set->state ? set->state : have->state;
+	after.phys_state = have->phys_state;
+	after.link_down_default =
+		set->link_down_default ? set->link_down_default : have->link_down_default;
+	after.width_enabled = after_code(have->width_enabled, set->width_enabled,
+					 have->width_supported, ALL_WIDTHS);
+	after.speed_enabled = after_code(have->speed_enabled, set->speed_enabled,
+					 have->speed_supported, ALL_SPEEDS);
+	after.ext_speed_enabled =
+		set->ext_speed_enabled == EXT_SPEEDS_OFF
+			? 0
+			: after_code(have->ext_speed_enabled, set->ext_speed_enabled,
+				     have->ext_speed_supported, ALL_EXT_SPEEDS);
+	after.ext2_speed_enabled = have->ext2_speed_enabled;
+	return after;
+}
+
 struct port_info link_change(const struct port_info *have, const struct port_info *want)
 {
 	struct port_info set = *want;
@@ -146,13 +181,59 @@ struct port_info link_change(const struct port_info *have, const struct port_inf
 	set.ext2_speed_enabled = 0;
 	if (want->link_down_default != PHYS_POLLING)
 		set.link_down_default = PHYS_NO_CHANGE;
-	if (want->width_enabled == have->width_enabled)
-		set.width_enabled = 0;
-	if (want->speed_enabled == have->speed_enabled)
-		set.speed_enabled = 0;
-	if (want->ext_speed_enabled == have->ext_speed_enabled)
-		set.ext_speed_enabled = 0;
-	else if (!want->ext_speed_enabled)
+	set.width_enabled = enabled_code(have->width_enabled, want->width_enabled,
+					 have->width_supported, ALL_WIDTHS);
+	set.speed_enabled = enabled_code(have->speed_enabled, want->speed_enabled,
+					 have->speed_supported, ALL_SPEEDS);
+	set.ext_speed_enabled = enabled_code(have->ext_speed_enabled, want->ext_speed_enabled,
+					     have->ext_speed_supported, ALL_EXT_SPEEDS);
+	if (have->ext_speed_enabled && !want->ext_speed_enabled)
 		set.ext_speed_enabled = EXT_SPEEDS_OFF;
 	return set;
+}
+
+/* An enabled mask of 0 tells nothing. What the operator disabled is not a fault. */
+static uint8_t allowed(uint8_t supported, uint8_t enabled)
+{
+	return enabled ? supported & enabled : supported;
+}
+
+static bool has_live_link(const struct fabric *fabric, uint32_t port)
+{
+	const struct fabric_port *near = &fabric->ports[port];
+
+	return near->known && near->info.state > LINK_DOWN && near->peer != NO_INDEX &&
+	       fabric->ports[near->peer].known && fabric->ports[near->peer].info.state > LINK_DOWN;
+}
+
+bool link_is_slow(const struct fabric *fabric, uint32_t port, struct link_ability *best)
+{
+	if (!has_live_link(fabric, port))
+		return false;
+
+	const uint32_t ends[] = { port, fabric->ports[port].peer };
+	struct port_info both = { .speed_supported = 0xff,
+				  .ext_speed_supported = 0xff,
+				  .ext2_speed_supported = 0xff,
+				  .width_supported = 0xff };
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
+		const struct port_info *end = &fabric->ports[ends[i]].info;
+
+		both.width_supported &= allowed(end->width_supported, end->width_enabled);
+		both.speed_supported &= allowed(end->speed_supported, end->speed_enabled);
+		/* Here 0 is how a port reports that they are off. */
+		both.ext_speed_supported &= end->ext_speed_supported & end->ext_speed_enabled;
+		both.ext2_speed_supported &= end->ext2_speed_supported & end->ext2_speed_enabled;
+	}
+	best->lanes = link_width_lanes(both.width_supported);
+	best->speed = SPEED_COUNT;
+	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
+		const struct port_info *owner =
+			&fabric->ports[fabric_end_port(fabric, ends[i])].info;
+		enum link_speed speed = link_speed_best(&both, owner);
+
+		best->speed = MIN(best->speed, speed);
+	}
+	return fabric_port_rate_mbps(fabric, port) < link_rate_mbps(best->speed, best->lanes);
 }

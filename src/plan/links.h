@@ -25,3 +25,14 @@ void link_parameters(const struct port_info *info, uint8_t *wire);
 
 /* A Set from `have` to `want` that leaves both states alone. The caller may then ask for one. */
 struct port_info link_change(const struct port_info *have, const struct port_info *want);
+
+/* What a port that obeys that Set then holds. */
+struct port_info link_after(const struct port_info *have, const struct port_info *set);
+
+struct link_ability {
+	enum link_speed speed;
+	unsigned lanes;
+};
+
+/* Whether a port's link runs below the best that both its ends allow, which goes to `best`. */
+bool link_is_slow(const struct fabric *fabric, uint32_t port, struct link_ability *best);

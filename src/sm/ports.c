@@ -111,7 +111,13 @@ static bool record_set(struct sm *sm, const struct step *step, const uint8_t *da
 	if (sent.client_reregister)
 		sm->ports[step->port].reregister = false;
 	sm->ports[step->port].set_by_us = true;
+	uint32_t rate_mbps = fabric_port_rate_mbps(sm->fabric, step->port);
+
 	changes_port_seen(sm, step->port, &info);
+	if (rate_mbps != fabric_port_rate_mbps(sm->fabric, step->port)) {
+		sm->graph_stale = true;
+		pass_want(sm);
+	}
 	if (sent.state == LINK_ACTIVE)
 		announce_link(sm, step->port);
 	return (sent.state < LINK_ARMED || info.state >= sent.state) &&
@@ -126,10 +132,14 @@ void ports_bounce(struct sm *sm, uint32_t port)
 	pass_want_node(sm, port_at(sm, near)->node);
 }
 
-static bool asked_for(const struct step *step, const struct port_info *before,
-		      const struct port_info *want)
+/* News of the peer may have changed the plan while the Set was on its way. */
+static bool asked_for_plan(const struct sm *sm, const struct step *step)
 {
-	struct port_info sent, needed = link_change(before, want);
+	if (step->index != sm->plan_serial || !can_plan(sm, step->port))
+		return false;
+
+	struct port_info sent, want = plan_port(sm, step->port);
+	struct port_info needed = link_change(&port_at(sm, step->port)->info, &want);
 
 	port_info_decode(&sent, step->request.data);
 	return !difference(&sent, &needed);
@@ -140,6 +150,7 @@ static bool record_parameters(struct sm *sm, const struct step *step, const uint
 	uint32_t port = step->port;
 	struct port_info before = port_at(sm, port)->info;
 	const struct port_info *now = &port_at(sm, port)->info;
+	bool current = asked_for_plan(sm, step);
 
 	if (!record_set(sm, step, data))
 		return false;
@@ -149,16 +160,12 @@ static bool record_parameters(struct sm *sm, const struct step *step, const uint
 	    (now->neighbor_mtu != before.neighbor_mtu ||
 	     now->operational_vls != before.operational_vls))
 		ports_bounce(sm, port);
-	if (step->index != sm->plan_serial || !can_plan(sm, port))
+	if (!current)
+		pass_want_node(sm, port_at(sm, port)->node);
+	if (!current || !can_plan(sm, port))
 		return true;
 
 	struct port_info want = plan_port(sm, port);
-
-	/* News of the peer may have changed the plan while the Set was on its way. */
-	if (!asked_for(step, &before, &want)) {
-		pass_want_node(sm, port_at(sm, port)->node);
-		return true;
-	}
 	sm->ports[port].tolerated = difference(now, &want);
 	if (sm->ports[port].tolerated)
 		report_unkept(sm, port, &want);

@@ -1,5 +1,6 @@
 #include "sm/rehearsal.h"
 
+#include "plan/links.h"
 #include "sm/core.h"
 
 enum { EXAMPLES = 2 };
@@ -92,20 +93,6 @@ static void count_fields(struct sm *sm, const struct step *step, const struct la
 	}
 }
 
-/* In these fields a Set's 0 means "no change". */
-static void obey_port_set(const struct port_info *held, struct port_info *info)
-{
-#define KEEP(member) info->member = info->member ? info->member : held->member
-	KEEP(state);
-	KEEP(phys_state);
-	KEEP(link_down_default);
-	KEEP(width_enabled);
-	KEEP(speed_enabled);
-	KEEP(ext_speed_enabled);
-	KEEP(ext2_speed_enabled);
-	KEEP(operational_vls);
-}
-
 static void pretend_port(struct sm *sm, const struct step *step, uint8_t *reply)
 {
 	const struct port_info *held = &port_at(sm, step->port)->info;
@@ -113,7 +100,7 @@ static void pretend_port(struct sm *sm, const struct step *step, uint8_t *reply)
 	struct port_info info;
 
 	port_info_decode(&info, reply);
-	obey_port_set(held, &info);
+	info = link_after(held, &info);
 	if (info.state == LINK_DOWN) {
 		count(sm, step, "reset", "");
 		info.state = LINK_INIT;

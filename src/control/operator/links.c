@@ -1,5 +1,6 @@
 #include "control/operator/links.h"
 
+#include "plan/links.h"
 #include <math.h>
 
 #include "control/operator/describe.h"
@@ -75,7 +76,7 @@ json_t *links_describe(const struct snapshot *snapshot, uint32_t port)
 	uint64_t since_us = MAX(fabric->ports[port].state_since_us,
 				far == NO_INDEX ? 0 : fabric->ports[far].state_since_us);
 	struct link_ability best;
-	bool slow = perf_link_is_slow(fabric, port, &best);
+	bool slow = link_is_slow(fabric, port, &best);
 
 	return json_pack(
 		"{so so ss so sI so so* so so ss?}", "from", describe_port(fabric, port), "to",

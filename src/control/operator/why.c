@@ -3,6 +3,7 @@
 #include "control/operator/describe.h"
 #include "control/operator/links.h"
 
+#include "plan/links.h"
 enum { NODES_MAX = 64 };
 
 /* A port's trouble in a word, in a sentence, and its remedy. */
@@ -67,7 +68,7 @@ static struct diagnosis diagnose(const struct snapshot *snapshot, uint32_t port)
 			"configured and routed",
 			"A finding names any step that failed; else wait a moment"
 		};
-	if (perf_link_is_slow(fabric, port, &best))
+	if (link_is_slow(fabric, port, &best))
 		return (struct diagnosis){ "slow", "it runs below what both ends can do",
 					   "Reseat or replace the cable" };
 	return (struct diagnosis){ NULL, NULL, NULL };
