@@ -178,8 +178,14 @@ static void bound_by_end(struct search *search, uint32_t port)
 	const struct fabric *fabric = search->view->fabric;
 	const struct port_info *info = &fabric->ports[port].info;
 
-	bound(search, info->mtu_cap,
-	      link_rate_mbps(link_speed_active(info, info), link_width_lanes(info->width_active)));
+	bound(search, info->mtu_cap, 0);
+
+	/* A base port 0 has no link, so its rate counts only where nothing else gives one. */
+	if (fabric->ports[port].number || !fabric_is_base_port0(fabric, port) ||
+	    search->source == search->destination)
+		bound(search, 0,
+		      link_rate_mbps(link_speed_active(info, info),
+				     link_width_lanes(info->width_active)));
 	if (search->config->qos)
 		bound_sls(search, port, 0);
 	if (search->config->enable_quirks &&

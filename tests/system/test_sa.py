@@ -23,11 +23,19 @@ def register(fabric, host=CLIENT):
     fabric.output(sys.executable, Path(sa_register.__file__), *address, host=host)
 
 
+def without_port0_speed(record):
+    """Weft keeps no extended speed for a base port 0, which also shows in its path to itself."""
+    if re.search(r"PortNum\.+0\n|pkt_life\.+0x80\n", record):
+        return re.sub(r".*(LinkSpeedExt|rate\.).*\n", "", record)
+    return record
+
+
 def answer(fabric, query, key):
     """saquery's exit status, and what it prints, a record at a time and in no order."""
     run = fabric.run("saquery", "--smkey", key, *query.split(), host=CLIENT)
     text = "".join(line + "\n" for line in run.stdout.splitlines() if not OWN_FIELDS.search(line))
-    return f"status {run.returncode}\n" + "".join(sorted(re.split(r"(?m)^(?=\w.*dump)", text)))
+    records = map(without_port0_speed, re.split(r"(?m)^(?=\w.*dump)", text))
+    return f"status {run.returncode}\n" + "".join(sorted(records))
 
 
 def assert_registered(fabric):
