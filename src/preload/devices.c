@@ -189,6 +189,7 @@ int open(const char *path, int flags, ...)
 		va_list arguments;
 
 		va_start(arguments, flags);
+		/* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): started just above. */
 		mode = va_arg(arguments, mode_t);
 		va_end(arguments);
 	}

@@ -7,6 +7,7 @@
 #include "sm/handover.h"
 #include "sm/inheritance.h"
 #include "sm/peers.h"
+#include "sm/probes.h"
 #include "sm/rehearsal.h"
 #include "sm/role.h"
 
@@ -266,7 +267,8 @@ static void decide(struct sm *sm)
 {
 	bool surveyed = !sm->may_write && discovery_is_complete(sm) && peers_are_known(sm);
 
-	if (sm->state == SM_DISCOVERING && surveyed)
+	/* The master may be behind a link that is not confirmed yet. */
+	if (sm->state == SM_DISCOVERING && surveyed && !probes_await_claims(sm))
 		run_discovering(sm);
 	if (sm->state == SM_MASTER)
 		run_master(sm, surveyed);

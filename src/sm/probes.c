@@ -456,6 +456,18 @@ bool probes_are_open(const struct sm *sm)
 	return sm->probes->first_tries;
 }
 
+bool probes_await_claims(const struct sm *sm)
+{
+	for (unsigned i = 0; i < sm->probes->waiting->len; i++) {
+		const struct probe_state *probe =
+			&sm->ports[index_at(sm->probes->waiting, i)].probe;
+
+		if (probe->retry_us && probe->asked && !probe->strikes)
+			return true;
+	}
+	return false;
+}
+
 bool probes_are_failing(const struct sm *sm)
 {
 	for (unsigned i = 0; i < sm->probes->waiting->len; i++)

@@ -29,3 +29,6 @@ uint64_t probes_deadline(const struct sm *sm);
 /* Whether a first try is still unanswered; whether any port waits for another. */
 bool probes_are_open(const struct sm *sm);
 bool probes_are_failing(const struct sm *sm);
+
+/* Whether a port has had a first answer that the other end has yet to confirm. */
+bool probes_await_claims(const struct sm *sm);

@@ -39,5 +39,5 @@ char *audit_all(const struct audit *audit);
 GArray *audit_multicast_receivers(const struct sim *sim, uint32_t source, uint16_t mlid);
 
 /* A complaint that starts with the port's name. */
-char *audit_complain(const struct sim *sim, uint32_t port, const char *format, ...)
+char *audit_complain(const struct sim *sim, uint32_t index, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
