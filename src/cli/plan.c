@@ -20,6 +20,7 @@ struct plan {
 	struct config *config;
 	struct routing_settings *settings;
 	struct graph *graph;
+	struct graph *whole; /* before the cuts; NULL without any */
 	uint32_t hosts_cut_off;
 	bool several;
 };
@@ -97,25 +98,25 @@ static uint32_t count_hosts(const struct graph *graph)
 	return hosts;
 }
 
-static bool build_graph(struct plan *plan, struct topology *topology, GError **error)
+static bool build_graph(struct plan *plan, const struct topology *topology, GError **error)
 {
 	if (!(plan->graph = graph_from_topology(topology, plan->config->lmc, error)))
 		return false;
 	if (!plan->cuts->len)
 		return true;
 
-	uint32_t hosts = count_hosts(plan->graph);
+	g_autofree bool *cut = g_new0(bool, topology->port_count + 1);
 
 	for (unsigned i = 0; i < plan->cuts->len; i++) {
-		if (!plan_cut(topology, plan->cuts->pdata[i], error)) {
+		if (!plan_cut(topology, plan->cuts->pdata[i], cut, error)) {
 			g_prefix_error(error, "--cut %s: ", (const char *)plan->cuts->pdata[i]);
 			return false;
 		}
 	}
-	graph_unref(plan->graph);
-	if (!(plan->graph = graph_from_topology(topology, plan->config->lmc, error)))
+	plan->whole = plan->graph;
+	if (!(plan->graph = graph_from_cut_topology(topology, cut, plan->config->lmc, error)))
 		return false;
-	plan->hosts_cut_off = hosts - count_hosts(plan->graph);
+	plan->hosts_cut_off = count_hosts(plan->whole) - count_hosts(plan->graph);
 	return true;
 }
 
@@ -194,12 +195,19 @@ static void describe_routes(json_t *row, struct routing_result *result, unsigned
 	rating_clear(&rating);
 }
 
-/* Runs the engine that the settings name, and appends a row for it. */
+/* Runs the engine that the settings name, repairs after the cuts, and appends a row for it. */
 static bool try_engine(const struct plan *plan, json_t *rows, GError **error)
 {
-	struct routing_request request = { plan->graph, plan->settings,
+	struct routing_request request = { plan->whole, plan->settings,
 					   .threads = g_get_num_processors() };
-	struct routing_result result;
+	struct routing_result before = { 0 }, result;
+
+	if (plan->whole)
+		routing_run(&request, &before);
+	request.graph = plan->graph;
+	request.previous = before.routes;
+	request.installed = before.routes ? &before.routes->lfts : NULL;
+
 	int64_t start_us = g_get_monotonic_time();
 
 	routing_run(&request, &result);
@@ -213,10 +221,15 @@ static bool try_engine(const struct plan *plan, json_t *rows, GError **error)
 
 	if (result.routes)
 		describe_routes(row, &result, request.threads);
+	if (result.routes && before.routes)
+		json_object_update_new(row, json_pack("{s:b, s:I}", "repaired", !result.fresh,
+						      "moved_entries",
+						      (json_int_t)result.moved_entries));
 	append_texts(json_object_get(row, "notices"), result.notices);
 	append_texts(json_object_get(row, "notices"), result.warnings);
 	json_array_append_new(rows, row);
 	routing_result_clear(&result);
+	routing_result_clear(&before);
 	return written;
 }
 
@@ -308,12 +321,17 @@ static void render_plan(const json_t *result, struct output *out)
 	table_finish(table, out);
 	for (size_t i = 0; i < json_array_size(rows); i++) {
 		const json_t *row = json_array_get(rows, i);
+		bool changed = json_object_get(row, "moved_entries");
 
-		if (!json_array_size(json_object_get(row, "notices")))
+		if (!changed && !json_array_size(json_object_get(row, "notices")))
 			continue;
 		output_end_line(out);
 		output_text(out, STYLE_HEADING, "%s:", member_text(row, "engine"));
 		output_end_line(out);
+		if (changed)
+			output_line(out, "%s moves %" PRId64 " forwarding entries",
+				    member_flag(row, "repaired") ? "the repair" : "routing again",
+				    member_integer(row, "moved_entries"));
 		render_notices(row, out);
 	}
 }
@@ -351,6 +369,7 @@ static int run_plan(const struct cli *cli, G_GNUC_UNUSED int argc, char **argv)
 	int status = plan_run(cli, &plan, argv + 1);
 
 	g_clear_pointer(&plan.graph, graph_unref);
+	g_clear_pointer(&plan.whole, graph_unref);
 	g_clear_pointer(&plan.config, config_free);
 	routing_settings_unref(plan.settings);
 	return status;
@@ -369,7 +388,7 @@ const struct local_command local_plan = {
 			  "a file from ibnetdiscover, or a shape such as fattree3:24" },
 			{ "routing_engine", ARGUMENT_VALUE,
 			  "(or -R) engines to compare, with commas between them, or all" },
-			{ "cut", ARGUMENT_VALUE, "leave out the cable at NODE:PORT; may be repeated" },
+			{ "cut", ARGUMENT_VALUE, "rate the repair after losing the cable at NODE:PORT; repeatable" },
 			{ "dump", ARGUMENT_VALUE, "write the dump files, as ibdmchk reads them, here" },
 		},
 	},

@@ -35,7 +35,7 @@ static bool find_node(const struct topology *topology, const char *name, uint32_
 	       error_set(error, "%u nodes are called \"%s\"; give the GUID", matches, name);
 }
 
-bool plan_cut(struct topology *topology, const char *link, GError **error)
+bool plan_cut(const struct topology *topology, const char *link, bool *cut, GError **error)
 {
 	g_autoptr(GRegex) form = g_regex_new("^\\s*\"?(.+?)\"?\\s*[:/[]\\s*([0-9]+)\\s*]?\\s*$",
 					     G_REGEX_RAW, 0, NULL);
@@ -56,8 +56,8 @@ bool plan_cut(struct topology *topology, const char *link, GError **error)
 
 	uint32_t port = topology_port(topology, node, number);
 
-	if (topology->ports[port].peer == NO_INDEX)
+	if (topology->ports[port].peer == NO_INDEX || cut[port])
 		return error_set(error, "that port has no cable");
-	topology_disconnect(topology, port);
+	cut[port] = cut[topology->ports[port].peer] = true;
 	return true;
 }

@@ -7,9 +7,12 @@ enum { UNICAST_LID_LAST = 0xbfff, OFFLINE_LANES = 8 };
 
 struct builder {
 	const struct topology *topology;
+	const bool *cut; /* for each port; may be NULL */
+	unsigned lmc;
 	struct graph *graph;
-	bool *reached;		  /* for each port */
-	uint32_t *switch_of_node; /* NO_INDEX unless it is a switch that is reached */
+	bool *known, *reached;	  /* for each port: reached before the cuts, and after */
+	uint16_t *lids;		  /* for each known port that has one */
+	uint32_t *switch_of_node; /* NO_INDEX unless it is a switch that is known */
 };
 
 static bool on_switch(const struct topology *topology, uint32_t port)
@@ -17,8 +20,15 @@ static bool on_switch(const struct topology *topology, uint32_t port)
 	return topology->nodes[topology->ports[port].node].type == NODE_SWITCH;
 }
 
+static bool has_cable(const struct topology *topology, const bool *cut, uint32_t port)
+{
+	uint32_t peer = topology->ports[port].peer;
+
+	return peer != NO_INDEX && !(cut && (cut[port] || cut[peer]));
+}
+
 /* Marks the ports that the origin reaches. Only switches forward. */
-static bool *reach(const struct topology *topology)
+static bool *reach(const struct topology *topology, const bool *cut)
 {
 	bool *reached = g_new0(bool, topology->port_count + 1);
 	g_autofree uint32_t *queue = g_new(uint32_t, topology->port_count + 1);
@@ -38,17 +48,21 @@ static bool *reach(const struct topology *topology)
 		}
 		for (uint32_t port = first; port <= last; port++) {
 			reached[port] = true;
-			if (topology->ports[port].peer != NO_INDEX)
+			if (has_cable(topology, cut, port))
 				queue[tail++] = topology->ports[port].peer;
 		}
 	}
 	return reached;
 }
 
+static bool has_lid(const struct topology *topology, uint32_t port)
+{
+	return !on_switch(topology, port) || topology->ports[port].number == 0;
+}
+
 static bool is_endpoint(const struct builder *builder, uint32_t port)
 {
-	return builder->reached[port] &&
-	       (!on_switch(builder->topology, port) || builder->topology->ports[port].number == 0);
+	return builder->reached[port] && has_lid(builder->topology, port);
 }
 
 static struct graph *allocate(struct builder *builder)
@@ -58,7 +72,7 @@ static struct graph *allocate(struct builder *builder)
 
 	for (uint32_t i = 0; i < topology->node_count; i++) {
 		const struct topology_node *node = &topology->nodes[i];
-		bool wanted = node->type == NODE_SWITCH && builder->reached[node->first_port];
+		bool wanted = node->type == NODE_SWITCH && builder->known[node->first_port];
 
 		builder->switch_of_node[i] = wanted ? switches++ : NO_INDEX;
 		ports += wanted ? node->port_count + 1 : 0;
@@ -110,7 +124,7 @@ static void add_switches(const struct builder *builder)
 			.name = name_of(node),
 			.first_port = next_port,
 			.port_count = node->port_count,
-			.present = true,
+			.present = builder->reached[node->first_port],
 			.enhanced_port0 = node->enhanced_port0,
 			.device = device_of(node),
 		};
@@ -121,7 +135,8 @@ static void add_switches(const struct builder *builder)
 
 			port->mtu = MTU_4096;
 			port->lanes = OFFLINE_LANES;
-			if (near->peer != NO_INDEX)
+			if (builder->reached[node->first_port] &&
+			    has_cable(topology, builder->cut, node->first_port + number))
 				add_cable(builder, near, port);
 		}
 	}
@@ -133,7 +148,7 @@ static void add_endpoint(const struct builder *builder, uint32_t port, uint32_t 
 	const struct topology_port *own = &topology->ports[port];
 	const struct topology_node *node = &topology->nodes[own->node];
 	const struct topology_port *outlet =
-		own->peer == NO_INDEX ? own : &topology->ports[own->peer];
+		has_cable(topology, builder->cut, port) ? &topology->ports[own->peer] : own;
 	struct graph_endpoint *endpoint = &builder->graph->endpoints[index];
 
 	*endpoint = (struct graph_endpoint){
@@ -142,6 +157,8 @@ static void add_endpoint(const struct builder *builder, uint32_t port, uint32_t 
 		.name = name_of(node),
 		.sw = builder->switch_of_node[outlet->node],
 		.port = outlet->number,
+		.lmc = on_switch(topology, port) ? 0 : builder->lmc,
+		.lid = builder->lids[port],
 		.kind = graph_adapter_kind(node->device_id, node->description),
 		.device = device_of(node),
 	};
@@ -154,19 +171,18 @@ static void add_endpoint(const struct builder *builder, uint32_t port, uint32_t 
 }
 
 /* Adapters come first, so that aligning their ranges wastes no LIDs between them. */
-static bool assign_lids(struct graph *graph, unsigned lmc, GError **error)
+static bool assign_lids(const struct builder *builder, GError **error)
 {
-	uint64_t next = 1U << lmc;
+	const struct topology *topology = builder->topology;
+	uint64_t next = 1U << builder->lmc;
 
 	for (int switches = 0; switches <= 1; switches++) {
-		for (uint32_t i = 0; i < graph->endpoint_count; i++) {
-			struct graph_endpoint *endpoint = &graph->endpoints[i];
-
-			if ((endpoint->kind == ENDPOINT_SWITCH) != switches)
+		for (uint32_t port = 0; port < topology->port_count; port++) {
+			if (!builder->known[port] || !has_lid(topology, port) ||
+			    on_switch(topology, port) != switches)
 				continue;
-			endpoint->lmc = switches ? 0 : lmc;
-			endpoint->lid = next;
-			next += 1U << endpoint->lmc;
+			builder->lids[port] = next;
+			next += switches ? 1 : 1U << builder->lmc;
 		}
 	}
 	if (next - 1 > UNICAST_LID_LAST)
@@ -175,22 +191,27 @@ static bool assign_lids(struct graph *graph, unsigned lmc, GError **error)
 	return true;
 }
 
-struct graph *graph_from_topology(const struct topology *topology, unsigned lmc, GError **error)
+struct graph *graph_from_cut_topology(const struct topology *topology, const bool *cut,
+				      unsigned lmc, GError **error)
 {
-	g_autofree bool *reached = reach(topology);
+	g_autofree bool *known = reach(topology, NULL), *reached = reach(topology, cut);
 	g_autofree uint32_t *switch_of_node = g_new(uint32_t, topology->node_count + 1);
-	struct builder builder = { topology, NULL, reached, switch_of_node };
+	g_autofree uint16_t *lids = g_new(uint16_t, topology->port_count + 1);
+	struct builder builder = { topology, cut, lmc, NULL, known, reached, lids, switch_of_node };
 	uint32_t endpoints = 0;
 
+	if (!assign_lids(&builder, error))
+		return NULL;
 	builder.graph = allocate(&builder);
 	add_switches(&builder);
 	for (uint32_t port = 0; port < topology->port_count; port++)
 		if (is_endpoint(&builder, port))
 			add_endpoint(&builder, port, endpoints++);
-	if (!assign_lids(builder.graph, lmc, error)) {
-		graph_unref(builder.graph);
-		return NULL;
-	}
 	graph_seal(builder.graph);
 	return builder.graph;
+}
+
+struct graph *graph_from_topology(const struct topology *topology, unsigned lmc, GError **error)
+{
+	return graph_from_cut_topology(topology, NULL, lmc, error);
 }

@@ -10,3 +10,10 @@ struct topology;
  * the topology's order, with `lmc` for adapters. Fails if they do not fit in a subnet.
  */
 struct graph *graph_from_topology(const struct topology *topology, unsigned lmc, GError **error);
+
+/*
+ * The same once the cables at the `cut` ports are out, as a manager that watched would see it: LIDs
+ * and the switches' indices are those of the whole. `cut` has a flag for each port.
+ */
+struct graph *graph_from_cut_topology(const struct topology *topology, const bool *cut,
+				      unsigned lmc, GError **error);

@@ -140,6 +140,27 @@ def test_plan_rates_a_whole_tree_and_writes_the_host_order(tmp_path):
     assert [line.split("\t")[1] for line in order] == [f"H{n}" for n in range(8)]
 
 
+def tables(folder):
+    """The port for each switch and LID."""
+    parts = re.split(r" guid (0x\w+)", (folder / "opensm-lfts.dump").read_text())
+    return {(guid, lid): int(port) for guid, rows in zip(parts[1::2], parts[2::2])
+            for lid, port in re.findall(r"^(0x\w+) (\d+)", rows, re.M)}
+
+
+def test_a_cut_shows_the_repair(tmp_path):
+    plan("fattree2 6", "--dump", tmp_path / "whole")
+    row, = plan("fattree2 6", "--cut", "S1:4", "--dump", tmp_path / "cut")["engines"]
+    whole, cut = tables(tmp_path / "whole"), tables(tmp_path / "cut")
+    assert row["repaired"] and row["sound"] and whole.keys() == cut.keys()
+    assert 0 < row["moved_entries"] == sum(whole[key] != cut[key] for key in whole) < 30
+    text = run_plan("fattree2 6", "--cut", "S1:4").stdout
+    assert f"the repair moves {row['moved_entries']} forwarding entries" in text
+
+    # A leaf that is cut off takes its own LID and three hosts' from each of the other switches.
+    row, = plan("fattree2 6", *(f"--cut=S1:{port}" for port in (4, 5, 6)))["engines"]
+    assert row["repaired"] and row["moved_entries"] == 4 * 8
+
+
 def test_cuts_are_named_in_several_ways():
     for link in ("S0:3", "S0/3", '"S0"[3]', "0x0002c90200000010:3", "S4:1"):
         result = plan("fattree2 4", "--cut", link)
