@@ -61,7 +61,8 @@ void sim_timer_stop(struct sim *sim, struct sim_timer *timer);
 /* sim.c. Counts a broken rule, and returns MAD_STATUS_BAD_VALUE. */
 uint16_t sim_refuse(struct sim *sim, uint32_t port, const char *rule);
 void sim_count_mad(struct sim *sim, const struct mad_header *header);
-void sim_port_support(struct sim *sim, uint32_t index, enum link_width width, enum link_speed speed);
+void sim_port_support(struct sim *sim, uint32_t index, enum link_width width,
+		      enum link_speed speed);
 void sim_port_forget(struct sim *sim, uint32_t index);
 void sim_node_forget(struct sim *sim, uint32_t index);
 
