@@ -230,6 +230,11 @@ void changes_link(struct sm *sm, uint32_t port, uint32_t peer)
 		sm->paths_stale |= switch_at(sm, node)->info_read;
 		sm->nodes[node].via = sm->paths_stale ? NO_INDEX : peer;
 	}
+	/* With no switch known to tell of it, our own port can be reset in Init unseen. */
+	if (port == sm->fabric->own_port && pass_has_begun(sm)) {
+		changes_port_reset(sm, port);
+		discovery_reread_port(sm, port);
+	}
 	fabric_link(sm->fabric, port, peer);
 	if (!port_is_up(sm, peer))
 		discovery_reread_port(sm, peer);
