@@ -21,6 +21,18 @@ static bool is_facing(const struct sm *sm, uint32_t port)
 	       !port_is_trunk(sm, port);
 }
 
+bool partitions_guard_live_end(const struct sm *sm, uint32_t port)
+{
+	return is_facing(sm, port) && port_is_fresh(sm, port) &&
+	       port_at(sm, port)->info.state > LINK_INIT;
+}
+
+static bool awaits_keys(const struct sm *sm, uint32_t port)
+{
+	return !sm->ports[port].pkeys_ready &&
+	       (port_is_ready(sm, port) || partitions_guard_live_end(sm, port));
+}
+
 static unsigned node_capacity(const struct sm *sm, uint32_t node, bool end_port)
 {
 	unsigned capacity = node_at(sm, node)->info.partition_cap;
@@ -101,8 +113,7 @@ static bool aim(const struct sm *sm, uint32_t node, uint32_t index, struct step 
 	step->port = port_of(sm, node, number);
 	step->index = index % stride_of(sm, node);
 	step->request.modifier = step->index | (is_switch(sm, node) ? number << 16 : 0);
-	return !sm->ports[step->port].pkeys_ready && port_is_ready(sm, step->port) &&
-	       step->index < blocks_for(capacity_of(sm, step->port));
+	return awaits_keys(sm, step->port) && step->index < blocks_for(capacity_of(sm, step->port));
 }
 
 static bool next_read(struct sm *sm, uint32_t node, uint32_t index, struct step *step)
@@ -211,7 +222,7 @@ static void review(struct sm *sm, uint32_t node, bool ends)
 	for (unsigned number = 0; number < port_slots(sm, node); number++) {
 		uint32_t port = port_of(sm, node, number);
 
-		if (!sm->ports[port].pkeys_ready && port_is_ready(sm, port) &&
+		if (awaits_keys(sm, port) &&
 		    (ends ? fabric_is_end_port(sm->fabric, port) : is_facing(sm, port)) &&
 		    partitions_are_read(sm, port))
 			review_port(sm, port);

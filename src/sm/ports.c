@@ -8,6 +8,7 @@
 #include "sm/flaps.h"
 #include "sm/install.h"
 #include "sm/m_keys.h"
+#include "sm/partitions.h"
 #include "sm/pass.h"
 #include "sm/paths.h"
 #include "sm/qos.h"
@@ -199,10 +200,23 @@ static bool wants_reregister(const struct sm *sm, uint32_t port)
 	       port_at(sm, port)->info.capabilities & CAP_CLIENT_REREGISTER;
 }
 
+/* The other parameters depend on what the far end can do, and wait for it. */
+static bool set_enforcement(const struct sm *sm, uint32_t port, struct step *step)
+{
+	struct port_info want = plan_port(sm, port), set = unchanged(sm, port);
+
+	if (set.enforce_inbound == want.enforce_inbound &&
+	    set.enforce_outbound == want.enforce_outbound)
+		return false;
+	set.enforce_inbound = want.enforce_inbound;
+	set.enforce_outbound = want.enforce_outbound;
+	return fill(sm, port, &state_set, &set, step);
+}
+
 bool ports_configure(struct sm *sm, uint32_t port, struct step *step)
 {
 	if (!can_plan(sm, port))
-		return false;
+		return partitions_guard_live_end(sm, port) && set_enforcement(sm, port, step);
 
 	const struct port_info *have = &port_at(sm, port)->info;
 	struct port_info want = plan_port(sm, port);

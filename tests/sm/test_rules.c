@@ -258,6 +258,49 @@ TEST(a_port_that_refuses_its_keys_stays_down_and_is_reported)
 	scenario_free(scenario);
 }
 
+static const char blue_revoked[] = "Default=0x7fff,ipoib : ALL=full;\nblue=0x12 : SELF=full;";
+
+static void assert_switch_shuts_out(struct sim_fault fault, uint8_t method, bool restart)
+{
+	struct scenario *scenario = watch_up("fattree2 4", "part_enforce off", partitions);
+	struct manager *manager = watch_manager(scenario);
+	uint32_t facing = sim_port(scenario->sim, scenario_port(scenario, "H3"))->peer;
+	const struct port_info *info = &sim_port(scenario->sim, facing)->info;
+	struct spoiler spoiler = { fault,
+				   method,
+				   ATTR_PORT_INFO,
+				   .left = UINT_MAX,
+				   .only_node = scenario_node(scenario, "H3"),
+				   .sim = scenario->sim };
+
+	sim_set_fault_hook(scenario->sim, spoil, &spoiler);
+	if (restart)
+		manager_kill(manager);
+	manager_configure(manager, &(struct settings_texts){ "subnet_timeout 17", blue_revoked });
+	if (restart)
+		manager_start(manager);
+	scenario_run_for(scenario, SECONDS(15));
+	assert_int_not_equal(spoiler.spoilt, 0);
+	assert_true(info->enforce_inbound && info->enforce_outbound);
+	assert_true(sim_has_pkey(scenario->sim, facing, 0xffff));
+	assert_false(sim_has_pkey(scenario->sim, facing, 0x8012));
+
+	spoiler.left = 0;
+	scenario_run_for(scenario, SECONDS(35));
+	assert_settles(scenario);
+	assert_at_rest(scenario);
+	scenario_free(scenario);
+}
+
+TEST(a_host_cannot_keep_a_partition_by_failing_its_port_info)
+{
+	for (unsigned i = 0; i < 8; i++)
+		assert_switch_shuts_out(
+			(struct sim_fault){ .lose = i & 1,
+					    .bad_status = i & 1 ? 0 : MAD_STATUS_BAD_VALUE },
+			i & 2 ? MAD_SET : MAD_GET, i & 4);
+}
+
 TEST(routes_avoid_a_spine_that_refuses_its_table)
 {
 	struct spoiler spoiler;
@@ -304,6 +347,7 @@ int main(void)
 		cmocka_unit_test(a_bad_status_changes_nothing_and_is_tried_again),
 		cmocka_unit_test(a_lost_reply_is_made_good),
 		cmocka_unit_test(a_port_that_refuses_its_keys_stays_down_and_is_reported),
+		cmocka_unit_test(a_host_cannot_keep_a_partition_by_failing_its_port_info),
 		cmocka_unit_test(routes_avoid_a_spine_that_refuses_its_table),
 		cmocka_unit_test(sl2vl_statuses_can_be_accepted_by_a_reload),
 	};
