@@ -3,7 +3,7 @@
 #include "sm/core.h"
 #include "sm/pass.h"
 
-enum { RETRY_S = 5 };
+enum { RETRY_S = 5, ADOPTED_KEYS_MAX = 4 };
 
 static const struct finding_kind cannot_save = {
 	"cannot_save", SEVERITY_ERROR,
@@ -25,6 +25,19 @@ static void log_notices(struct sm *sm, const GPtrArray *notices)
 {
 	for (unsigned i = 0; i < notices->len; i++)
 		log_error(sm->host.log, "%s", (const char *)notices->pdata[i]);
+}
+
+/*
+ * Another manager's files come with no keyring, yet a port whose cable has moved needs its key
+ * before it tells who it is. Many different keys are one for each port, and not worth trying.
+ */
+static void adopt_m_keys(struct store *store)
+{
+	g_autoptr(GArray) keys = guid2mkey_distinct(store->m_keys);
+
+	for (unsigned i = 0; keys->len <= ADOPTED_KEYS_MAX && i < keys->len; i++)
+		if (!keyring_has(store->keyring, g_array_index(keys, uint64_t, i)))
+			keyring_add(store->keyring, g_array_index(keys, uint64_t, i));
 }
 
 bool store_load(struct sm *sm, GError **error)
@@ -52,6 +65,8 @@ bool store_load(struct sm *sm, GError **error)
 	store->keyring = keyring_parse(texts->pdata[3], notices, error);
 	store->memory = store->keyring ? memory_parse(texts->pdata[4], notices, error) : NULL;
 	log_notices(sm, notices);
+	if (store->memory && sm->config->m_key_lookup)
+		adopt_m_keys(store);
 	return store->memory;
 }
 

@@ -173,6 +173,23 @@ void guid2mkey_remove(struct guid2mkey *map, uint64_t guid)
 	map->dirty |= g_hash_table_remove(map->keys, GSIZE_TO_POINTER(guid));
 }
 
+GArray *guid2mkey_distinct(const struct guid2mkey *map)
+{
+	g_autoptr(GHashTable) seen = guid_map_new();
+	GArray *keys = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, map->keys);
+	for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+		uint64_t key = GPOINTER_TO_SIZE(value);
+
+		if (key && g_hash_table_add(seen, value))
+			g_array_append_val(keys, key);
+	}
+	g_array_sort(keys, compare_guids);
+	return keys;
+}
+
 /* One direction of a cable. The table is a set of these, found by `from`. */
 struct neighbor {
 	struct link_end from, to;

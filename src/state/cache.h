@@ -48,6 +48,9 @@ bool guid2mkey_find(const struct guid2mkey *map, uint64_t guid, uint64_t *key);
 void guid2mkey_set(struct guid2mkey *map, uint64_t guid, uint64_t key);
 void guid2mkey_remove(struct guid2mkey *map, uint64_t guid);
 
+/* Each key but 0, once and in rising order: a new array of uint64_t. */
+GArray *guid2mkey_distinct(const struct guid2mkey *map);
+
 /* In neighbors the GUID is a port's, which for a switch is that of port 0; elsewhere a node's. */
 struct link_end {
 	uint64_t guid;

@@ -193,6 +193,23 @@ TEST(a_host_that_missed_a_key_change_is_caught_up)
 	scenario_free(scenario);
 }
 
+/* OpenSM leaves guid2mkey and neighbors, but no keyring. */
+TEST(a_key_that_only_guid2mkey_holds_is_tried_on_a_moved_cable)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 4 --spare 1", 2);
+	struct manager *manager = watch_manager(scenario);
+	struct storage *storage = manager->host.storage;
+
+	manager_kill(manager);
+	assert_true(storage->write(storage, KEYRING_FILE, KEYRING_FILE " 1\n", true, NULL));
+	scenario_do(scenario, "connect H3 S3:5");
+	configure(scenario, NEW_KEY, 2);
+	manager_start(manager);
+	assert_settles_within(scenario, SECONDS(10));
+	assert_all_hold(scenario, NEW_KEY, 2);
+	scenario_free(scenario);
+}
+
 TEST(checks_outrun_the_lease)
 {
 	struct scenario *scenario = watch_up(
@@ -216,6 +233,7 @@ int main(void)
 		cmocka_unit_test(a_key_change_whose_reply_is_lost_is_finished_with_the_new_key),
 		cmocka_unit_test(a_full_disk_keeps_the_old_key_until_there_is_room),
 		cmocka_unit_test(a_host_that_missed_a_key_change_is_caught_up),
+		cmocka_unit_test(a_key_that_only_guid2mkey_holds_is_tried_on_a_moved_cable),
 		cmocka_unit_test(checks_outrun_the_lease),
 	};
 
