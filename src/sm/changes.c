@@ -141,7 +141,6 @@ static void forget_tables(struct sm *sm, uint32_t port)
 	state->pkeys_known = state->vlarb_known = state->aliases_known = state->tolerated = 0;
 	state->qos_serial = 0;
 	g_clear_pointer(&state->sl2vl_known, g_free);
-	state->reregister = true;
 	congestion_forget(sm, port);
 	note_change(sm, port);
 }
@@ -151,8 +150,10 @@ void changes_port_reset(struct sm *sm, uint32_t port)
 	sm->ports[port].epoch++;
 	sm->ports[port].bounce = false;
 	serving_end(sm, port);
-	if (rule_holds(sm, RULE_REPROGRAM_RESET) || !sm->ports[port].set_by_us)
+	if (rule_holds(sm, RULE_REPROGRAM_RESET) || !sm->ports[port].set_by_us) {
 		forget_tables(sm, port);
+		sm->ports[port].reregister = true;
+	}
 	note_change(sm, port);
 }
 
@@ -167,7 +168,7 @@ void changes_switch_reset(struct sm *sm, uint32_t node)
 	mft_forget(sm, node);
 }
 
-void changes_distrust_all(struct sm *sm)
+void changes_distrust_tables(struct sm *sm)
 {
 	for (uint32_t node = 0; node < sm->fabric->node_count; node++) {
 		if (!node_at(sm, node)->present)
@@ -183,6 +184,13 @@ void changes_distrust_all(struct sm *sm)
 		}
 		discovery_reread_node(sm, node);
 	}
+}
+
+void changes_distrust_all(struct sm *sm)
+{
+	changes_distrust_tables(sm);
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
+		sm->ports[port].reregister = true;
 }
 
 /* An adapter's port is in the fabric only as long as its cable is. */

@@ -27,7 +27,10 @@ void changes_port_seen(struct sm *sm, uint32_t port, const struct port_info *inf
 void changes_port_reset(struct sm *sm, uint32_t port);
 void changes_switch_reset(struct sm *sm, uint32_t node);
 
-/* Another manager may have written anything: every table is unknown, but no link was reset. */
+/* Anything may have been written anywhere: every table is unknown, but no link was reset. */
+void changes_distrust_tables(struct sm *sm);
+
+/* The same after another manager's work, with which hosts may also have registered. */
 void changes_distrust_all(struct sm *sm);
 
 /* Call only when discovery is complete: what cannot be reached then has left. */

@@ -245,7 +245,7 @@ static bool record_probe(struct sm *sm, const struct step *step, const uint8_t *
 		changes_unlink(sm, port);
 		/* Sets sent this way meanwhile reached a device that they were not meant for. */
 		if (pass_has_begun(sm))
-			changes_distrust_all(sm);
+			changes_distrust_tables(sm);
 	} else if (known ||
 		   (twin == NO_INDEX && target != port && (vacant || !paths_reach(sm, target)))) {
 		uint32_t end = fabric_end_port(sm->fabric, target);

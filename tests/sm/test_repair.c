@@ -105,11 +105,14 @@ TEST(cables_swapped_between_checks_make_no_loop)
 	struct scenario *scenario = watch_up("fattree2 6", NULL, NULL);
 
 	watch_for_loops(scenario);
+	watch_from_now(scenario);
 	scenario_do(scenario, "connect S1:4 S2:4");
 	scenario_do(scenario, "connect S6:2 S6:3");
 	scenario_do(scenario, "connect H4 S3:1");
 	scenario_do(scenario, "connect H9 S1:2");
 	assert_settles(scenario);
+	/* Hosts that kept their link keep their groups. */
+	assert_in_range(sim_stats(scenario->sim)->reregistrations, 2, 6);
 	assert_null(watch_finding(scenario, "duplicate_guid"));
 	assert_at_rest(scenario);
 	scenario_free(scenario);
