@@ -74,6 +74,7 @@ struct switch_state {
 	enum freshness info;
 	bool info_read, recheck;
 	bool links_changed, armed_unchecked;
+	bool clear_failed; /* the last Set to clear its change bit did */
 	bool life_time_set;
 	uint8_t mft_top_refusals;
 	uint16_t mft_top_set; /* the last that was accepted, kept or not */

@@ -221,7 +221,14 @@ static bool record_cleared(struct sm *sm, const struct step *step, const uint8_t
 {
 	switch_info_record(sm, step, data);
 	switch_info_at(sm, node_of_step(sm, step))->port_state_change = 0;
+	switch_at(sm, node_of_step(sm, step))->clear_failed = false;
 	return true;
+}
+
+static bool note_uncleared(struct sm *sm, const struct step *step, enum smp_outcome outcome)
+{
+	switch_at(sm, node_of_step(sm, step))->clear_failed = outcome != SMP_ABANDONED;
+	return false;
 }
 
 /* The ports are read after the bit is cleared, so that no change falls in between. */
@@ -229,10 +236,13 @@ static bool clear_change(struct sm *sm, uint32_t node, G_GNUC_UNUSED uint32_t in
 			 struct step *step)
 {
 	static const struct step_kind kind = { MAD_SET, ATTR_SWITCH_INFO, record_cleared,
-					       switch_info_forget };
+					       switch_info_forget, note_uncleared };
 	struct switch_state *state = switch_at(sm, node);
 
 	if (!sm->may_write || state->info != FRESH || !switch_info_at(sm, node)->port_state_change)
+		return false;
+	/* Doubting the ports brings discovery back here, which must not outrun the back-off. */
+	if (state->clear_failed && sm->nodes[node].trouble.failed_again)
 		return false;
 	sm->first_news_us = earliest(sm->first_news_us, sm->now_us);
 	state->links_changed = true;

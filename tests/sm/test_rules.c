@@ -318,6 +318,20 @@ TEST(routes_avoid_a_spine_that_refuses_its_table)
 	scenario_free(scenario);
 }
 
+TEST(a_switch_that_will_not_clear_its_change_bit_is_retried_with_back_off)
+{
+	struct spoiler spoiler;
+	struct scenario *scenario = refusing(&spoiler, "S4", ATTR_SWITCH_INFO, NULL);
+
+	scenario_run_for(scenario, SECONDS(5));
+	assert_in_range(spoiler.spoilt, 3, 30);
+	assert_int_equal(watch_info(scenario, "H7")->state, LINK_ACTIVE);
+	assert_contains(watch_finding(scenario, "failing_device"), "Set(SwitchInfo)");
+	spoiler.left = 0;
+	assert_settles_within(scenario, SECONDS(32));
+	scenario_free(scenario);
+}
+
 TEST(sl2vl_statuses_can_be_accepted_by_a_reload)
 {
 	struct spoiler spoiler;
@@ -349,6 +363,8 @@ int main(void)
 		cmocka_unit_test(a_port_that_refuses_its_keys_stays_down_and_is_reported),
 		cmocka_unit_test(a_host_cannot_keep_a_partition_by_failing_its_port_info),
 		cmocka_unit_test(routes_avoid_a_spine_that_refuses_its_table),
+		cmocka_unit_test(
+			a_switch_that_will_not_clear_its_change_bit_is_retried_with_back_off),
 		cmocka_unit_test(sl2vl_statuses_can_be_accepted_by_a_reload),
 	};
 
