@@ -7,7 +7,6 @@ enum {
 	WORK_PER_QUERY = 16,
 	TABLES_WAITING_MAX = 256,
 	PORT_TABLES_WAITING_MAX = 8,
-	RMPP_TIMEOUT_MS = 2000,
 	RMPP_RETRIES = 3,
 };
 
@@ -147,6 +146,7 @@ void sa_table_offer(struct sa_table *table, const uint8_t *record)
 		table->work++;
 }
 
+/* Linux times the acknowledgements itself. Given a timeout, it would also wait for an answer. */
 static void send_table(struct sa_table *table)
 {
 	const struct request *request = &table->request;
@@ -161,7 +161,7 @@ static void send_table(struct sa_table *table)
 		&(struct packet){ .address = request->address,
 				  .length = table->reply->len,
 				  .mad = table->reply->data },
-		RMPP_TIMEOUT_MS, RMPP_RETRIES);
+		0, RMPP_RETRIES);
 }
 
 /* Does one slice of work, and sends the reply if that finished it. */

@@ -40,6 +40,7 @@ struct pending {
 
 	struct sim_client *client;
 	unsigned timeout_ms, retries;
+	bool expects_answer; /* sent with a timeout, so no acknowledgement completes it */
 	struct packet packet;
 };
 
@@ -194,6 +195,7 @@ static int client_send(struct transport *transport, const struct packet *packet,
 			      ? EINVAL
 			      : sim_transmit(sim, client, client->port, &pending->packet, false);
 
+	pending->expects_answer = timeout_ms;
 	if (pending->reply_to && is_rmpp(packet->mad, packet->length))
 		timeout_ms = RMPP_ACK_WAIT_MS;
 	if (failure || !timeout_ms) {
@@ -248,10 +250,14 @@ static struct sim_client *match_reply(struct sim *sim, const struct flight *flig
 		key.port = flight->from;
 		key.reply_to = sim->ports[port].info.lid | flight->source.path_bits;
 
-		g_autofree struct pending *acknowledged = g_hash_table_lookup(sim->pending, &key);
+		struct pending *acknowledged = g_hash_table_lookup(sim->pending, &key);
 
-		if (acknowledged)
+		if (acknowledged && acknowledged->expects_answer) {
+			acknowledged->retries = 0;
+		} else if (acknowledged) {
 			withdraw(sim, acknowledged);
+			g_free(acknowledged);
+		}
 	}
 	if (!request || request->packet.address.has_grh != flight->source.has_grh)
 		return NULL;

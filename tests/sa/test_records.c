@@ -213,6 +213,21 @@ TEST(a_long_table_is_made_in_slices)
 	site_free(site);
 }
 
+TEST(an_acknowledged_table_is_done_with)
+{
+	struct site *site = site_new("fattree2 4", NULL, NULL);
+	struct host *host = site_host(site, "H3");
+
+	/* Linux refuses a reply while it holds another with the same TID. */
+	for (int i = 0; i < 2; i++) {
+		host->tid = 0;
+		assert_int_equal(host_table(host, SA_NODE_RECORD, 0, NULL), HOSTS + SWITCHES);
+	}
+	scenario_run_for(site->scenario, SECONDS(10));
+	assert_int_equal(site_counters(site)->failed_sends, 0);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -224,6 +239,7 @@ int main(void)
 		cmocka_unit_test(the_class_says_what_linux_looks_for_and_refuses_the_unknown),
 		cmocka_unit_test(a_port_over_its_rate_is_dropped_and_others_are_served),
 		cmocka_unit_test(a_long_table_is_made_in_slices),
+		cmocka_unit_test(an_acknowledged_table_is_done_with),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
