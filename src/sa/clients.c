@@ -40,19 +40,22 @@ void sa_client_release(struct sa *sa, uint32_t port, bool everything)
 	aliases_release(sa, port);
 }
 
-/* A port may run one second ahead of its rate. */
-bool sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries)
+void sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries)
 {
 	struct sa_client *client = sa_client_of(sa, port);
 	uint32_t rate = sa_config(sa)->sa_port_max_rate;
 	uint64_t now_ns = sa->now_us * NS_PER_US;
 
-	if (!rate)
-		return true;
-	if (client->busy_until_ns >= now_ns + NS_PER_S)
-		return false;
-	client->busy_until_ns = MAX(client->busy_until_ns, now_ns) + queries * NS_PER_S / rate;
-	return true;
+	if (rate)
+		client->busy_until_ns =
+			MAX(client->busy_until_ns, now_ns) + queries * NS_PER_S / rate;
+}
+
+/* A port may run one second ahead of its rate. */
+bool sa_client_is_over_rate(struct sa *sa, uint32_t port)
+{
+	return sa_config(sa)->sa_port_max_rate &&
+	       sa_client_of(sa, port)->busy_until_ns >= sa->now_us * NS_PER_US + NS_PER_S;
 }
 
 uint32_t sa_port_of_guid(const struct sa *sa, uint64_t guid)

@@ -116,8 +116,12 @@ bool request_may_act_for(const struct request *request, uint32_t port);
 bool request_has_room(const struct request *request, uint32_t held, uint32_t limit,
 		      const char *things, const char *remedy);
 
-/* Counts queries against the port's rate. False if it has used up its allowance. */
-bool sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries);
+/* This many items or records looked at cost as much as a query. */
+enum { WORK_PER_QUERY = 16 };
+
+/* Counts queries against the port's rate. */
+void sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries);
+bool sa_client_is_over_rate(struct sa *sa, uint32_t port);
 
 /* reply.c: sending, and answers that may take many records. */
 

@@ -216,6 +216,8 @@ static void answer_many(const struct request *request, struct path_plan *head,
 
 	struct path_plan *plan = plan_copy(head);
 
+	sa_client_charge(request->sa, request->port,
+			 (plan->source_count + plan->destination_count) / WORK_PER_QUERY);
 	list_ends(request->sa, from, plan->ends);
 	list_ends(request->sa, to, plan->ends + plan->source_count);
 	answer(request, plan);

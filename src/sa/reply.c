@@ -4,7 +4,6 @@
 
 enum {
 	SLICE_WORK = 2048, /* a fraction of a millisecond */
-	WORK_PER_QUERY = 16,
 	TABLES_WAITING_MAX = 256,
 	PORT_TABLES_WAITING_MAX = 8,
 	RMPP_RETRIES = 3,
@@ -157,6 +156,9 @@ static void send_table(struct sa_table *table)
 	header.rmpp_flags = SA_RMPP_ACTIVE;
 	header.record_words = table->count ? table->record_size / 8 : 0;
 	sa_header_encode(&header, table->reply->data);
+
+	/* The kernel holds each packet until the last is acknowledged, which a host can put off. */
+	sa_client_charge(request->sa, request->port, table->reply->len / SA_DATA_SIZE);
 	sa_send(request->sa,
 		&(struct packet){ .address = request->address,
 				  .length = table->reply->len,
@@ -168,10 +170,11 @@ static void send_table(struct sa_table *table)
 static bool advance(struct sa_table *table)
 {
 	const struct request *request = &table->request;
-	uint64_t stop = table->work + SLICE_WORK;
+	uint64_t start = table->work, stop = start + SLICE_WORK;
 
 	while (table->next < table->end && !table->status && table->work++ < stop)
 		table->step(table, table->next++);
+	sa_client_charge(request->sa, request->port, (table->work - start) / WORK_PER_QUERY);
 	if (table->next < table->end && !table->status)
 		return false;
 
@@ -183,7 +186,6 @@ static bool advance(struct sa_table *table)
 		sa_reply_record(request, table->reply->data + SA_HEADER_SIZE);
 	else
 		sa_reply_status(request, SA_NO_RECORDS);
-	sa_client_charge(request->sa, request->port, table->work / WORK_PER_QUERY);
 	return true;
 }
 
@@ -208,7 +210,6 @@ void sa_table_answer(struct sa_table *table)
 	} else if (sa->tables.length == TABLES_WAITING_MAX ||
 		   client->tables_waiting == PORT_TABLES_WAITING_MAX) {
 		sa->counters.drops[SA_DROP_OVERLOAD]++;
-		sa_client_charge(sa, table->request.port, table->work / WORK_PER_QUERY);
 		table_free(table);
 	} else {
 		client->tables_waiting++;

@@ -157,7 +157,7 @@ static enum sa_drop admit(struct request *request)
 	if (!port_is_addressed(fabric, request->port))
 		return SA_DROP_UNKNOWN_PORT;
 
-	if (!sa_client_charge(sa, request->port, 1)) {
+	if (sa_client_is_over_rate(sa, request->port)) {
 		sa_complain(
 			sa, COMPLAINT_DROPPED,
 			"SA: %s sends more than %u queries a second, and the excess is dropped; "
@@ -166,6 +166,7 @@ static enum sa_drop admit(struct request *request)
 			sa_config(sa)->sa_port_max_rate);
 		return SA_DROP_RATE_LIMIT;
 	}
+	sa_client_charge(sa, request->port, 1);
 	request->trusted = request->header.sm_key != 0;
 	if (request->trusted && request->header.sm_key != sa_config(sa)->sa_key) {
 		sa_complain(sa, COMPLAINT_DENIED,

@@ -228,6 +228,23 @@ TEST(an_acknowledged_table_is_done_with)
 	site_free(site);
 }
 
+TEST(long_replies_and_open_path_queries_count_against_the_rate)
+{
+	struct site *site = site_new("fattree2 16", "sa_port_max_rate 50", NULL);
+	struct host *reader = site_host(site, "H3"), *asker = site_host(site, "H4");
+
+	/* 85 packets. */
+	assert_int_equal(host_table(reader, SA_NODE_RECORD, 0, NULL), 152);
+	assert_int_equal(host_ask(reader, MAD_GET, SA_CLASS_PORT_INFO, 0, NULL), UNANSWERED);
+
+	/* Each lists all ports twice, and ends at its second path. */
+	for (int i = 0; i < 3; i++)
+		assert_int_equal(host_ask(asker, MAD_GET, SA_PATH_RECORD, 0, NULL),
+				 SA_TOO_MANY_RECORDS);
+	assert_int_equal(host_ask(asker, MAD_GET, SA_PATH_RECORD, 0, NULL), UNANSWERED);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -240,6 +257,7 @@ int main(void)
 		cmocka_unit_test(a_port_over_its_rate_is_dropped_and_others_are_served),
 		cmocka_unit_test(a_long_table_is_made_in_slices),
 		cmocka_unit_test(an_acknowledged_table_is_done_with),
+		cmocka_unit_test(long_replies_and_open_path_queries_count_against_the_rate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
