@@ -18,6 +18,7 @@ struct path_plan {
 	uint64_t mask;
 	uint32_t per_pair, in_all; /* the most paths */
 	uint32_t source_count, destination_count;
+	uint64_t tried;	   /* paths, found or not */
 	struct end ends[]; /* the sources, then the destinations */
 };
 
@@ -129,7 +130,7 @@ static bool make_path(struct sa *sa, const struct path_plan *plan, const struct 
 /* Pairs go along the diagonals, so that the first few share neither end. */
 static void visit_pair(struct sa_table *table, uint64_t pair)
 {
-	const struct path_plan *plan = table->plan;
+	struct path_plan *plan = table->plan;
 	uint32_t source = pair % plan->source_count;
 	const struct end *from = &plan->ends[source];
 	const struct end *to =
@@ -144,11 +145,16 @@ static void visit_pair(struct sa_table *table, uint64_t pair)
 	     i < (unsigned)from->lid_count * to->lid_count && table->count < stop && !table->status;
 	     i++) {
 		table->work += 2;
+		plan->tried++;
 		if (make_path(table->request.sa, plan, from, to, i, record))
 			sa_table_add(table, record);
 	}
 	if (table->count == plan->in_all)
 		table->end = 0;
+
+	/* With LMC, a query that no path satisfies could hold up all other tables for seconds. */
+	if (!table->status && !request_fits(&table->request, plan->tried))
+		table->status = SA_NO_RESOURCES;
 }
 
 static struct path_plan *plan_copy(const struct path_plan *head)

@@ -414,6 +414,17 @@ TEST(queries_and_joins_are_answered_while_routing_runs)
 	site_free(site);
 }
 
+TEST(a_search_of_more_paths_than_a_reply_holds_is_cut_short)
+{
+	struct site *site = site_new("fattree2 4", "lmc 5\nsa_max_reply_mib 1", NULL);
+	struct path_record impossible = { .mtu_selector = SELECT_GREATER, .mtu = MTU_4096 };
+
+	assert_int_equal(
+		host_ask_path(site_host(site, "H1"), MAD_GET_TABLE, PATH_MASK_MTU, &impossible),
+		SA_NO_RESOURCES);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -433,6 +444,7 @@ int main(void)
 		cmocka_unit_test(adapters_back_to_back_have_paths_and_groups),
 		cmocka_unit_test(a_multicast_dgid_is_answered_from_its_group),
 		cmocka_unit_test(queries_and_joins_are_answered_while_routing_runs),
+		cmocka_unit_test(a_search_of_more_paths_than_a_reply_holds_is_cut_short),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
