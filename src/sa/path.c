@@ -113,6 +113,9 @@ void path_floor_update(struct path_floor *floor, const struct graph *graph)
 		return;
 	graph_unref(floor->graph);
 	*floor = (struct path_floor){ graph ? graph_ref(graph) : NULL, UINT32_MAX, MTU_4096 };
+	while (graph && floor->first_router < graph->endpoint_count &&
+	       graph->endpoints[floor->first_router].kind != ENDPOINT_ROUTER)
+		floor->first_router++;
 	for (uint32_t sw = 0; graph && sw < graph->switch_count; sw++) {
 		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
 			const struct graph_port *port = graph_port(graph, sw, number);

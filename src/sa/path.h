@@ -36,6 +36,7 @@ struct path_floor {
 	struct graph *graph; /* a reference; NULL in a floor of all zeros */
 	uint32_t trunk_mbps;
 	uint8_t mtu;
+	uint32_t first_router; /* an endpoint, or past the last; it saves each query a search */
 };
 
 /* Makes it the floor of `graph`, which may be NULL. Quick if it already is. */

@@ -28,19 +28,20 @@ static struct end whole_port(const struct fabric *fabric, uint32_t port)
 			     .lid_count = 1U << fabric->ports[port].lmc };
 }
 
-static uint32_t find_router(const struct sa *sa, uint64_t prefix)
+static uint32_t find_router(struct sa *sa, uint64_t prefix)
 {
 	const GArray *routes = sa->view->settings->policy->prefix_routes;
 	const struct fabric *fabric = sa->view->fabric;
 	const struct graph *graph = sa->view->routes->graph;
 
+	path_floor_update(&sa->floor, graph);
 	for (guint i = 0; i < routes->len; i++) {
 		const struct prefix_route *route = &g_array_index(routes, struct prefix_route, i);
 		uint32_t port = sa_port_of_guid(sa, route->router_guid);
 
 		if (route->prefix && route->prefix != prefix)
 			continue;
-		for (uint32_t e = 0;
+		for (uint32_t e = sa->floor.first_router;
 		     !route->router_guid && port == NO_INDEX && e < graph->endpoint_count; e++)
 			if (graph->endpoints[e].kind == ENDPOINT_ROUTER)
 				port = sa_port_of_guid(sa, graph->endpoints[e].guid);
@@ -66,7 +67,7 @@ static enum sa_status resolve(const struct request *request, const uint8_t *gid,
 	else if (!remote)
 		port = sa_port_of_guid(sa, gid_guid(gid));
 	else if (may_route)
-		port = find_router(sa, gid_prefix(gid));
+		port = find_router(request->sa, gid_prefix(gid));
 	if (!port_is_addressed(fabric, port))
 		return gid ? SA_INVALID_GID : SA_NO_RECORDS;
 
