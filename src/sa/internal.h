@@ -10,10 +10,12 @@ struct sa_client {
 	GQueue memberships;	/* struct member */
 	GQueue services;
 	GQueue subscriptions;
+	GQueue held_back;  /* subscriptions that wait until no Report to the port is under way */
 	uint64_t *aliases; /* by GUIDInfo index, in whole blocks */
 	uint32_t groups_charged;
 	uint8_t alias_blocks;
 	uint8_t tables_waiting;
+	uint8_t reports_under_way;
 	bool aliases_changed;
 };
 

@@ -5,6 +5,7 @@
 enum {
 	EVENTS_MAX = 1 << 17, /* every port of a full subnet can leave and return */
 	REPORTS_UNDER_WAY_MAX = 512,
+	PORT_REPORTS_UNDER_WAY_MAX = 16,
 	SLICE_WORK = 2048,
 	WORK_PER_REPORT = 16,
 	NOTICE_TYPE_SUBNET = 3,
@@ -176,12 +177,13 @@ static void send_report(struct sa *sa, struct subscription *subscription, const 
 	subscription->give_up_us =
 		sa->now_us + MS(config->transaction_timeout) * (config->transaction_retries + 2ULL);
 	subscription_move(subscription, &all->awaiting);
+	sa_client_find(sa, subscription->port)->reports_under_way++;
 }
 
 static void settle(struct sa *sa, struct subscription *subscription, bool answered)
 {
 	sa->counters.reports_unanswered += !answered;
-	subscription_move(subscription, &sa->subscriptions->behind);
+	subscription_end_report(sa, subscription);
 }
 
 void reports_settle(struct sa *sa, uint32_t tid, bool answered)
@@ -198,8 +200,13 @@ static unsigned catch_up(struct sa *sa, struct subscription *subscription, unsig
 {
 	struct subscriptions *all = sa->subscriptions;
 	uint64_t end = all->first_event + all->events->len;
+	struct sa_client *client = sa_client_find(sa, subscription->port);
 	unsigned work = 1;
 
+	if (client->held_back.head || client->reports_under_way == PORT_REPORTS_UNDER_WAY_MAX) {
+		subscription_move(subscription, &client->held_back);
+		return work;
+	}
 	if (!port_is_addressed(sa->view->fabric, subscription->port))
 		subscription->next_event = end;
 	if (subscription->next_event < all->first_event) {

@@ -26,8 +26,22 @@ void subscription_move(struct subscription *subscription, GQueue *queue)
 		g_queue_push_tail_link(queue, &subscription->queue_link);
 }
 
+void subscription_end_report(struct sa *sa, struct subscription *subscription)
+{
+	struct subscriptions *all = sa->subscriptions;
+	struct sa_client *client = sa_client_find(sa, subscription->port);
+
+	if (subscription->queue != &all->awaiting)
+		return;
+	client->reports_under_way--;
+	while (!client->reports_under_way && client->held_back.head)
+		subscription_move(client->held_back.head->data, &all->behind);
+	subscription_move(subscription, &all->behind);
+}
+
 static void remove_subscription(struct sa *sa, struct subscription *subscription)
 {
+	subscription_end_report(sa, subscription);
 	subscription_move(subscription, NULL);
 	g_queue_unlink(&sa_client_find(sa, subscription->port)->subscriptions,
 		       &subscription->port_link);

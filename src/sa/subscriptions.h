@@ -18,7 +18,7 @@ struct subscription {
 	bool trusted;
 	GList port_link;
 
-	GQueue *queue; /* one of the three */
+	GQueue *queue; /* one of the three, or its port's held_back */
 	GList queue_link;
 	uint64_t next_event;
 	uint32_t tid;
@@ -42,3 +42,6 @@ static inline bool trap_is_secret(unsigned number)
 
 /* `queue` is NULL for none. */
 void subscription_move(struct subscription *subscription, GQueue *queue);
+
+/* Stops waiting for the subscription's Report, if one is under way. */
+void subscription_end_report(struct sa *sa, struct subscription *subscription);

@@ -220,6 +220,42 @@ TEST(a_silent_subscriber_holds_up_no_other)
 	site_free(site);
 }
 
+TEST(silent_ports_with_many_subscriptions_hold_up_no_other)
+{
+	enum { EACH = 256, EVENTS = 3 };
+	struct site *site = site_new("fattree2 4", NULL, NULL);
+	struct host *silent[] = { site_host(site, "H1"), site_host(site, "H4") };
+	struct host *eager = site_host(site, "H2");
+	struct inform_info info = { .first_lid = INFORM_ANY,
+				    .is_generic = 1,
+				    .subscribe = 1,
+				    .type = INFORM_ANY,
+				    .trap_number = TRAP_GROUP_CREATED,
+				    .producer = INFORM_ANY_PRODUCER };
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	for (; info.last_lid < 2 * EACH; info.last_lid++) {
+		inform_info_encode(&info, record);
+		assert_int_equal(
+			host_ask(silent[info.last_lid % 2], MAD_SET, SA_INFORM_INFO, 0, record),
+			SA_OK);
+	}
+	silent[0]->ignores_reports = silent[1]->ignores_reports = true;
+	host_subscribe(eager, TRAP_GROUP_CREATED, true);
+	for (int i = 0; i < EVENTS; i++) {
+		host_join(site_host(site, "H3"), GROUP, JOIN_FULL);
+		host_leave(site_host(site, "H3"), GROUP, JOIN_FULL);
+	}
+	scenario_run_for(site->scenario, MS(10));
+	assert_int_equal(eager->notices->len, EVENTS);
+
+	/* Those that were held back lose nothing. */
+	silent[0]->ignores_reports = silent[1]->ignores_reports = false;
+	scenario_run_for(site->scenario, SECONDS(2));
+	assert_int_equal(silent[0]->notices->len, EACH * EVENTS);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -231,6 +267,7 @@ int main(void)
 		cmocka_unit_test(subscribers_hear_of_ports_groups_and_traps),
 		cmocka_unit_test(reports_respect_partitions_and_trust),
 		cmocka_unit_test(a_silent_subscriber_holds_up_no_other),
+		cmocka_unit_test(silent_ports_with_many_subscriptions_hold_up_no_other),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
