@@ -9,6 +9,7 @@ struct service {
 	uint64_t expires_us;
 	struct sa_client *holder;
 	GList link;
+	uint32_t port; /* the holder's */
 	uint32_t slot;
 };
 
@@ -90,13 +91,15 @@ static struct service *find(const struct sa_client *holder, const struct service
 	return NULL;
 }
 
-static void store(struct sa *sa, struct sa_client *holder, const struct service_record *record)
+static void store(struct sa *sa, uint32_t port, const struct service_record *record)
 {
+	struct sa_client *holder = sa_client_of(sa, port);
 	struct service *service = find(holder, record);
 
 	if (!service) {
 		service = g_new0(struct service, 1);
 		service->holder = holder;
+		service->port = port;
 		service->link.data = service;
 		service->slot = slots_add(&sa->services->slots, service);
 		g_queue_push_tail_link(&holder->services, &service->link);
@@ -119,9 +122,9 @@ static uint32_t port_of(const struct sa *sa, const struct service_record *record
 }
 
 /* The manager's own port holds what a trusted requester registered for a GID of no port. */
-static struct sa_client *holder_of(struct sa *sa, uint32_t port)
+static uint32_t holding_port(const struct sa *sa, uint32_t port)
 {
-	return sa_client_of(sa, port != NO_INDEX ? port : sa->view->fabric->own_port);
+	return port != NO_INDEX ? port : sa->view->fabric->own_port;
 }
 
 static void reply_service(const struct request *request, struct service_record result)
@@ -149,7 +152,7 @@ static enum sa_status read_change(const struct request *request, struct service_
 
 	if (!request_may_act_for(request, port))
 		return SA_DENIED;
-	*holder = holder_of(request->sa, port);
+	*holder = sa_client_of(request->sa, holding_port(request->sa, port));
 	return SA_OK;
 }
 
@@ -182,7 +185,7 @@ void services_register(const struct request *request)
 	}
 	if (!request_has(request, SERVICE_MASK_LEASE))
 		record.lease_s = SERVICE_LEASE_FOREVER;
-	store(request->sa, holder, &record);
+	store(request->sa, holding_port(request->sa, port_of(request->sa, &record)), &record);
 	reply_service(request, record);
 }
 
@@ -201,15 +204,12 @@ void services_delete(const struct request *request)
 	remove_service(request->sa, service);
 }
 
-/* A service that names no partition shows to whoever sees its port. */
+/* The partition alone is not enough: its limited members must not learn of each other. */
 static bool is_visible(const struct request *request, const struct service *service)
 {
-	if (pkey_partition(service->record.pkey))
-		return request_sees_partition(request, service->record.pkey);
-
-	uint32_t port = port_of(request->sa, &service->record);
-
-	return port == NO_INDEX || request_sees(request, port);
+	return request_sees(request, service->port) &&
+	       (!pkey_partition(service->record.pkey) ||
+		request_sees_partition(request, service->record.pkey));
 }
 
 static void visit_service(struct sa_table *table, uint64_t slot)
@@ -260,6 +260,6 @@ bool services_adopt(struct sa *sa, const struct service_record *record)
 	if (port == NO_INDEX || sa->counters.services >= SERVICES_MAX ||
 	    (limit && sa_client_of(sa, port)->services.length >= limit))
 		return false;
-	store(sa, sa_client_of(sa, port), record);
+	store(sa, port, record);
 	return true;
 }

@@ -256,6 +256,25 @@ TEST(silent_ports_with_many_subscriptions_hold_up_no_other)
 	site_free(site);
 }
 
+TEST(tenants_do_not_see_each_others_services)
+{
+	struct site *site = site_new("fattree2 4", NULL, TENANTS);
+	struct host *host = site_host(site, "H1");
+
+	/* In the default partition, and in none under an alias that then ends. */
+	assert_int_equal(change(host, MAD_SET, service_of(host, 7, 100)), SA_OK);
+	gid_make(host->gid, GID_LINK_LOCAL_PREFIX, host_alias(host, MAD_SET, 1, ALIAS));
+
+	struct service_record orphan = service_of(host, 8, 100);
+
+	orphan.pkey = 0;
+	assert_int_equal(change(host, MAD_SET, orphan), SA_OK);
+	host_alias(host, MAD_DELETE, 1, 0);
+	assert_int_equal(host_table(site_host(site, "H2"), SA_SERVICE_RECORD, 0, NULL), 2);
+	assert_int_equal(host_table(site_host(site, "H5"), SA_SERVICE_RECORD, 0, NULL), 0);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -268,6 +287,7 @@ int main(void)
 		cmocka_unit_test(reports_respect_partitions_and_trust),
 		cmocka_unit_test(a_silent_subscriber_holds_up_no_other),
 		cmocka_unit_test(silent_ports_with_many_subscriptions_hold_up_no_other),
+		cmocka_unit_test(tenants_do_not_see_each_others_services),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
