@@ -101,6 +101,15 @@ static void visit_port(struct sa_table *table, uint64_t port)
 	}
 }
 
+/* Which groups answer to a PortGID tells who their members are. */
+static bool may_ask_about(const struct request *request, uint32_t port)
+{
+	const struct fabric_port *ports = request->sa->view->fabric->ports;
+
+	return request->trusted || ports[port].node == ports[request->port].node ||
+	       (sa_config(request->sa)->sa_allow_proxy && request_sees(request, port));
+}
+
 void members_query(const struct request *request)
 {
 	struct sa *sa = request->sa;
@@ -115,7 +124,7 @@ void members_query(const struct request *request)
 
 		table->step = visit_port;
 		table->next = port;
-		table->end = port != NO_INDEX && request_sees(request, port) ? port + 1 : 0;
+		table->end = port != NO_INDEX && may_ask_about(request, port) ? port + 1 : 0;
 	} else if (request_has(request, MEMBER_MASK_MGID)) {
 		const struct group *group = groups_find(sa, wanted->mgid);
 

@@ -275,6 +275,22 @@ TEST(tenants_do_not_see_each_others_services)
 	site_free(site);
 }
 
+TEST(only_the_trusted_learn_the_groups_of_another_node)
+{
+	struct site *site = site_new("fattree2 4", NULL, NULL);
+	struct host *host = site_host(site, "H1"), *other = site_host(site, "H2");
+	struct member_record member = ipoib_member(host, GROUP, JOIN_FULL);
+	uint8_t query[RECORD_SIZE_MAX] = { 0 };
+
+	member_record_encode(&member, query);
+	host_join(host, GROUP, JOIN_FULL);
+	assert_int_equal(host_table(host, SA_MEMBER_RECORD, MEMBER_MASK_PORT_GID, query), 1);
+	assert_int_equal(host_table(other, SA_MEMBER_RECORD, MEMBER_MASK_PORT_GID, query), 0);
+	other->key = DEFAULT_SA_KEY;
+	assert_int_equal(host_table(other, SA_MEMBER_RECORD, MEMBER_MASK_PORT_GID, query), 1);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -288,6 +304,7 @@ int main(void)
 		cmocka_unit_test(a_silent_subscriber_holds_up_no_other),
 		cmocka_unit_test(silent_ports_with_many_subscriptions_hold_up_no_other),
 		cmocka_unit_test(tenants_do_not_see_each_others_services),
+		cmocka_unit_test(only_the_trusted_learn_the_groups_of_another_node),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
