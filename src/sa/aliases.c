@@ -114,6 +114,21 @@ void aliases_release(struct sa *sa, uint32_t port)
 		put(sa, port, i, 0);
 }
 
+void aliases_evict(struct sa *sa, uint64_t guid)
+{
+	uint32_t port = aliases_find(sa, guid);
+	unsigned index = 0;
+
+	if (port == NO_INDEX)
+		return;
+	sa_complain(sa, COMPLAINT_DENIED,
+		    "SA: %s loses its alias " GUID_FORMAT ", which is the GUID of a new port",
+		    fabric_port_label(sa->view->fabric, port).text, guid);
+	while (alias_at(sa_client_find(sa, port), index) != guid)
+		index++;
+	put(sa, port, index, 0);
+}
+
 static bool is_unused(const struct sa *sa, uint64_t guid)
 {
 	return fabric_find_port(sa->view->fabric, guid) == NO_INDEX &&

@@ -219,5 +219,6 @@ uint32_t aliases_find(const struct sa *sa, uint64_t guid);
 void aliases_query(const struct request *request);
 void aliases_change(const struct request *request);
 void aliases_release(struct sa *sa, uint32_t port);
+void aliases_evict(struct sa *sa, uint64_t guid); /* if it is an alias */
 void aliases_list(const struct sa *sa, GArray *list);
 bool aliases_adopt(struct sa *sa, const struct registered_aliases *block);

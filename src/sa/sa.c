@@ -272,6 +272,7 @@ void sa_port_arrived(struct sa *sa, uint32_t port, uint64_t now_us)
 	sa->groups->floor_known = false;
 	if (sa_client_find(sa, port))
 		sa_client_of(sa, port); /* which drops what an earlier owner of the index left */
+	aliases_evict(sa, sa->view->fabric->ports[port].guid);
 	reports_publish_port(sa, TRAP_GID_IN_SERVICE, port, sa->view->fabric->ports[port].guid);
 }
 

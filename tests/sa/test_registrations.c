@@ -291,6 +291,28 @@ TEST(only_the_trusted_learn_the_groups_of_another_node)
 	site_free(site);
 }
 
+TEST(a_new_port_takes_its_guid_back_from_an_alias)
+{
+	struct site *site = site_prepare("fattree2 4");
+
+	scenario_do(site->scenario, "cut H7");
+	site_start(site, (struct settings_texts){ 0 });
+
+	struct host *squatter = site_host(site, "H1"), *late = site_host(site, "H7");
+	uint16_t mlid = host_join(site_host(site, "H2"), GROUP, JOIN_FULL);
+
+	assert_int_equal(host_alias(squatter, MAD_SET, 1, gid_guid(late->gid)),
+			 gid_guid(late->gid));
+	memcpy(squatter->gid, late->gid, GID_SIZE);
+	host_join(squatter, GROUP, JOIN_FULL);
+	scenario_do(site->scenario, "restore H7");
+	assert_settles(site->scenario);
+	host_join(late, GROUP, JOIN_FULL);
+	assert_receivers(site, "H2", mlid, "H7");
+	assert_int_equal(site_counters(site)->aliases, 0);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -305,6 +327,7 @@ int main(void)
 		cmocka_unit_test(silent_ports_with_many_subscriptions_hold_up_no_other),
 		cmocka_unit_test(tenants_do_not_see_each_others_services),
 		cmocka_unit_test(only_the_trusted_learn_the_groups_of_another_node),
+		cmocka_unit_test(a_new_port_takes_its_guid_back_from_an_alias),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
