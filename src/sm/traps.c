@@ -233,10 +233,13 @@ void traps_receive(struct sm *sm, const struct smp *smp, const struct mad_addres
 		smp_send_unanswered(sm, &repress, &address);
 	if (!sm->may_write || !notice.is_generic || !trap_meaning(notice.trap_number))
 		return;
-	if (sender != NO_INDEX)
+	if (sender != NO_INDEX) {
+		/* Subscribers are told who sent it, whoever it claims to be. */
+		notice.issuer_lid = port_at(sm, sender)->lid;
 		act_on(sm, &notice, sender);
-	else if (sm->config->sweep_on_trap)
+	} else if (sm->config->sweep_on_trap) {
 		checks_hurry(sm, MS(STRANGER_MS));
+	}
 }
 
 /* Returns false once the tally can be forgotten. */

@@ -313,6 +313,32 @@ TEST(a_new_port_takes_its_guid_back_from_an_alias)
 	site_free(site);
 }
 
+TEST(a_trap_is_reported_in_its_senders_name)
+{
+	struct site *site = site_new("fattree2 4", NULL, NULL);
+	struct host *listener = site_host(site, "H1"), *sender = site_host(site, "H5");
+	struct transport *transport = sim_transport(sender->client);
+	struct smp trap = { MAD_BASE_VERSION, MAD_CLASS_SM, SMP_CLASS_VERSION, MAD_TRAP,
+			    .attribute = ATTR_NOTICE };
+	uint8_t mad[MAD_SIZE] = { 0 };
+	struct packet packet = { { host_lid(site_host(site, "H0")) },
+				 .length = MAD_SIZE,
+				 .mad = mad };
+
+	host_subscribe(listener, TRAP_LOCAL_CHANGE, true);
+	notice_encode(&(struct notice){ .is_generic = 1,
+					.trap_number = TRAP_LOCAL_CHANGE,
+					.issuer_lid = host_lid(site_host(site, "H2")) },
+		      trap.data);
+	smp_encode(&trap, mad);
+	assert_int_equal(transport->send(transport, &packet, 0, 0), 0);
+	scenario_run_for(site->scenario, MS(100));
+	assert_int_equal(listener->notices->len, 1);
+	assert_int_equal(g_array_index(listener->notices, struct notice, 0).issuer_lid,
+			 host_lid(sender));
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -328,6 +354,7 @@ int main(void)
 		cmocka_unit_test(tenants_do_not_see_each_others_services),
 		cmocka_unit_test(only_the_trusted_learn_the_groups_of_another_node),
 		cmocka_unit_test(a_new_port_takes_its_guid_back_from_an_alias),
+		cmocka_unit_test(a_trap_is_reported_in_its_senders_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
