@@ -50,6 +50,15 @@ static size_t record_size(const struct packet *packet)
 					       alignof(struct record) * alignof(struct record);
 }
 
+static bool is_sa_request(const struct packet *packet)
+{
+	struct mad_header header;
+
+	mad_header_decode(&header, packet->mad);
+	return header.mgmt_class == MAD_CLASS_SA && !(header.method & MAD_RESPONSE) &&
+	       !packet->timed_out;
+}
+
 bool inbox_put(struct inbox *inbox, const struct packet *packet, uint64_t now_us)
 {
 	struct mad_header header;
@@ -59,6 +68,10 @@ bool inbox_put(struct inbox *inbox, const struct packet *packet, uint64_t now_us
 	bool is_smp =
 		header.mgmt_class == MAD_CLASS_SM || header.mgmt_class == MAD_CLASS_SM_DIRECTED;
 
+	if (packet->length > INBOX_REQUEST_BYTES && is_sa_request(packet)) {
+		inbox->dropped++;
+		return false;
+	}
 	pthread_mutex_lock(&inbox->lock);
 
 	bool was_empty = !inbox->smps.filling->len && !inbox->others.filling->len;
@@ -100,15 +113,6 @@ static const struct record *next_record(struct lane *lane)
 	record->packet.mad = (const uint8_t *)(record + 1);
 	lane->drained += record_size(&record->packet);
 	return record;
-}
-
-static bool is_sa_request(const struct packet *packet)
-{
-	struct mad_header header;
-
-	mad_header_decode(&header, packet->mad);
-	return header.mgmt_class == MAD_CLASS_SA && !(header.method & MAD_RESPONSE) &&
-	       !packet->timed_out;
 }
 
 bool inbox_deliver(struct inbox *inbox, uint64_t stale_us, inbox_receiver *receive, void *context)

@@ -8,6 +8,9 @@
 
 enum { INBOX_LANE_BYTES = 32 << 20 };
 
+/* Longer SA requests are dropped. A MultiPathRecord with all its 510 GIDs takes half as much. */
+enum { INBOX_REQUEST_BYTES = 16 << 10 };
+
 struct inbox;
 
 typedef void inbox_receiver(void *context, const struct packet *packet);

@@ -277,6 +277,24 @@ TEST(a_flood_of_queries_is_bounded_and_never_displaces_an_smp)
 	inbox_free(inbox);
 }
 
+TEST(a_huge_request_displaces_nothing_and_a_huge_reply_arrives)
+{
+	g_autofree uint8_t *mad = g_malloc0(INBOX_LANE_BYTES);
+	struct packet huge = { .length = INBOX_LANE_BYTES, .mad = mad };
+	struct inbox *inbox = inbox_new();
+	unsigned counts[CLASSES] = { 0 };
+
+	mad_header_encode(&(struct mad_header){ 1, MAD_CLASS_SA, 2, MAD_GET_MULTI }, mad);
+	assert_false(inbox_put(inbox, &huge, 0));
+	assert_true(inbox_put(inbox, &(struct packet){ .length = MAD_SIZE, .mad = mad }, 0));
+	mad[3] = MAD_GET_TABLE | MAD_RESPONSE;
+	inbox_put(inbox, &huge, 0);
+	inbox_deliver(inbox, 0, count_by_class, counts);
+	assert_int_equal(counts[MAD_CLASS_SA], 2);
+	assert_int_equal(inbox_take_dropped(inbox), 1);
+	inbox_free(inbox);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -286,6 +304,7 @@ int main(void)
 		cmocka_unit_test(a_timeout_is_only_a_header),
 		cmocka_unit_test(a_device_that_goes_away_is_reported),
 		cmocka_unit_test(a_flood_of_queries_is_bounded_and_never_displaces_an_smp),
+		cmocka_unit_test(a_huge_request_displaces_nothing_and_a_huge_reply_arrives),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
