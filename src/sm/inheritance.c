@@ -1,10 +1,10 @@
 #include "sm/inheritance.h"
 
-#include "base/guid_map.h"
 #include "sm/addresses.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
 #include "sm/partitions.h"
+#include "sm/store.h"
 
 enum { DOUBT_S = 3 };
 
@@ -14,78 +14,21 @@ static const struct finding_kind policy_differs = {
 	"until `weft reload`"
 };
 
-struct holding {
-	uint64_t guid;
-	bool present;
-	GArray *keys;
-};
-
-struct inheritance {
-	bool expected;
-	uint64_t give_up_us; /* on the tables that are in doubt; 0 until one is */
-	GHashTable *masters; /* the ports of former masters, as a set */
-	GArray *holdings;
-	GHashTable *index;
-};
-
-static void clear_holding(gpointer holding)
+void inheritance_restore(struct sm *sm)
 {
-	g_array_unref(((struct holding *)holding)->keys);
-}
-
-struct inheritance *inheritance_new(void)
-{
-	struct inheritance *inheritance = g_new0(struct inheritance, 1);
-
-	inheritance->holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
-	g_array_set_clear_func(inheritance->holdings, clear_holding);
-	inheritance->index = guid_map_new();
-	inheritance->masters = guid_map_new();
-	return inheritance;
-}
-
-void inheritance_free(struct inheritance *inheritance)
-{
-	g_array_unref(inheritance->holdings);
-	g_hash_table_unref(inheritance->index);
-	g_hash_table_unref(inheritance->masters);
-	g_free(inheritance);
+	sm->inheritance->expected = sm->inheritance->restored = sm->store->holdings->kept;
 }
 
 void inheritance_expect(struct sm *sm, uint64_t master_guid)
 {
+	GArray *records = sm->store->holdings->records;
+
+	/* What a living master intends is for it to show, not for our file. */
+	for (unsigned i = 0; sm->inheritance->restored && i < records->len; i++)
+		g_array_index(records, struct holding, i).present = false;
+	sm->inheritance->restored = false;
 	sm->inheritance->expected = true;
-	guid_map_set(sm->inheritance->masters, master_guid, 0);
-}
-
-static struct holding *find(const struct inheritance *inheritance, uint64_t guid)
-{
-	uint32_t index = guid_map_get(inheritance->index, guid);
-
-	return index == NO_INDEX ? NULL
-				 : &g_array_index(inheritance->holdings, struct holding, index);
-}
-
-void inheritance_note(struct sm *sm, uint64_t guid, const uint16_t *keys, unsigned count,
-		      bool present)
-{
-	struct inheritance *inheritance = sm->inheritance;
-
-	if (!find(inheritance, guid)) {
-		struct holding added = { guid,
-					 .keys = g_array_new(FALSE, FALSE, sizeof(uint16_t)) };
-
-		guid_map_set(inheritance->index, guid, inheritance->holdings->len);
-		g_array_append_val(inheritance->holdings, added);
-	}
-
-	struct holding *holding = find(inheritance, guid);
-
-	holding->present = present;
-	g_array_set_size(holding->keys, 0);
-	for (unsigned i = 0; i < count; i++)
-		if (keys[i] & ~PKEY_FULL)
-			g_array_append_val(holding->keys, keys[i]);
+	holdings_note_master(sm->store->holdings, master_guid);
 }
 
 static bool contains(const GArray *keys, uint16_t key)
@@ -111,7 +54,7 @@ static bool fits_policy(const struct sm *sm, const struct holding *holding, stru
 	const struct node_info *node =
 		port == NO_INDEX ? NULL : &fabric_node_of(sm->fabric, port)->info;
 	bool is_full = node && holding->keys->len >= node->partition_cap;
-	bool may_manage = guid_map_get(sm->inheritance->masters, holding->guid) != NO_INDEX ||
+	bool may_manage = holdings_has_master(sm->store->holdings, holding->guid) ||
 			  (node && port_at(sm, port)->info.capabilities & CAP_IS_SM);
 
 	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
@@ -126,7 +69,7 @@ static bool fits_policy(const struct sm *sm, const struct holding *holding, stru
 
 bool inheritance_compare(struct sm *sm)
 {
-	const GArray *holdings = sm->inheritance->holdings;
+	const GArray *holdings = sm->store->holdings->records;
 	struct pkey_set set = { 0 };
 	uint64_t example = 0;
 	unsigned differing = 0;
@@ -151,17 +94,17 @@ bool inheritance_compare(struct sm *sm)
 			example);
 	else
 		findings_close(sm->findings, &policy_differs, NO_INDEX);
+	holdings_keep(sm->store->holdings, differing);
+	store_save(sm);
 	return differing;
 }
 
 void inheritance_release(struct sm *sm)
 {
-	struct inheritance *inheritance = sm->inheritance;
-
-	inheritance->expected = sm->sa_view.keys_inherited = false;
-	g_array_set_size(inheritance->holdings, 0);
-	g_hash_table_remove_all(inheritance->index);
-	g_hash_table_remove_all(inheritance->masters);
+	sm->inheritance->expected = sm->inheritance->restored = sm->sa_view.keys_inherited = false;
+	holdings_clear(sm->store->holdings);
+	if (sm->store->holdings->dirty)
+		store_save(sm);
 	findings_close(sm->findings, &policy_differs, NO_INDEX);
 }
 
@@ -207,8 +150,19 @@ static bool shows_policy(const struct fabric_port *end)
 	return end->number || !end->pkey_count || end->pkeys[0] != (PKEY_FULL | PKEY_DEFAULT);
 }
 
+/* A cache folder may have served another rail. */
+static bool is_about_this_fabric(const struct sm *sm)
+{
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
+		if (holdings_find(sm->store->holdings, port_at(sm, port)->guid))
+			return true;
+	return false;
+}
+
 bool inheritance_settle(struct sm *sm)
 {
+	if (sm->inheritance->restored && !is_about_this_fabric(sm))
+		inheritance_release(sm);
 	if (!sm->inheritance->expected)
 		return true;
 	if (should_wait(sm))
@@ -217,11 +171,11 @@ bool inheritance_settle(struct sm *sm)
 		const struct fabric_port *end = port_at(sm, port);
 
 		if (is_live_end(sm, port) && is_certain(sm, port))
-			inheritance_note(sm, end->guid, end->pkeys, end->pkey_count,
-					 shows_policy(end));
+			holdings_note(sm->store->holdings, end->guid, end->pkeys, end->pkey_count,
+				      shows_policy(end));
 	}
 	sm->inheritance->give_up_us = 0;
-	sm->inheritance->expected = false;
+	sm->inheritance->expected = sm->inheritance->restored = false;
 	sm->sa_view.keys_inherited = inheritance_compare(sm);
 	if (!sm->sa_view.keys_inherited)
 		inheritance_release(sm);
@@ -231,7 +185,7 @@ bool inheritance_settle(struct sm *sm)
 void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set)
 {
 	const struct fabric_port *end = port_at(sm, port);
-	const struct holding *holding = find(sm->inheritance, end->guid);
+	const struct holding *holding = holdings_find(sm->store->holdings, end->guid);
 	bool is_sm = port == sm->fabric->own_port;
 	uint16_t management = is_sm ? PKEY_FULL | PKEY_DEFAULT : PKEY_DEFAULT;
 

@@ -8,14 +8,18 @@
 
 struct sm;
 
-struct inheritance *inheritance_new(void);
-void inheritance_free(struct inheritance *inheritance);
+/* The keys themselves are in the store, since a restart is no reason to drop them. */
+struct inheritance {
+	bool expected;
+	bool restored;	     /* from the cache folder, and no other master was seen since */
+	uint64_t give_up_us; /* on the tables that are in doubt; 0 until one is */
+};
+
+/* Once the store is loaded. */
+void inheritance_restore(struct sm *sm);
 
 /* Another manager is or was master. */
 void inheritance_expect(struct sm *sm, uint64_t master_guid);
-
-void inheritance_note(struct sm *sm, uint64_t guid, const uint16_t *keys, unsigned count,
-		      bool present);
 
 /* Raises or closes the alarm. Returns whether the policy differs from what was noted. */
 bool inheritance_compare(struct sm *sm);

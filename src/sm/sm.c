@@ -65,7 +65,7 @@ static void create_parts(struct sm *sm)
 	sm->install = g_new0(struct install, 1);
 	sm->multicast = multicast_new();
 	sm->congestion = congestion_new();
-	sm->inheritance = inheritance_new();
+	sm->inheritance = g_new0(struct inheritance, 1);
 	sm->standby = g_new0(struct standby, 1);
 	sm->rehearsal = sm->host.dry_run ? rehearsal_new() : NULL;
 	sm->walkers[WALKER_DISCOVERY].sources = discovery_sources;
@@ -99,6 +99,7 @@ struct sm *sm_new(const struct sm_host *host, const struct settings *settings, u
 		sm_free(sm);
 		return NULL;
 	}
+	inheritance_restore(sm);
 	election_start(sm);
 	return sm;
 }
@@ -115,7 +116,7 @@ void sm_free(struct sm *sm)
 	g_clear_pointer(&sm->rehearsal, rehearsal_free);
 	g_clear_pointer(&sm->standby->mirror, mirror_free);
 	g_free(sm->standby);
-	inheritance_free(sm->inheritance);
+	g_free(sm->inheritance);
 	congestion_free(sm->congestion);
 	multicast_free(sm->multicast);
 	g_free(sm->install);
@@ -267,7 +268,7 @@ uint64_t sm_reload(struct sm *sm, const struct settings *settings)
 	if (settings->config->sm_priority != sm->config->sm_priority)
 		sm_set_priority(sm, settings->config->sm_priority);
 	use_settings(sm, settings);
-	if (sm->may_write)
+	if (sm->may_write || sm->inheritance->restored)
 		inheritance_release(sm);
 	else
 		inheritance_compare(sm);

@@ -59,8 +59,8 @@ static void take_in_round(struct sm *sm)
 		if (ports[i].present)
 			add_request(sm, requests, ports[i].guid, ports[i].lid);
 		if (ports[i].pkey_count)
-			inheritance_note(sm, ports[i].guid, ports[i].pkeys, ports[i].pkey_count,
-					 ports[i].present);
+			holdings_note(sm->store->holdings, ports[i].guid, ports[i].pkeys,
+				      ports[i].pkey_count, ports[i].present);
 	}
 	remember_lids(sm, requests);
 	inheritance_compare(sm);

@@ -43,7 +43,7 @@ static void adopt_m_keys(struct store *store)
 bool store_load(struct sm *sm, GError **error)
 {
 	static const char *const names[] = { GUID2LID_FILE, GUID2MKEY_FILE, NEIGHBORS_FILE,
-					     KEYRING_FILE, MEMORY_FILE };
+					     KEYRING_FILE,  MEMORY_FILE,    HOLDINGS_FILE };
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 	struct store *store = sm->store = g_new0(struct store, 1);
@@ -64,10 +64,11 @@ bool store_load(struct sm *sm, GError **error)
 	store->neighbors = neighbors_parse(texts->pdata[2], notices);
 	store->keyring = keyring_parse(texts->pdata[3], notices, error);
 	store->memory = store->keyring ? memory_parse(texts->pdata[4], notices, error) : NULL;
+	store->holdings = store->memory ? holdings_parse(texts->pdata[5], notices, error) : NULL;
 	log_notices(sm, notices);
 	if (store->memory && sm->config->m_key_lookup)
 		adopt_m_keys(store);
-	return store->memory;
+	return store->holdings;
 }
 
 void store_free(struct store *store)
@@ -77,6 +78,7 @@ void store_free(struct store *store)
 	g_clear_pointer(&store->neighbors, neighbors_free);
 	g_clear_pointer(&store->keyring, keyring_free);
 	g_clear_pointer(&store->memory, memory_free);
+	g_clear_pointer(&store->holdings, holdings_free);
 	g_free(store);
 }
 
@@ -107,6 +109,8 @@ static bool *dirty_flag(struct store *store, const char *name)
 		return &store->m_keys->dirty;
 	if (strcmp(name, NEIGHBORS_FILE) == 0)
 		return &store->neighbors->dirty;
+	if (strcmp(name, HOLDINGS_FILE) == 0)
+		return &store->holdings->dirty;
 	return strcmp(name, KEYRING_FILE) == 0 ? &store->keyring->dirty : &store->memory->dirty;
 }
 
@@ -166,6 +170,8 @@ void store_save(struct sm *sm)
 	store->failed = false;
 	if (store->keyring->dirty)
 		submit(sm, KEYRING_FILE, keyring_format(store->keyring), true);
+	if (store->holdings->dirty)
+		submit(sm, HOLDINGS_FILE, holdings_format(store->holdings), true);
 	if (store->lids->dirty)
 		submit(sm, GUID2LID_FILE, guid2lid_format(store->lids), false);
 	if (store->memory->dirty)

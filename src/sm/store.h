@@ -1,6 +1,7 @@
 /* What outlives a restart. It is changed in memory, and saved by jobs on the disk queue. */
 #pragma once
 
+#include "state/holdings.h"
 #include "state/keyring.h"
 #include "state/memory.h"
 
@@ -12,6 +13,7 @@ struct store {
 	struct neighbors *neighbors;
 	struct keyring *keyring;
 	struct memory *memory;
+	struct holdings *holdings;
 	unsigned jobs, keyring_jobs;
 	bool failed; /* since the last save began */
 	uint64_t retry_us;

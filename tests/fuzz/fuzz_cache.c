@@ -1,5 +1,6 @@
 /* The cache files: whatever is kept of a text must be written in a form that reads back whole. */
 #include "fuzz/fuzz.h"
+#include "state/holdings.h"
 #include "state/keyring.h"
 #include "state/memory.h"
 
@@ -19,12 +20,13 @@ REWRITER(guid2mkey, notices)
 REWRITER(neighbors, notices)
 REWRITER(keyring, notices, NULL)
 REWRITER(memory, notices, NULL)
+REWRITER(holdings, notices, NULL)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static char *(*const rewriters[])(const char *, GPtrArray *) = {
 		rewrite_guid2lid, rewrite_guid2mkey, rewrite_neighbors,
-		rewrite_keyring,  rewrite_memory,
+		rewrite_keyring,  rewrite_memory,    rewrite_holdings,
 	};
 	g_autofree char *text = fuzz_text(data, size);
 

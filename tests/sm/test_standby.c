@@ -1,4 +1,5 @@
 /* What a standby learns from the master, and what survives its takeover. */
+#include "state/holdings.h"
 #include "support/rivals.h"
 #include "support/sa_host.h"
 
@@ -123,6 +124,72 @@ TEST(a_standby_without_partitions_raises_the_alarm_and_keeps_the_keys_until_a_re
 	}
 }
 
+static void assert_isolated(const struct site *site, const struct manager *manager)
+{
+	assert_true(holds(site, "H1", RED) && holds(site, "H3", BLUE));
+	assert_false(holds(site, "H1", FULL_DEFAULT) || holds(site, "H3", FULL_DEFAULT));
+	assert_non_null(rival_finding(manager, "policy_differs"));
+}
+
+TEST(inherited_keys_outlive_a_restart_and_a_reload_ends_them_for_good)
+{
+	for (int took_over = 0; took_over < 2; took_over++) {
+		struct site *site = site_new(FABRIC, NULL, TENANTS);
+		struct manager *standby = follow(site, NULL, NULL);
+
+		manager_kill(site->manager);
+		if (took_over)
+			assert_rules(standby);
+		manager_kill(standby);
+		scenario_do(site->scenario, "unplug H3");
+		scenario_do(site->scenario, "reboot H1");
+		manager_start(standby);
+		assert_rules(standby);
+		scenario_do(site->scenario, "plug H3");
+		scenario_do(site->scenario, "reboot H3");
+		assert_settles(site->scenario);
+		assert_isolated(site, standby);
+
+		manager_configure(standby, &(struct settings_texts){ 0 });
+		assert_settles(site->scenario);
+		manager_restart(standby);
+		assert_rules(standby);
+		assert_true(holds(site, "H1", FULL_DEFAULT) && !holds(site, "H1", RED));
+		assert_null(rival_finding(standby, "policy_differs"));
+		site_free(site);
+	}
+}
+
+TEST(a_restart_with_the_installed_policy_ends_the_inheritance)
+{
+	struct site *site = site_new(FABRIC, NULL, TENANTS);
+	struct manager *standby = follow(site, NULL, NULL);
+
+	manager_kill(site->manager);
+	assert_rules(standby);
+	assert_isolated(site, standby);
+	manager_kill(standby);
+	manager_configure(standby, &(struct settings_texts){ .partitions = TENANTS });
+	manager_start(standby);
+	assert_rules(standby);
+	assert_null(rival_finding(standby, "policy_differs"));
+	assert_false(holds(site, "H0", FULL_DEFAULT));
+	site_free(site);
+}
+
+TEST(keys_inherited_on_another_fabric_are_dropped)
+{
+	struct scenario *scenario = scenario_new(FABRIC);
+	struct manager *manager = scenario_add(scenario, "H0", &(struct settings_texts){ 0 });
+
+	manager->host.storage->write(manager->host.storage, HOLDINGS_FILE,
+				     HOLDINGS_FILE " 1\npresent 0x99 0x8010\n", true, NULL);
+	manager_start(manager);
+	assert_rules(manager);
+	assert_true(sim_has_pkey(scenario->sim, scenario_port(scenario, "H1"), FULL_DEFAULT));
+	scenario_free(scenario);
+}
+
 TEST(a_tenants_group_survives_under_inherited_keys)
 {
 	struct site *site = site_new(FABRIC, NULL, TENANTS "red=0x10, ipoib : ;\n");
@@ -212,6 +279,9 @@ int main(void)
 			a_host_that_is_off_during_the_failover_gets_its_own_lid_and_keys_back),
 		cmocka_unit_test(
 			a_standby_without_partitions_raises_the_alarm_and_keeps_the_keys_until_a_reload),
+		cmocka_unit_test(inherited_keys_outlive_a_restart_and_a_reload_ends_them_for_good),
+		cmocka_unit_test(a_restart_with_the_installed_policy_ends_the_inheritance),
+		cmocka_unit_test(keys_inherited_on_another_fabric_are_dropped),
 		cmocka_unit_test(a_tenants_group_survives_under_inherited_keys),
 		cmocka_unit_test(
 			the_same_policy_raises_no_alarm_though_the_managers_own_port_differs),
