@@ -122,6 +122,10 @@ def test_the_standby_follows_an_opensm_master(simulator):
     weft.wait_up()
     assert fabric.output("smpquery", "pkeys", lid, host="H2") == keys
     assert "policy_differs" in findings(weft)
+    preview = {int(port["port_guid"], 16): port
+               for port in weft.ask("reload", "--dry-run")["ports"]}[0x2c90300000021]
+    assert [key["membership"] for key in preview["gains"]] == ["full"]
+    assert 0x10 in [int(key["pkey"], 16) for key in preview["loses"]]
     weft.weft("reload")
     wait_until(lambda: "0xffff" in fabric.output("smpquery", "pkeys", lid, host="H2"), "new keys")
 

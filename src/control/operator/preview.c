@@ -33,6 +33,14 @@ static json_t *keys_beyond(const struct pkey_set *set, const struct pkey_set *ot
 	return keys;
 }
 
+static void take_installed(const struct fabric_port *port, struct pkey_set *set)
+{
+	g_array_set_size(set->keys, 0);
+	for (unsigned i = 0; i < port->pkey_count; i++)
+		if (port->pkeys[i] & ~PKEY_FULL)
+			g_array_append_val(set->keys, port->pkeys[i]);
+}
+
 static json_t *compare_ports(const struct snapshot *snapshot, const struct settings *fresh)
 {
 	const struct fabric *fabric = &snapshot->fabric;
@@ -48,6 +56,8 @@ static json_t *compare_ports(const struct snapshot *snapshot, const struct setti
 
 		pkeys_granted(snapshot->settings, guid, type, port == fabric->own_port, &before);
 		pkeys_granted(fresh, guid, type, port == fabric->own_port, &after);
+		if (snapshot->keys_inherited)
+			take_installed(&fabric->ports[port], &before);
 
 		json_auto_t *gains = keys_beyond(&after, &before, fresh, scratch);
 		json_auto_t *losses = keys_beyond(&before, &after, snapshot->settings, scratch);
@@ -106,7 +116,7 @@ static json_t *report_preview(struct snapshot *snapshot)
 
 void preview_handle(struct call *call)
 {
-	snapshot_reply(call, 0, report_preview);
+	snapshot_reply(call, SNAPSHOT_PKEYS, report_preview);
 }
 
 static void render_keys(struct table *table, enum style style, const json_t *keys)

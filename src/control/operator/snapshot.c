@@ -124,6 +124,7 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 		.counting_since_us = MAX(call->host->started_us, perf_status(sm_perf(sm)).reset_us),
 		.wall_offset_us = call->host->wall_offset_us,
 		.subnet_up = sm_status(sm).subnet_up,
+		.keys_inherited = sm_sa_view(sm)->keys_inherited,
 		.tables_installed = sm_tables_installed(sm),
 		.generation = sm_status(sm).generation,
 		.targets = targets,
