@@ -4,9 +4,9 @@
 #include "sm/election.h"
 
 enum {
-	RETRY_MS = 500,
+	FIRST_RETRY_MS = 500,
 	REFUSED_AFTER = 2,
-	REFUSED_RETRY_MS = 10000,
+	LAST_RETRY_MS = 10000,
 	FIRST_PROD_GAP_MS = 500,
 	/* OpenSM ignores a trap from its tenth repeat until it has stayed away for ten seconds. */
 	LAST_PROD_GAP_MS = 12000,
@@ -71,7 +71,9 @@ static bool excuse_offer(struct sm *sm, const struct step *step, enum smp_outcom
 	if (!heir || outcome == SMP_ABANDONED)
 		return true;
 	heir->refusals++;
-	heir->offer_us = sm->now_us + MS(handover_is_refused(heir) ? REFUSED_RETRY_MS : RETRY_MS);
+	heir->offer_gap_ms =
+		heir->refusals == 1 ? FIRST_RETRY_MS : MIN(2 * heir->offer_gap_ms, LAST_RETRY_MS);
+	heir->offer_us = sm->now_us + MS(heir->offer_gap_ms);
 	election_poll(sm, step->port);
 	return true;
 }

@@ -14,6 +14,7 @@ struct peer {
 	unsigned weft_answers;	    /* in a row, that bore Weft's mark */
 	unsigned idle_answers;	    /* in a row, as neither master nor discovering */
 	unsigned refusals;	    /* offers of mastership in a row that it did not take */
+	unsigned offer_gap_ms;	    /* which doubles with each of them */
 	bool took_over;		    /* it took one */
 	bool bequeathed;	    /* it was offered mastership as we stopped */
 	uint64_t heard_us, due_us, offer_us;

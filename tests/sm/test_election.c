@@ -431,6 +431,21 @@ TEST(a_better_standby_that_never_takes_over_does_not_keep_the_subnet_down)
 	scenario_free(scenario);
 }
 
+TEST(a_handover_that_failed_a_few_times_is_soon_tried_again)
+{
+	struct manager *master = start_master("H0", "sm_priority 5");
+	struct scenario *scenario = master->scenario;
+	struct manager *heir = start_standby(scenario, "H7", NULL);
+
+	sim_set_fault_hook(scenario->sim, lose_sminfo_sets, heir);
+	sm_set_priority(heir->sm, 9);
+	scenario_run_for(scenario, SECONDS(4));
+	assert_int_equal(rival_state(heir), SM_STANDBY);
+	sim_set_fault_hook(scenario->sim, NULL, NULL);
+	assert_true(rival_time_to_rule(heir, SECONDS(4)) != NEVER);
+	scenario_free(scenario);
+}
+
 static bool is_master(void *context)
 {
 	return rival_state(context) == SM_MASTER;
@@ -537,6 +552,7 @@ int main(void)
 			a_better_standby_that_never_takes_over_does_not_keep_the_subnet_down),
 		cmocka_unit_test(
 			a_standby_is_master_within_three_seconds_however_and_whenever_weft_dies),
+		cmocka_unit_test(a_handover_that_failed_a_few_times_is_soon_tried_again),
 		cmocka_unit_test(a_master_that_hung_takes_the_subnet_back),
 		cmocka_unit_test(the_polling_keys_set_the_pace),
 		cmocka_unit_test(a_standby_that_loses_its_route_or_its_link_does_not_take_over),
