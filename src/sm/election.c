@@ -10,6 +10,7 @@
 #include "sm/probes.h"
 #include "sm/rehearsal.h"
 #include "sm/role.h"
+#include "sm/standby.h"
 
 enum {
 	OWN_PORT_POLL_MS = 500,
@@ -44,8 +45,12 @@ void election_free(struct election *election)
 
 struct sm_info election_own_info(const struct sm *sm)
 {
+	/* A Weft master hands over only to a standby, so this gives the first copy time. */
+	bool warming = sm->state == SM_STANDBY && sm->standby->warming;
+
 	return (struct sm_info){ sm->host.transport->port_guid, sm->config->sm_key,
-				 sm->election->activity_count, sm->election->priority, sm->state };
+				 sm->election->activity_count, sm->election->priority,
+				 warming ? SM_DISCOVERING : sm->state };
 }
 
 void election_heard_from(struct sm *sm, const struct sm_info *sender)

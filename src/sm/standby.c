@@ -5,7 +5,10 @@
 #include "sm/core.h"
 #include "sm/election.h"
 #include "sm/inheritance.h"
+#include "sm/peers.h"
 #include "sm/store.h"
+
+enum { WARM_UP_S = 30 };
 
 static const struct finding_kind mirror_incomplete = {
 	"mirror_incomplete", SEVERITY_NOTICE,
@@ -41,6 +44,7 @@ void standby_begin(struct sm *sm)
 
 	if (!sm->standby->mirror)
 		sm->standby->mirror = mirror_new(sm->host.transport, sm->host.log);
+	sm->standby->warm_by_us = sm->now_us + SECONDS(WARM_UP_S);
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
 		if (port_at(sm, port)->known && fabric_is_end_port(sm->fabric, port) &&
 		    addresses_in_use(sm, port))
@@ -81,6 +85,13 @@ static uint16_t serving_lid(const struct sm *sm)
 	return active && lid_is_unicast(lid) && own->info.sm_lid == lid ? lid : 0;
 }
 
+static bool is_warming(const struct sm *sm, const struct mirror_status *status)
+{
+	return !status->rounds && !status->problem && sm->config->sa_mirror_interval_s &&
+	       sm->now_us < sm->standby->warm_by_us && serving_lid(sm) &&
+	       !peer_outranks_us(sm, peers_find(sm, election_master_port(sm)));
+}
+
 void standby_run(struct sm *sm)
 {
 	struct standby *standby = sm->standby;
@@ -101,6 +112,9 @@ void standby_run(struct sm *sm)
 	if (status.rounds != standby->rounds)
 		take_in_round(sm);
 	standby->rounds = status.rounds;
+	standby->warming = is_warming(sm, &status);
+	if (standby->warming)
+		standby->deadline_us = earliest(standby->deadline_us, standby->warm_by_us);
 }
 
 void standby_hand_over(struct sm *sm)

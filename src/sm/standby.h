@@ -9,7 +9,8 @@ struct sm;
 struct standby {
 	struct mirror *mirror;
 	uint64_t rounds; /* of the mirror, that have been taken in */
-	uint64_t deadline_us;
+	uint64_t warm_by_us, deadline_us;
+	bool warming; /* it would be handed mastership, and its first copy is under way */
 };
 
 void standby_begin(struct sm *sm);

@@ -67,6 +67,20 @@ TEST(registrations_survive_a_crash_with_no_host_asking_again)
 	site_free(site);
 }
 
+TEST(a_better_manager_copies_the_registrations_before_it_takes_over)
+{
+	struct site *site = site_new(FABRIC, NULL, NULL);
+	uint16_t mlid = host_join(site_host(site, "H1"), GROUP, JOIN_FULL);
+
+	host_join(site_host(site, "H5"), GROUP, JOIN_FULL);
+
+	struct manager *better = scenario_start(site->scenario, "H7", "sm_priority 9", NULL);
+
+	assert_rules(better);
+	assert_receivers(site, "H1", mlid, "H5");
+	site_free(site);
+}
+
 TEST(a_host_that_is_off_during_the_failover_gets_its_own_lid_and_keys_back)
 {
 	struct site *site = site_prepare("fattree2 4 --spare 1");
@@ -282,6 +296,7 @@ int main(void)
 		cmocka_unit_test(inherited_keys_outlive_a_restart_and_a_reload_ends_them_for_good),
 		cmocka_unit_test(a_restart_with_the_installed_policy_ends_the_inheritance),
 		cmocka_unit_test(keys_inherited_on_another_fabric_are_dropped),
+		cmocka_unit_test(a_better_manager_copies_the_registrations_before_it_takes_over),
 		cmocka_unit_test(a_tenants_group_survives_under_inherited_keys),
 		cmocka_unit_test(
 			the_same_policy_raises_no_alarm_though_the_managers_own_port_differs),
