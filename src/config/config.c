@@ -117,6 +117,26 @@ static bool read_value(struct reader *reader, const struct option_row *row, char
 	return true;
 }
 
+/* `opensm -c` spells out every default, which its reader hardly means as a choice. */
+static void note_pinned_defaults(const struct config *config, const char *file, GPtrArray *notices)
+{
+	struct config *defaults = config_new();
+	g_autoptr(GString) keys = g_string_new(NULL);
+	unsigned count = 0;
+
+	for (const struct option_row *row = NULL; (row = next_key(row));)
+		if ((row->traits & OPTION_AUTOMATIC) && config->given[row - option_rows] &&
+		    option_equal(row, config, defaults))
+			g_string_append_printf(keys, "%s%s", count++ ? ", " : "", row->key);
+	if (count > 1)
+		notices_add(notices,
+			    "%s sets %s to OpenSM's defaults, as `opensm -c` does, so Weft keeps "
+			    "to OpenSM's pace; delete those lines to let it choose a quicker one, "
+			    "such as failover within 3 s",
+			    file, keys->str);
+	config_free(defaults);
+}
+
 bool config_parse(struct config *config, const char *file, const char *text, GPtrArray *notices,
 		  GError **error)
 {
@@ -138,6 +158,7 @@ bool config_parse(struct config *config, const char *file, const char *text, GPt
 	}
 	if (config->no_partition_enforcement)
 		config->part_enforce = PART_ENFORCE_OFF;
+	note_pinned_defaults(config, file, notices);
 	unknown_keys_report(config->unknown_keys, file, notices);
 	return true;
 }

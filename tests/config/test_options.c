@@ -282,6 +282,17 @@ TEST(a_written_file_behaves_like_the_original)
 	config_free(again);
 }
 
+TEST(defaults_that_turn_the_quick_failover_off_are_pointed_out)
+{
+	g_autofree char *pinned = NULL, *chosen = NULL;
+
+	config_free(parsed("max_wire_smps 32\nsminfo_polling_timeout 10000\npolling_retry_number 4",
+			   &pinned));
+	assert_non_null(strstr(pinned, "sets sminfo_polling_timeout, polling_retry_number to"));
+	config_free(parsed("sminfo_polling_timeout 2000\npolling_retry_number 4", &chosen));
+	assert_string_equal(chosen, "");
+}
+
 TEST(every_row_fits_its_member_and_is_documented)
 {
 	g_autofree char *manual = scratch_read("../docs", "configuration.md");
@@ -315,6 +326,7 @@ int main(void)
 		cmocka_unit_test(bad_flags_are_usage_errors),
 		cmocka_unit_test(flags_override_the_environment_which_overrides_the_file),
 		cmocka_unit_test(a_written_file_behaves_like_the_original),
+		cmocka_unit_test(defaults_that_turn_the_quick_failover_off_are_pointed_out),
 		cmocka_unit_test(every_row_fits_its_member_and_is_documented),
 	};
 
