@@ -7,7 +7,7 @@
 #include "wire/perf.h"
 
 /* The families after those of the counters. */
-enum { FAMILY_INFO = COUNTER_COUNT, FAMILY_UPLINK, FAMILY_RATE, FAMILIES };
+enum { FAMILY_INFO = COUNTER_COUNT, FAMILY_UPLINK, FAMILY_RATE, FAMILY_HCA_RATE, FAMILIES };
 
 static const char *const suffixes[FAMILIES] = {
 	[COUNTER_SYMBOL_ERRORS] = "port_symbol_error_total",
@@ -34,6 +34,7 @@ static const char *const suffixes[FAMILIES] = {
 	[FAMILY_INFO] = "info",
 	[FAMILY_UPLINK] = "uplink_info",
 	[FAMILY_RATE] = "port_rate_bytes_per_second",
+	[FAMILY_HCA_RATE] = "rate_bytes_per_second",
 };
 
 static const char *const helps[FAMILIES] = {
@@ -42,6 +43,7 @@ static const char *const helps[FAMILIES] = {
 	[FAMILY_INFO] = "The name and LID that belong to a GUID",
 	[FAMILY_UPLINK] = "What is at the other end of a port's cable",
 	[FAMILY_RATE] = "What the link can carry",
+	[FAMILY_HCA_RATE] = "What the adapter's first link can carry",
 };
 
 struct end {
@@ -152,6 +154,11 @@ static void write_rest(GString *out, unsigned family, const char *kind, const st
 	const struct end *near = &sample->near, *far = &sample->far;
 	bool in_words = family == COUNTER_XMIT_DATA || family == COUNTER_RCV_DATA;
 
+	if (family == FAMILY_HCA_RATE) {
+		g_string_append_printf(out, "} %.0f\n", sample->capacity);
+		return;
+	}
+	g_string_append_c(out, ',');
 	if (family < COUNTER_COUNT) {
 		g_string_append_printf(out, "port=\"%u\"} %" PRIu64 "\n", near->port,
 				       sample->totals[family] * (in_words ? 4 : 1));
@@ -180,18 +187,20 @@ static void write_sample(struct metrics *metrics, unsigned index)
 	const struct sample *sample = &g_array_index(metrics->samples, struct sample, index);
 	unsigned family = metrics->family % FAMILIES;
 	const char *kind = sample->near.on_switch ? "switch" : "hca";
+	bool once_a_node = family == FAMILY_INFO || family == FAMILY_HCA_RATE;
 	char name[96];
 
 	if (sample->near.on_switch != (metrics->family < FAMILIES) ||
 	    (family < COUNTER_COUNT && !(sample->counters & BIT(family))) ||
-	    (family == FAMILY_INFO && index && sample[-1].near.guid == sample->near.guid))
+	    (family == FAMILY_HCA_RATE && sample->near.on_switch) ||
+	    (once_a_node && index && sample[-1].near.guid == sample->near.guid))
 		return;
 	g_snprintf(name, sizeof(name), "infiniband_%s_%s", kind, suffixes[family]);
 	if (!metrics->announced)
 		exposition_family(metrics->text, name,
 				  helps[family] ? helps[family] : counter_fields[family].name);
 	metrics->announced = true;
-	g_string_append_printf(metrics->text, "%s{guid=\"%s\",", name, sample->near.guid);
+	g_string_append_printf(metrics->text, "%s{guid=\"%s\"", name, sample->near.guid);
 	write_rest(metrics->text, family, kind, sample);
 }
 

@@ -86,6 +86,8 @@ def test_metrics(site):
     labels = f'{{guid="{guid}",port="3"}}'
     assert metrics["infiniband_switch_port_transmit_data_bytes_total" + labels] == 4 * 2**40
     assert metrics["infiniband_switch_port_rate_bytes_per_second" + labels] == 12.5e9
+    host = site.ask("nodes", "H0")["nodes"][0]["guid"]
+    assert metrics[f'infiniband_hca_rate_bytes_per_second{{guid="{host}"}}'] == 12.5e9
     assert sum(f"hca={json.dumps(ODD_NAME_SHOWN)}" in series for series in metrics) == 2
     assert not any("infiniband" in series for series in scrape(site.url + "metrics?ports=none"))
 
