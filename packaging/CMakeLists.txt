@@ -104,6 +104,7 @@ foreach(component weft opensm)
   set(CPACK_RPM_${component}_USER_FILELIST "%config(noreplace) ${rotation}")
   set(CPACK_DEBIAN_${component}_PACKAGE_CONTROL_EXTRA ${conffiles})
 endforeach()
+list(APPEND CPACK_DEBIAN_WEFT_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst)
 
 set(CPACK_RPM_COMPONENT_INSTALL ON)
 set(CPACK_RPM_FILE_NAME RPM-DEFAULT)

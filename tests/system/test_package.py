@@ -1,4 +1,5 @@
 """The Debian packages, unpacked under a temporary root, and what they hold."""
+import os
 import re
 import shutil
 import subprocess
@@ -22,6 +23,11 @@ def test_the_debs_start_nothing_and_run_outside_the_checkout(ibsim, tmp_path):
         for script in control.glob("p*"):
             assert not re.search("systemctl|invoke|service|weftd", script.read_text())
     assert not list(root.rglob("*.wants"))
+    if shutil.which("systemd-sysusers") and os.geteuid() == 0:
+        (root / "etc").mkdir(exist_ok=True)
+        subprocess.run([control / "postinst", "configure"], check=True,
+                       env={**os.environ, "DPKG_ROOT": str(root)})
+        assert (root / "etc/group").read_text().startswith("weft:")
 
     fabric = ibsim()
     assert fabric.start(root / "usr/sbin/opensm", "-o").wait_exit() == 0
