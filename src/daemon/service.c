@@ -23,6 +23,9 @@ bool service_detach(struct service *service, GError **error)
 	int ends[2];
 	pid_t child;
 
+	/* systemd watches this very process, and would take its exit for the end of the unit. */
+	if (sd_watchdog_enabled(0, NULL) > 0)
+		return true;
 	if (pipe2(ends, O_CLOEXEC) != 0 || (child = fork()) < 0)
 		return error_set(error, "cannot go to the background: %s", g_strerror(errno));
 	close(ends[child ? 1 : 0]);

@@ -173,13 +173,14 @@ def test_systemd_hears_of_readiness_state_watchdog_and_stop(standalone):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(place.folder / "notify"))
         systemd.settimeout(30)
-        manager = place.start_weftd(env={"NOTIFY_SOCKET": systemd.getsockname(),
-                                         "WATCHDOG_USEC": "400000"})
+        manager = place.start_weftd("-B", env={"NOTIFY_SOCKET": systemd.getsockname(),
+                                               "WATCHDOG_USEC": "400000"})
         assert systemd.recv(200) == b"READY=1"
         heard = []
         while heard.count(b"WATCHDOG=1") < 2 or b"STATUS=Master; the subnet is up" not in heard:
             heard.append(systemd.recv(200))
             assert len(heard) < 600
+        assert manager.process.poll() is None
         manager.process.terminate()
         while systemd.recv(200) != b"STOPPING=1":
             pass
