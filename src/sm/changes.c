@@ -253,9 +253,10 @@ void changes_link(struct sm *sm, uint32_t port, uint32_t peer)
 }
 
 /* The cable may have moved meanwhile, and the other end has been reset too. */
-static void link_bounced(struct sm *sm, uint32_t port, bool was_active)
+static void link_bounced(struct sm *sm, uint32_t port, enum link_state before)
 {
 	uint32_t peer = port_at(sm, port)->peer;
+	bool was_active = before == LINK_ACTIVE;
 
 	if (was_active && peer != NO_INDEX && port_at(sm, peer)->info.state == LINK_ACTIVE &&
 	    !flaps_hold(sm, port))
@@ -266,7 +267,8 @@ static void link_bounced(struct sm *sm, uint32_t port, bool was_active)
 		return;
 	changes_port_reset(sm, peer);
 	probes_request(sm, peer);
-	if (fabric_on_switch(sm->fabric, peer))
+	/* Not on mere doubt, which two switches whose bits stay set would pass to and fro. */
+	if (fabric_on_switch(sm->fabric, peer) && port_at(sm, port)->info.state < before)
 		discovery_check_switch(sm, port_at(sm, peer)->node);
 	discovery_reread_port(sm, peer);
 }
@@ -311,7 +313,7 @@ static void follow_state(struct sm *sm, uint32_t port, enum link_state before, b
 		if (port_at(sm, port)->peer == NO_INDEX)
 			probes_request(sm, port);
 	} else if (fell) {
-		link_bounced(sm, port, before == LINK_ACTIVE);
+		link_bounced(sm, port, before);
 	}
 }
 

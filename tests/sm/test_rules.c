@@ -332,6 +332,26 @@ TEST(a_switch_that_will_not_clear_its_change_bit_is_retried_with_back_off)
 	scenario_free(scenario);
 }
 
+static void keep_change_bit(void *context, const struct sim_write *write)
+{
+	if (write->request->attribute == ATTR_SWITCH_INFO)
+		sim_node(context, sim_port(context, write->port)->node)->sw.port_state_change = 1;
+}
+
+TEST(switches_whose_change_bits_stay_set_come_up_and_then_rest)
+{
+	struct scenario *scenario = scenario_new("fattree2 4");
+
+	sim_set_observer(scenario->sim, keep_change_bit, scenario->sim);
+	scenario_start(scenario, NULL, NULL, NULL);
+	scenario_run_for(scenario, MS(100));
+	assert_int_equal(watch_info(scenario, "H7")->state, LINK_ACTIVE);
+	watch_from_now(scenario);
+	scenario_run_for(scenario, SECONDS(1));
+	assert_int_equal(sim_stats(scenario->sim)->sets, 0);
+	scenario_free(scenario);
+}
+
 TEST(sl2vl_statuses_can_be_accepted_by_a_reload)
 {
 	struct spoiler spoiler;
@@ -365,6 +385,7 @@ int main(void)
 		cmocka_unit_test(routes_avoid_a_spine_that_refuses_its_table),
 		cmocka_unit_test(
 			a_switch_that_will_not_clear_its_change_bit_is_retried_with_back_off),
+		cmocka_unit_test(switches_whose_change_bits_stay_set_come_up_and_then_rest),
 		cmocka_unit_test(sl2vl_statuses_can_be_accepted_by_a_reload),
 	};
 
