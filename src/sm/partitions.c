@@ -61,8 +61,9 @@ static unsigned blocks_for(unsigned capacity)
 static unsigned stride_of(const struct sm *sm, uint32_t node)
 {
 	unsigned external = is_switch(sm, node) ? node_capacity(sm, node, false) : 0;
+	unsigned blocks = blocks_for(MAX(node_capacity(sm, node, true), external));
 
-	return blocks_for(MAX(node_capacity(sm, node, true), external));
+	return MAX(blocks, 1);
 }
 
 static uint32_t count_blocks(const struct sm *sm, uint32_t node)
