@@ -19,6 +19,7 @@ enum sim_quirk {
 	SIM_SENDS_NO_TRAPS = 1 << 5,
 	SIM_NO_PERF_AGENT = 1 << 6,
 	SIM_NO_CONGESTION_AGENT = 1 << 7,
+	SIM_DROPS_ABOVE_TOP = 1 << 8, /* keeps no LFT entry above its LinearFDBTop */
 };
 
 enum { SIM_CC_TABLE_BLOCKS = 2 };

@@ -209,6 +209,9 @@ int sim_answer_lft(struct sim_request *request)
 	}
 	if (request->is_set)
 		memcpy(node->lft + first, request->smp->data, LFT_BLOCK_LIDS);
+	for (uint64_t lid = first; request->is_set && lid < first + LFT_BLOCK_LIDS; lid++)
+		if (node->quirks & SIM_DROPS_ABOVE_TOP && lid > node->sw.lft_top)
+			node->lft[lid] = LFT_DROP;
 	if (first < node->lft_room)
 		memcpy(request->reply, node->lft + first, LFT_BLOCK_LIDS);
 	else

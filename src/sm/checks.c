@@ -34,7 +34,7 @@ void checks_start(struct sm *sm, bool everything)
 	uint32_t own = fabric->own_port;
 	uint32_t slice = MAX(fabric->node_count / CHECKS_PER_ROUND, SLICE_MIN);
 
-	if (own == NO_INDEX)
+	if (own == NO_INDEX || !fabric->node_count)
 		return;
 	/* Adapters back to back have no switch to tell of a change. */
 	if (!fabric_on_switch(fabric, own) && (port_at(sm, own)->peer == NO_INDEX ||

@@ -79,7 +79,7 @@ struct switch_state {
 	uint8_t mft_top_refusals;
 	uint16_t mft_top_set; /* the last that was accepted, kept or not */
 	struct lft_row *lft;  /* confirmed contents, where lft_known says so */
-	bool lft_private;
+	bool lft_private, top_first;
 	uint64_t lft_known[LFT_BLOCKS_MAX / 64];
 	uint64_t next_isolation_us;
 	bool began_blank; /* it had no tables, and only we have written since */

@@ -81,8 +81,12 @@ static bool record_block(struct sm *sm, const struct step *step, const uint8_t *
 		if (step->kind->method == MAD_GET)
 			install_found_foreign(sm);
 	}
-	return step->kind->method == MAD_GET ||
-	       memcmp(data, step->request.data, LFT_BLOCK_LIDS) == 0;
+	if (step->kind->method == MAD_GET || memcmp(data, step->request.data, LFT_BLOCK_LIDS) == 0)
+		return true;
+	/* The switch may keep nothing above its top, which then has to rise first. */
+	state->top_first |= (block + 1) * LFT_BLOCK_LIDS - 1 >
+			    switch_info_at(sm, port_at(sm, step->port)->node)->lft_top;
+	return false;
 }
 
 /* A timeout may have lost only the reply, so the block is neither old nor new. */
@@ -212,7 +216,8 @@ static bool next_top(struct sm *sm, uint32_t node, G_GNUC_UNUSED uint32_t index,
 	const struct switch_state *state = switch_at(sm, node);
 	const struct lft_row *row;
 
-	if (!install_row(sm, node, &row) || state->info != FRESH || !holds(sm, node, row))
+	if (!install_row(sm, node, &row) || state->info != FRESH ||
+	    !(state->top_first || holds(sm, node, row)))
 		return false;
 
 	struct switch_info info = switch_info_unchanged(sm, node);

@@ -109,10 +109,14 @@ static void forget_block(struct sm *sm, const struct step *step)
 /* Points the step at a block; false if the port has no such block or cannot be asked now. */
 static bool aim(const struct sm *sm, uint32_t node, uint32_t index, struct step *step)
 {
-	unsigned number = index / stride_of(sm, node);
+	unsigned stride = stride_of(sm, node);
+
+	INVARIANT(stride > 0);
+
+	unsigned number = index / stride;
 
 	step->port = port_of(sm, node, number);
-	step->index = index % stride_of(sm, node);
+	step->index = index % stride;
 	step->request.modifier = step->index | (is_switch(sm, node) ? number << 16 : 0);
 	return awaits_keys(sm, step->port) && step->index < blocks_for(capacity_of(sm, step->port));
 }

@@ -194,7 +194,8 @@ TEST(fewer_lanes_on_a_live_host_link_retrain_it)
 TEST(devices_with_quirks_are_not_written_for_ever)
 {
 	static const unsigned quirks[] = { SIM_FORGETS_FIELDS, SIM_REFUSES_MFT_TOP,
-					   SIM_SELF_ACTIVATES, SIM_KEEPS_SETTINGS };
+					   SIM_SELF_ACTIVATES, SIM_KEEPS_SETTINGS,
+					   SIM_DROPS_ABOVE_TOP };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(quirks); i++) {
 		struct scenario *scenario = scenario_new("fattree2 4");

@@ -85,6 +85,19 @@ TEST(a_host_that_comes_or_goes_moves_only_its_own_route)
 	scenario_free(scenario);
 }
 
+TEST(a_switch_that_keeps_nothing_above_its_top_has_that_raised_first)
+{
+	struct scenario *scenario = watch_up("fattree2 4 --spare 1", NULL, NULL);
+
+	watch_node(scenario, "S2")->quirks = SIM_DROPS_ABOVE_TOP;
+	scenario_do(scenario, "add newcomer S1:5");
+	assert_settles(scenario);
+	assert_int_equal(watch_node(scenario, "S2")->sw.lft_top,
+			 watch_info(scenario, "newcomer")->lid);
+	assert_at_rest(scenario);
+	scenario_free(scenario);
+}
+
 TEST(the_periodic_check_catches_what_no_trap_reported)
 {
 	struct scenario *scenario = watch_up("torus 3 3 1 1", NULL, NULL);
@@ -237,6 +250,7 @@ int main(void)
 		cmocka_unit_test(any_cut_is_repaired_without_waiting_for_a_timeout),
 		cmocka_unit_test(routes_return_to_a_link_only_once_it_is_active),
 		cmocka_unit_test(a_host_that_comes_or_goes_moves_only_its_own_route),
+		cmocka_unit_test(a_switch_that_keeps_nothing_above_its_top_has_that_raised_first),
 		cmocka_unit_test(the_periodic_check_catches_what_no_trap_reported),
 		cmocka_unit_test(cables_swapped_between_checks_make_no_loop),
 		cmocka_unit_test(a_change_during_a_long_routing_is_not_lost),
