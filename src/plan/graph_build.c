@@ -88,7 +88,11 @@ static void add_port(struct builder *builder, uint32_t port, struct graph_port *
 	    (far != NO_INDEX && !is_present(builder, far)))
 		return;
 	added->mtu = link_plan_mtu(fabric, port);
-	added->lanes = vl_code_lanes(link_plan_vls(fabric, builder->config, port));
+	/* Without an SL2VL table, nothing says which lane a packet leaves on. */
+	added->lanes =
+		fabric->ports[fabric_end_port(fabric, port)].info.capabilities & CAP_SL_MAPPING
+			? vl_code_lanes(link_plan_vls(fabric, builder->config, port))
+			: 1;
 	added->speed = fabric_port_speed(fabric, port);
 	added->width = link_width_lanes(fabric->ports[port].info.width_active);
 	added->rate_mbps = link_rate_mbps(added->speed, added->width);

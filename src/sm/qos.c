@@ -66,10 +66,19 @@ static uint64_t wanted_sl2vl(const struct sm *sm, uint32_t port, unsigned input)
 			     input, port_at(sm, port)->number);
 	unsigned operational = vl_code_lanes(lanes_code(sm, port));
 
-	/* Only links to end ports can have fewer lanes than the engine uses. */
-	for (unsigned sl = 0; sl < SL_COUNT; sl++)
-		if (sl2vl_lane(table, sl) != VL_MANAGEMENT)
-			table = sl2vl_with_lane(table, sl, sl2vl_lane(table, sl) % operational);
+	/*
+	 * Links to end ports may share lanes. A trunk lacks one only if it lost it after the routes
+	 * were made; sharing there could deadlock, so those SLs are dropped until there are new
+	 * ones.
+	 */
+	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
+		unsigned lane = sl2vl_lane(table, sl);
+
+		if (lane >= operational && lane != VL_MANAGEMENT)
+			table = sl2vl_with_lane(table, sl,
+						port_is_trunk(sm, port) ? VL_MANAGEMENT
+									: lane % operational);
+	}
 	return table;
 }
 
