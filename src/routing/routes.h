@@ -93,6 +93,12 @@ static inline uint8_t routes_port(const struct routes *routes, uint32_t sw, unsi
 	return lft_row_port(routes->lfts.rows[sw], lid);
 }
 
+/* A bit for each SL that a multicast group may use. */
+static inline uint16_t routes_multicast_sls(const struct routes *routes)
+{
+	return routes->lanes ? routes->lanes->multicast_sls | 1 : UINT16_MAX;
+}
+
 static inline uint8_t routes_path_sl(const struct routes *routes, uint32_t source, uint16_t lid,
 				     uint8_t wanted_sl)
 {

@@ -6,7 +6,7 @@ bool groups_sl_is_safe(const struct sa *sa, unsigned sl)
 {
 	const struct routes *routes = sa->view->routes;
 
-	return !sl || !routes || !routes->lanes || routes->lanes->multicast_sls & BIT(sl);
+	return !routes || routes_multicast_sls(routes) & BIT(sl);
 }
 
 static struct member_record predefined_record(const struct sa *sa, uint16_t pkey,
@@ -135,6 +135,31 @@ void groups_follow_policy(struct sa *sa)
 		if (group && (disabled || (!group->predefined && !group->owner_count)))
 			groups_delete(sa, group);
 	}
+}
+
+void sa_end_unsafe_groups(struct sa *sa, GArray *ports, uint64_t now_us)
+{
+	bool ended = false;
+
+	sa->now_us = now_us;
+	for (guint slot = 0; slot < sa->groups->slots.items->len; slot++) {
+		struct group *group = slots_get(&sa->groups->slots, slot);
+
+		if (!group || groups_sl_is_safe(sa, group->record.sl))
+			continue;
+		log_limited(
+			sa->log, &sa->complaints[COMPLAINT_POLICY], now_us, LOG_LEVEL_INFO,
+			"SA: group %s could deadlock on SL %u with the routes of %s; its members "
+			"are asked to join again",
+			gid_format(group->record.mgid).text, group->record.sl,
+			sa->view->routes->engine);
+		for (GList *link = group->members.head; link; link = link->next)
+			g_array_append_val(ports, ((struct member *)link->data)->port);
+		groups_delete(sa, group);
+		ended = true;
+	}
+	if (ended)
+		groups_follow_policy(sa);
 }
 
 void groups_drop_empty(struct sa *sa)

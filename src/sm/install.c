@@ -11,6 +11,7 @@
 #include "sm/paths.h"
 #include "sm/ports.h"
 #include "sm/rehearsal.h"
+#include "sm/serving.h"
 #include "sm/store.h"
 #include "sm/trouble.h"
 
@@ -340,6 +341,8 @@ static void answer_from_plan(struct sm *sm)
 	sm->sa_view.routes = sm->perf_view.routes = routes_ref(install_plan(sm));
 	if (old)
 		routes_unref(old);
+	if (install_plan(sm)->lanes)
+		serving_end_unsafe_groups(sm);
 }
 
 /*

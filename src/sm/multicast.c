@@ -146,7 +146,7 @@ bool multicast_conflicts(const struct sm *sm, const struct routes *previous,
 
 	if (!used)
 		return false;
-	if (!same_trees(used, previous))
+	if (!same_trees(used, previous) || routes_multicast_sls(used) & ~routes_multicast_sls(next))
 		return true;
 	/* A tree must not follow a cable that now leads elsewhere. */
 	for (uint32_t port = 0; port < MIN(used->graph->port_count, next->graph->port_count);

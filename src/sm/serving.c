@@ -4,6 +4,7 @@
 #include "sm/election.h"
 #include "sm/install.h"
 #include "sm/lft.h"
+#include "sm/pass.h"
 #include "sm/standby.h"
 
 void serving_end(struct sm *sm, uint32_t port)
@@ -50,6 +51,17 @@ static void review_service(struct sm *sm, uint32_t node)
 
 const struct source serving_source = { .review = review_service };
 
+void serving_end_unsafe_groups(struct sm *sm)
+{
+	g_autoptr(GArray) ports = index_list_new();
+
+	sa_end_unsafe_groups(sm->sa, ports, sm->now_us);
+	for (unsigned i = 0; i < ports->len; i++) {
+		sm->ports[index_at(ports, i)].reregister = true;
+		pass_want_node(sm, port_at(sm, index_at(ports, i))->node);
+	}
+}
+
 static void restore_saved(struct sm *sm)
 {
 	g_autoptr(GError) error = NULL;
@@ -75,6 +87,7 @@ void serving_start(struct sm *sm)
 		restore_saved(sm);
 	sm->host.saved_sa = NULL;
 	standby_hand_over(sm);
+	serving_end_unsafe_groups(sm);
 }
 
 void serving_stop(struct sm *sm)

@@ -11,3 +11,6 @@ void serving_end(struct sm *sm, uint32_t port);
 /* Lets the SA and the performance manager work, or tells them what changed. */
 void serving_start(struct sm *sm);
 void serving_stop(struct sm *sm);
+
+/* Members cannot be told another SL, so a group whose SL the routes make unsafe starts anew. */
+void serving_end_unsafe_groups(struct sm *sm);

@@ -1,6 +1,6 @@
 /* The engines that use lanes, run by a manager on the simulator. */
-#include "support/scenario.h"
-#include "support/texts.h"
+#include "support/sa_host.h"
+#include "support/watch.h"
 
 static const char torus_conf[] = "torus 5 5 1\n"
 				 "xp_link 0x0002c90200000010 0x0002c90200000060\n"
@@ -98,6 +98,121 @@ TEST(torus_2qos_comes_up_and_bears_failures)
 	run_engine("torus-2QoS", "", 0);
 }
 
+static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
+{
+	const struct scenario *scenario = context;
+
+	return scenario_path_sl(scenario->sim, sm_routes(watch_manager(scenario)->sm), source, lid);
+}
+
+TEST(a_switch_that_cannot_map_sls_is_not_trusted_with_lanes)
+{
+	struct scenario *scenario = scenario_new("torus 5 5 1 1");
+
+	watch_info(scenario, "S7")->capabilities &= ~CAP_SL_MAPPING;
+	scenario_start(scenario, "H0", "routing_engine lash\nqos TRUE", NULL);
+	assert_settles(scenario);
+	assert_null(sm_routes(watch_manager(scenario)->sm)->lanes);
+	assert_int_equal(watch_lines(scenario, "lash gave way"), 1);
+	scenario_free(scenario);
+}
+
+TEST(routes_that_outlive_their_lanes_do_not_deadlock)
+{
+	struct scenario *scenario = scenario_new("torus 5 5 1 1");
+
+	/* Hosts that run one lane already stay Active through the change. */
+	for (uint32_t port = 0; port < sim_port_count(scenario->sim); port++)
+		if (sim_node(scenario->sim, sim_port(scenario->sim, port)->node)->info.type !=
+		    NODE_SWITCH)
+			sim_port(scenario->sim, port)->info.vl_cap =
+				sim_port(scenario->sim, port)->info.operational_vls = 1;
+
+	struct manager *manager =
+		scenario_start(scenario, "H0", "routing_engine lash,no_fallback\nqos TRUE", NULL);
+
+	assert_settles(scenario);
+	manager_configure(manager,
+			  &(struct settings_texts){
+				  "routing_engine lash,no_fallback\nqos TRUE\nmax_op_vls 1" });
+	scenario_run_for(scenario, SECONDS(5));
+	assert_non_null(watch_finding(scenario, "no_routes"));
+	assert_null(audit_credit_loops(
+		&(struct audit){ scenario->sim, manager->port, scenario, path_sl }));
+	scenario_free(scenario);
+}
+
+static unsigned join_broadcast(struct site *site, const char *name)
+{
+	struct host *host = site_host(site, name);
+	struct member_record member = ipoib_member(host, BROADCAST_MGID, JOIN_FULL);
+
+	assert_int_equal(host_ask_member(host, MAD_SET, IPOIB_BROADCAST_JOIN, &member), 0);
+	return member.sl;
+}
+
+TEST(a_group_leaves_an_sl_that_new_routes_take_for_a_lane)
+{
+	static const char partitions[] = "Default=0x7fff,ipoib,sl=1 : ALL=full;";
+	struct site *site = site_new("torus 5 5 1 1", "qos TRUE\nrouting_engine updn", partitions);
+
+	assert_int_equal(join_broadcast(site, "H7"), 1);
+	watch_from_now(site->scenario);
+	site_reload(site, (struct settings_texts){ "qos TRUE\nrouting_engine lash", partitions });
+	assert_int_equal(watch_lines(site->scenario, "could deadlock on SL 1"), 1);
+	assert_int_equal(site_counters(site)->members, 0);
+	assert_int_equal(sim_stats(site->scenario->sim)->reregistrations, 1);
+	assert_int_equal(join_broadcast(site, "H7"), 0);
+	assert_int_equal(join_broadcast(site, "H18"), 0);
+	assert_settles(site->scenario);
+	assert_receivers(site, "H7", LID_MULTICAST_MIN, "H18");
+	site_free(site);
+}
+
+static struct scenario *torus_up(const char *engine, const char *folder)
+{
+	g_autofree char *config = g_strdup_printf(
+		"routing_engine %s\nqos TRUE\nnue_max_num_vls 4\ntorus_config %s/torus", engine,
+		folder);
+
+	scratch_write(folder, "torus", torus_conf);
+	return watch_up("torus 5 5 1 1", config, NULL);
+}
+
+static GByteArray *path_sls(struct scenario *scenario)
+{
+	const struct graph *graph = sm_routes(watch_manager(scenario)->sm)->graph;
+	GByteArray *sls = g_byte_array_new();
+
+	for (uint32_t port = 0; port < sim_port_count(scenario->sim); port++)
+		for (unsigned lid = 1; lid <= graph->lid_top; lid++)
+			g_byte_array_append(sls, &(uint8_t){ path_sl(scenario, port, lid) }, 1);
+	return sls;
+}
+
+TEST(a_restart_changes_no_route_and_no_sl)
+{
+	static const char *const engines[] = { "auto", "lash", "dfsssp", "nue", "torus-2QoS" };
+	char *folder = scratch_new();
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(engines); i++) {
+		struct scenario *scenario = torus_up(engines[i], folder);
+		g_autoptr(GByteArray) before = path_sls(scenario);
+
+		assert_installed(scenario, engines[i]);
+		watch_from_now(scenario);
+		manager_restart(watch_manager(scenario));
+		assert_settles(scenario);
+		assert_int_equal(sim_count(scenario->sim, MAD_SET, ATTR_LFT), 0);
+
+		g_autoptr(GByteArray) after = path_sls(scenario);
+
+		assert_memory_equal(before->data, after->data, before->len);
+		scenario_free(scenario);
+	}
+	scratch_remove(folder);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -105,6 +220,10 @@ int main(void)
 		cmocka_unit_test(dfsssp_comes_up_and_bears_failures),
 		cmocka_unit_test(nue_comes_up_and_bears_failures),
 		cmocka_unit_test(torus_2qos_comes_up_and_bears_failures),
+		cmocka_unit_test(a_switch_that_cannot_map_sls_is_not_trusted_with_lanes),
+		cmocka_unit_test(routes_that_outlive_their_lanes_do_not_deadlock),
+		cmocka_unit_test(a_group_leaves_an_sl_that_new_routes_take_for_a_lane),
+		cmocka_unit_test(a_restart_changes_no_route_and_no_sl),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
