@@ -118,11 +118,13 @@ static bool find_tree(struct mender *mender, struct routes *routes)
 
 	if (routes->tree_count)
 		return !mender->cdg || tree_reserve(request->net, routes, mender->cdg);
-	return (previous && tree_fit(request->net, request->rank, previous, mender->cdg, routes)) ||
+	if (previous && tree_fit(request->net, request->rank, previous, mender->cdg, routes))
+		return true;
+	/* A precedent holds turns that no route takes now, so the old tree may fit without it. */
+	return !request->precedent &&
 	       tree_fit(request->net, request->rank, NULL, mender->cdg, routes);
 }
 
-/* Fills the dependency graph with a tree and with the routes that stay. */
 /* Loads the turns of all working routes, and fits the order to them unless they hold a cycle. */
 static bool keep_all(struct mender *mender)
 {

@@ -2,6 +2,9 @@
 
 #include "routing/order.h"
 
+/* A refusal can cost a search of all channels, and a new tree only a pause in multicast. */
+enum { REFUSALS_TO_KEEP_A_TREE = 32 };
+
 /* Links chosen so far, which join the nodes into groups. */
 struct forest {
 	const struct net *net;
@@ -111,6 +114,18 @@ static void join_upwards(struct forest *forest, const uint32_t *rank, uint32_t n
 	}
 }
 
+/* Joins the groups by whatever links fit, until `patience` of them were refused. */
+static void join_any(struct forest *forest, const uint32_t *nodes, uint32_t patience)
+{
+	const struct net *net = forest->net;
+
+	for (uint32_t i = 0; i < net->node_count; i++)
+		FOR_CHANNELS(channel, net, nodes[i])
+			if (patience &&
+			    leader(forest, nodes[i]) != leader(forest, net->channels[channel].to))
+				patience -= !join(forest, channel);
+}
+
 /* Points the group of the adapters at its highest node. False if the adapters are in several. */
 static bool publish(const struct forest *forest, const uint32_t *nodes, struct routes *routes)
 {
@@ -162,9 +177,7 @@ bool tree_fit(const struct net *net, const uint32_t *rank, const struct routes *
 		join_tree(&forest, previous, 0);
 	for (uint32_t i = 0; i < net->node_count; i++)
 		join_upwards(&forest, rank, nodes[i]);
-	for (uint32_t i = 0; i < net->node_count; i++)
-		FOR_CHANNELS(channel, net, nodes[i])
-			join(&forest, channel);
+	join_any(&forest, nodes, previous ? REFUSALS_TO_KEEP_A_TREE : UINT32_MAX);
 
 	bool spans = publish(&forest, nodes, routes);
 

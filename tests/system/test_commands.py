@@ -92,7 +92,7 @@ def test_counters_are_read_from_ibsim(ibsim):
     assert manager.ask("status")["perfmgr"]["clears"] == 1
 
 
-@pytest.mark.parametrize("engine", ["auto", "minhop", "updn", "ftree", "dfsssp"])
+@pytest.mark.parametrize("engine", ["auto", "minhop", "updn", "ftree", "sssp", "dfsssp"])
 def test_drain_and_undrain_with_any_engine(standalone, engine):
     manager = standalone("fattree2 6").start_weftd("-R", engine).wait_up()
     balance = manager.ask("reroute", "--dry-run")["before"]

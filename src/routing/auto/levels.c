@@ -209,7 +209,6 @@ static void list_hosts(struct levels *levels)
 	spread_sort(levels->hints, levels->hosts, count);
 }
 
-/* The leaf with the most cables above it, as far as two levels up. */
 /* The leaf with the most cables above it, as far as two levels up. A hash picks among equals. */
 static uint32_t choose_hub(const struct levels *levels)
 {
