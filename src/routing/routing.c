@@ -123,6 +123,17 @@ static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 	return true;
 }
 
+/* A torus that was too broken can be whole enough again once a half-connected switch is gone. */
+static bool regain_torus(struct run *run)
+{
+	const struct routing_request *request = run->request;
+	const struct lineage *lineage = request->previous ? request->previous->lineage : NULL;
+
+	return request->settings->engines[0] == ENGINE_TORUS && !request->rebalance && lineage &&
+	       !lineage->rerun && run->net->channel_count < lineage->channel_count &&
+	       try_engine(run, ENGINE_TORUS, false);
+}
+
 static void run_engines(struct run *run)
 {
 	const struct routing_settings *settings = run->request->settings;
@@ -150,7 +161,7 @@ static void route_switches(const struct routing_request *request, struct net *ne
 
 	routing_hints_init(&run.hints, net->graph, request->settings, run.file_notices);
 	run.levels = levels_find(net, &run.hints);
-	if (!keep_routes(&run))
+	if (!regain_torus(&run) && !keep_routes(&run))
 		run_engines(&run);
 	if (result->routes) {
 		levels_name_odd_cables(run.levels, result->warnings);

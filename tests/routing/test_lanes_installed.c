@@ -213,6 +213,64 @@ TEST(a_restart_changes_no_route_and_no_sl)
 	scratch_remove(folder);
 }
 
+static uint32_t managers_port(const struct scenario *scenario, const char *name, unsigned number)
+{
+	const struct fabric *fabric = sm_fabric(watch_manager(scenario)->sm);
+
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		if (fabric->nodes[node].info.node_guid ==
+		    watch_node(scenario, name)->info.node_guid)
+			return fabric->nodes[node].first_port + number;
+	return NO_INDEX;
+}
+
+static void drain_link(struct scenario *scenario, const char *engine)
+{
+	struct sm *sm = watch_manager(scenario)->sm;
+	g_autoptr(GByteArray) before = watch_tables(scenario);
+
+	assert_int_not_equal(watch_routes_by(scenario, "S18:2"), 0);
+	sm_drain(sm, managers_port(scenario, "S18", 2), true);
+	assert_settles(scenario);
+	assert_string_equal(sm_routes(sm)->engine, engine);
+	assert_int_equal(watch_routes_by(scenario, "S18:2"), 0);
+	sm_drain(sm, managers_port(scenario, "S18", 2), false);
+	assert_settles(scenario);
+	assert_string_equal(sm_routes(sm)->engine, engine);
+	assert_int_equal(watch_moved(scenario, before), 0);
+}
+
+TEST(a_link_is_drained_and_put_back_under_any_lanes)
+{
+	static const char *const engines[] = { "auto", "lash", "dfsssp", "nue", "torus-2QoS" };
+	char *folder = scratch_new();
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(engines); i++) {
+		struct scenario *scenario = torus_up(engines[i], folder);
+
+		drain_link(scenario, engines[i]);
+		scenario_free(scenario);
+	}
+	scratch_remove(folder);
+}
+
+/* Its hosts keep one link until it is unplugged, which is no longer a torus. */
+TEST(torus_2qos_gives_way_to_a_drained_switch_until_it_is_unplugged)
+{
+	char *folder = scratch_new();
+	struct scenario *scenario = torus_up("torus-2QoS", folder);
+	struct sm *sm = watch_manager(scenario)->sm;
+
+	sm_drain(sm, managers_port(scenario, "S12", 0), true);
+	assert_settles(scenario);
+	assert_string_equal(sm_routes(sm)->engine, "auto");
+	scenario_do(scenario, "unplug S12");
+	assert_settles(scenario);
+	assert_string_equal(sm_routes(sm)->engine, "torus-2QoS");
+	scenario_free(scenario);
+	scratch_remove(folder);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -224,6 +282,8 @@ int main(void)
 		cmocka_unit_test(routes_that_outlive_their_lanes_do_not_deadlock),
 		cmocka_unit_test(a_group_leaves_an_sl_that_new_routes_take_for_a_lane),
 		cmocka_unit_test(a_restart_changes_no_route_and_no_sl),
+		cmocka_unit_test(a_link_is_drained_and_put_back_under_any_lanes),
+		cmocka_unit_test(torus_2qos_gives_way_to_a_drained_switch_until_it_is_unplugged),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -92,9 +92,11 @@ def test_counters_are_read_from_ibsim(ibsim):
     assert manager.ask("status")["perfmgr"]["clears"] == 1
 
 
-@pytest.mark.parametrize("engine", ["auto", "minhop", "updn", "ftree", "sssp", "dfsssp"])
-def test_drain_and_undrain_with_any_engine(standalone, engine):
-    manager = standalone("fattree2 6").start_weftd("-R", engine).wait_up()
+@pytest.mark.parametrize("engine", ["auto", "minhop", "updn", "ftree", "sssp", "dfsssp", "file"])
+def test_drain_and_undrain_with_any_engine(standalone, tmp_path, engine):
+    subprocess.run([WEFT, "plan", "fattree2 6", "--dump", tmp_path], check=True, timeout=60)
+    manager = standalone("fattree2 6").start_weftd(
+        "-R", f"{engine},no_fallback", "-U", tmp_path / "opensm-lfts.dump").wait_up()
     balance = manager.ask("reroute", "--dry-run")["before"]
 
     for subject in ("S7", "S1:4"):
