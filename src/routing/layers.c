@@ -22,15 +22,10 @@ static unsigned sl_between(const struct layer_plan *plan, uint32_t a, uint32_t b
 	       (MAX(a, b) < plan->switch_count ? plan->layer[pair_index(a, b)] : 0);
 }
 
-static uint8_t plan_path_sl(const struct lane_plan *base, const struct graph *graph,
-			    uint32_t source, uint16_t lid, G_GNUC_UNUSED uint8_t wanted_sl)
+static uint8_t plan_path_sl(const struct lane_plan *base, uint32_t from, uint32_t to,
+			    G_GNUC_UNUSED uint8_t wanted_sl)
 {
-	const struct layer_plan *plan = (const struct layer_plan *)base;
-	uint32_t target = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
-
-	if (source == NO_INDEX || target == NO_INDEX)
-		return plan->first_lane;
-	return sl_between(plan, graph->endpoints[source].sw, graph->endpoints[target].sw);
+	return sl_between((const struct layer_plan *)base, from, to);
 }
 
 static uint64_t plan_sl2vl(const struct lane_plan *base, const struct graph *graph, uint32_t sw,

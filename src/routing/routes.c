@@ -86,3 +86,13 @@ void routes_unref(struct routes *routes)
 	if (routes)
 		g_atomic_rc_box_release_full(routes, routes_clear);
 }
+
+uint8_t lane_plan_sl(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
+		     uint16_t lid, uint8_t wanted_sl)
+{
+	uint32_t target = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+
+	return plan->path_sl(plan, source == NO_INDEX ? NO_INDEX : graph->endpoints[source].sw,
+			     target == NO_INDEX ? NO_INDEX : graph->endpoints[target].sw,
+			     wanted_sl);
+}

@@ -52,14 +52,18 @@ struct lane_plan {
 	uint16_t wanted_sls;
 	/* SLs on which the multicast trees are safe, and so open to groups. SL 0 is implied. */
 	uint16_t multicast_sls;
-	/* The SL from an endpoint to a LID, given the SL that QoS policy asks for. */
-	uint8_t (*path_sl)(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
-			   uint16_t lid, uint8_t wanted_sl);
+	/* The SL between what hangs on two switches, or on NO_INDEX, given the policy's wish. */
+	uint8_t (*path_sl)(const struct lane_plan *plan, uint32_t from, uint32_t to,
+			   uint8_t wanted_sl);
 	/* The SL2VL table from `input` to `output` of a switch; `sw` is NO_INDEX for an adapter. */
 	uint64_t (*sl2vl)(const struct lane_plan *plan, const struct graph *graph, uint32_t sw,
 			  unsigned input, unsigned output);
 	void (*free)(struct lane_plan *plan);
 };
+
+/* The SL from an endpoint, which may be NO_INDEX, to any LID. */
+uint8_t lane_plan_sl(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
+		     uint16_t lid, uint8_t wanted_sl);
 
 struct routes {
 	struct graph *graph;
@@ -102,7 +106,6 @@ static inline uint16_t routes_multicast_sls(const struct routes *routes)
 static inline uint8_t routes_path_sl(const struct routes *routes, uint32_t source, uint16_t lid,
 				     uint8_t wanted_sl)
 {
-	const struct lane_plan *lanes = routes->lanes;
-
-	return lanes ? lanes->path_sl(lanes, routes->graph, source, lid, wanted_sl) : wanted_sl;
+	return routes->lanes ? lane_plan_sl(routes->lanes, routes->graph, source, lid, wanted_sl)
+			     : wanted_sl;
 }

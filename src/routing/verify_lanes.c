@@ -37,47 +37,139 @@ static void enter(const struct net *net, struct packet *packet, uint32_t vertex)
 	packet->held = vertex;
 }
 
-/* `seen` has, for each node and lane, a bit for each SL that left by it towards this LID. */
-static void follow(struct lane_graph *graph, const struct routes *routes, unsigned lid,
-		   struct packet packet, uint16_t *seen)
+/* The traffic towards the adapters of one node. */
+struct inflow {
+	struct lane_graph *graph;
+	const struct routes *routes;
+	uint32_t destination;
+	uint8_t *exits;	 /* for each other node, its entry for the LID last followed */
+	uint16_t *sls;	 /* for each node, the SLs that its adapters send on */
+	uint16_t *seen;	 /* for each node and lane, the SLs that left by it */
+	uint16_t *entry; /* for each channel and SL, the lanes by which adapters enter it; or 0 */
+	uint16_t arrivals[UINT8_MAX +
+			  1]; /* for each port of the destination, the SLs that come in */
+};
+
+#define FOR_BITS(rest, bits) for (unsigned rest = (bits); rest; rest &= rest - 1) /* NOLINT */
+
+static void follow(struct inflow *inflow, uint32_t vertex, unsigned sl)
 {
+	struct lane_graph *graph = inflow->graph;
 	const struct net *net = graph->net;
+	struct packet packet = { net->channels[vertex % net->channel_count].from, .sl = sl };
 
-	for (;;) {
-		unsigned output = routes_port(routes, net->nodes[packet.node].sw, lid);
-		uint32_t vertex = forward(graph, routes->lanes, &packet, output);
+	while (vertex != NO_INDEX) {
+		uint16_t *sls =
+			&inflow->seen[packet.node * graph->lanes + vertex / net->channel_count];
 
-		if (vertex == NO_INDEX)
+		if (*sls & BIT(sl))
 			return;
-
-		uint16_t *sls = &seen[packet.node * graph->lanes + vertex / net->channel_count];
-
-		if (*sls & BIT(packet.sl))
-			return;
-		*sls |= BIT(packet.sl);
+		*sls |= BIT(sl);
 		enter(net, &packet, vertex);
+		if (packet.node == inflow->destination) {
+			inflow->arrivals[packet.input] |= BIT(sl);
+			return;
+		}
+		vertex = forward(graph, inflow->routes->lanes, &packet, inflow->exits[packet.node]);
 	}
 }
 
-static void follow_lid(struct lane_graph *graph, const struct routes *routes, unsigned lid,
-		       uint16_t *seen)
+static unsigned entry_lanes(struct inflow *inflow, uint32_t node, uint32_t channel, unsigned sl)
 {
-	const struct net *net = graph->net;
+	const struct net *net = inflow->graph->net;
+	uint16_t *lanes = &inflow->entry[(size_t)channel * SL_COUNT + sl];
 
-	memset(seen, 0, (size_t)net->node_count * graph->lanes * sizeof(*seen));
-	for (uint32_t target = 0; target < net->target_count; target++) {
-		const struct graph_endpoint *source = net_target(net, target);
-		struct packet packet = { net->node_of_switch[source->sw], source->port, 0,
-					 NO_INDEX };
+	if (*lanes)
+		return *lanes;
+	for (uint32_t i = net->nodes[node].first_target; i < net->nodes[node].end_target; i++) {
+		struct packet packet = { node, net_target(net, i)->port, sl, NO_INDEX };
 
-		if (source->kind == ENDPOINT_SWITCH || source == net_owner(net, lid))
+		if (net_target(net, i)->kind == ENDPOINT_SWITCH)
 			continue;
-		for (unsigned wanted = routes->lanes->wanted_sls | 1; wanted;
-		     wanted &= wanted - 1) {
-			packet.sl = routes_path_sl(routes, net->targets[target], lid,
-						   __builtin_ctz(wanted)) %
-				    SL_COUNT;
-			follow(graph, routes, lid, packet, seen);
+
+		uint32_t vertex = forward(inflow->graph, inflow->routes->lanes, &packet,
+					  net->channels[channel].port);
+
+		*lanes |= vertex == NO_INDEX ? 0 : BIT(vertex / net->channel_count);
+	}
+	return *lanes;
+}
+
+/* Reads a LID's entries. False if they lead to the destination just as the last LID's did. */
+static bool read_exits(struct inflow *inflow, unsigned lid)
+{
+	const struct net *net = inflow->graph->net;
+	bool differs = false;
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint8_t port = node == inflow->destination
+				       ? 0
+				       : routes_port(inflow->routes, net->nodes[node].sw, lid);
+
+		differs |= port != inflow->exits[node];
+		inflow->exits[node] = port;
+	}
+	return differs;
+}
+
+static void follow_exits(struct inflow *inflow)
+{
+	const struct net *net = inflow->graph->net;
+
+	memset(inflow->seen, 0,
+	       (size_t)net->node_count * inflow->graph->lanes * sizeof(*inflow->seen));
+	memset(inflow->arrivals, 0, sizeof(inflow->arrivals));
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint32_t channel = net_channel(net, node, inflow->exits[node]);
+
+		FOR_BITS(sls, node == inflow->destination ? 0 : inflow->sls[node])
+		{
+			unsigned sl = __builtin_ctz(sls);
+
+			FOR_BITS(lanes, entry_lanes(inflow, node, channel, sl))
+			follow(inflow, __builtin_ctz(lanes) * net->channel_count + channel, sl);
+		}
+	}
+}
+
+/* The last hop is on no cycle, but it must have a lane too. */
+static void deliver(struct inflow *inflow, unsigned output)
+{
+	const struct net *net = inflow->graph->net;
+	uint32_t node = inflow->destination, sw = net->nodes[node].sw;
+
+	for (unsigned input = 1; input <= net->graph->switches[sw].port_count; input++) {
+		bool neighbour =
+			input != output && graph_port(net->graph, sw, input)->endpoint != NO_INDEX;
+
+		FOR_BITS(sls, neighbour ? inflow->sls[node] : inflow->arrivals[input])
+		forward(inflow->graph, inflow->routes->lanes,
+			&(struct packet){ node, input, __builtin_ctz(sls), NO_INDEX }, output);
+	}
+}
+
+static void follow_to_node(struct inflow *inflow)
+{
+	const struct net *net = inflow->graph->net;
+	const struct lane_plan *plan = inflow->routes->lanes;
+	const struct net_node *own = &net->nodes[inflow->destination];
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		inflow->sls[node] = 0;
+		FOR_BITS(wanted, net->nodes[node].adapters ? plan->wanted_sls | 1 : 0)
+		inflow->sls[node] |= BIT(
+			plan->path_sl(plan, net->nodes[node].sw, own->sw, __builtin_ctz(wanted)) %
+			SL_COUNT);
+	}
+	memset(inflow->exits, LFT_DROP, net->node_count);
+	for (uint32_t target = own->first_target; target < own->end_target; target++) {
+		const struct graph_endpoint *owner = net_target(net, target);
+
+		for (unsigned i = 0; owner->kind != ENDPOINT_SWITCH && i < graph_lid_count(owner);
+		     i++) {
+			if (read_exits(inflow, owner->lid + i))
+				follow_exits(inflow);
+			deliver(inflow, owner->port);
 		}
 	}
 }
@@ -90,14 +182,15 @@ void lane_graph_init(struct lane_graph *graph, const struct net *net, const stru
 	graph->next_lanes =
 		g_new0(uint16_t, (size_t)graph->lanes * net->channel_count * net->max_degree + 1);
 
+	g_autofree uint8_t *exits = g_new(uint8_t, net->node_count + 1);
+	g_autofree uint16_t *sls = g_new(uint16_t, net->node_count + 1);
 	g_autofree uint16_t *seen = g_new(uint16_t, (size_t)net->node_count * graph->lanes + 1);
+	g_autofree uint16_t *entry = g_new0(uint16_t, (size_t)net->channel_count * SL_COUNT + 1);
+	struct inflow inflow = { graph, routes, 0, exits, sls, seen, entry };
 
-	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
-		const struct graph_endpoint *owner = net_owner(net, lid);
-
-		if (owner && owner->kind != ENDPOINT_SWITCH)
-			follow_lid(graph, routes, lid, seen);
-	}
+	for (; inflow.destination < net->node_count; inflow.destination++)
+		if (net->nodes[inflow.destination].adapters)
+			follow_to_node(&inflow);
 }
 
 void lane_graph_clear(struct lane_graph *graph)

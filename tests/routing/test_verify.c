@@ -66,11 +66,23 @@ static bool compare_judges(const struct routes *routes)
 	return !faults.unreachable && faults.credit_loop;
 }
 
+/* As on a torus, the lane depends on the input. One table in 300 names a lane that nothing runs. */
+static uint64_t scrambled_sl2vl(G_GNUC_UNUSED const struct lane_plan *plan,
+				const struct graph *graph, uint32_t sw, unsigned input,
+				unsigned output)
+{
+	uint64_t hash = rng_mix((uint64_t)graph->port_count << 40 | (uint64_t)sw << 16 |
+				input << 8 | output);
+	uint64_t table = sl2vl_with_lane(0, 0, hash & 1);
+
+	return sl2vl_with_lane(table, 1, (hash >> 8) % 300 ? hash >> 1 & 1 : VL_MANAGEMENT);
+}
+
 TEST(the_verifier_agrees_with_the_checker)
 {
 	unsigned loops = 0;
 
-	for (unsigned seed = 0; seed < 150; seed++) {
+	for (unsigned seed = 0; seed < 300; seed++) {
 		struct rng rng = { seed };
 		struct graph *graph = random_graph(&rng);
 		struct routes *good = route(graph, seed % 3 ? "auto" : "sssp");
@@ -84,6 +96,8 @@ TEST(the_verifier_agrees_with_the_checker)
 					for (uint32_t b = 0; b < a; b++)
 						layers_plan_set(bad->lanes, a, b,
 								rng_below(&rng, 2));
+				if (seed % 4 == 3)
+					bad->lanes->sl2vl = scrambled_sl2vl;
 			}
 			loops += compare_judges(bad);
 			routes_unref(bad);

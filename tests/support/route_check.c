@@ -46,7 +46,7 @@ static bool move(struct checker *checker, struct packet *packet, unsigned output
 	const struct graph_port *port = port_at(graph, packet->sw, output);
 	unsigned lane = 0;
 
-	if (!port || port->cabled == NO_INDEX || !graph->switches[port->cabled].present)
+	if (!port || !output)
 		return false;
 	if (lanes)
 		lane = sl2vl_lane(lanes->sl2vl(lanes, graph, packet->sw, packet->input, output),
@@ -55,6 +55,8 @@ static bool move(struct checker *checker, struct packet *packet, unsigned output
 		checker->faults.unreachable++;
 		return false;
 	}
+	if (port->cabled == NO_INDEX || !graph->switches[port->cabled].present)
+		return false;
 
 	uint32_t wanted = (port - graph->ports) * SL_COUNT + lane;
 
@@ -117,7 +119,7 @@ static void check_lid(struct checker *checker, unsigned lid)
 
 			if (sl && !(lanes->wanted_sls & BIT(sl)))
 				continue;
-			packet.sl = lanes ? lanes->path_sl(lanes, graph, i, lid, sl) : 0;
+			packet.sl = lanes ? lane_plan_sl(lanes, graph, i, lid, sl) : 0;
 			send_unicast(checker, packet, lid);
 		}
 	}

@@ -16,17 +16,11 @@ struct torus_lanes {
 	uint64_t sl2vl[NO_DIMENSION + 1][NO_DIMENSION + 1]; /* by the input's and the output's */
 };
 
-static uint8_t torus_path_sl(const struct lane_plan *base, const struct graph *graph,
-			     uint32_t source, uint16_t lid, uint8_t wanted_sl)
+static uint8_t torus_path_sl(const struct lane_plan *base, uint32_t from, uint32_t to,
+			     uint8_t wanted_sl)
 {
 	const struct torus_lanes *plan = (const struct torus_lanes *)base;
-	uint32_t target = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
 	unsigned sl = wanted_sl & SL_QOS;
-
-	if (source == NO_INDEX || target == NO_INDEX)
-		return sl;
-
-	uint32_t from = graph->endpoints[source].sw, to = graph->endpoints[target].sw;
 
 	for (unsigned d = 0; from != NO_INDEX && to != NO_INDEX && d < TORUS_DIMENSIONS; d++)
 		sl |= torus_crosses_dateline(plan->radix[d], plan->ring[d], plan->point[from].at[d],
