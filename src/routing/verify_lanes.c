@@ -182,7 +182,7 @@ void lane_graph_init(struct lane_graph *graph, const struct net *net, const stru
 	graph->next_lanes =
 		g_new0(uint16_t, (size_t)graph->lanes * net->channel_count * net->max_degree + 1);
 
-	g_autofree uint8_t *exits = g_new(uint8_t, net->node_count + 1);
+	g_autofree uint8_t *exits = g_new0(uint8_t, net->node_count + 1);
 	g_autofree uint16_t *sls = g_new(uint16_t, net->node_count + 1);
 	g_autofree uint16_t *seen = g_new(uint16_t, (size_t)net->node_count * graph->lanes + 1);
 	g_autofree uint16_t *entry = g_new0(uint16_t, (size_t)net->channel_count * SL_COUNT + 1);
