@@ -22,6 +22,9 @@ struct probe_state {
 	uint8_t strikes, disputes;
 	bool failed; /* and it is not yet known whether the link or the way here is to blame */
 	bool due, mute, duplicate;
+	bool strayed;	 /* a reply's return path was at odds with the recorded link */
+	bool misreports; /* and yet a probe confirmed the link, so return paths say nothing here */
+	bool runs_manager; /* the disputed device behind it does */
 	uint64_t failing_since_us, retry_us;
 };
 

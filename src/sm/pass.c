@@ -29,7 +29,7 @@ struct pass {
 	bool begun, progress, went_through, announce;
 	unsigned unannounced;
 	uint64_t tickets, taken, served, generation;
-	uint64_t sets_before;
+	uint64_t sets_before, began_us;
 };
 
 struct pass *pass_new(void)
@@ -282,6 +282,7 @@ bool pass_run(struct sm *sm)
 	pass->wanted_us = NEVER;
 	pass->begun = sm->perf_view.busy = true;
 	pass->overlapped = false;
+	pass->began_us = sm->now_us;
 	pass->taken = pass->tickets;
 	take_work(sm);
 	begin_phase(sm, phases);
@@ -320,6 +321,11 @@ bool pass_has_begun(const struct sm *sm)
 bool pass_is_running(const struct sm *sm)
 {
 	return sm->pass->phase;
+}
+
+uint64_t pass_age_us(const struct sm *sm)
+{
+	return sm->now_us - sm->pass->began_us;
 }
 
 bool pass_is_pending(const struct sm *sm)

@@ -35,5 +35,6 @@ void pass_cancel(struct sm *sm);
 
 bool pass_has_begun(const struct sm *sm); /* since we became master */
 bool pass_is_running(const struct sm *sm);
+uint64_t pass_age_us(const struct sm *sm); /* of the one that is running */
 bool pass_is_pending(const struct sm *sm);
 void pass_describe(const struct sm *sm, struct sm_status *status);

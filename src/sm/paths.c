@@ -81,6 +81,24 @@ bool paths_intact(const struct sm *sm, const struct smp_route *route, bool beyon
 	return !route->hops || port != NO_INDEX;
 }
 
+uint32_t paths_find_stray(const struct sm *sm, const struct smp_route *route, bool beyond,
+			  const uint8_t *entries)
+{
+	uint32_t port = sm->fabric->own_port;
+
+	if (!paths_intact(sm, route, beyond))
+		return NO_INDEX;
+	for (unsigned hop = 1; hop + beyond <= route->hops; hop++) {
+		uint32_t exit = port_of(sm, port_at(sm, port)->node, route->ports[hop]);
+
+		port = port_at(sm, exit)->peer;
+		if (entries[hop] && entries[hop] != port_at(sm, port)->number &&
+		    !sm->ports[exit].probe.misreports)
+			return exit;
+	}
+	return NO_INDEX;
+}
+
 static void enter(struct sm *sm, GQueue *frontier, uint32_t exit)
 {
 	uint32_t entry = port_at(sm, exit)->peer;

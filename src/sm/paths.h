@@ -25,6 +25,10 @@ uint32_t paths_near_end(const struct sm *sm, uint32_t port);
 /* Whether every link on a route is still recorded. */
 bool paths_intact(const struct sm *sm, const struct smp_route *route, bool beyond);
 
+/* The first port on a route whose cable, by a reply's return path, leads elsewhere; or NO_INDEX. */
+uint32_t paths_find_stray(const struct sm *sm, const struct smp_route *route, bool beyond,
+			  const uint8_t *entries);
+
 /* If links changed, finds shortest routes again and gives up on SMPs sent over broken ones. */
 void paths_refresh(struct sm *sm);
 

@@ -15,6 +15,8 @@
 #include "sm/serving.h"
 #include "sm/store.h"
 
+enum { HELD_UP_MS = 200, NEWS_WAIT_MS = 5000 };
+
 static enum phase_verdict plan(struct sm *sm)
 {
 	struct keyring *keyring = sm->store->keyring;
@@ -32,10 +34,22 @@ static bool saves_m_key(const struct sm *sm)
 	return sm->store->keyring_jobs;
 }
 
+/* Long enough for a cable to be moved, which would give one port's keys to another. */
+static bool was_held_up(const struct sm *sm)
+{
+	return pass_age_us(sm) >= MS(HELD_UP_MS);
+}
+
+static bool follows_news(const struct sm *sm)
+{
+	return was_held_up(sm) && pass_age_us(sm) < MS(NEWS_WAIT_MS) &&
+	       !walker_is_stalled(sm, WALKER_DISCOVERY);
+}
+
 /* A port that was reset shows the key that it woke up with, which no master gave it. */
 static enum phase_verdict begin_confirming(struct sm *sm)
 {
-	if (!inheritance_is_open(sm))
+	if (!inheritance_is_open(sm) && !was_held_up(sm))
 		return PHASE_SKIP;
 	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++)
 		sm->switches[sw].armed_unchecked = true;
@@ -154,7 +168,7 @@ const struct phase phases[] = {
 	{ "planning", .begin = plan, .waits = saves_m_key },
 	{ "reading P_Keys", SOURCES(&quiet_source, &pkey_read_source) },
 	{ "confirming P_Keys", SOURCES(&arm_check_source), ON_SWITCHES, begin_confirming,
-	  .end = settle_inheritance },
+	  .waits = follows_news, .end = settle_inheritance },
 	{ "writing P_Keys", SOURCES(&pkey_end_source, &pkey_facing_source) },
 	{ "addressing", SOURCES(&address_source), ON_OWN_NODE },
 	{ "addressing", SOURCES(&address_source) },

@@ -104,12 +104,16 @@ static void wake(struct sm *sm, uint32_t node)
 
 static void confirm(struct sm *sm, uint32_t port, uint32_t peer)
 {
+	struct probe_state *probe = &sm->ports[port].probe;
+	bool misreports = port_at(sm, port)->peer == peer && (probe->strayed || probe->misreports);
+
 	if (port_at(sm, port)->peer != peer) {
 		changes_link(sm, port, peer);
 		sm->ports[port].probe.peer = sm->ports[peer].probe.peer = FRESH;
 		clear_failures(sm, peer);
 	}
 	clear_failures(sm, port);
+	probe->misreports = misreports;
 	/* A later probe may have failed meanwhile, and its retry went with the failures. */
 	if (sm->ports[port].probe.peer == STALE)
 		probes_request(sm, port);
@@ -127,6 +131,44 @@ static void hold_duplicate(struct sm *sm, uint32_t port, uint32_t original, uint
 		       fabric_port_label(sm->fabric, port).text, guid,
 		       fabric_link_label(sm->fabric, original).text);
 	pass_want_node(sm, port_at(sm, port)->node);
+}
+
+static bool record_role(struct sm *sm, const struct step *step, const uint8_t *data)
+{
+	struct probe_state *probe = &sm->ports[step->port].probe;
+	struct port_info info;
+
+	port_info_decode(&info, data);
+	probe->runs_manager = probe->asked && info.capabilities & CAP_IS_SM;
+	return true;
+}
+
+static bool excuse_role(G_GNUC_UNUSED struct sm *sm, G_GNUC_UNUSED const struct step *step,
+			G_GNUC_UNUSED enum smp_outcome outcome)
+{
+	return true; /* each round of a dispute asks again */
+}
+
+static void ask_role(struct sm *sm, uint32_t port)
+{
+	static const struct step_kind kind = { MAD_GET, ATTR_PORT_INFO, record_role,
+					       .excuse = excuse_role, .goes_beyond = true };
+
+	step_send(sm, &(struct step){ &kind, port, .in_background = true });
+}
+
+/*
+ * Of two devices with one GUID, the one that carries traffic was there first. But a manager that
+ * is held in Init still writes, so it must be the one that the election sees.
+ */
+static bool outranks_twin(const struct sm *sm, uint32_t port, uint32_t witness, uint32_t twin)
+{
+	bool twin_is_idle = port_at(sm, witness)->info.state != LINK_ACTIVE;
+
+	if (sm->ports[port].probe.runs_manager !=
+	    !!(port_at(sm, twin)->info.capabilities & CAP_IS_SM))
+		return sm->ports[port].probe.runs_manager && (twin_is_idle || !pass_has_begun(sm));
+	return twin_is_idle && port_at(sm, port)->info.state == LINK_ACTIVE;
 }
 
 /*
@@ -155,12 +197,12 @@ static void dispute(struct sm *sm, uint32_t port, uint32_t target, uint64_t guid
 	sm->ports[target].probe.claimant = port;
 	/* A first claim on a free port is routine, and the other side confirms it at once. */
 	retry_later(sm, port, first && old_peer == NO_INDEX ? ROUTINE_RETRY : probe->strikes);
+	if (probe->disputes && witness == old_peer)
+		ask_role(sm, port);
 	if (probe->disputes < DUPLICATE_AFTER_DISPUTES)
 		return;
-	if (witness == old_peer && port_at(sm, port)->info.state == LINK_ACTIVE &&
-	    port_at(sm, witness)->info.state != LINK_ACTIVE && port_at(sm, target)->guid == guid &&
-	    target != sm->fabric->own_port) {
-		/* The one that carries traffic was there first. */
+	if (witness == old_peer && outranks_twin(sm, port, witness, target) &&
+	    port_at(sm, target)->guid == guid && target != sm->fabric->own_port) {
 		confirm(sm, port, target);
 		discovery_reread_node(sm, port_at(sm, target)->node);
 	} else {

@@ -1,9 +1,11 @@
 #include "sm/step.h"
 
+#include "sm/changes.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
 #include "sm/m_keys.h"
 #include "sm/paths.h"
+#include "sm/probes.h"
 #include "sm/rehearsal.h"
 #include "sm/trouble.h"
 
@@ -170,22 +172,36 @@ static bool accepts_status(const struct sm *sm, const struct step *step)
 	       (step->kind->method == MAD_SET && !rule_holds(sm, RULE_DISTRUST_BAD_STATUS));
 }
 
+/* The cable at `exit` was moved: another device answered, and may have been written to. */
+static void disown(struct sm *sm, const struct step *step, uint32_t exit)
+{
+	sm->ports[exit].probe.strayed = true;
+	fail(sm, step, SMP_BAD_STATUS, "went over a cable that was moved");
+	if (step->kind->method == MAD_SET)
+		changes_distrust_tables(sm);
+	probes_request(sm, exit);
+}
+
 static void finish(struct sm *sm, const struct smp_event *event)
 {
 	struct step step = sm->steps->in_flight[event->slot];
 	bool is_void = event->outcome == SMP_ABANDONED ||
 		       (step.port != NO_INDEX && step.epoch != sm->ports[step.port].epoch);
+	uint32_t stray =
+		paths_find_stray(sm, &step.request.route, step.kind->goes_beyond, event->entries);
 	char refusal[48];
 
 	sm->counters.timeouts += event->outcome == SMP_TIMEOUT;
 	sm->counters.bad_statuses += event->outcome == SMP_BAD_STATUS;
-	if (!is_void && m_keys_try_next(sm, &step, event)) {
+	if (!is_void && stray == NO_INDEX && m_keys_try_next(sm, &step, event)) {
 		launch(sm, &step);
 		return;
 	}
 	walker_step_ended(sm, &step);
 	if (is_void) {
 		discard(sm, &step);
+	} else if (stray != NO_INDEX) {
+		disown(sm, &step, stray);
 	} else if (event->outcome == SMP_OK) {
 		record(sm, &step, event->data);
 	} else if (event->outcome == SMP_TIMEOUT) {

@@ -127,7 +127,7 @@ bool smp_window_match(struct smp_window *window, const struct packet *packet, ui
 	struct smp smp;
 
 	mad_header_decode(&header, packet->mad);
-	event->slot = header.tid % SMP_SLOTS;
+	*event = (struct smp_event){ header.tid % SMP_SLOTS };
 
 	struct smp_slot *slot = &window->slots[event->slot];
 
@@ -137,10 +137,10 @@ bool smp_window_match(struct smp_window *window, const struct packet *packet, ui
 		if (repeat(window, slot))
 			return false;
 		event->outcome = SMP_TIMEOUT;
-		event->status = 0;
 	} else if (packet->length >= MAD_SIZE && header.method == MAD_GET_RESPONSE) {
 		smp_decode(&smp, packet->mad);
 		memcpy(event->data, smp.data, SMP_DATA_SIZE);
+		memcpy(event->entries, smp.return_path, sizeof(event->entries));
 		event->status = header.status & ~MAD_STATUS_RETURNING;
 		event->outcome = event->status ? SMP_BAD_STATUS : SMP_OK;
 		adapt(window, slot, now_us);

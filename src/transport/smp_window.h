@@ -37,6 +37,7 @@ struct smp_event {
 	enum smp_outcome outcome;
 	uint16_t status;
 	uint8_t data[SMP_DATA_SIZE];
+	uint8_t entries[SMP_HOPS_MAX + 1]; /* the port it came in by at each hop; 0 if not told */
 };
 
 struct smp_slot {

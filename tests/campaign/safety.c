@@ -21,12 +21,17 @@ static bool was_granted(const struct port_history *history, uint16_t key)
 	return false;
 }
 
+static bool is_excused(const struct trial *trial, uint32_t port)
+{
+	return sim_now(trial->sim) < trial->keys_excused_us[sim_port(trial->sim, port)->node];
+}
+
 /* A port that is not Active holds what it woke up with, and passes no traffic. */
 static char *check_keys(const struct trial *trial, uint32_t index)
 {
 	const struct sim_port *port = sim_port(trial->sim, index);
 
-	if (port->info.state != LINK_ACTIVE)
+	if (port->info.state != LINK_ACTIVE || is_excused(trial, index))
 		return NULL;
 
 	bool faces_host = !is_end_port(trial, index);
@@ -57,9 +62,10 @@ static char *check_lid(struct trial *trial, const struct sim_write *write)
 	bool linked[PORTS_MAX] = { 0 };
 
 	world_mark_linked(trial, write->port, linked);
-	history->given_lid = port->info.lid;
+	history->given_lid = is_excused(trial, write->port) ? 0 : port->info.lid;
 	history->given_by = trial->lives[write->from];
-	for (uint32_t index = 0; index < sim_port_count(trial->sim); index++) {
+	for (uint32_t index = 0; history->given_lid && index < sim_port_count(trial->sim);
+	     index++) {
 		const struct sim_port *other = sim_port(trial->sim, index);
 		unsigned shift = MAX(port->info.lmc, other->info.lmc);
 
@@ -94,6 +100,9 @@ static char *check_loops(struct trial *trial, uint32_t writer)
 			trial->routes = routes_ref(routes);
 		}
 	}
+
+	if (sim_now(trial->sim) < trial->routes_excused_us)
+		return NULL;
 
 	struct audit audit = { .sim = trial->sim,
 			       .context = trial,
@@ -166,6 +175,7 @@ void safety_watch(void *context, const struct sim_write *write)
 	trial->result.writes++;
 	if (trial->options->verbose)
 		tell_write(trial, write);
+	strays_watch(trial, write);
 	if (!write->status && !trial->result.failure)
 		trial_fail(trial, smp_attribute_name(write->request->attribute),
 			   check(trial, write));

@@ -154,7 +154,7 @@ static void move(struct trial *trial)
 	uint32_t socket = pick(trial, is_free_socket, "and lay it to");
 
 	if (socket != port && socket != NO_INDEX)
-		sim_connect(trial->sim, port, socket);
+		strays_lay_cable(trial, port, socket);
 }
 
 static void split_or_heal(struct trial *trial)
@@ -267,7 +267,7 @@ static void twin(struct trial *trial)
 	sim_duplicate_guid(trial->sim, sim_port(trial->sim, port)->node,
 			   sim_port(trial->sim, original)->node);
 	if (socket != NO_INDEX)
-		sim_connect(trial->sim, port, socket);
+		strays_lay_cable(trial, port, socket);
 }
 
 static void (*const events[])(struct trial *trial) = {
@@ -323,7 +323,7 @@ static void reconnect(struct trial *trial, uint32_t port)
 
 		sim_disconnect(trial->sim, socket);
 		scenario_run_for(trial->scenario, TRAINING_US);
-		sim_connect(trial->sim, port, socket);
+		strays_lay_cable(trial, port, socket);
 	}
 	sim_restore(trial->sim, port);
 	sim_plug(trial->sim, sim_port(trial->sim, sim_port(trial->sim, port)->peer)->node);

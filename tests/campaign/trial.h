@@ -25,6 +25,7 @@ struct port_history {
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
 	struct sim_client *host;
+	uint64_t recabled_us; /* when it got a cable to another place than before; 0 if never */
 };
 
 enum mad_fault {
@@ -52,6 +53,9 @@ struct trial {
 	uint64_t own_guids[NODES_MAX];
 	uint32_t lives[PORTS_MAX], lives_begun; /* of the manager at each port */
 	struct routes *routes;			/* the latest whose SLs hosts were given */
+
+	/* Until when what a Set meant for another device did to a node is excused. */
+	uint64_t keys_excused_us[NODES_MAX], routes_excused_us;
 
 	uint32_t event_kinds;		/* a bit for each that this seed uses */
 	unsigned per_mille[MAD_FAULTS]; /* how often each strikes */
@@ -126,6 +130,10 @@ void noise_start(struct trial *trial);
 
 /* hosts.c. The status of the reply turns up in join_status. */
 void hosts_join(struct trial *trial, uint32_t port, unsigned group, bool leave);
+
+/* strays.c: Sets that a moved cable took to the wrong device. */
+void strays_lay_cable(struct trial *trial, uint32_t port, uint32_t peer);
+void strays_watch(struct trial *trial, const struct sim_write *write);
 
 /* safety.c and outcome.c */
 void safety_watch(void *context, const struct sim_write *write);
