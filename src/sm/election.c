@@ -16,6 +16,8 @@ enum {
 	OWN_PORT_POLL_MS = 500,
 	CONTEST_S = 15, /* how long a worse master may keep us from configuring */
 	SEARCH_GAP_S = 5,
+	REMINDER_GAP_S = 2,
+	REMINDERS_MAX = 20,
 	STOP_MS = 900,
 };
 
@@ -168,9 +170,11 @@ static void follow_contest(struct sm *sm, const struct peer *rival)
 
 static void yield_to(struct sm *sm, struct peer *master)
 {
-	bool told = master->took_over;
+	bool told = master->took_over, wrote = sm->may_write;
 
 	role_stand_by(sm, master);
+	sm->election->reminders = wrote && !told ? REMINDERS_MAX : 0;
+	sm->election->remind_us = sm->now_us + SECONDS(REMINDER_GAP_S);
 	if (!told)
 		handover_tell(sm, master->port, SM_HANDOVER);
 }
@@ -213,6 +217,19 @@ static void run_master(struct sm *sm, bool surveyed)
 		role_begin_writing(sm);
 }
 
+/* Until it hears, the master trusts tables that we may have overwritten. */
+static void remind(struct sm *sm, const struct peer *master)
+{
+	struct election *election = sm->election;
+
+	if (!election->reminders || sm->now_us < election->remind_us || master->failures ||
+	    master->heard_us != sm->now_us)
+		return;
+	election->remind_us = sm->now_us + SECONDS(REMINDER_GAP_S);
+	election->reminders--;
+	handover_tell(sm, master->port, SM_HANDOVER);
+}
+
 static void run_standby(struct sm *sm)
 {
 	struct election *election = sm->election;
@@ -232,6 +249,7 @@ static void run_standby(struct sm *sm)
 	if (!leader->heard || leader->info.state != SM_MASTER)
 		return;
 	role_enter(sm, SM_STANDBY, role_explain(sm, leader));
+	remind(sm, leader);
 	if (!peer_outranks_us(sm, leader))
 		handover_prod(sm, leader);
 }

@@ -22,7 +22,8 @@ struct election {
 	bool contested;	      /* a worse manager is master too */
 	bool handing_over, stopping, needs_heir, own_port_down;
 	unsigned prod_gap_ms;
-	uint64_t contested_until_us, prod_us, watch_us, search_us, survey_us, stop_us;
+	unsigned reminders; /* tries left to tell the master we yielded to that we wrote too */
+	uint64_t contested_until_us, prod_us, watch_us, search_us, remind_us, survey_us, stop_us;
 	uint64_t deadline_us;
 	char *note;
 };

@@ -26,6 +26,8 @@ static void send_control(struct sm *sm, const struct step_kind *kind, uint32_t p
 
 static bool record_told(struct sm *sm, const struct step *step, G_GNUC_UNUSED const uint8_t *data)
 {
+	if (step->request.modifier == SM_HANDOVER)
+		sm->election->reminders = 0;
 	election_poll(sm, step->port);
 	return true;
 }
@@ -33,7 +35,8 @@ static bool record_told(struct sm *sm, const struct step *step, G_GNUC_UNUSED co
 static bool excuse_told(struct sm *sm, const struct step *step,
 			G_GNUC_UNUSED enum smp_outcome outcome)
 {
-	return record_told(sm, step, NULL);
+	election_poll(sm, step->port);
+	return true;
 }
 
 void handover_tell(struct sm *sm, uint32_t port, enum sm_control control)

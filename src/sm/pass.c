@@ -264,6 +264,11 @@ bool pass_run(struct sm *sm)
 
 		enum phase_verdict verdict = phase->end ? phase->end(sm) : PHASE_GO;
 
+		/* Our tables and a rival's were never verified together. */
+		if (election_is_contested(sm)) {
+			verdict = PHASE_ABORT;
+			pass_want(sm);
+		}
 		if (verdict == PHASE_ABORT)
 			end_pass(sm, false);
 		else

@@ -39,6 +39,7 @@ void role_stop_writing(struct sm *sm)
 	install_reset(sm);
 	multicast_stop(sm);
 	sm->election->handing_over = false;
+	sm->election->reminders = 0;
 	election_end_contest(sm);
 }
 
