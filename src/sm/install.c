@@ -356,8 +356,13 @@ void install_switch_lanes(struct sm *sm, bool mapped)
 	unsigned before = old && old->lanes ? old->lanes->lanes : 0;
 	unsigned after = install_plan(sm)->lanes ? install_plan(sm)->lanes->lanes : 0;
 
-	if ((before || after) && (mapped || !old || after <= before))
+	if ((before || after) && (mapped || after <= before))
 		answer_from_plan(sm);
+}
+
+bool install_inherits_lanes(const struct sm *sm)
+{
+	return !sm->sa_view.routes && !sm->host.dry_run && install_plan(sm)->lanes;
 }
 
 void install_publish(struct sm *sm)

@@ -51,6 +51,9 @@ void install_publish(struct sm *sm);
 /* The SA does so sooner, once the interim steps are done, if SLs depend on the routes. */
 void install_switch_lanes(struct sm *sm, bool mapped);
 
+/* The plan has lanes, and hosts still send on whichever SLs a former master gave them. */
+bool install_inherits_lanes(const struct sm *sm);
+
 /* A switch holds entries that we did not write. */
 void install_found_foreign(struct sm *sm);
 

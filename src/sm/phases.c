@@ -120,8 +120,16 @@ static enum phase_verdict enter_lanes(struct sm *sm)
 		pass_want_by(sm, sm->now_us + SECONDS(1));
 		return PHASE_ABORT;
 	}
+
+	bool inherited = install_inherits_lanes(sm);
+
 	install_switch_lanes(sm, true);
-	return PHASE_GO;
+	if (!inherited)
+		return PHASE_GO;
+	/* The lanes that were kept for a former master's SLs can go now. */
+	sm->plan_serial++;
+	pass_include_all(sm);
+	return PHASE_REPEAT;
 }
 
 static enum phase_verdict clear_multicast(struct sm *sm)

@@ -66,6 +66,12 @@ static uint64_t wanted_sl2vl(const struct sm *sm, uint32_t port, unsigned input)
 			     input, port_at(sm, port)->number);
 	unsigned operational = vl_code_lanes(lanes_code(sm, port));
 
+	/* The former master may have used more lanes, which must stay apart until its SLs go. */
+	if (install_inherits_lanes(sm) && port_is_trunk(sm, port) &&
+	    port_at(sm, port)->info.state == LINK_ACTIVE)
+		for (unsigned sl = lanes->lanes; sl < operational; sl++)
+			if (!(lanes->used_sls & BIT(sl)))
+				table = sl2vl_with_lane(table, sl, sl);
 	/*
 	 * Links to end ports may share lanes. A trunk lacks one only if it lost it after the routes
 	 * were made; sharing there could deadlock, so those SLs are dropped until there are new
