@@ -35,6 +35,7 @@ struct port_state {
 	bool distrusted; /* its switch saw a link change: unless it is Active, it was reset */
 	bool set_by_us, reregister, bounce, disable;
 	bool pkeys_ready;
+	bool pkeys_confirmed; /* its state was read again after its P_Keys */
 	bool vendor_known, has_aliases;
 	uint8_t vlarb_known; /* a bit for each block */
 	uint8_t lmc;
@@ -83,6 +84,7 @@ struct switch_state {
 	uint16_t mft_top_set; /* the last that was accepted, kept or not */
 	struct lft_row *lft;  /* confirmed contents, where lft_known says so */
 	bool lft_private, top_first;
+	bool in_transition; /* it was there for the routing job, and has missed no step since */
 	uint64_t lft_known[LFT_BLOCKS_MAX / 64];
 	uint64_t next_isolation_us;
 	bool began_blank; /* it had no tables, and only we have written since */

@@ -130,6 +130,35 @@ static bool is_live_end(const struct sm *sm, uint32_t port)
 	       addresses_in_use(sm, port);
 }
 
+static bool has_default_key(const struct fabric_port *end)
+{
+	return end->pkey_count && end->pkeys[0] == (PKEY_FULL | PKEY_DEFAULT);
+}
+
+/*
+ * The key that a port wakes up with may be all that shows of a reset, since a rival can clear the
+ * change bit. The port's state tells, if it is read after the table.
+ */
+static void confirm_default_keys(struct sm *sm)
+{
+	struct pkey_set set = { 0 };
+
+	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
+		const struct fabric_port *end = port_at(sm, port);
+
+		if (sm->ports[port].pkeys_confirmed || !end->number || !is_live_end(sm, port) ||
+		    !is_certain(sm, port) || !has_default_key(end) ||
+		    (end->pkey_count > 1 && end->pkeys[1]))
+			continue;
+		sm->ports[port].pkeys_confirmed = true;
+		pkeys_granted(sm->settings, end->guid, fabric_node_of(sm->fabric, port)->info.type,
+			      false, &set);
+		if (set.keys->len != 1 || !contains(set.keys, PKEY_FULL | PKEY_DEFAULT))
+			discovery_reread_port(sm, port);
+	}
+	pkey_set_clear(&set);
+}
+
 static bool should_wait(struct sm *sm)
 {
 	struct inheritance *inheritance = sm->inheritance;
@@ -147,7 +176,7 @@ static bool should_wait(struct sm *sm)
 /* A switch's links can be Active while its port 0 still has the key that it woke up with. */
 static bool shows_policy(const struct fabric_port *end)
 {
-	return end->number || !end->pkey_count || end->pkeys[0] != (PKEY_FULL | PKEY_DEFAULT);
+	return end->number || !has_default_key(end);
 }
 
 /* A cache folder may have served another rail. */
@@ -165,6 +194,7 @@ bool inheritance_settle(struct sm *sm)
 		inheritance_release(sm);
 	if (!sm->inheritance->expected)
 		return true;
+	confirm_default_keys(sm);
 	if (should_wait(sm))
 		return false;
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {

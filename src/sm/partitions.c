@@ -95,6 +95,7 @@ static bool record_block(struct sm *sm, const struct step *step, const uint8_t *
 	word_block_decode(port->pkeys + first, data);
 	memset(port->pkeys + capacity, 0, (count - capacity) * sizeof(uint16_t));
 	sm->ports[step->port].pkeys_known |= BIT(step->index);
+	sm->ports[step->port].pkeys_confirmed = false;
 	sm->pkeys_rewritten |= port->in_service;
 	return step->kind->method == MAD_GET ||
 	       memcmp(data, step->request.data, 2 * MIN(capacity - first, PKEY_BLOCK_KEYS)) == 0;
