@@ -191,6 +191,7 @@ static void submit(struct sm *sm)
 	for (uint32_t sw = 0; sw < routing->installed.count; sw++) {
 		uint32_t node = sm->fabric->switches[sw].node;
 
+		sm->switches[sw].in_transition = install->attempted->switches[sw].present;
 		if (!install->attempted->switches[sw].present || !lft_is_live(sm, node))
 			continue;
 		routing->installed.rows[sw] = lft_share(sm, node);
@@ -253,6 +254,18 @@ static bool must_wait(struct sm *sm)
 	return sm->now_us - install->blocked_since_us < SECONDS(WAIT_FOR_UNKNOWN_S);
 }
 
+/* A switch that comes back to the same place changes no graph, but may hold older routes. */
+static bool has_latecomer(const struct sm *sm)
+{
+	const struct graph *graph = sm->install->attempted;
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		if (graph->switches[sw].present && !sm->switches[sw].in_transition &&
+		    paths_reach(sm, port_of(sm, sm->fabric->switches[sw].node, 0)))
+			return true;
+	return false;
+}
+
 bool install_route(struct sm *sm)
 {
 	struct install *install = sm->install;
@@ -265,6 +278,7 @@ bool install_route(struct sm *sm)
 		install->attempted = graph;
 		sm->graph_stale = false;
 	}
+	install->rerun |= has_latecomer(sm);
 	if (!install->rerun && !install->rebalance)
 		return true;
 	if (must_wait(sm)) {
@@ -302,6 +316,8 @@ bool install_next_step(struct sm *sm)
 	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++) {
 		uint32_t node = sm->fabric->switches[sw].node;
 
+		if (!paths_reach(sm, port_of(sm, node, 0)))
+			sm->switches[sw].in_transition = false;
 		if (!lags(sm, node))
 			continue;
 		complete = false;
@@ -453,7 +469,8 @@ bool install_admits(const struct sm *sm, uint32_t node, bool trunk)
 		(trouble_age_us(sm, node) > SECONDS(MULTICAST_GIVE_WAY_S) &&
 		 mft_is_harmless(sm, node))) &&
 	       (lft_is_current(sm, node) ||
-		(!sm->install->rerun && lft_is_live(sm, node) && lft_is_known(sm, node)));
+		(!sm->install->rerun && switch_at(sm, node)->in_transition &&
+		 lft_is_live(sm, node) && lft_is_known(sm, node)));
 }
 
 uint8_t install_sm_sl(const struct sm *sm, uint32_t port)

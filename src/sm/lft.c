@@ -145,7 +145,8 @@ static uint32_t count_writes(const struct sm *sm, uint32_t node, bool live)
 	const struct lft_row *row;
 
 	if (!is_switch(sm, node) || !install_row(sm, node, &row) || holds(sm, node, row) ||
-	    (!live && lft_is_live(sm, node)) || (install_is_interim(sm) && !lft_is_live(sm, node)))
+	    (lft_is_live(sm, node) ? !live || !switch_at(sm, node)->in_transition
+				   : install_is_interim(sm)))
 		return 0;
 	return blocks_up_to(wanted_top(sm, node));
 }
