@@ -188,6 +188,8 @@ struct campaign_result campaign_run(uint64_t seed, const struct campaign_options
 	for (size_t i = 0; i < G_N_ELEMENTS(acts) && !trial->result.failure; i++)
 		acts[i](trial);
 	g_clear_pointer(&trial->routes, routes_unref);
+	for (uint32_t port = 0; port < PORTS_MAX; port++)
+		g_clear_pointer(&trial->ports[port].routes, routes_unref);
 	scenario_free(trial->scenario);
 	return trial->result;
 }

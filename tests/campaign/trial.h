@@ -25,7 +25,8 @@ struct port_history {
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
 	struct sim_client *host;
-	uint64_t recabled_us; /* when it got a cable to another place than before; 0 if never */
+	uint64_t recabled_us;  /* when it got a cable to another place than before; 0 if never */
+	struct routes *routes; /* the latest whose SLs it was given */
 };
 
 enum mad_fault {
@@ -52,7 +53,7 @@ struct trial {
 	struct port_history ports[PORTS_MAX];
 	uint64_t own_guids[NODES_MAX];
 	uint32_t lives[PORTS_MAX], lives_begun; /* of the manager at each port */
-	struct routes *routes;			/* the latest whose SLs hosts were given */
+	struct routes *routes;			/* the latest that any writer answered from */
 
 	/* Until when what a Set meant for another device did to a node is excused. */
 	uint64_t keys_excused_us[NODES_MAX], routes_excused_us;
