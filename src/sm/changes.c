@@ -210,6 +210,9 @@ static void lose_end(struct sm *sm, uint32_t port)
 	sm->addresses_stale = true;
 	fabric_set_lid(sm->fabric, port, 0, 0);
 	election_port_gone(sm, port);
+	/* The probe that was to wake a silent adapter may have been due on this cable. */
+	if (sm->nodes[port_at(sm, port)->node].silent)
+		probes_request_around(sm, port_at(sm, port)->node);
 }
 
 void changes_unlink(struct sm *sm, uint32_t port)

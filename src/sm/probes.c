@@ -66,6 +66,13 @@ void probes_request(struct sm *sm, uint32_t port)
 	discovery_visit(sm, port_at(sm, port)->node);
 }
 
+void probes_request_around(struct sm *sm, uint32_t node)
+{
+	for (unsigned number = 1; number < port_slots(sm, node); number++)
+		if (port_at(sm, port_of(sm, node, number))->peer != NO_INDEX)
+			probes_request(sm, port_at(sm, port_of(sm, node, number))->peer);
+}
+
 static void retry_later(struct sm *sm, uint32_t port, unsigned tries)
 {
 	struct probe_state *probe = &sm->ports[port].probe;
@@ -338,9 +345,7 @@ static void declare_mute(struct sm *sm, uint32_t port)
 	uint32_t node = port_at(sm, peer)->node;
 
 	changes_unlink(sm, port);
-	for (unsigned number = 1; number < port_slots(sm, node); number++)
-		if (port_at(sm, port_of(sm, node, number))->peer != NO_INDEX)
-			probes_request(sm, port_at(sm, port_of(sm, node, number))->peer);
+	probes_request_around(sm, node);
 }
 
 void probes_port_answered(struct sm *sm, uint32_t port)

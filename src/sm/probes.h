@@ -17,6 +17,9 @@ void probes_start(struct sm *sm);
 /* Has the port's link probed from this end, if SMPs can leave by it. */
 void probes_request(struct sm *sm, uint32_t port);
 
+/* The same for every port that is linked to the node. */
+void probes_request_around(struct sm *sm, uint32_t node);
+
 void probes_port_down(struct sm *sm, uint32_t port);
 
 /* The port's own PortInfo was just read, so the way to it works. */
