@@ -207,6 +207,9 @@ static void offer_pkey_blocks(struct sa_table *table, uint32_t end_port)
 		const struct fabric_port *held = &fabric->ports[port];
 		struct pkey_record block = { .lid = lid_of(fabric, port), .port = held->number };
 
+		/* It may hold the key that it woke up with, which a standby would inherit. */
+		if (port == end_port && !held->in_service)
+			continue;
 		for (; held->known && block.block < held->pkey_count / PKEY_BLOCK_KEYS;
 		     block.block++) {
 			word_block_encode(held->pkeys + block.block * PKEY_BLOCK_KEYS, block.keys);
