@@ -264,6 +264,9 @@ static void link_bounced(struct sm *sm, uint32_t port, enum link_state before)
 	if (was_active && peer != NO_INDEX && port_at(sm, peer)->info.state == LINK_ACTIVE &&
 	    !flaps_hold(sm, port))
 		log_info(sm->host.log, "link reset: %s", fabric_link_label(sm->fabric, port).text);
+	/* While we were cut off, a standby may have taken over and cleared the change bits. */
+	if (was_active && port == sm->fabric->own_port && sm->may_write && sm->election->peers->len)
+		changes_distrust_tables(sm);
 	changes_port_reset(sm, port);
 	probes_request(sm, port);
 	if (peer == NO_INDEX)

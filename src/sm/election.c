@@ -290,6 +290,8 @@ static void decide(struct sm *sm)
 {
 	bool surveyed = !sm->may_write && discovery_is_complete(sm) && peers_are_known(sm);
 
+	if (!sm->election->surveyed_us && discovery_is_complete(sm))
+		sm->election->surveyed_us = sm->now_us;
 	/* The master may be behind a link that is not confirmed yet. */
 	if (sm->state == SM_DISCOVERING && surveyed && !probes_await_claims(sm))
 		run_discovering(sm);

@@ -24,6 +24,7 @@ struct election {
 	unsigned prod_gap_ms;
 	unsigned reminders; /* tries left to tell the master we yielded to that we wrote too */
 	uint64_t contested_until_us, prod_us, watch_us, search_us, remind_us, survey_us, stop_us;
+	uint64_t surveyed_us; /* when the survey was first complete; 0 until then */
 	uint64_t deadline_us;
 	char *note;
 };

@@ -15,6 +15,8 @@
 #include "sm/standby.h"
 #include "sm/store.h"
 
+enum { SURVEY_KEEPS_S = 1 };
+
 void role_enter(struct sm *sm, enum sm_state state, char *note)
 {
 	static const char *const names[] = { "NOT-ACTIVE", "DISCOVERING", "STANDBY", "MASTER" };
@@ -50,6 +52,7 @@ void role_survey(struct sm *sm)
 	changes_remove_all(sm);
 	walkers_stop(sm);
 	sm->election->survey_us = NEVER;
+	sm->election->surveyed_us = 0;
 	probes_start(sm);
 }
 
@@ -131,6 +134,9 @@ void role_begin_writing(struct sm *sm)
 	election->acknowledge = election->vacancy = false;
 	if (sm->config->honor_guid2lid_file && election->leader_guid)
 		store_reload_lids(sm);
+	/* A manager that we waited for in vain may have been writing, which sets no change bit. */
+	if (election->surveyed_us && sm->now_us - election->surveyed_us > SECONDS(SURVEY_KEEPS_S))
+		changes_distrust_tables(sm);
 	sm->may_write = true;
 	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++)
 		discovery_visit(sm, sm->fabric->switches[sw].node);
