@@ -15,40 +15,58 @@ static bool has_tenant_key(struct scenario *scenario, const char *port)
 	return sim_has_pkey(scenario->sim, scenario_port(scenario, port), 0x8101);
 }
 
+static struct sim_fault move_at_first_set(void *context, const struct sim_transit *transit)
+{
+	struct scenario *scenario = context;
+
+	if (transit->header.method == MAD_SET && transit->header.attribute == ATTR_PKEY_TABLE) {
+		sim_set_fault_hook(scenario->sim, NULL, NULL);
+		scenario_do(scenario, "connect S1:1 S2:5");
+	}
+	return (struct sim_fault){ 0 };
+}
+
+static bool s2_has_tenant_key(void *scenario)
+{
+	return has_tenant_key(scenario, "S2");
+}
+
 TEST(a_set_that_went_astray_is_recognised_and_undone_at_once)
 {
 	struct scenario *scenario = watch_up("fattree2 4 --spare 2", NULL, NULL);
 
 	silence_traps(scenario);
 	scenario_run_for(scenario, SECONDS(3));
-	scenario_do(scenario, "connect S1:1 S2:5");
+	sim_set_fault_hook(scenario->sim, move_at_first_set, scenario);
 	manager_configure(watch_manager(scenario), &(struct settings_texts){ NULL, TENANT });
+	assert_true(scenario_run_until(scenario, s2_has_tenant_key, scenario, SECONDS(1)));
 	scenario_run_for(scenario, MS(100));
-	assert_false(has_tenant_key(scenario, "S2"));
-	assert_true(has_tenant_key(scenario, "H3"));
+	assert_false(s2_has_tenant_key(scenario));
 	assert_settles_within(scenario, MS(100));
 	assert_at_rest(scenario);
 	scenario_free(scenario);
 }
 
-static void forbid_tenant_key_on_s2(void *context, G_GNUC_UNUSED const struct sim_write *write)
+static struct sim_fault hold_up_h7(void *context, const struct sim_transit *transit)
 {
-	assert_false(has_tenant_key(context, "S2"));
+	struct scenario *scenario = context;
+
+	return (struct sim_fault){ .lose = transit->header.attribute == ATTR_PKEY_TABLE &&
+					   transit->to == scenario_port(scenario, "H7") &&
+					   sim_now(scenario->sim) < MS(500) };
 }
 
 TEST(a_pass_that_was_held_up_checks_the_cables_before_it_writes_keys)
 {
 	struct scenario *scenario = scenario_new("fattree2 4 --spare 2");
-	struct manager *manager =
-		scenario_add(scenario, "H0", &(struct settings_texts){ "m_key 0x1234\n", TENANT });
 
 	silence_traps(scenario);
-	manager->job_us[JOB_DISK] = SECONDS(1);
-	sim_set_observer(scenario->sim, forbid_tenant_key_on_s2, scenario);
-	manager_start(manager);
-	scenario_run_for(scenario, MS(500));
+	sim_set_fault_hook(scenario->sim, hold_up_h7, scenario);
+	scenario_start(scenario, "H0", NULL, TENANT);
+	scenario_run_for(scenario, MS(100));
 	scenario_do(scenario, "connect S1:1 S2:5");
-	assert_settles_within(scenario, SECONDS(20));
+	assert_false(scenario_run_until(scenario, s2_has_tenant_key, scenario, SECONDS(3)));
+	assert_settles(scenario);
 	scenario_free(scenario);
 }
 
