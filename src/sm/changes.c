@@ -335,7 +335,7 @@ void changes_port_seen(struct sm *sm, uint32_t port, const struct port_info *inf
 	observed->info.phys_state = info->phys_state;
 	observed->info.client_reregister = 0;
 	observed->known = true;
-	sm->ports[port].distrusted = false;
+	sm->ports[port].distrusted = sm->ports[port].may_be_active = false;
 	if (!was_known || before.state != observed->info.state)
 		observed->state_since_us = sm->now_us;
 	if (fabric_is_end_port(sm->fabric, port)) {

@@ -34,6 +34,7 @@ struct port_state {
 	struct probe_state probe;
 	bool distrusted; /* its switch saw a link change: unless it is Active, it was reset */
 	bool set_by_us, reregister, bounce, disable;
+	bool may_be_active; /* it was told to be, and has not shown its state since */
 	bool pkeys_ready;
 	bool pkeys_confirmed; /* its state was read again after its P_Keys */
 	bool vendor_known, has_aliases;

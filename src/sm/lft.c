@@ -7,9 +7,10 @@
 bool lft_is_live(const struct sm *sm, uint32_t node)
 {
 	for (unsigned number = 1; number < port_slots(sm, node); number++) {
-		const struct fabric_port *port = port_at(sm, port_of(sm, node, number));
+		uint32_t port = port_of(sm, node, number);
 
-		if (port->known && port->info.state == LINK_ACTIVE)
+		if (port_at(sm, port)->known &&
+		    (port_at(sm, port)->info.state == LINK_ACTIVE || sm->ports[port].may_be_active))
 			return true;
 	}
 	return false;

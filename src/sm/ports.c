@@ -352,6 +352,7 @@ static bool activate(struct sm *sm, uint32_t port, bool trunk, struct step *step
 		sm->graph_stale = true;
 		pass_want(sm);
 	}
+	sm->ports[port].may_be_active = true;
 	return ask_state(sm, port, LINK_ACTIVE, step);
 }
 
