@@ -16,6 +16,19 @@ TEST(the_first_seeds_pass)
 	}
 }
 
+TEST(seeds_that_once_failed_pass)
+{
+	static const uint64_t seeds[] = { 1083, 6006, 9999, 56131, 58239, 60865, 63576, 64648 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
+		g_autofree char *failure =
+			campaign_run(seeds[i], &(struct campaign_options){ 0 }).failure;
+
+		if (failure)
+			fail_msg("seed %" PRIu64 ": %s", seeds[i], failure);
+	}
+}
+
 TEST(a_seed_replays_exactly)
 {
 	for (uint64_t seed = 1; seed <= 5; seed++) {
@@ -46,6 +59,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_first_seeds_pass),
+		cmocka_unit_test(seeds_that_once_failed_pass),
 		cmocka_unit_test(a_seed_replays_exactly),
 		cmocka_unit_test(without_any_one_rule_a_seed_fails),
 	};
