@@ -47,6 +47,12 @@ static bool is_subset(const GArray *part, const GArray *whole)
 	return true;
 }
 
+/* A master that has stopped leaves its own LID behind as the SM's. */
+static bool shows_manager(const struct port_info *info)
+{
+	return info->capabilities & CAP_IS_SM || (info->lid && info->sm_lid == info->lid);
+}
+
 /* A manager's port gets more than others, and which port that is changes with the master. */
 static bool fits_policy(const struct sm *sm, const struct holding *holding, struct pkey_set *set)
 {
@@ -55,7 +61,7 @@ static bool fits_policy(const struct sm *sm, const struct holding *holding, stru
 		port == NO_INDEX ? NULL : &fabric_node_of(sm->fabric, port)->info;
 	bool is_full = node && holding->keys->len >= node->partition_cap;
 	bool may_manage = holdings_has_master(sm->store->holdings, holding->guid) ||
-			  (node && port_at(sm, port)->info.capabilities & CAP_IS_SM);
+			  (node && shows_manager(&port_at(sm, port)->info));
 
 	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
 		pkeys_granted(sm->settings, holding->guid, node ? node->type : NODE_ADAPTER, is_sm,

@@ -18,7 +18,9 @@ TEST(the_first_seeds_pass)
 
 TEST(seeds_that_once_failed_pass)
 {
-	static const uint64_t seeds[] = { 1083, 6006, 9999, 56131, 58239, 60865, 63576, 64648 };
+	static const uint64_t seeds[] = {
+		1083, 6006, 9999, 56131, 58239, 60865, 63576, 64648, 72357
+	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
 		g_autofree char *failure =
