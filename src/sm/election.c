@@ -118,7 +118,7 @@ static void run_discovering(struct sm *sm)
 		role_begin_writing(sm);
 	} else if (leader) {
 		role_stand_by(sm, leader);
-	} else {
+	} else if (!peers_are_in_doubt(sm)) {
 		role_enter(sm, SM_MASTER, NULL);
 	}
 }
@@ -213,7 +213,8 @@ static void run_master(struct sm *sm, bool surveyed)
 
 	if (heir)
 		handover_offer(sm, heir);
-	if (!sm->may_write && !election_is_contested(sm) && (!heir || handover_is_refused(heir)))
+	if (!sm->may_write && !election_is_contested(sm) && !peers_are_in_doubt(sm) &&
+	    (!heir || handover_is_refused(heir)))
 		role_begin_writing(sm);
 }
 

@@ -1,6 +1,7 @@
 #include "sm/peers.h"
 
 #include "sm/core.h"
+#include "sm/discovery.h"
 #include "sm/election.h"
 #include "sm/paths.h"
 
@@ -13,6 +14,7 @@ enum {
 	WEFT_SILENCE_MS = 1500,
 	FAST_POLL_MS = 300,
 	RETRY_MS = 50,
+	DOUBT_S = 20,
 };
 
 static const struct finding_kind foreign_manager = {
@@ -113,14 +115,30 @@ static bool is_leader(const struct sm *sm, const struct peer *peer)
 	       port_at(sm, peer->port)->guid == sm->election->leader_guid;
 }
 
+/* It may have been only our route to the former master that failed. */
+static bool was_lost(const struct sm *sm, const struct peer *peer)
+{
+	return sm->election->leader_lost &&
+	       port_at(sm, peer->port)->guid == sm->election->leader_guid;
+}
+
+/* IsSM shows a live process, which may be writing. We do not begin beside it for a while. */
+static bool is_in_doubt(const struct sm *sm, const struct peer *peer)
+{
+	return !peer->heard && !was_lost(sm, peer) && !sm->may_write && !sm->host.dry_run &&
+	       sm->state != SM_STANDBY && sm->now_us - peer->heard_us < SECONDS(DOUBT_S);
+}
+
 /* A master waits for the periodic check, unless the peer is in a state that cannot last. */
 static uint64_t poll_interval_us(const struct sm *sm, const struct peer *peer)
 {
 	bool passing = peer->info.state == SM_DISCOVERING || peer->info.state == SM_MASTER;
 
 	if (!is_leader(sm, peer)) {
+		if (peer->failures >= GIVE_UP_AFTER)
+			return is_in_doubt(sm, peer) ? MS(FAST_POLL_MS) : NEVER;
 		if (peer->failures)
-			return peer->failures < GIVE_UP_AFTER ? MS(RETRY_MS) : NEVER;
+			return MS(RETRY_MS);
 		return passing && !peer->foreign && sm->state != SM_STANDBY && !sm->host.dry_run
 			       ? MS(FAST_POLL_MS)
 			       : NEVER;
@@ -189,6 +207,9 @@ static bool excuse_poll(struct sm *sm, const struct step *step, enum smp_outcome
 		peer->timed_out = outcome == SMP_TIMEOUT;
 		if (peer->timed_out)
 			paths_suspect(sm, step->port);
+		/* If its process has ended, the port has lost IsSM. */
+		if (peer->failures >= GIVE_UP_AFTER && is_in_doubt(sm, peer))
+			discovery_reread_port(sm, step->port);
 	}
 	end_poll(sm, peer, step);
 	return true;
@@ -231,18 +252,21 @@ uint64_t peers_run(struct sm *sm)
 
 bool peers_are_known(const struct sm *sm)
 {
-	const struct election *election = sm->election;
-
-	for (unsigned i = 0; i < election->peers->len; i++) {
+	for (unsigned i = 0; i < sm->election->peers->len; i++) {
 		const struct peer *peer = peer_at(sm, i);
-		/* It may have been only our route to the former master that failed. */
-		bool was_lost = election->leader_lost &&
-				port_at(sm, peer->port)->guid == election->leader_guid;
 
-		if (!peer->heard && peer->failures < (was_lost ? 1 : GIVE_UP_AFTER))
+		if (!peer->heard && peer->failures < (was_lost(sm, peer) ? 1 : GIVE_UP_AFTER))
 			return false;
 	}
 	return true;
+}
+
+bool peers_are_in_doubt(const struct sm *sm)
+{
+	for (unsigned i = 0; i < sm->election->peers->len; i++)
+		if (is_in_doubt(sm, peer_at(sm, i)))
+			return true;
+	return false;
 }
 
 bool sm_info_outranks(const struct sm_info *a, const struct sm_info *b)

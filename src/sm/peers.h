@@ -29,6 +29,9 @@ uint64_t peers_run(struct sm *sm);
 /* Whether each peer has answered or has been given up on. */
 bool peers_are_known(const struct sm *sm);
 
+/* Whether one that was given up on may yet be a master, so that we should not become one. */
+bool peers_are_in_doubt(const struct sm *sm);
+
 /* The best peer that answers and is in one of these states (a bit for each), or NULL. */
 struct peer *peers_best(const struct sm *sm, unsigned states);
 
