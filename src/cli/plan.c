@@ -2,7 +2,7 @@
 #include "cli/cli.h"
 #include "cli/plan_cut.h"
 #include "config/config.h"
-#include "routing/dump.h"
+#include "routing/dumps/dump.h"
 #include "routing/offline.h"
 #include "routing/rating.h"
 #include "routing/settings.h"

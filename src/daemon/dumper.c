@@ -1,7 +1,7 @@
 #include "daemon/dumper.h"
 
 #include "plan/qos.h"
-#include "routing/dump.h"
+#include "routing/dumps/dump.h"
 #include "sa/sa.h"
 
 #define PAUSE_US SECONDS(1)

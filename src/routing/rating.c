@@ -1,7 +1,7 @@
 #include "routing/rating.h"
 
 #include "base/rng.h"
-#include "routing/survey.h"
+#include "routing/verify/survey.h"
 
 enum { PERMUTATIONS = 100, SHIFTS = 200 };
 

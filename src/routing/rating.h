@@ -1,7 +1,7 @@
 /* How good routes are for host-to-host traffic. Repeats exactly. Any thread. */
 #pragma once
 
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 
 struct rating {
 	struct verdict verdict;

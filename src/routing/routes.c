@@ -1,6 +1,6 @@
 #include "routing/routes.h"
 
-#include "routing/lineage.h"
+#include "routing/repair/lineage.h"
 
 struct lft_row *lft_row_new(uint32_t blocks)
 {

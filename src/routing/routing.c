@@ -2,11 +2,11 @@
 
 #include "routing/auto/levels.h"
 #include "routing/engines/engines.h"
-#include "routing/lineage.h"
-#include "routing/mend.h"
-#include "routing/repair.h"
-#include "routing/transition.h"
-#include "routing/verify.h"
+#include "routing/repair/lineage.h"
+#include "routing/repair/mend.h"
+#include "routing/repair/repair.h"
+#include "routing/repair/transition.h"
+#include "routing/verify/verify.h"
 
 struct run {
 	const struct routing_request *request;

@@ -2,7 +2,7 @@
 
 #include "sm/core.h"
 #include "sm/discovery.h"
-#include "sm/election.h"
+#include "sm/mastership/election.h"
 #include "sm/probes.h"
 
 enum { CHECKS_PER_ROUND = 64, SLICE_MIN = 8 };

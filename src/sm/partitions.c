@@ -2,7 +2,7 @@
 
 #include "sm/addresses.h"
 #include "sm/core.h"
-#include "sm/inheritance.h"
+#include "sm/mastership/inheritance.h"
 
 enum { BLOCKS_MAX = 64, KEYS_MAX = BLOCKS_MAX * PKEY_BLOCK_KEYS, KEYS_NAMED = 16 };
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "routing/routing.h"
-#include "sm/peers.h"
+#include "sm/mastership/peers.h"
 
 /* What is counted; for PortInfo and SwitchInfo, one of these for each field. */
 struct effect {

@@ -1,7 +1,7 @@
 /* What a dry run tells the operator: Weft's role, what it would change, and how the routes rate. */
 #include "routing/rating.h"
 #include "sm/core.h"
-#include "sm/election.h"
+#include "sm/mastership/election.h"
 #include "sm/rehearsal.h"
 #include "sm/trouble.h"
 

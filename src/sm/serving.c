@@ -1,11 +1,11 @@
 #include "sm/serving.h"
 
 #include "sm/core.h"
-#include "sm/election.h"
 #include "sm/install.h"
 #include "sm/lft.h"
+#include "sm/mastership/election.h"
+#include "sm/mastership/standby.h"
 #include "sm/pass.h"
-#include "sm/standby.h"
 
 void serving_end(struct sm *sm, uint32_t port)
 {

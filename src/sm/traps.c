@@ -3,8 +3,8 @@
 #include "sm/checks.h"
 #include "sm/core.h"
 #include "sm/discovery.h"
-#include "sm/election.h"
 #include "sm/m_keys.h"
+#include "sm/mastership/election.h"
 #include "sm/pass.h"
 #include "sm/paths.h"
 

@@ -168,11 +168,6 @@ void guid2mkey_set(struct guid2mkey *map, uint64_t guid, uint64_t key)
 	g_hash_table_insert(map->keys, GSIZE_TO_POINTER(guid), GSIZE_TO_POINTER(key));
 }
 
-void guid2mkey_remove(struct guid2mkey *map, uint64_t guid)
-{
-	map->dirty |= g_hash_table_remove(map->keys, GSIZE_TO_POINTER(guid));
-}
-
 GArray *guid2mkey_distinct(const struct guid2mkey *map)
 {
 	g_autoptr(GHashTable) seen = guid_map_new();

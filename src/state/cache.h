@@ -46,7 +46,6 @@ void guid2mkey_free(struct guid2mkey *map);
 char *guid2mkey_format(const struct guid2mkey *map);
 bool guid2mkey_find(const struct guid2mkey *map, uint64_t guid, uint64_t *key);
 void guid2mkey_set(struct guid2mkey *map, uint64_t guid, uint64_t key);
-void guid2mkey_remove(struct guid2mkey *map, uint64_t guid);
 
 /* Each key but 0, once and in rising order: a new array of uint64_t. */
 GArray *guid2mkey_distinct(const struct guid2mkey *map);

@@ -87,15 +87,6 @@ void topology_connect(struct topology *topology, uint32_t port, uint32_t peer)
 	far->peer = port;
 }
 
-void topology_disconnect(struct topology *topology, uint32_t port)
-{
-	uint32_t peer = topology->ports[port].peer;
-
-	INVARIANT(peer != NO_INDEX);
-	topology->ports[peer].peer = NO_INDEX;
-	topology->ports[port].peer = NO_INDEX;
-}
-
 uint32_t topology_find(const struct topology *topology, const char *name)
 {
 	for (uint32_t index = 0; index < topology->node_count; index++) {

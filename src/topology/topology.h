@@ -74,7 +74,6 @@ uint32_t topology_add_node(struct topology *topology, enum node_type type, unsig
 
 /* A 4x EDR cable between two free ports. */
 void topology_connect(struct topology *topology, uint32_t port, uint32_t peer);
-void topology_disconnect(struct topology *topology, uint32_t port);
 
 static inline uint32_t topology_port(const struct topology *topology, uint32_t node,
 				     unsigned number)

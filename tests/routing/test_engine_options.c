@@ -2,7 +2,7 @@
  * What each routing file and option does. In "fattree2 4" the leaves S0 to S3 hold two hosts each,
  * and their ports 3 and 4 lead to the spines S4 and S5.
  */
-#include "routing/dump.h"
+#include "routing/dumps/dump.h"
 #include "routing/offline.h"
 #include "support/damage.h"
 #include "support/engine_run.h"

@@ -1,10 +1,10 @@
 /* The verifier and the dependency graph against the plain checker, on routes broken on purpose. */
 #include "routing/cdg.h"
-#include "routing/draft.h"
 #include "routing/layers.h"
-#include "routing/lineage.h"
+#include "routing/repair/draft.h"
+#include "routing/repair/lineage.h"
 #include "routing/settings.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 #include "support/check.h"
 #include "support/damage.h"
 #include "support/route_check.h"

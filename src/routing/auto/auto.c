@@ -8,11 +8,11 @@
 #include "routing/auto/modulo.h"
 #include "routing/auto/shortest.h"
 #include "routing/layers.h"
-#include "routing/lineage.h"
 #include "routing/rating.h"
+#include "routing/repair/lineage.h"
 #include "routing/spread.h"
-#include "routing/survey.h"
 #include "routing/tree.h"
+#include "routing/verify/survey.h"
 
 /* Work is counted in pairs of a host's LID and a channel, and bounds time without a clock. */
 enum {

@@ -5,7 +5,7 @@
 #include "routing/engines/torus.h"
 
 #include "routing/engines/engines.h"
-#include "routing/verify.h"
+#include "routing/verify/verify.h"
 
 enum { NO_DIRECTION = TORUS_DIRECTIONS };
 

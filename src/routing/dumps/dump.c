@@ -1,0 +1,91 @@
+#include "routing/dumps/dump.h"
+
+#include "routing/engines/torus.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib/gstdio.h>
+
+static bool has_host_order(const struct dump_input *input)
+{
+	return input->routes->host_order;
+}
+
+static bool has_roots(const struct dump_input *input)
+{
+	return input->routes->roots;
+}
+
+static bool has_lanes(const struct dump_input *input)
+{
+	return input->routes->lanes;
+}
+
+static bool has_sl2vl(const struct dump_input *input)
+{
+	return input->qos || input->routes->lanes;
+}
+
+static bool has_torus(const struct dump_input *input)
+{
+	return torus_lanes_point(input->routes->lanes, 0);
+}
+
+static const struct dump_file {
+	const char *name;
+	void (*write)(FILE *out, const struct dump_input *input);
+	enum dump_scope scope;
+	bool (*applies)(const struct dump_input *input); /* NULL for always */
+} files[] = {
+	{ "opensm-subnet.lst", dump_subnet, DUMP_BASIC },
+	{ "opensm-ftree-ca-order.dump", dump_host_order, DUMP_BASIC, has_host_order },
+	{ "opensm-updn-roots.dump", dump_roots, DUMP_ALL, has_roots },
+	{ "opensm-torus.dump", dump_torus, DUMP_ALL, has_torus },
+	{ "opensm.fdbs", dump_fdbs, DUMP_ALL },
+	{ "opensm.mcfdbs", dump_mcfdbs, DUMP_ALL },
+	{ "opensm-lfts.dump", dump_lfts, DUMP_ALL },
+	{ "opensm-lid-matrix.dump", dump_lid_matrix, DUMP_ALL },
+	{ "opensm-sl2vl.dump", dump_sl2vl, DUMP_ALL, has_sl2vl },
+	{ "opensm-path-sl.dump", dump_path_sls, DUMP_ALL, has_lanes },
+	{ "opensm-slvl.dump", dump_lane_maps, DUMP_ALL, has_lanes },
+};
+
+/* Streams into a file beside the old one: a table dump can be far too large to build in memory. */
+static bool replace_file(const char *path, const struct dump_file *file,
+			 const struct dump_input *input, GError **error)
+{
+	g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
+	int fd = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0644);
+
+	if (fd < 0)
+		return error_set(error, "%s: %s", path, g_strerror(errno));
+
+	FILE *out = fdopen(fd, "w");
+
+	INVARIANT(out);
+	file->write(out, input);
+
+	bool written = !ferror(out);
+
+	if (fclose(out) == 0 && written && rename(partial, path) == 0)
+		return true;
+	error_set(error, "%s: %s", path, g_strerror(errno));
+	g_unlink(partial);
+	return false;
+}
+
+bool dump_write_files(const char *directory, const struct dump_input *input, enum dump_scope scope,
+		      GError **error)
+{
+	for (const struct dump_file *file = files; file < files + G_N_ELEMENTS(files); file++) {
+		g_autofree char *path = g_build_filename(directory, file->name, NULL);
+
+		if (file->scope > scope)
+			continue;
+		if (file->applies && !file->applies(input))
+			g_unlink(path);
+		else if (!replace_file(path, file, input, error))
+			return false;
+	}
+	return true;
+}

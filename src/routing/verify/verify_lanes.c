@@ -1,0 +1,268 @@
+#include "routing/verify/verify_lanes.h"
+
+/* A packet about to leave a switch. */
+struct packet {
+	uint32_t node;
+	unsigned input, sl;
+	uint32_t held; /* the vertex that it came by, or NO_INDEX from an adapter */
+};
+
+/* Records the packet's wait for an output port. Returns its next vertex, if it has one. */
+static uint32_t forward(struct lane_graph *graph, const struct lane_plan *plan,
+			const struct packet *packet, unsigned output)
+{
+	const struct net *net = graph->net;
+	uint32_t sw = net->nodes[packet->node].sw, channel = net_channel(net, packet->node, output);
+	unsigned lane =
+		sl2vl_lane(plan->sl2vl(plan, net->graph, sw, packet->input, output), packet->sl);
+
+	if (lane >= MAX(graph_port(net->graph, sw, output)->lanes, 1) || lane >= VL_MANAGEMENT) {
+		graph->discarded++;
+		return NO_INDEX;
+	}
+	if (channel == NO_INDEX)
+		return NO_INDEX;
+	if (packet->held != NO_INDEX)
+		graph->next_lanes[(size_t)packet->held * net->max_degree +
+				  net->channels[channel].ordinal] |= BIT(lane);
+	return lane * net->channel_count + channel;
+}
+
+static void enter(const struct net *net, struct packet *packet, uint32_t vertex)
+{
+	const struct channel *channel = &net->channels[vertex % net->channel_count];
+
+	packet->node = channel->to;
+	packet->input = net->channels[channel->reverse].port;
+	packet->held = vertex;
+}
+
+/* The traffic towards the adapters of one node. */
+struct inflow {
+	struct lane_graph *graph;
+	const struct routes *routes;
+	uint32_t destination;
+	uint8_t *exits;	 /* for each other node, its entry for the LID last followed */
+	uint16_t *sls;	 /* for each node, the SLs that its adapters send on */
+	uint16_t *seen;	 /* for each node and lane, the SLs that left by it */
+	uint16_t *entry; /* for each channel and SL, the lanes by which adapters enter it; or 0 */
+	uint16_t arrivals[UINT8_MAX +
+			  1]; /* for each port of the destination, the SLs that come in */
+};
+
+#define FOR_BITS(rest, bits) for (unsigned rest = (bits); rest; rest &= rest - 1) /* NOLINT */
+
+static void follow(struct inflow *inflow, uint32_t vertex, unsigned sl)
+{
+	struct lane_graph *graph = inflow->graph;
+	const struct net *net = graph->net;
+	struct packet packet = { net->channels[vertex % net->channel_count].from, .sl = sl };
+
+	while (vertex != NO_INDEX) {
+		uint16_t *sls =
+			&inflow->seen[packet.node * graph->lanes + vertex / net->channel_count];
+
+		if (*sls & BIT(sl))
+			return;
+		*sls |= BIT(sl);
+		enter(net, &packet, vertex);
+		if (packet.node == inflow->destination) {
+			inflow->arrivals[packet.input] |= BIT(sl);
+			return;
+		}
+		vertex = forward(graph, inflow->routes->lanes, &packet, inflow->exits[packet.node]);
+	}
+}
+
+static unsigned entry_lanes(struct inflow *inflow, uint32_t node, uint32_t channel, unsigned sl)
+{
+	const struct net *net = inflow->graph->net;
+	uint16_t *lanes = &inflow->entry[(size_t)channel * SL_COUNT + sl];
+
+	if (*lanes)
+		return *lanes;
+	for (uint32_t i = net->nodes[node].first_target; i < net->nodes[node].end_target; i++) {
+		struct packet packet = { node, net_target(net, i)->port, sl, NO_INDEX };
+
+		if (net_target(net, i)->kind == ENDPOINT_SWITCH)
+			continue;
+
+		uint32_t vertex = forward(inflow->graph, inflow->routes->lanes, &packet,
+					  net->channels[channel].port);
+
+		*lanes |= vertex == NO_INDEX ? 0 : BIT(vertex / net->channel_count);
+	}
+	return *lanes;
+}
+
+/* Reads a LID's entries. False if they lead to the destination just as the last LID's did. */
+static bool read_exits(struct inflow *inflow, unsigned lid)
+{
+	const struct net *net = inflow->graph->net;
+	bool differs = false;
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint8_t port = node == inflow->destination
+				       ? 0
+				       : routes_port(inflow->routes, net->nodes[node].sw, lid);
+
+		differs |= port != inflow->exits[node];
+		inflow->exits[node] = port;
+	}
+	return differs;
+}
+
+static void follow_exits(struct inflow *inflow)
+{
+	const struct net *net = inflow->graph->net;
+
+	memset(inflow->seen, 0,
+	       (size_t)net->node_count * inflow->graph->lanes * sizeof(*inflow->seen));
+	memset(inflow->arrivals, 0, sizeof(inflow->arrivals));
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint32_t channel = net_channel(net, node, inflow->exits[node]);
+
+		FOR_BITS(sls, node == inflow->destination ? 0 : inflow->sls[node])
+		{
+			unsigned sl = __builtin_ctz(sls);
+
+			FOR_BITS(lanes, entry_lanes(inflow, node, channel, sl))
+			follow(inflow, __builtin_ctz(lanes) * net->channel_count + channel, sl);
+		}
+	}
+}
+
+/* The last hop is on no cycle, but it must have a lane too. */
+static void deliver(struct inflow *inflow, unsigned output)
+{
+	const struct net *net = inflow->graph->net;
+	uint32_t node = inflow->destination, sw = net->nodes[node].sw;
+
+	for (unsigned input = 1; input <= net->graph->switches[sw].port_count; input++) {
+		bool neighbour =
+			input != output && graph_port(net->graph, sw, input)->endpoint != NO_INDEX;
+
+		FOR_BITS(sls, neighbour ? inflow->sls[node] : inflow->arrivals[input])
+		forward(inflow->graph, inflow->routes->lanes,
+			&(struct packet){ node, input, __builtin_ctz(sls), NO_INDEX }, output);
+	}
+}
+
+static void follow_to_node(struct inflow *inflow)
+{
+	const struct net *net = inflow->graph->net;
+	const struct lane_plan *plan = inflow->routes->lanes;
+	const struct net_node *own = &net->nodes[inflow->destination];
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		inflow->sls[node] = 0;
+		FOR_BITS(wanted, net->nodes[node].adapters ? plan->wanted_sls | 1 : 0)
+		inflow->sls[node] |= BIT(
+			plan->path_sl(plan, net->nodes[node].sw, own->sw, __builtin_ctz(wanted)) %
+			SL_COUNT);
+	}
+	memset(inflow->exits, LFT_DROP, net->node_count);
+	for (uint32_t target = own->first_target; target < own->end_target; target++) {
+		const struct graph_endpoint *owner = net_target(net, target);
+
+		for (unsigned i = 0; owner->kind != ENDPOINT_SWITCH && i < graph_lid_count(owner);
+		     i++) {
+			if (read_exits(inflow, owner->lid + i))
+				follow_exits(inflow);
+			deliver(inflow, owner->port);
+		}
+	}
+}
+
+void lane_graph_init(struct lane_graph *graph, const struct net *net, const struct routes *routes)
+{
+	*graph = (struct lane_graph){ .net = net, .lanes = 1 };
+	for (uint32_t i = 0; i < net->graph->port_count; i++)
+		graph->lanes = MAX(graph->lanes, net->graph->ports[i].lanes);
+	graph->next_lanes =
+		g_new0(uint16_t, (size_t)graph->lanes * net->channel_count * net->max_degree + 1);
+
+	g_autofree uint8_t *exits = g_new0(uint8_t, net->node_count + 1);
+	g_autofree uint16_t *sls = g_new(uint16_t, net->node_count + 1);
+	g_autofree uint16_t *seen = g_new(uint16_t, (size_t)net->node_count * graph->lanes + 1);
+	g_autofree uint16_t *entry = g_new0(uint16_t, (size_t)net->channel_count * SL_COUNT + 1);
+	struct inflow inflow = { graph, routes, 0, exits, sls, seen, entry };
+
+	for (; inflow.destination < net->node_count; inflow.destination++)
+		if (net->nodes[inflow.destination].adapters)
+			follow_to_node(&inflow);
+}
+
+void lane_graph_clear(struct lane_graph *graph)
+{
+	g_free(graph->next_lanes);
+}
+
+/* Copies a packet to every branch but the one it came by, and queues the vertices that are new. */
+static void replicate(struct lane_graph *graph, const struct lane_plan *plan, const bool *in_tree,
+		      const struct packet *packet, bool *seen, GArray *queue)
+{
+	const struct net *net = graph->net;
+
+	FOR_CHANNELS(channel, net, packet->node) {
+		unsigned output = net->channels[channel].port;
+
+		if (!in_tree[channel] || output == packet->input)
+			continue;
+
+		uint32_t vertex = forward(graph, plan, packet, output);
+
+		if (vertex != NO_INDEX && !seen[vertex]) {
+			seen[vertex] = true;
+			g_array_append_val(queue, vertex);
+		}
+	}
+}
+
+static void flood(struct lane_graph *graph, const struct lane_plan *plan, const bool *in_tree,
+		  unsigned sl)
+{
+	const struct net *net = graph->net;
+	g_autofree bool *seen = g_new0(bool, (size_t)graph->lanes * net->channel_count + 1);
+	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
+
+	for (uint32_t target = 0; target < net->target_count; target++) {
+		const struct graph_endpoint *source = net_target(net, target);
+		struct packet packet = { net->node_of_switch[source->sw], source->port, sl,
+					 NO_INDEX };
+
+		if (source->kind != ENDPOINT_SWITCH)
+			replicate(graph, plan, in_tree, &packet, seen, queue);
+	}
+	for (unsigned i = 0; i < queue->len; i++) {
+		struct packet packet = { .sl = sl };
+
+		enter(net, &packet, g_array_index(queue, uint32_t, i));
+		replicate(graph, plan, in_tree, &packet, seen, queue);
+	}
+}
+
+void lane_graph_add_tree(struct lane_graph *graph, const struct lane_plan *plan,
+			 const bool *in_tree)
+{
+	for (unsigned sls = plan->multicast_sls | 1; sls; sls &= sls - 1)
+		flood(graph, plan, in_tree, __builtin_ctz(sls));
+}
+
+uint32_t lane_graph_next(const void *data, uint32_t vertex, uint32_t after)
+{
+	const struct lane_graph *graph = data;
+	const struct net *net = graph->net;
+	const struct net_node *node = &net->nodes[net->channels[vertex % net->channel_count].to];
+	const uint16_t *lanes = &graph->next_lanes[(size_t)vertex * net->max_degree];
+	uint32_t channel = after == NO_INDEX ? node->first_channel : after % net->channel_count;
+	unsigned lane = after == NO_INDEX ? 0 : after / net->channel_count + 1;
+
+	for (; channel < node->end_channel; channel++, lane = 0) {
+		unsigned rest = lanes[channel - node->first_channel] >> lane;
+
+		if (rest)
+			return (lane + __builtin_ctz(rest)) * net->channel_count + channel;
+	}
+	return NO_INDEX;
+}
