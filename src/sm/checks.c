@@ -21,7 +21,7 @@ static void reread_ends(struct sm *sm, uint32_t node)
 }
 
 /* Another manager may have cleared the change bit of a link that came up. */
-static void reread_idle_ports(struct sm *sm, uint32_t node)
+void checks_reread_idle_ports(struct sm *sm, uint32_t node)
 {
 	for (unsigned number = 1; number < port_slots(sm, node); number++)
 		if (!port_is_up(sm, port_of(sm, node, number)))
@@ -54,7 +54,7 @@ void checks_start(struct sm *sm, bool everything)
 		else if (turn < slice || has_lease(sm->config))
 			reread_ends(sm, node);
 		if (is_switch(sm, node) && turn < slice)
-			reread_idle_ports(sm, node);
+			checks_reread_idle_ports(sm, node);
 		if (is_switch(sm, node))
 			discovery_check_switch(sm, node);
 	}

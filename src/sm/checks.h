@@ -16,6 +16,8 @@ struct checks {
 
 void checks_start(struct sm *sm, bool everything);
 
+void checks_reread_idle_ports(struct sm *sm, uint32_t node);
+
 /* Brings the next check forward: traps may have been lost while routes were broken. */
 void checks_hurry(struct sm *sm, uint64_t within_us);
 

@@ -283,6 +283,18 @@ void port_info_take(const struct sm *sm, uint32_t port, const uint8_t *data, str
 	info->ext2_speed_active = info->ext2_speed_supported = info->ext2_speed_enabled = 0;
 }
 
+/* A switch that we had configured names another master: the one trace that its writes leave. */
+static bool shows_other_writer(const struct sm *sm, uint32_t port, const struct port_info *info)
+{
+	const struct fabric_port *before = port_at(sm, port);
+
+	return sm->may_write && !sm->host.dry_run && !before->number &&
+	       sm->ports[port].pkeys_ready &&
+	       before->info.sm_lid == sm->ports[sm->fabric->own_port].lid &&
+	       lid_is_unicast(before->info.sm_lid) && lid_is_unicast(info->sm_lid) &&
+	       info->sm_lid != before->info.sm_lid;
+}
+
 static bool record_port(struct sm *sm, const struct step *step, const uint8_t *data)
 {
 	uint32_t port = step->port;
@@ -290,6 +302,12 @@ static bool record_port(struct sm *sm, const struct step *step, const uint8_t *d
 
 	port_info_take(sm, port, data, &info);
 	end_read(&sm->ports[port].info);
+	if (shows_other_writer(sm, port, &info)) {
+		log_info(sm->host.log,
+			 "another manager has written to switch %s; every table is checked",
+			 fabric_port_label(sm->fabric, port).text);
+		changes_distrust_all(sm);
+	}
 	if (changes_port_differs(sm, port, &info)) {
 		sm->graph_stale = true;
 		pass_want_node(sm, port_at(sm, port)->node);

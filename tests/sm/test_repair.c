@@ -98,6 +98,20 @@ TEST(a_switch_that_keeps_nothing_above_its_top_has_that_raised_first)
 	scenario_free(scenario);
 }
 
+TEST(a_switch_that_names_another_master_has_every_table_checked)
+{
+	struct scenario *scenario = watch_up("fattree2 4", NULL, NULL);
+	g_autoptr(GByteArray) before = watch_tables(scenario);
+
+	watch_info(scenario, "S1")->sm_lid = watch_info(scenario, "H3")->lid;
+	watch_node(scenario, "S2")->lft[watch_info(scenario, "H0")->lid] = LFT_DROP;
+	scenario_run_for(scenario, SECONDS(25));
+	assert_int_equal(watch_lines(scenario, "another manager has written"), 1);
+	assert_int_equal(watch_moved(scenario, before), 0);
+	assert_settles(scenario);
+	scenario_free(scenario);
+}
+
 TEST(the_periodic_check_catches_what_no_trap_reported)
 {
 	struct scenario *scenario = watch_up("torus 3 3 1 1", NULL, NULL);
@@ -251,6 +265,7 @@ int main(void)
 		cmocka_unit_test(routes_return_to_a_link_only_once_it_is_active),
 		cmocka_unit_test(a_host_that_comes_or_goes_moves_only_its_own_route),
 		cmocka_unit_test(a_switch_that_keeps_nothing_above_its_top_has_that_raised_first),
+		cmocka_unit_test(a_switch_that_names_another_master_has_every_table_checked),
 		cmocka_unit_test(the_periodic_check_catches_what_no_trap_reported),
 		cmocka_unit_test(cables_swapped_between_checks_make_no_loop),
 		cmocka_unit_test(a_change_during_a_long_routing_is_not_lost),

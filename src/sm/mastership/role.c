@@ -138,8 +138,12 @@ void role_begin_writing(struct sm *sm)
 	if (election->surveyed_us && sm->now_us - election->surveyed_us > SECONDS(SURVEY_KEEPS_S))
 		changes_distrust_tables(sm);
 	sm->may_write = true;
-	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++)
+	/* A link may have risen since it was read, and another master have cleared the change bit.
+	 */
+	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++) {
+		checks_reread_idle_ports(sm, sm->fabric->switches[sw].node);
 		discovery_visit(sm, sm->fabric->switches[sw].node);
+	}
 	checks_schedule(sm);
 	pass_want_all(sm);
 }
