@@ -14,7 +14,7 @@ generator = $(if $(wildcard $(1)/CMakeCache.txt),,$(if $(shell command -v ninja)
 configure = cmake -S . -B $(1) $(call generator,$(1)) --log-level=WARNING $(CMAKE_FLAGS) $(2)
 compile = cmake --build $(1) -j $(JOBS)
 
-.PHONY: all deps demo demo-web test soak bench fuzz install package clean
+.PHONY: all deps demo demo-web test soak bench bench-sim fuzz install package clean
 
 all:
 	$(call configure,$(BUILD))
@@ -57,6 +57,17 @@ bench:
 	$(call configure,$(BUILD))
 	$(call compile,$(BUILD)) --target programs benchmarks
 	WEFT_BUILD=$(BUILD) PYTHONPATH=tests/system $(PYTHON) -m bench $(BENCH_FLAGS)
+
+# The core on the built-in simulator, up to a full subnet.
+bench-sim: deps
+	$(call configure,$(BUILD))
+	$(call compile,$(BUILD)) --target benchmarks
+	$(BUILD)/scale size "fattree3 24"
+	$(BUILD)/scale size "fattree3 36"
+	$(BUILD)/scale size "fattree3 64 46 --lids 49151"
+	$(BUILD)/sa_speed "fattree3 64 40"
+	$(BUILD)/scale slow "fattree3 24"
+	$(BUILD)/scale churn "fattree3 6" 20000
 
 # Every fuzz target, for FUZZ_SECONDS each.
 fuzz:
