@@ -1,26 +1,20 @@
 #include "plan/graph_build.h"
 
 #include "plan/links.h"
+#include "routing/sets.h"
 
 struct builder {
 	const struct fabric *fabric;
 	const struct config *config;
 	const uint8_t *uses;
 	struct graph *graph;
-	uint32_t *group; /* union-find over switches */
+	uint32_t *group; /* sets of switches that are joined */
 	bool *routed;	 /* by fabric port: routes may use its link */
 };
 
 static uint32_t switch_of(const struct fabric *fabric, uint32_t port)
 {
 	return port == NO_INDEX ? NO_INDEX : fabric_node_of(fabric, port)->sw;
-}
-
-static uint32_t group_of(uint32_t *group, uint32_t sw)
-{
-	while (group[sw] != sw)
-		sw = group[sw] = group[group[sw]];
-	return sw;
 }
 
 static void join_switches(struct builder *builder, enum link_use use)
@@ -36,10 +30,10 @@ static void join_switches(struct builder *builder, enum link_use use)
 
 		if (near == NO_INDEX || far == NO_INDEX)
 			continue;
-		near = group_of(builder->group, near);
-		far = group_of(builder->group, far);
+		near = sets_find(builder->group, near);
+		far = sets_find(builder->group, far);
 		builder->routed[port] = builder->routed[peer] = use == USE_FREELY || near != far;
-		builder->group[near] = far;
+		sets_join(builder->group, near, far);
 	}
 }
 
@@ -56,7 +50,7 @@ static bool is_present(struct builder *builder, uint32_t sw)
 
 	return home != NO_INDEX &&
 	       builder->uses[fabric->nodes[fabric->switches[sw].node].first_port] != USE_NONE &&
-	       group_of(builder->group, sw) == group_of(builder->group, home);
+	       sets_find(builder->group, sw) == sets_find(builder->group, home);
 }
 
 static bool is_endpoint(struct builder *builder, uint32_t port)
@@ -157,16 +151,14 @@ static void add_endpoint(struct builder *builder, uint32_t port, uint32_t index)
 struct graph *graph_build(const struct fabric *fabric, const struct config *config,
 			  const uint8_t *uses)
 {
-	g_autofree uint32_t *group = g_new(uint32_t, fabric->switch_count + 1);
+	g_autofree uint32_t *group = sets_new(fabric->switch_count);
 	g_autofree bool *routed = g_new0(bool, fabric->port_count);
 	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	struct builder builder = { fabric, config, uses, NULL, group, routed };
 	uint32_t port_count = 0;
 
-	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		group[sw] = sw;
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		port_count += fabric->nodes[fabric->switches[sw].node].info.port_count + 1;
-	}
 	for (enum link_use use = USE_FREELY; use <= USE_DRAINED; use++)
 		join_switches(&builder, use);
 	for (uint32_t port = 0; port < fabric->port_count; port++)
