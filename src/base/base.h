@@ -16,6 +16,11 @@
 #define MS(count) ((uint64_t)(count)*1000)
 #define SECONDS(count) ((uint64_t)(count)*1000000)
 
+static inline uint64_t earliest(uint64_t a_us, uint64_t b_us)
+{
+	return a_us < b_us ? a_us : b_us;
+}
+
 #define BIT(n) (UINT64_C(1) << (n))
 #define GUID_FORMAT "0x%016" PRIx64
 

@@ -65,11 +65,6 @@ void daemon_stop(struct daemon *daemon, int exit_status)
 	daemon_wake(daemon);
 }
 
-static uint64_t earlier(uint64_t a_us, uint64_t b_us)
-{
-	return MIN(a_us, b_us);
-}
-
 static bool has_jobs(const struct daemon *daemon)
 {
 	for (unsigned queue = 0; queue < JOB_QUEUES; queue++)
@@ -98,9 +93,9 @@ static uint64_t take_turn(struct daemon *daemon)
 	uint64_t wake_us = sm_run(daemon->sm, backend->now_us);
 
 	follow_settings(daemon);
-	wake_us = earlier(wake_us, server_run(daemon->server));
-	wake_us = earlier(wake_us, keep_dumps(daemon));
-	wake_us = earlier(wake_us, daemon_stop_when_done(daemon));
+	wake_us = earliest(wake_us, server_run(daemon->server));
+	wake_us = earliest(wake_us, keep_dumps(daemon));
+	wake_us = earliest(wake_us, daemon_stop_when_done(daemon));
 
 	struct sm_status status = sm_status(daemon->sm);
 	uint64_t due_us = backend->schedule(backend, wake_us, !status.settled && !has_jobs(daemon));
@@ -111,7 +106,7 @@ static uint64_t take_turn(struct daemon *daemon)
 		return due_us;
 	daemon->over =
 		sm_stopped(daemon->sm) || (uint64_t)g_get_monotonic_time() >= daemon->stop_by_us;
-	return earlier(due_us, daemon->stop_by_us);
+	return earliest(due_us, daemon->stop_by_us);
 }
 
 /* Kept here, as g_source_set_ready_time would wake the loop a second time at every turn. */

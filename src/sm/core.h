@@ -214,11 +214,6 @@ static inline bool rule_holds(const struct sm *sm, enum sm_rule rule)
 	return !(sm->host.disabled_rules & rule);
 }
 
-static inline uint64_t earliest(uint64_t a_us, uint64_t b_us)
-{
-	return a_us < b_us ? a_us : b_us;
-}
-
 static inline bool bit_get(const uint64_t *bits, unsigned index)
 {
 	return bits[index / 64] >> index % 64 & 1;
