@@ -25,7 +25,8 @@ find_package(Threads REQUIRED)
 pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0 jansson libibumad)
 
 # Everything but the programs themselves. The order is the order of includes, lowest first.
-set(WEFT_ROOMS base wire transport topology fabric config state routing plan sa perf sm sim control)
+set(WEFT_ROOMS base wire transport mad topology fabric config state settings routing plan sa perf
+               discovery apply election sm sim control)
 list(TRANSFORM WEFT_ROOMS REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE core_patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
 add_library(weft_core STATIC ${core_sources})

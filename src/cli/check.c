@@ -4,8 +4,8 @@
 #include "cli/cli.h"
 #include "config/unknown_keys.h"
 #include "config/words.h"
-#include "plan/settings.h"
-#include "plan/settings_stored.h"
+#include "settings/settings.h"
+#include "settings/stored.h"
 #include "state/storage.h"
 
 enum { LINE_COLUMNS = 96 };

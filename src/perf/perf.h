@@ -7,8 +7,8 @@
 
 #include "fabric/fabric.h"
 #include "fabric/findings.h"
-#include "plan/settings.h"
 #include "routing/routes.h"
+#include "settings/settings.h"
 #include "transport/transport.h"
 #include "wire/perf.h"
 

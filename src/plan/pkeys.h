@@ -1,7 +1,7 @@
 /* Which P_Keys a port gets, and at which index. Pure; planning from a result changes nothing. */
 #pragma once
 
-#include "plan/settings.h"
+#include "settings/settings.h"
 
 struct pkey_set {
 	GArray *keys;	 /* uint16_t with the membership bit, in the order that fills a new table */

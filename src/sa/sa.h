@@ -7,9 +7,9 @@
 
 #include "fabric/fabric.h"
 #include "fabric/findings.h"
-#include "plan/settings.h"
 #include "routing/routes.h"
 #include "sa/registrations.h"
+#include "settings/settings.h"
 #include "transport/transport.h"
 
 /* What the SA answers from. The reconciler owns it and keeps it current between calls. */

@@ -10,8 +10,8 @@
 #include "base/job.h"
 #include "fabric/fabric.h"
 #include "fabric/findings.h"
-#include "plan/settings.h"
 #include "routing/routes.h"
+#include "settings/settings.h"
 #include "state/storage.h"
 #include "transport/transport.h"
 

@@ -1,6 +1,6 @@
 /* Prefix routes, the node name map and the stored policy. */
 #include "fuzz/fuzz.h"
-#include "plan/settings_stored.h"
+#include "settings/stored.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,7 +3,7 @@
 #include "control/commands.h"
 #include "control/operator/counters.h"
 #include "control/operator/describe.h"
-#include "plan/settings.h"
+#include "settings/settings.h"
 #include "sm/sm.h"
 
 /* The columns of opensm_port_counters.log, in its order. */

@@ -1,4 +1,4 @@
-#include "plan/settings_stored.h"
+#include "settings/stored.h"
 
 #include "base/text.h"
 

@@ -1,9 +1,9 @@
-#include "plan/settings.h"
+#include "settings/settings.h"
 
 #include "config/words.h"
-#include "plan/settings_stored.h"
-#include "plan/settings_warnings.h"
 #include "routing/routing.h"
+#include "settings/stored.h"
+#include "settings/warnings.h"
 #include "state/storage.h"
 
 enum { POLICY_BYTES_MAX = 32 << 20 };

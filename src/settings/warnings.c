@@ -1,4 +1,4 @@
-#include "plan/settings_warnings.h"
+#include "settings/warnings.h"
 
 #include "config/options.h"
 #include "config/words.h"

@@ -1,6 +1,6 @@
 /* Loading as a whole, from real files: what a start and a reload do with each kind of fault. */
-#include "plan/settings.h"
-#include "plan/settings_stored.h"
+#include "settings/settings.h"
+#include "settings/stored.h"
 #include "state/storage.h"
 #include "support/texts.h"
 
