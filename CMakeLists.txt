@@ -22,7 +22,11 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0 jansson libibumad)
+pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson>=2.13 libibumad>=3.1)
+
+# RHEL 9 has GLib 2.68. With these a newer GLib warns of any later call, and WEFT_WERROR refuses it.
+add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68
+                        GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 
 # Everything but the programs themselves. The order is the order of includes, lowest first.
 set(WEFT_ROOMS base wire transport mad topology fabric config state settings routing plan sa perf

@@ -1,7 +1,7 @@
 # The two programs: weftd, the daemon, and weft, the operator's command.
 
-pkg_check_modules(WEB_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd)
-pkg_check_modules(DAEMON_DEPS REQUIRED IMPORTED_TARGET libsystemd)
+pkg_check_modules(WEB_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+pkg_check_modules(DAEMON_DEPS REQUIRED IMPORTED_TARGET libsystemd>=247)
 
 file(GLOB daemon_sources CONFIGURE_DEPENDS src/daemon/*.c)
 add_executable(weftd ${daemon_sources})

@@ -113,10 +113,12 @@ static int run(struct invocation *invocation, char **argv)
 	}
 	if (invocation->help)
 		return cli_help(cli, words->len ? words->pdata[0] : NULL);
-	if (words->len)
-		return run_command(cli, (int)words->len, (char **)words->pdata);
-	cli_help(cli, NULL);
-	return OUTCOME_USAGE;
+	if (!words->len) {
+		cli_help(cli, NULL);
+		return OUTCOME_USAGE;
+	}
+	g_ptr_array_add(words, NULL);
+	return run_command(cli, (int)words->len - 1, (char **)words->pdata);
 }
 
 static bool wants_colour(void)
@@ -129,7 +131,7 @@ static bool wants_colour(void)
 
 int main(int argc, char **argv)
 {
-	g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(argc, NULL, TRUE);
+	g_autoptr(GPtrArray) words = g_ptr_array_sized_new(argc);
 	struct invocation invocation = { .cli.colour = wants_colour(), .words = words };
 	int status = run(&invocation, argv);
 

@@ -31,7 +31,7 @@ static int compare_paths(const void *a, const void *b)
 
 char *client_find_socket(const char *chosen, GError **error)
 {
-	g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *name = NULL;
 	uint64_t guid;
 
@@ -54,6 +54,7 @@ char *client_find_socket(const char *chosen, GError **error)
 		return NULL;
 	}
 	g_ptr_array_sort(paths, compare_paths);
+	g_ptr_array_add(paths, NULL);
 
 	g_autofree char *list = g_strjoinv(", ", (char **)paths->pdata);
 

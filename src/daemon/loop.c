@@ -20,7 +20,7 @@ void daemon_wake(void *daemon)
 {
 	struct turn_source *turn = (struct turn_source *)((struct daemon *)daemon)->turn;
 
-	if (!g_atomic_int_exchange(&turn->wanted, true))
+	if (g_atomic_int_compare_and_exchange(&turn->wanted, false, true))
 		g_main_context_wakeup(NULL);
 }
 
