@@ -124,7 +124,7 @@ static double longest_table_slice(struct sa *sa, uint16_t lid)
 static void measure_queries(struct manager *manager, const GArray *hosts)
 {
 	struct sm *sm = manager->sm;
-	struct sa_view view = { sm_fabric(sm), sm_settings(sm), sm_routes(sm), .serving = true };
+	struct published view = *sm_published(sm);
 	struct tally tally = { .transport.send = count_reply };
 	struct sa *sa = sa_new(&view, &tally.transport, &manager->log.log, sm_findings(sm));
 

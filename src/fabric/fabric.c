@@ -11,10 +11,10 @@ struct fabric *fabric_new(void)
 
 	fabric->own_port = NO_INDEX;
 	fabric->managers = g_array_new(FALSE, TRUE, sizeof(struct fabric_manager));
-	fabric->port_of_lid = g_new(uint32_t, LID_UNICAST_MAX + 1);
-	memset(fabric->port_of_lid, 0xff, (LID_UNICAST_MAX + 1) * sizeof(uint32_t));
+	fabric->endpoint_of_lid = g_new(uint32_t, LID_UNICAST_MAX + 1);
+	memset(fabric->endpoint_of_lid, 0xff, (LID_UNICAST_MAX + 1) * sizeof(uint32_t));
 	fabric->node_of_guid = guid_map_new();
-	fabric->port_of_guid = guid_map_new();
+	fabric->endpoint_of_guid = guid_map_new();
 	return fabric;
 }
 
@@ -23,7 +23,7 @@ static void release_node(struct fabric *fabric, struct fabric_node *node)
 	for (unsigned number = 0; number <= node->info.port_count; number++) {
 		struct fabric_port *port = &fabric->ports[node->first_port + number];
 
-		g_free(port->pkeys);
+		g_free(fabric_port_pkeys(fabric, node->first_port + number)->keys);
 		if (port->qos)
 			g_free(port->qos->sl2vl_by_input);
 		g_free(port->qos);
@@ -40,31 +40,12 @@ void fabric_free(struct fabric *fabric)
 	g_free(fabric->nodes);
 	g_free(fabric->ports);
 	g_free(fabric->switches);
+	g_free(fabric->endpoints);
 	g_array_unref(fabric->managers);
-	g_free(fabric->port_of_lid);
+	g_free(fabric->endpoint_of_lid);
 	g_hash_table_unref(fabric->node_of_guid);
-	g_hash_table_unref(fabric->port_of_guid);
+	g_hash_table_unref(fabric->endpoint_of_guid);
 	g_free(fabric);
-}
-
-static void init_node(struct fabric *fabric, uint32_t index, const struct node_info *info,
-		      uint32_t first_port, uint32_t sw)
-{
-	fabric->nodes[index] = (struct fabric_node){
-		.info = *info, .first_port = first_port, .sw = sw, .present = true
-	};
-	for (unsigned number = 0; number <= info->port_count; number++)
-		fabric->ports[first_port + number] = (struct fabric_port){
-			.node = index, .peer = NO_INDEX, .former_peer = NO_INDEX, .number = number
-		};
-	if (sw != NO_INDEX)
-		fabric->switches[sw] = (struct fabric_switch){
-			.node = index,
-			.mft = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-			.mft_positions = info->port_count / MFT_POSITION_PORTS + 1,
-		};
-	guid_map_set(fabric->node_of_guid, info->node_guid, index);
-	fabric_set_name(fabric, index, NULL);
 }
 
 static void *make_room(void *array, uint32_t *room, uint32_t needed, size_t item_size)
@@ -73,6 +54,41 @@ static void *make_room(void *array, uint32_t *room, uint32_t needed, size_t item
 		return array;
 	*room = needed + needed / 2;
 	return g_realloc_n(array, *room, item_size);
+}
+
+static uint32_t add_endpoint(struct fabric *fabric)
+{
+	fabric->endpoints = make_room(fabric->endpoints, &fabric->endpoint_room,
+				      ++fabric->endpoint_count, sizeof(*fabric->endpoints));
+	return fabric->endpoint_count - 1;
+}
+
+/* The node's ports already name their endpoints. */
+static void init_node(struct fabric *fabric, uint32_t index, const struct node_info *info,
+		      uint32_t first_port, uint32_t sw)
+{
+	fabric->nodes[index] = (struct fabric_node){
+		.info = *info, .first_port = first_port, .sw = sw, .present = true
+	};
+	for (unsigned number = 0; number <= info->port_count; number++) {
+		uint32_t port = first_port + number, endpoint = fabric->ports[port].endpoint;
+
+		fabric->ports[port] = (struct fabric_port){ .node = index,
+							    .endpoint = endpoint,
+							    .peer = NO_INDEX,
+							    .former_peer = NO_INDEX,
+							    .number = number };
+		if (endpoint != NO_INDEX)
+			fabric->endpoints[endpoint] = (struct fabric_endpoint){ .port = port };
+	}
+	if (sw != NO_INDEX)
+		fabric->switches[sw] = (struct fabric_switch){
+			.node = index,
+			.mft = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+			.mft_positions = info->port_count / MFT_POSITION_PORTS + 1,
+		};
+	guid_map_set(fabric->node_of_guid, info->node_guid, index);
+	fabric_set_name(fabric, index, NULL);
 }
 
 uint32_t fabric_add_node(struct fabric *fabric, const struct node_info *info)
@@ -88,6 +104,9 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node_info *info)
 				  sizeof(*fabric->ports));
 	fabric->switches = make_room(fabric->switches, &fabric->switch_room, fabric->switch_count,
 				     sizeof(*fabric->switches));
+	for (unsigned number = 0; number <= info->port_count; number++)
+		fabric->ports[first_port + number].endpoint =
+			(sw != NO_INDEX) == (number == 0) ? add_endpoint(fabric) : NO_INDEX;
 	init_node(fabric, node, info, first_port, sw);
 	return node;
 }
@@ -101,7 +120,8 @@ void fabric_reuse_node(struct fabric *fabric, uint32_t node, const struct node_i
 	for (unsigned number = 0; number <= info->port_count; number++) {
 		uint32_t port = old->first_port + number, former = fabric->ports[port].former_peer;
 
-		fabric_set_guid(fabric, port, 0);
+		if (fabric_is_end_port(fabric, port))
+			fabric_set_guid(fabric, fabric->ports[port].endpoint, 0);
 		if (former != NO_INDEX && fabric->ports[former].former_peer == port)
 			fabric->ports[former].former_peer = NO_INDEX;
 	}
@@ -127,29 +147,29 @@ void fabric_set_name(struct fabric *fabric, uint32_t node, const char *name)
 	named->name = g_ref_string_new(*text ? text : guid);
 }
 
-void fabric_set_guid(struct fabric *fabric, uint32_t port, uint64_t guid)
+void fabric_set_guid(struct fabric *fabric, uint32_t endpoint, uint64_t guid)
 {
-	uint64_t old = fabric->ports[port].guid;
+	uint64_t old = fabric->endpoints[endpoint].guid;
 
-	if (old && fabric_find_port(fabric, old) == port)
-		guid_map_remove(fabric->port_of_guid, old);
-	fabric->ports[port].guid = guid;
+	if (old && fabric_find_endpoint(fabric, old) == endpoint)
+		guid_map_remove(fabric->endpoint_of_guid, old);
+	fabric->endpoints[endpoint].guid = guid;
 	if (guid)
-		guid_map_set(fabric->port_of_guid, guid, port);
+		guid_map_set(fabric->endpoint_of_guid, guid, endpoint);
 }
 
-void fabric_set_lid(struct fabric *fabric, uint32_t port, uint16_t lid, uint8_t lmc)
+void fabric_set_lid(struct fabric *fabric, uint32_t endpoint, uint16_t lid, uint8_t lmc)
 {
-	struct fabric_port *end = &fabric->ports[port];
+	struct fabric_endpoint *end = &fabric->endpoints[endpoint];
 
 	INVARIANT(lid + (1U << lmc) - 1 <= LID_UNICAST_MAX);
 	for (unsigned i = 0; end->lid && i < 1U << end->lmc; i++)
-		if (fabric->port_of_lid[end->lid + i] == port)
-			fabric->port_of_lid[end->lid + i] = NO_INDEX;
+		if (fabric->endpoint_of_lid[end->lid + i] == endpoint)
+			fabric->endpoint_of_lid[end->lid + i] = NO_INDEX;
 	end->lid = lid;
 	end->lmc = lmc;
 	for (unsigned i = 0; lid && i < 1U << lmc; i++)
-		fabric->port_of_lid[lid + i] = port;
+		fabric->endpoint_of_lid[lid + i] = endpoint;
 }
 
 void fabric_link(struct fabric *fabric, uint32_t port, uint32_t peer)
@@ -177,9 +197,9 @@ uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid)
 	return guid_map_get(fabric->node_of_guid, node_guid);
 }
 
-uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid)
+uint32_t fabric_find_endpoint(const struct fabric *fabric, uint64_t guid)
 {
-	return guid_map_get(fabric->port_of_guid, port_guid);
+	return guid_map_get(fabric->endpoint_of_guid, guid);
 }
 
 bool fabric_is_base_port0(const struct fabric *fabric, uint32_t port)
@@ -247,6 +267,11 @@ struct label fabric_port_label(const struct fabric *fabric, uint32_t port)
 		snprintf(label.text, sizeof(label.text), "\"%.256s\"",
 			 fabric_node_of(fabric, port)->name);
 	return label;
+}
+
+struct label fabric_endpoint_label(const struct fabric *fabric, uint32_t endpoint)
+{
+	return fabric_port_label(fabric, fabric->endpoints[endpoint].port);
 }
 
 struct label fabric_link_label(const struct fabric *fabric, uint32_t port)

@@ -1,6 +1,10 @@
 /*
- * The observed fabric: what devices last said, in dense arrays. The reconciler writes it and others
+ * The observed fabric: what devices last said, in dense arrays. The manager writes it and others
  * read it, all on the core's thread.
+ *
+ * A port is a cable's end. An endpoint is what traffic is addressed to: it has a GUID, P_Keys and
+ * perhaps a LID, and hangs on a port. Each end port, which is an adapter's or a router's port or a
+ * switch's port 0, has one.
  *
  * Indices are stable. A node that leaves keeps its slots, marked absent, and gets them back when it
  * returns; only the slots of a long-gone node are given to another. Pointers into the arrays last
@@ -26,21 +30,31 @@ struct fabric_qos {
 	struct vlarb_block vlarb[VLARB_BLOCKS];
 };
 
+/* A P_Key table as it was read: a whole number of blocks, or none. */
+struct pkey_list {
+	uint16_t count;
+	uint16_t *keys;
+};
+
+struct fabric_endpoint {
+	uint64_t guid; /* 0 until it is read */
+	uint32_t port;
+	uint16_t lid; /* the base LID once it is planned and confirmed, else 0 */
+	uint8_t lmc;
+	struct pkey_list pkeys;
+};
+
 struct fabric_port {
 	struct port_info info; /* valid if `known`; of a Down switch port, only the two states */
-	uint64_t guid;	       /* end ports only: adapter and router ports, and switch port 0 */
 	uint32_t node;
+	uint32_t endpoint;    /* NO_INDEX unless it is an end port */
 	uint32_t peer;	      /* the port at the cable's other end, or NO_INDEX */
 	uint32_t former_peer; /* while there is no peer, the last one; or NO_INDEX */
-	uint16_t lid;	      /* end ports: the base LID once it is planned and confirmed, else 0 */
-	uint8_t lmc;
 	uint8_t number;
-	bool known;	 /* the port is in the fabric and its PortInfo has been read */
-	bool in_service; /* an end port that is addressed, routed and Active */
+	bool known; /* the port is in the fabric and its PortInfo has been read */
 	bool fdr10_active;
-	uint16_t pkey_count;	/* a whole number of blocks; 0 until read */
-	uint16_t *pkeys;	/* read on end ports and on the switch ports that face them */
-	struct fabric_qos *qos; /* NULL until a table is written */
+	struct pkey_list enforced; /* of a switch's external port that faces an end port */
+	struct fabric_qos *qos;	   /* NULL until a table is written */
 	uint64_t state_since_us;
 };
 
@@ -61,12 +75,13 @@ struct fabric {
 	struct fabric_node *nodes;
 	struct fabric_port *ports;
 	struct fabric_switch *switches;
-	uint32_t node_count, port_count, switch_count;
-	uint32_t node_room, port_room, switch_room;
-	uint32_t own_port;     /* the SM's end port; NO_INDEX before it is read */
-	GArray *managers;      /* of struct fabric_manager */
-	uint32_t *port_of_lid; /* LID_UNICAST_MAX + 1 entries */
-	GHashTable *node_of_guid, *port_of_guid;
+	struct fabric_endpoint *endpoints;
+	uint32_t node_count, port_count, switch_count, endpoint_count;
+	uint32_t node_room, port_room, switch_room, endpoint_room;
+	uint32_t own_port;	   /* the SM's end port; NO_INDEX before it is read */
+	GArray *managers;	   /* of struct fabric_manager */
+	uint32_t *endpoint_of_lid; /* LID_UNICAST_MAX + 1 entries */
+	GHashTable *node_of_guid, *endpoint_of_guid;
 };
 
 struct fabric *fabric_new(void);
@@ -79,23 +94,63 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node_info *info);
 void fabric_reuse_node(struct fabric *fabric, uint32_t node, const struct node_info *info);
 
 void fabric_set_name(struct fabric *fabric, uint32_t node, const char *name);
-void fabric_set_guid(struct fabric *fabric, uint32_t port, uint64_t guid);
-void fabric_set_lid(struct fabric *fabric, uint32_t port, uint16_t lid, uint8_t lmc);
+void fabric_set_guid(struct fabric *fabric, uint32_t endpoint, uint64_t guid);
+void fabric_set_lid(struct fabric *fabric, uint32_t endpoint, uint16_t lid, uint8_t lmc);
 void fabric_link(struct fabric *fabric, uint32_t port, uint32_t peer);
 void fabric_unlink(struct fabric *fabric, uint32_t port);
 
 /* These give NO_INDEX if there is none. By GUID they also find what is now absent. */
 uint32_t fabric_find_node(const struct fabric *fabric, uint64_t node_guid);
-uint32_t fabric_find_port(const struct fabric *fabric, uint64_t port_guid);
+uint32_t fabric_find_endpoint(const struct fabric *fabric, uint64_t guid);
+
+static inline uint32_t fabric_endpoint_of_lid(const struct fabric *fabric, unsigned lid)
+{
+	return lid <= LID_UNICAST_MAX ? fabric->endpoint_of_lid[lid] : NO_INDEX;
+}
+
+/* The port that an endpoint hangs on; NO_INDEX for NO_INDEX. */
+static inline uint32_t fabric_port_of(const struct fabric *fabric, uint32_t endpoint)
+{
+	return endpoint == NO_INDEX ? NO_INDEX : fabric->endpoints[endpoint].port;
+}
+
+static inline uint32_t fabric_find_port(const struct fabric *fabric, uint64_t guid)
+{
+	return fabric_port_of(fabric, fabric_find_endpoint(fabric, guid));
+}
 
 static inline uint32_t fabric_port_of_lid(const struct fabric *fabric, unsigned lid)
 {
-	return lid <= LID_UNICAST_MAX ? fabric->port_of_lid[lid] : NO_INDEX;
+	return fabric_port_of(fabric, fabric_endpoint_of_lid(fabric, lid));
+}
+
+/* An end port's endpoint. Any other port gives a blank one, with GUID 0, LID 0 and no P_Keys. */
+static inline const struct fabric_endpoint *fabric_endpoint_at(const struct fabric *fabric,
+							       uint32_t port)
+{
+	static const struct fabric_endpoint blank = { .port = NO_INDEX };
+	uint32_t endpoint = fabric->ports[port].endpoint;
+
+	return endpoint == NO_INDEX ? &blank : &fabric->endpoints[endpoint];
+}
+
+/* The table that a port holds: its endpoint's, or the one that a switch enforces there. */
+static inline struct pkey_list *fabric_port_pkeys(const struct fabric *fabric, uint32_t port)
+{
+	struct fabric_port *held = &fabric->ports[port];
+
+	return held->endpoint == NO_INDEX ? &held->enforced
+					  : &fabric->endpoints[held->endpoint].pkeys;
 }
 
 static inline struct fabric_node *fabric_node_of(const struct fabric *fabric, uint32_t port)
 {
 	return &fabric->nodes[fabric->ports[port].node];
+}
+
+static inline struct fabric_port *fabric_port_under(const struct fabric *fabric, uint32_t endpoint)
+{
+	return &fabric->ports[fabric->endpoints[endpoint].port];
 }
 
 static inline bool fabric_on_switch(const struct fabric *fabric, uint32_t port)
@@ -111,7 +166,7 @@ static inline uint32_t fabric_end_port(const struct fabric *fabric, uint32_t por
 
 static inline bool fabric_is_end_port(const struct fabric *fabric, uint32_t port)
 {
-	return fabric_on_switch(fabric, port) == (fabric->ports[port].number == 0);
+	return fabric->ports[port].endpoint != NO_INDEX;
 }
 
 /* A switch port 0 that has no link state, MTU or LMC of its own. */
@@ -135,4 +190,5 @@ struct label {
 };
 
 struct label fabric_port_label(const struct fabric *fabric, uint32_t port);
+struct label fabric_endpoint_label(const struct fabric *fabric, uint32_t endpoint);
 struct label fabric_link_label(const struct fabric *fabric, uint32_t port);

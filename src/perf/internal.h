@@ -59,7 +59,7 @@ struct poll {
 };
 
 struct perf {
-	const struct perf_view *view;
+	const struct published *view;
 	struct transport *transport;
 	struct log *log;
 	struct findings *findings;

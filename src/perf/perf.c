@@ -13,7 +13,7 @@ static struct perf_options options_of(const struct config *config)
 	};
 }
 
-struct perf *perf_new(const struct perf_view *view, struct transport *transport, struct log *log,
+struct perf *perf_new(const struct published *view, struct transport *transport, struct log *log,
 		      struct findings *findings)
 {
 	struct perf *perf = g_new(struct perf, 1);
@@ -143,7 +143,7 @@ static bool is_polled_agent(const struct perf *perf, uint32_t port)
 {
 	const struct fabric *fabric = perf->view->fabric;
 
-	return fabric->ports[port].in_service && fabric_is_end_port(fabric, port) &&
+	return published_port_in_service(perf->view, port) &&
 	       !(perf->view->settings->config->perfmgr_ignore_cas &&
 		 fabric_node_of(fabric, port)->info.type == NODE_ADAPTER);
 }

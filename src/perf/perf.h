@@ -5,25 +5,14 @@
  */
 #pragma once
 
-#include "fabric/fabric.h"
 #include "fabric/findings.h"
-#include "routing/routes.h"
-#include "settings/settings.h"
+#include "plan/published.h"
 #include "transport/transport.h"
 #include "wire/perf.h"
 
-/* The reconciler owns it and keeps it current between calls. */
-struct perf_view {
-	const struct fabric *fabric;
-	const struct settings *settings;
-	const struct routes *routes; /* installed; NULL before the first */
-	bool serving; /* master, with the subnet configured; otherwise nothing is sent */
-	bool busy;    /* a pass is under way: at most one query goes out at a time */
-};
-
 struct perf;
 
-struct perf *perf_new(const struct perf_view *view, struct transport *transport, struct log *log,
+struct perf *perf_new(const struct published *view, struct transport *transport, struct log *log,
 		      struct findings *findings);
 void perf_free(struct perf *perf);
 
@@ -66,7 +55,7 @@ void perf_forget_absent(struct perf *perf);
 void perf_forget_redirections(struct perf *perf);
 
 /* How to reach an end port's general services from our own port. */
-struct mad_address perf_agent_address(const struct perf_view *view, uint32_t port);
+struct mad_address perf_agent_address(const struct published *view, uint32_t port);
 
 /* Where an end port's agent asked to be addressed, or NULL. */
 const struct mad_address *perf_redirection(const struct perf *perf, uint32_t port);

@@ -78,32 +78,32 @@ static bool still_there(const struct perf *perf, struct poll *poll)
 {
 	const struct fabric *fabric = perf->view->fabric;
 
-	poll->active = fabric->ports[poll->agent].in_service &&
+	poll->active = published_port_in_service(perf->view, poll->agent) &&
 		       fabric_node_of(fabric, poll->agent)->info.node_guid == poll->node_guid;
 	return poll->active;
 }
 
 /* Where our own port holds a P_Key, as a full member if it is one; -1 if it does not. */
-static int own_pkey_index(const struct fabric *fabric, uint16_t pkey)
+static int own_pkey_index(const struct published *view, uint16_t pkey)
 {
-	const struct fabric_port *own = &fabric->ports[fabric->own_port];
+	const struct pkey_list *own = &published_own(view)->pkeys;
 	int found = -1;
 
-	for (int i = 0; i < own->pkey_count; i++) {
-		if (own->pkeys[i] == (pkey | PKEY_FULL))
+	for (int i = 0; i < own->count; i++) {
+		if (own->keys[i] == (pkey | PKEY_FULL))
 			return i;
-		if (own->pkeys[i] == (pkey & PKEY_DEFAULT))
+		if (own->keys[i] == (pkey & PKEY_DEFAULT))
 			found = i;
 	}
 	return found;
 }
 
-struct mad_address perf_agent_address(const struct perf_view *view, uint32_t port)
+struct mad_address perf_agent_address(const struct published *view, uint32_t port)
 {
 	const struct routes *routes = view->routes;
-	int pkey_index = own_pkey_index(view->fabric, PKEY_DEFAULT);
+	int pkey_index = own_pkey_index(view, PKEY_DEFAULT);
 	struct mad_address address = {
-		.lid = view->fabric->ports[port].lid,
+		.lid = fabric_endpoint_at(view->fabric, port)->lid,
 		.qp = 1,
 		.q_key = GSI_Q_KEY,
 		.pkey_index = MAX(pkey_index, 0),
@@ -178,9 +178,10 @@ static const char *redirect(struct perf *perf, struct poll *poll, const uint8_t 
 	class_info_decode(&info, data);
 
 	uint32_t by_gid = fabric_find_port(fabric, wire_get(info.redirect_gid, 64, 64));
-	uint16_t lid = info.redirect_lid || by_gid == NO_INDEX ? info.redirect_lid
-							       : fabric->ports[by_gid].lid;
-	int pkey_index = own_pkey_index(fabric, info.redirect_pkey);
+	uint16_t lid = info.redirect_lid || by_gid == NO_INDEX
+			       ? info.redirect_lid
+			       : fabric_endpoint_at(fabric, by_gid)->lid;
+	int pkey_index = own_pkey_index(perf->view, info.redirect_pkey);
 
 	if (!perf->view->settings->config->perfmgr_redir)
 		return "it redirects queries, and perfmgr_redir is FALSE";

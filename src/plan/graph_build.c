@@ -55,7 +55,7 @@ static bool is_present(struct builder *builder, uint32_t sw)
 
 static bool is_endpoint(struct builder *builder, uint32_t port)
 {
-	if (builder->uses[port] == USE_NONE || !builder->fabric->ports[port].lid)
+	if (builder->uses[port] == USE_NONE || !fabric_endpoint_at(builder->fabric, port)->lid)
 		return false;
 
 	uint32_t sw = entry_switch(builder->fabric, port);
@@ -133,13 +133,13 @@ static void add_endpoint(struct builder *builder, uint32_t port, uint32_t index)
 	const struct fabric_node *node = fabric_node_of(fabric, port);
 	struct graph_endpoint *added = &builder->graph->endpoints[index];
 
-	added->guid = end->guid;
+	added->guid = fabric_endpoint_at(fabric, port)->guid;
 	added->node_guid = node->info.node_guid;
 	added->name = g_ref_string_acquire(node->name);
 	added->sw = entry_switch(fabric, port);
 	added->port = node->sw == NO_INDEX ? fabric->ports[end->peer].number : 0;
-	added->lid = end->lid;
-	added->lmc = end->lmc;
+	added->lid = fabric_endpoint_at(fabric, port)->lid;
+	added->lmc = fabric_endpoint_at(fabric, port)->lmc;
 	added->kind = endpoint_kind(node);
 	describe_device(&added->device, &node->info);
 	if (added->sw != NO_INDEX)

@@ -6,7 +6,7 @@
 enum { ASSIGNED_OUI = 0x001405, ASSIGNED_COUNT_MASK = 0xffffff };
 
 struct aliases {
-	GHashTable *port_of_guid;
+	GHashTable *endpoint_of_guid;
 	GQueue changed_ports;
 	uint32_t last_assigned;
 };
@@ -15,20 +15,20 @@ struct aliases *aliases_new(void)
 {
 	struct aliases *aliases = g_new0(struct aliases, 1);
 
-	aliases->port_of_guid = guid_map_new();
+	aliases->endpoint_of_guid = guid_map_new();
 	return aliases;
 }
 
 void aliases_free(struct aliases *aliases)
 {
-	g_hash_table_unref(aliases->port_of_guid);
+	g_hash_table_unref(aliases->endpoint_of_guid);
 	g_queue_clear(&aliases->changed_ports);
 	g_free(aliases);
 }
 
 uint32_t aliases_find(const struct sa *sa, uint64_t guid)
 {
-	return guid_map_get(sa->aliases->port_of_guid, guid);
+	return guid_map_get(sa->aliases->endpoint_of_guid, guid);
 }
 
 static uint64_t alias_at(const struct sa_client *client, unsigned index)
@@ -41,26 +41,35 @@ bool sa_take_changed_aliases(struct sa *sa, uint32_t *port)
 {
 	if (!sa->aliases->changed_ports.head)
 		return false;
-	*port = GPOINTER_TO_UINT(g_queue_pop_head(&sa->aliases->changed_ports));
-	sa_client_find(sa, *port)->aliases_changed = false;
+
+	uint32_t endpoint = GPOINTER_TO_UINT(g_queue_pop_head(&sa->aliases->changed_ports));
+
+	sa_client_find(sa, endpoint)->aliases_changed = false;
+	*port = fabric_port_of(sa->view->fabric, endpoint);
 	return true;
+}
+
+static bool fill_block(const struct sa *sa, uint32_t endpoint, unsigned block,
+		       uint64_t guids[GUID_BLOCK_GUIDS])
+{
+	const struct sa_client *client = sa_client_find(sa, endpoint);
+
+	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++)
+		guids[i] = alias_at(client, block * GUID_BLOCK_GUIDS + i);
+	if (!block)
+		guids[0] = sa->view->fabric->endpoints[endpoint].guid;
+	return client && block < client->alias_blocks;
 }
 
 bool sa_alias_block(const struct sa *sa, uint32_t port, unsigned block,
 		    uint64_t guids[GUID_BLOCK_GUIDS])
 {
-	const struct sa_client *client = sa_client_find(sa, port);
-
-	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++)
-		guids[i] = alias_at(client, block * GUID_BLOCK_GUIDS + i);
-	if (!block)
-		guids[0] = sa->view->fabric->ports[port].guid;
-	return client && block < client->alias_blocks;
+	return fill_block(sa, sa->view->fabric->ports[port].endpoint, block, guids);
 }
 
-static void retire(struct sa *sa, uint32_t port, uint64_t guid)
+static void retire(struct sa *sa, uint32_t endpoint, uint64_t guid)
 {
-	GQueue *memberships = &sa_client_find(sa, port)->memberships;
+	GQueue *memberships = &sa_client_find(sa, endpoint)->memberships;
 
 	/* Ending one membership can end others of the list with its group, so start over. */
 	for (GList *link = memberships->head; link;) {
@@ -72,15 +81,15 @@ static void retire(struct sa *sa, uint32_t port, uint64_t guid)
 			link = memberships->head;
 		}
 	}
-	guid_map_remove(sa->aliases->port_of_guid, guid);
+	guid_map_remove(sa->aliases->endpoint_of_guid, guid);
 	sa->counters.aliases--;
-	reports_publish_port(sa, TRAP_GID_OUT_OF_SERVICE, port, guid);
+	reports_publish_endpoint(sa, TRAP_GID_OUT_OF_SERVICE, endpoint, guid);
 }
 
 /* `guid` is 0 for none, and otherwise unused. */
-static void put(struct sa *sa, uint32_t port, unsigned index, uint64_t guid)
+static void put(struct sa *sa, uint32_t endpoint, unsigned index, uint64_t guid)
 {
-	struct sa_client *client = sa_client_find(sa, port);
+	struct sa_client *client = sa_client_find(sa, endpoint);
 	uint64_t old = alias_at(client, index);
 	unsigned held = client->alias_blocks * GUID_BLOCK_GUIDS;
 
@@ -96,42 +105,42 @@ static void put(struct sa *sa, uint32_t port, unsigned index, uint64_t guid)
 	}
 	client->aliases[index] = guid;
 	if (old)
-		retire(sa, port, old);
+		retire(sa, endpoint, old);
 	if (guid) {
-		guid_map_set(sa->aliases->port_of_guid, guid, port);
+		guid_map_set(sa->aliases->endpoint_of_guid, guid, endpoint);
 		sa->counters.aliases++;
-		reports_publish_port(sa, TRAP_GID_IN_SERVICE, port, guid);
+		reports_publish_endpoint(sa, TRAP_GID_IN_SERVICE, endpoint, guid);
 	}
 	if (!client->aliases_changed)
-		g_queue_push_tail(&sa->aliases->changed_ports, GUINT_TO_POINTER(port));
+		g_queue_push_tail(&sa->aliases->changed_ports, GUINT_TO_POINTER(endpoint));
 	client->aliases_changed = true;
 	sa->change_count++;
 }
 
-void aliases_release(struct sa *sa, uint32_t port)
+void aliases_release(struct sa *sa, uint32_t endpoint)
 {
-	for (unsigned i = 0; i < sa_client_find(sa, port)->alias_blocks * GUID_BLOCK_GUIDS; i++)
-		put(sa, port, i, 0);
+	for (unsigned i = 0; i < sa_client_find(sa, endpoint)->alias_blocks * GUID_BLOCK_GUIDS; i++)
+		put(sa, endpoint, i, 0);
 }
 
 void aliases_evict(struct sa *sa, uint64_t guid)
 {
-	uint32_t port = aliases_find(sa, guid);
+	uint32_t endpoint = aliases_find(sa, guid);
 	unsigned index = 0;
 
-	if (port == NO_INDEX)
+	if (endpoint == NO_INDEX)
 		return;
 	sa_complain(sa, COMPLAINT_DENIED,
 		    "SA: %s loses its alias " GUID_FORMAT ", which is the GUID of a new port",
-		    fabric_port_label(sa->view->fabric, port).text, guid);
-	while (alias_at(sa_client_find(sa, port), index) != guid)
+		    fabric_endpoint_label(sa->view->fabric, endpoint).text, guid);
+	while (alias_at(sa_client_find(sa, endpoint), index) != guid)
 		index++;
-	put(sa, port, index, 0);
+	put(sa, endpoint, index, 0);
 }
 
 static bool is_unused(const struct sa *sa, uint64_t guid)
 {
-	return fabric_find_port(sa->view->fabric, guid) == NO_INDEX &&
+	return fabric_find_endpoint(sa->view->fabric, guid) == NO_INDEX &&
 	       aliases_find(sa, guid) == NO_INDEX;
 }
 
@@ -148,42 +157,42 @@ static uint64_t assign_guid(struct sa *sa)
 	return guid;
 }
 
-static unsigned guid_capacity(const struct sa *sa, uint32_t port)
+static unsigned guid_capacity(const struct sa *sa, uint32_t endpoint)
 {
-	return MAX(sa->view->fabric->ports[port].info.guid_cap, 1);
+	return MAX(fabric_port_under(sa->view->fabric, endpoint)->info.guid_cap, 1);
 }
 
 /* Returns what the entry then holds, or 0 if the GUID was refused. */
-static uint64_t set_alias(const struct request *request, uint32_t port, unsigned index,
+static uint64_t set_alias(const struct request *request, uint32_t endpoint, unsigned index,
 			  uint64_t guid)
 {
 	struct sa *sa = request->sa;
-	uint64_t old = alias_at(sa_client_of(sa, port), index);
+	uint64_t old = alias_at(sa_client_of(sa, endpoint), index);
 
-	if (index >= guid_capacity(sa, port))
+	if (index >= guid_capacity(sa, endpoint))
 		return 0;
 	if (!guid)
 		guid = old ? old : assign_guid(sa);
 	if (guid != old && !is_unused(sa, guid)) {
 		sa_complain(sa, COMPLAINT_DENIED,
 			    "SA: %s cannot have the alias GUID " GUID_FORMAT ", which is in use",
-			    fabric_port_label(sa->view->fabric, port).text, guid);
+			    fabric_endpoint_label(sa->view->fabric, endpoint).text, guid);
 		return 0;
 	}
-	put(sa, port, index, guid);
+	put(sa, endpoint, index, guid);
 	return guid;
 }
 
 static enum sa_status check_change(const struct request *request, const struct guid_record *asked,
-				   uint32_t port)
+				   uint32_t endpoint)
 {
 	if (!request_has(request, MASK_LID | GUID_MASK_BLOCK))
 		return SA_MISSING_COMPONENTS;
-	if (!port_is_addressed(request->sa->view->fabric, port))
+	if (!endpoint_is_addressed(request->sa->view->fabric, endpoint))
 		return SA_NO_RECORDS;
-	if (!request_may_act_for(request, port))
+	if (!request_may_act_for(request, endpoint))
 		return SA_DENIED;
-	if (asked->block * GUID_BLOCK_GUIDS >= guid_capacity(request->sa, port))
+	if (asked->block * GUID_BLOCK_GUIDS >= guid_capacity(request->sa, endpoint))
 		return SA_NO_RECORDS;
 
 	/* The first GUID is the port's own. */
@@ -200,24 +209,24 @@ void aliases_change(const struct request *request)
 	guid_record_decode(&block, request->data);
 	guid_block_decode(wanted, block.guids);
 
-	uint32_t port = fabric_port_of_lid(sa->view->fabric, block.lid);
-	enum sa_status status = check_change(request, &block, port);
+	uint32_t endpoint = fabric_endpoint_of_lid(sa->view->fabric, block.lid);
+	enum sa_status status = check_change(request, &block, endpoint);
 
 	if (status) {
 		sa_reply_status(request, status);
 		return;
 	}
-	sa_client_of(sa, port);
-	sa_alias_block(sa, port, block.block, result);
+	sa_client_of(sa, endpoint);
+	fill_block(sa, endpoint, block.block, result);
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
 		unsigned index = block.block * GUID_BLOCK_GUIDS + i;
 
 		if (!request_has(request, GUID_MASK_FIRST_GUID << i))
 			continue;
 		if (request->header.method == MAD_SET) {
-			result[i] = set_alias(request, port, index, wanted[i]);
+			result[i] = set_alias(request, endpoint, index, wanted[i]);
 		} else {
-			put(sa, port, index, 0);
+			put(sa, endpoint, index, 0);
 			result[i] = 0;
 		}
 	}
@@ -229,14 +238,14 @@ void aliases_change(const struct request *request)
 static void visit_lid(struct sa_table *table, uint64_t lid)
 {
 	const struct sa *sa = table->request.sa;
-	uint32_t port = sa_table_port_at(table, lid);
+	uint32_t endpoint = sa_table_endpoint_at(table, lid);
 	struct guid_record block = { .lid = lid };
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 	uint64_t guids[GUID_BLOCK_GUIDS];
 
-	for (; port != NO_INDEX && block.block * GUID_BLOCK_GUIDS < guid_capacity(sa, port);
+	for (; endpoint != NO_INDEX && block.block * GUID_BLOCK_GUIDS < guid_capacity(sa, endpoint);
 	     block.block++) {
-		sa_alias_block(sa, port, block.block, guids);
+		fill_block(sa, endpoint, block.block, guids);
 		guid_block_encode(guids, block.guids);
 		guid_record_encode(&block, record);
 		sa_table_offer(table, record);
@@ -250,15 +259,16 @@ void aliases_query(const struct request *request)
 
 void aliases_list(const struct sa *sa, GArray *list)
 {
-	for (uint32_t port = 0; sa->counters.aliases && port < sa->clients->len; port++) {
-		const struct sa_client *client = sa_client_find(sa, port);
+	for (uint32_t endpoint = 0; sa->counters.aliases && endpoint < sa->clients->len;
+	     endpoint++) {
+		const struct sa_client *client = sa_client_find(sa, endpoint);
 
 		for (unsigned block = 0; client && block < client->alias_blocks; block++) {
-			struct registered_aliases listed = { client->guid,
-							     sa->view->fabric->ports[port].lid,
-							     block };
+			struct registered_aliases listed = {
+				client->guid, sa->view->fabric->endpoints[endpoint].lid, block
+			};
 
-			sa_alias_block(sa, port, block, listed.guids);
+			fill_block(sa, endpoint, block, listed.guids);
 			if (registered_aliases_any(&listed))
 				g_array_append_val(list, listed);
 		}
@@ -267,17 +277,17 @@ void aliases_list(const struct sa *sa, GArray *list)
 
 bool aliases_adopt(struct sa *sa, const struct registered_aliases *block)
 {
-	uint32_t port = fabric_find_port(sa->view->fabric, block->port_guid);
+	uint32_t endpoint = fabric_find_endpoint(sa->view->fabric, block->port_guid);
 
-	if (!port_is_addressed(sa->view->fabric, port))
+	if (!endpoint_is_addressed(sa->view->fabric, endpoint))
 		return false;
-	sa_client_of(sa, port);
+	sa_client_of(sa, endpoint);
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
 		unsigned index = block->block * GUID_BLOCK_GUIDS + i;
 
-		if (index && index < guid_capacity(sa, port) && block->guids[i] &&
+		if (index && index < guid_capacity(sa, endpoint) && block->guids[i] &&
 		    is_unused(sa, block->guids[i]))
-			put(sa, port, index, block->guids[i]);
+			put(sa, endpoint, index, block->guids[i]);
 	}
 	return true;
 }

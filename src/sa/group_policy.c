@@ -79,13 +79,12 @@ void groups_redefine(struct sa *sa, uint16_t pkey)
 		define_partition_groups(sa, partition);
 }
 
-static bool may_stay(const struct sa *sa, const struct group *group, uint32_t port)
+static bool may_stay(const struct sa *sa, const struct group *group, uint32_t endpoint)
 {
 	const struct fabric *fabric = sa->view->fabric;
 
-	return port_is_addressed(fabric, port) &&
-	       pkeys_lookup(fabric->ports[port].pkeys, fabric->ports[port].pkey_count,
-			    group->record.pkey);
+	return endpoint_is_addressed(fabric, endpoint) &&
+	       pkeys_lookup(&fabric->endpoints[endpoint].pkeys, group->record.pkey);
 }
 
 /* IPoIB cannot create its broadcast group, so one that came with inherited keys has to stay. */
@@ -107,7 +106,7 @@ static void expel_outsiders(struct sa *sa, struct group *group)
 		struct member *member = link->data;
 
 		next = link->next;
-		if (!may_stay(sa, group, member->port))
+		if (!may_stay(sa, group, member->endpoint))
 			groups_remove_member(sa, member);
 	}
 	group->predefined = is_inherited(sa, group);
@@ -154,7 +153,10 @@ void sa_end_unsafe_groups(struct sa *sa, GArray *ports, uint64_t now_us)
 			gid_format(group->record.mgid).text, group->record.sl,
 			sa->view->routes->engine);
 		for (GList *link = group->members.head; link; link = link->next)
-			g_array_append_val(ports, ((struct member *)link->data)->port);
+			g_array_append_val(
+				ports,
+				sa->view->fabric->endpoints[((struct member *)link->data)->endpoint]
+					.port);
 		groups_delete(sa, group);
 		ended = true;
 	}
@@ -175,14 +177,14 @@ void groups_drop_empty(struct sa *sa)
 static bool adopt_member(struct sa *sa, struct group *group, const struct registered_member *listed)
 {
 	uint64_t guid = gid_guid(listed->gid);
-	uint32_t port = sa_port_of_guid(sa, guid);
+	uint32_t endpoint = sa_endpoint_of_guid(sa, guid);
 	struct member *member = groups_find_member(sa, group, guid);
 
-	if (!listed->join_state || !may_stay(sa, group, port) ||
+	if (!listed->join_state || !may_stay(sa, group, endpoint) ||
 	    sa->counters.members >= MEMBERS_MAX)
 		return false;
 	if (!member) {
-		member = groups_add_member(sa, group, guid, port, port);
+		member = groups_add_member(sa, group, guid, endpoint, endpoint);
 		member->proxy = listed->proxy;
 	}
 	groups_set_join_state(sa, member, member->join_state | listed->join_state);

@@ -92,7 +92,9 @@ void sa_group_members(const struct sa *sa, uint16_t mlid, GArray *members)
 		for (GList *link = ((struct group *)in->data)->members.head; link;
 		     link = link->next) {
 			const struct member *member = link->data;
-			struct sa_member listed = { member->port, receives(member->join_state) };
+			struct sa_member listed = { fabric_port_of(sa->view->fabric,
+								   member->endpoint),
+						    receives(member->join_state) };
 
 			g_array_append_val(members, listed);
 		}
@@ -180,7 +182,7 @@ struct group *groups_create(struct sa *sa, const struct member_record *record)
 static void unlink_member(struct sa *sa, struct member *member)
 {
 	g_queue_unlink(&member->group->members, &member->group_link);
-	g_queue_unlink(&sa_client_find(sa, member->port)->memberships, &member->port_link);
+	g_queue_unlink(&sa_client_find(sa, member->endpoint)->memberships, &member->client_link);
 	sa_client_find(sa, member->payer)->groups_charged--;
 	sa->counters.members--;
 	g_hash_table_remove(sa->groups->members, member);
@@ -219,19 +221,19 @@ void groups_delete(struct sa *sa, struct group *group)
 	slots_remove(&groups->slots, group->slot);
 }
 
-struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t guid, uint32_t port,
-				 uint32_t payer)
+struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t guid,
+				 uint32_t endpoint, uint32_t payer)
 {
 	struct member *member = g_new(struct member, 1);
 
 	*member = (struct member){ .group = group,
 				   .guid = guid,
-				   .port = port,
+				   .endpoint = endpoint,
 				   .payer = payer,
 				   .group_link.data = member,
-				   .port_link.data = member };
+				   .client_link.data = member };
 	sa_client_of(sa, payer)->groups_charged++;
-	g_queue_push_tail_link(&sa_client_of(sa, port)->memberships, &member->port_link);
+	g_queue_push_tail_link(&sa_client_of(sa, endpoint)->memberships, &member->client_link);
 	g_queue_push_tail_link(&group->members, &member->group_link);
 	g_hash_table_add(sa->groups->members, member);
 	sa->counters.members++;
@@ -270,10 +272,11 @@ static void list_group(const struct sa *sa, const struct group *group,
 	g_array_append_val(registrations->groups, listed);
 	for (GList *link = group->members.head; link; link = link->next) {
 		const struct member *member = link->data;
-		struct registered_member entry = { .port_guid =
-							   sa_client_find(sa, member->port)->guid,
-						   .join_state = member->join_state,
-						   .proxy = member->proxy };
+		struct registered_member entry = {
+			.port_guid = sa_client_find(sa, member->endpoint)->guid,
+			.join_state = member->join_state,
+			.proxy = member->proxy
+		};
 
 		gid_make(entry.gid, sa_config(sa)->subnet_prefix, member->guid);
 		g_array_append_val(registrations->members, entry);

@@ -25,11 +25,11 @@ struct group {
 struct member {
 	struct group *group;
 	uint64_t guid; /* the port's, or one of its aliases */
-	uint32_t port;
+	uint32_t endpoint;
 	uint32_t payer; /* the port against whose limit it counts */
 	uint8_t join_state;
 	bool proxy; /* only other ports have joined in its name */
-	GList group_link, port_link;
+	GList group_link, client_link;
 };
 
 struct groups {
@@ -64,8 +64,8 @@ struct group *groups_create(struct sa *sa, const struct member_record *record);
 void groups_delete(struct sa *sa, struct group *group);
 
 /* With no join state yet. */
-struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t guid, uint32_t port,
-				 uint32_t payer);
+struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t guid,
+				 uint32_t endpoint, uint32_t payer);
 
 /* These may end the membership, and the group with it. */
 void groups_set_join_state(struct sa *sa, struct member *member, unsigned join_state);

@@ -3,9 +3,9 @@
 
 #include "sa/path.h"
 
-/* What the SA holds for one end port. Made on first use. */
+/* What the SA holds for one endpoint. Made on first use. */
 struct sa_client {
-	uint64_t guid;		/* tells when the fabric gave the port's index to another */
+	uint64_t guid;		/* tells when the fabric gave the endpoint's index to another */
 	uint64_t busy_until_ns; /* when its queries so far are paid for, at the allowed rate */
 	GQueue memberships;	/* struct member */
 	GQueue services;
@@ -48,7 +48,7 @@ enum complaint {
 };
 
 struct sa {
-	const struct sa_view *view;
+	const struct published *view;
 	struct transport *transport;
 	struct log *log;
 	struct findings *findings;
@@ -57,7 +57,7 @@ struct sa {
 	uint64_t now_us; /* of the latest call */
 	struct log_limit complaints[COMPLAINT_KINDS];
 
-	GPtrArray *clients; /* by fabric port; NULL where there is none yet */
+	GPtrArray *clients; /* by endpoint; NULL where there is none yet */
 	struct path_floor floor;
 	GQueue tables; /* unfinished answers, oldest first */
 	struct groups *groups;
@@ -70,7 +70,7 @@ struct request {
 	struct sa *sa;
 	struct sa_header header;
 	struct mad_address address;
-	uint32_t port; /* the requester */
+	uint32_t endpoint; /* the requester */
 	bool trusted;
 	const uint8_t *data; /* at least SA_DATA_SIZE bytes */
 	size_t data_size;
@@ -91,28 +91,29 @@ static inline bool request_has(const struct request *request, uint64_t mask)
 
 /* clients.c: who a port is, and what it may see and do. */
 
-struct sa_client *sa_client_of(struct sa *sa, uint32_t port);
-struct sa_client *sa_client_find(const struct sa *sa, uint32_t port); /* may give NULL */
+struct sa_client *sa_client_of(struct sa *sa, uint32_t endpoint);
+struct sa_client *sa_client_find(const struct sa *sa, uint32_t endpoint); /* may give NULL */
 
 /* Ends the port's memberships and aliases; with `everything`, also what outlasts an absence. */
-void sa_client_release(struct sa *sa, uint32_t port, bool everything);
+void sa_client_release(struct sa *sa, uint32_t endpoint, bool everything);
 
-static inline bool port_is_addressed(const struct fabric *fabric, uint32_t port)
+static inline bool endpoint_is_addressed(const struct fabric *fabric, uint32_t endpoint)
 {
-	return port != NO_INDEX && fabric->ports[port].known && fabric->ports[port].lid;
+	return endpoint != NO_INDEX && fabric_port_under(fabric, endpoint)->known &&
+	       fabric->endpoints[endpoint].lid;
 }
 
-/* The addressed end port with this GUID or alias, or NO_INDEX. */
-uint32_t sa_port_of_guid(const struct sa *sa, uint64_t guid);
-uint32_t sa_port_of_gid(const struct sa *sa, const uint8_t *gid);
+/* The addressed endpoint with this GUID or alias, or NO_INDEX. */
+uint32_t sa_endpoint_of_guid(const struct sa *sa, uint64_t guid);
+uint32_t sa_endpoint_of_gid(const struct sa *sa, const uint8_t *gid);
 bool sa_prefix_is_local(const struct sa *sa, uint64_t prefix);
 
-/* Whether the requester may know of this end port. */
-bool request_sees(const struct request *request, uint32_t port);
+/* Whether the requester may know of this endpoint. */
+bool request_sees(const struct request *request, uint32_t endpoint);
 bool request_sees_partition(const struct request *request, uint16_t pkey);
 
-/* Whether the requester may register things in this end port's name. Logs a refusal. */
-bool request_may_act_for(const struct request *request, uint32_t port);
+/* Whether the requester may register things in this endpoint's name. Logs a refusal. */
+bool request_may_act_for(const struct request *request, uint32_t endpoint);
 
 /* Whether the requester, holding `held` of these `things`, may have one more. Logs a refusal. */
 bool request_has_room(const struct request *request, uint32_t held, uint32_t limit,
@@ -122,8 +123,8 @@ bool request_has_room(const struct request *request, uint32_t held, uint32_t lim
 enum { WORK_PER_QUERY = 16 };
 
 /* Counts queries against the port's rate. */
-void sa_client_charge(struct sa *sa, uint32_t port, uint64_t queries);
-bool sa_client_is_over_rate(struct sa *sa, uint32_t port);
+void sa_client_charge(struct sa *sa, uint32_t endpoint, uint64_t queries);
+bool sa_client_is_over_rate(struct sa *sa, uint32_t endpoint);
 
 /* reply.c: sending, and answers that may take many records. */
 
@@ -180,7 +181,7 @@ struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask
 				    void (*step)(struct sa_table *table, uint64_t lid));
 
 /* The end port with this base LID, if the requester may know of it; else NO_INDEX. */
-uint32_t sa_table_port_at(const struct sa_table *table, uint64_t lid);
+uint32_t sa_table_endpoint_at(const struct sa_table *table, uint64_t lid);
 
 /* services.c */
 
@@ -205,7 +206,8 @@ void subscriptions_list(const struct sa *sa, GArray *list);
 bool subscriptions_adopt(struct sa *sa, const struct registered_subscription *registered);
 
 /* Traps 64 and 65 for a GUID of an end port; 66 and 67 for a group. */
-void reports_publish_port(struct sa *sa, enum trap_number trap, uint32_t port, uint64_t guid);
+void reports_publish_endpoint(struct sa *sa, enum trap_number trap, uint32_t endpoint,
+			      uint64_t guid);
 void reports_publish_group(struct sa *sa, enum trap_number trap, const struct member_record *group);
 void reports_publish_trap(struct sa *sa, const struct notice *notice);
 void reports_settle(struct sa *sa, uint32_t tid, bool answered);
@@ -218,7 +220,7 @@ void aliases_free(struct aliases *aliases);
 uint32_t aliases_find(const struct sa *sa, uint64_t guid);
 void aliases_query(const struct request *request);
 void aliases_change(const struct request *request);
-void aliases_release(struct sa *sa, uint32_t port);
+void aliases_release(struct sa *sa, uint32_t endpoint);
 void aliases_evict(struct sa *sa, uint64_t guid); /* if it is an alias */
 void aliases_list(const struct sa *sa, GArray *list);
 bool aliases_adopt(struct sa *sa, const struct registered_aliases *block);

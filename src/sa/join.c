@@ -16,7 +16,7 @@ struct join {
 	struct sa *sa;
 	struct member_record asked;
 	uint64_t mask;
-	uint32_t port; /* the one that the PortGID names */
+	uint32_t endpoint; /* the one that the PortGID names */
 };
 
 G_GNUC_PRINTF(3, 4)
@@ -30,11 +30,12 @@ static enum sa_status refuse(const struct join *join, enum sa_status status, con
 	va_start(arguments, format);
 	reason = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	sa_complain(
-		join->sa, COMPLAINT_JOIN, "SA: %s cannot join group %s: %s",
-		fabric_port_label(fabric, join->port == NO_INDEX ? join->request->port : join->port)
-			.text,
-		gid_format(join->asked.mgid).text, reason);
+	sa_complain(join->sa, COMPLAINT_JOIN, "SA: %s cannot join group %s: %s",
+		    fabric_endpoint_label(fabric, join->endpoint == NO_INDEX
+							  ? join->request->endpoint
+							  : join->endpoint)
+			    .text,
+		    gid_format(join->asked.mgid).text, reason);
 	return status;
 }
 
@@ -49,9 +50,9 @@ static unsigned mgid_scope(const uint8_t *mgid)
 }
 
 /* A switch's port 0 may report no MTU or rate, and then has no bound. */
-static unsigned port_mtu(const struct fabric *fabric, uint32_t port)
+static unsigned port_mtu(const struct fabric *fabric, uint32_t endpoint)
 {
-	const struct fabric_port *end = &fabric->ports[port];
+	const struct fabric_port *end = fabric_port_under(fabric, endpoint);
 	unsigned mtu = end->info.mtu_cap ? end->info.mtu_cap : MTU_4096;
 
 	if (end->peer != NO_INDEX && fabric->ports[end->peer].info.mtu_cap)
@@ -59,9 +60,9 @@ static unsigned port_mtu(const struct fabric *fabric, uint32_t port)
 	return MIN(mtu, MTU_4096);
 }
 
-static uint32_t port_mbps(const struct fabric *fabric, uint32_t port)
+static uint32_t port_mbps(const struct fabric *fabric, uint32_t endpoint)
 {
-	uint32_t mbps = fabric_port_rate_mbps(fabric, port);
+	uint32_t mbps = fabric_port_rate_mbps(fabric, fabric_port_of(fabric, endpoint));
 
 	return mbps ? mbps : UINT32_MAX;
 }
@@ -78,12 +79,12 @@ static void find_floor(struct sa *sa)
 	groups->floor_mtu = MTU_4096;
 	groups->floor_mbps = UINT32_MAX;
 	for (uint32_t e = 0; e < graph->endpoint_count; e++) {
-		uint32_t port = fabric_port_of_lid(fabric, graph->endpoints[e].lid);
+		uint32_t endpoint = fabric_endpoint_of_lid(fabric, graph->endpoints[e].lid);
 
-		if (graph->endpoints[e].kind != ENDPOINT_HOST || port == NO_INDEX)
+		if (graph->endpoints[e].kind != ENDPOINT_HOST || endpoint == NO_INDEX)
 			continue;
-		groups->floor_mtu = MIN(groups->floor_mtu, port_mtu(fabric, port));
-		groups->floor_mbps = MIN(groups->floor_mbps, port_mbps(fabric, port));
+		groups->floor_mtu = MIN(groups->floor_mtu, port_mtu(fabric, endpoint));
+		groups->floor_mbps = MIN(groups->floor_mbps, port_mbps(fabric, endpoint));
 	}
 }
 
@@ -109,12 +110,12 @@ static enum sa_status choose_values(const struct join *join, struct member_recor
 	if (mtu.selector != SELECT_EXACTLY || rate.selector != SELECT_EXACTLY)
 		find_floor(sa);
 
-	int64_t chosen_mtu = choose(mtu, sa->groups->floor_mtu, port_mtu(fabric, join->port));
-	int64_t mbps = choose(rate, sa->groups->floor_mbps, port_mbps(fabric, join->port));
+	int64_t chosen_mtu = choose(mtu, sa->groups->floor_mtu, port_mtu(fabric, join->endpoint));
+	int64_t mbps = choose(rate, sa->groups->floor_mbps, port_mbps(fabric, join->endpoint));
 
 	if (chosen_mtu < MTU_256)
 		return refuse(join, SA_INVALID, "its link carries %u bytes, not the MTU asked for",
-			      mtu_code_bytes(port_mtu(fabric, join->port)));
+			      mtu_code_bytes(port_mtu(fabric, join->endpoint)));
 	record->mtu = chosen_mtu;
 
 	/* Any port may join later, so an unnamed rate gets a code that all of them know. */
@@ -122,7 +123,7 @@ static enum sa_status choose_values(const struct join *join, struct member_recor
 		record->rate = sa_rate_code(MAX(mbps, 0), 0);
 	if (mbps <= 0 || !record->rate || !selection_allows(rate, sa_rate_mbps(record->rate)))
 		return refuse(join, SA_INVALID, "its link runs at %g Gb/s, not the rate asked for",
-			      port_mbps(fabric, join->port) / 1e3);
+			      port_mbps(fabric, join->endpoint) / 1e3);
 	if (life.selector != SELECT_EXACTLY)
 		record->life = sa_config(sa)->subnet_timeout;
 	if (!(join->mask & MEMBER_MASK_HOP_LIMIT))
@@ -209,7 +210,7 @@ static enum sa_status design_group(struct join *join, struct member_record *reco
 			    join->asked.join_state & JOIN_FULL ? LOG_LEVEL_INFO : LOG_LEVEL_VERBOSE,
 			    "SA: %s cannot join group %s: it does not exist, and the request has "
 			    "too few components to create it",
-			    fabric_port_label(sa->view->fabric, join->port).text,
+			    fabric_endpoint_label(sa->view->fabric, join->endpoint).text,
 			    gid_format(join->asked.mgid).text);
 		return SA_MISSING_COMPONENTS;
 	}
@@ -229,22 +230,23 @@ static enum sa_status design_group(struct join *join, struct member_record *reco
 static enum sa_status check_port(const struct join *join, const struct member_record *group)
 {
 	const struct fabric *fabric = join->sa->view->fabric;
-	const struct fabric_port *port = &fabric->ports[join->port];
+	const struct fabric_endpoint *endpoint = &fabric->endpoints[join->endpoint];
 
-	if (!pkeys_lookup(port->pkeys, port->pkey_count, group->pkey) ||
+	if (!pkeys_lookup(&endpoint->pkeys, group->pkey) ||
 	    !request_sees_partition(join->request, group->pkey))
 		return refuse(join, SA_INVALID, "the port is not in the group's partition 0x%04x",
 			      pkey_partition(group->pkey));
-	if (port_mtu(fabric, join->port) < group->mtu)
-		return refuse(
-			join, SA_INVALID, "its link carries %u bytes, and the group's MTU is %u",
-			mtu_code_bytes(port_mtu(fabric, join->port)), mtu_code_bytes(group->mtu));
-	if (port_mbps(fabric, join->port) < sa_rate_mbps(group->rate))
+	if (port_mtu(fabric, join->endpoint) < group->mtu)
+		return refuse(join, SA_INVALID,
+			      "its link carries %u bytes, and the group's MTU is %u",
+			      mtu_code_bytes(port_mtu(fabric, join->endpoint)),
+			      mtu_code_bytes(group->mtu));
+	if (port_mbps(fabric, join->endpoint) < sa_rate_mbps(group->rate))
 		return refuse(join, SA_INVALID,
 			      "its link runs at %g Gb/s (%ux %s), and the group's rate is %g Gb/s",
-			      port_mbps(fabric, join->port) / 1e3,
-			      link_width_lanes(port->info.width_active),
-			      link_speed_name(fabric_port_speed(fabric, join->port)),
+			      port_mbps(fabric, join->endpoint) / 1e3,
+			      link_width_lanes(fabric->ports[endpoint->port].info.width_active),
+			      link_speed_name(fabric_port_speed(fabric, endpoint->port)),
 			      sa_rate_mbps(group->rate) / 1e3);
 	return SA_OK;
 }
@@ -254,15 +256,15 @@ static bool may_manage(const struct join *join, const struct group *group)
 {
 	const struct request *request = join->request;
 	bool is_private =
-		group ? group->private_to == request->port : gid_is_zero(join->asked.mgid);
+		group ? group->private_to == request->endpoint : gid_is_zero(join->asked.mgid);
 
-	return (is_private && request_sees(request, join->port)) ||
-	       request_may_act_for(request, join->port);
+	return (is_private && request_sees(request, join->endpoint)) ||
+	       request_may_act_for(request, join->endpoint);
 }
 
 static uint32_t payer_of(const struct join *join)
 {
-	return join->request->trusted ? join->port : join->request->port;
+	return join->request->trusted ? join->endpoint : join->request->endpoint;
 }
 
 static bool has_room(const struct join *join, bool creates)
@@ -300,7 +302,7 @@ static enum sa_status create(struct join *join, struct group **group)
 	if (!*group)
 		return SA_NO_RESOURCES;
 	if (gid_is_zero(join->asked.mgid))
-		(*group)->private_to = join->request->port;
+		(*group)->private_to = join->request->endpoint;
 	return SA_OK;
 }
 
@@ -336,13 +338,13 @@ static enum sa_status read_request(struct join *join, const struct request *requ
 		memset(join->asked.mgid, 0, GID_SIZE);
 	if (!pkey_partition(join->asked.pkey))
 		join->asked.pkey = PKEY_DEFAULT | PKEY_FULL;
-	join->port = sa_port_of_gid(request->sa, join->asked.port_gid);
+	join->endpoint = sa_endpoint_of_gid(request->sa, join->asked.port_gid);
 
 	if (sa_config(request->sa)->disable_multicast)
 		return SA_INVALID;
 	if (!request_has(request, MASK_TO_JOIN))
 		return SA_MISSING_COMPONENTS;
-	return join->port == NO_INDEX ? SA_INVALID : SA_OK;
+	return join->endpoint == NO_INDEX ? SA_INVALID : SA_OK;
 }
 
 static void reply_membership(const struct join *join, const struct member *member,
@@ -389,10 +391,10 @@ void members_join(const struct request *request)
 	struct member *member = groups_find_member(join.sa, group, guid);
 
 	if (!member) {
-		member = groups_add_member(join.sa, group, guid, join.port, payer_of(&join));
+		member = groups_add_member(join.sa, group, guid, join.endpoint, payer_of(&join));
 		member->proxy = true;
 	}
-	member->proxy &= join.port != request->port;
+	member->proxy &= join.endpoint != request->endpoint;
 	groups_set_join_state(join.sa, member, member->join_state | join.asked.join_state);
 	reply_membership(&join, member, member->join_state);
 }
@@ -414,7 +416,7 @@ void members_leave(const struct request *request)
 	}
 
 	/* What a port joined itself, no proxy may undo. */
-	if (!member->proxy && join.port != request->port && !request->trusted) {
+	if (!member->proxy && join.endpoint != request->endpoint && !request->trusted) {
 		sa_reply_status(request, SA_DENIED);
 		return;
 	}

@@ -87,10 +87,10 @@ static void visit_group(struct sa_table *table, uint64_t slot)
 		offer(table, group, link->data);
 }
 
-static void visit_port(struct sa_table *table, uint64_t port)
+static void visit_endpoint(struct sa_table *table, uint64_t endpoint)
 {
 	const struct member_record *wanted = table->plan;
-	const struct sa_client *client = sa_client_find(table->request.sa, port);
+	const struct sa_client *client = sa_client_find(table->request.sa, endpoint);
 
 	for (GList *link = client ? client->memberships.head : NULL; link; link = link->next) {
 		const struct member *member = link->data;
@@ -102,12 +102,14 @@ static void visit_port(struct sa_table *table, uint64_t port)
 }
 
 /* Which groups answer to a PortGID tells who their members are. */
-static bool may_ask_about(const struct request *request, uint32_t port)
+static bool may_ask_about(const struct request *request, uint32_t endpoint)
 {
-	const struct fabric_port *ports = request->sa->view->fabric->ports;
+	const struct fabric *fabric = request->sa->view->fabric;
 
-	return request->trusted || ports[port].node == ports[request->port].node ||
-	       (sa_config(request->sa)->sa_allow_proxy && request_sees(request, port));
+	return request->trusted ||
+	       fabric_port_under(fabric, endpoint)->node ==
+		       fabric_port_under(fabric, request->endpoint)->node ||
+	       (sa_config(request->sa)->sa_allow_proxy && request_sees(request, endpoint));
 }
 
 void members_query(const struct request *request)
@@ -120,11 +122,12 @@ void members_query(const struct request *request)
 	member_record_decode(wanted, request->data);
 	table->plan = wanted;
 	if (request_has(request, MEMBER_MASK_PORT_GID)) {
-		uint32_t port = sa_port_of_gid(sa, wanted->port_gid);
+		uint32_t endpoint = sa_endpoint_of_gid(sa, wanted->port_gid);
 
-		table->step = visit_port;
-		table->next = port;
-		table->end = port != NO_INDEX && may_ask_about(request, port) ? port + 1 : 0;
+		table->step = visit_endpoint;
+		table->next = endpoint;
+		table->end =
+			endpoint != NO_INDEX && may_ask_about(request, endpoint) ? endpoint + 1 : 0;
 	} else if (request_has(request, MEMBER_MASK_MGID)) {
 		const struct group *group = groups_find(sa, wanted->mgid);
 

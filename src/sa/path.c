@@ -8,7 +8,7 @@ enum { DEVICE_INFINIHOST = 0x5a44, MTU_1024 = 3 };
 /* One question, and what is known of its answer so far. */
 struct search {
 	const struct path_floor *floor; /* or NULL */
-	const struct sa_view *view;
+	const struct published *view;
 	const struct config *config;
 	const struct path_record *wanted;
 	uint64_t mask;
@@ -199,16 +199,17 @@ static void bound_by_end(struct search *search, uint32_t port)
 		bound(search, MTU_1024, 0);
 }
 
-static struct policy_port describe_port(const struct fabric *fabric, uint32_t port,
+static struct policy_port describe_port(const struct published *view, uint32_t port,
 					char description[SMP_DATA_SIZE + 1])
 {
+	const struct fabric *fabric = view->fabric;
 	const struct fabric_node *node = fabric_node_of(fabric, port);
 
 	memcpy(description, node->description, SMP_DATA_SIZE);
 	description[SMP_DATA_SIZE] = '\0';
-	return (struct policy_port){ .guid = fabric->ports[port].guid,
+	return (struct policy_port){ .guid = fabric_endpoint_at(fabric, port)->guid,
 				     .type = node->info.type,
-				     .is_sm = port == fabric->own_port,
+				     .is_sm = port == view->own_port,
 				     .description = description,
 				     .number = fabric->ports[port].number };
 }
@@ -222,9 +223,8 @@ static const struct qos_level *find_level(const struct search *search)
 		return NULL;
 
 	struct qos_query query = {
-		.source = describe_port(search->view->fabric, search->source, descriptions[0]),
-		.destination =
-			describe_port(search->view->fabric, search->destination, descriptions[1]),
+		.source = describe_port(search->view, search->source, descriptions[0]),
+		.destination = describe_port(search->view, search->destination, descriptions[1]),
 		.has_pkey = search->mask & PATH_MASK_PKEY,
 		.has_service_id = search->mask & PATH_MASK_SERVICE_ID,
 		.has_qos_class = search->mask & PATH_MASK_QOS_CLASS,
@@ -245,18 +245,18 @@ static bool level_allows(const struct qos_level *level, uint16_t pkey)
 /* Unasked, the source's first key that will do. A port reaches itself with any of its keys. */
 static enum path_verdict choose_pkey(struct search *search)
 {
-	const struct fabric_port *source = &search->view->fabric->ports[search->source];
-	const struct fabric_port *destination = &search->view->fabric->ports[search->destination];
+	const struct pkey_list *source = fabric_port_pkeys(search->view->fabric, search->source);
+	const struct pkey_list *destination =
+		fabric_port_pkeys(search->view->fabric, search->destination);
 	bool asked = search->mask & PATH_MASK_PKEY;
 	enum path_verdict verdict = asked ? PATH_PKEY_NOT_SHARED : PATH_NO_PARTITION;
 
-	for (unsigned i = 0; i < source->pkey_count; i++) {
-		uint16_t key = source->pkeys[i];
+	for (unsigned i = 0; i < source->count; i++) {
+		uint16_t key = source->keys[i];
 
 		if (!pkey_partition(key) || (asked && pkey_partition(key ^ search->wanted->pkey)))
 			continue;
-		if (source != destination &&
-		    !pkeys_admit(destination->pkeys, destination->pkey_count, key))
+		if (source != destination && !pkeys_admit(destination, key))
 			continue;
 		verdict = PATH_PKEY_AGAINST_QOS;
 		if (level_allows(search->level, key)) {
@@ -332,7 +332,7 @@ static enum path_verdict choose_limits(struct search *search)
 	return PATH_FOUND;
 }
 
-enum path_verdict path_find_above(const struct path_floor *floor, const struct sa_view *view,
+enum path_verdict path_find_above(const struct path_floor *floor, const struct published *view,
 				  uint16_t slid, uint16_t dlid, const struct path_record *wanted,
 				  uint64_t mask, struct path_record *path)
 {
@@ -374,7 +374,7 @@ enum path_verdict path_find_above(const struct path_floor *floor, const struct s
 	return verdict == PATH_FOUND ? choose_limits(&search) : verdict;
 }
 
-enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
+enum path_verdict path_find(const struct published *view, uint16_t slid, uint16_t dlid,
 			    const struct path_record *wanted, uint64_t mask,
 			    struct path_record *path)
 {

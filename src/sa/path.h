@@ -24,7 +24,7 @@ const char *path_verdict_text(enum path_verdict verdict);
  * Fills in all of `path` but its GIDs. `mask` (of enum path_mask) selects what counts in `wanted`,
  * apart from the ends, which are the two LIDs. With a mask of 0, `wanted` may be NULL.
  */
-enum path_verdict path_find(const struct sa_view *view, uint16_t slid, uint16_t dlid,
+enum path_verdict path_find(const struct published *view, uint16_t slid, uint16_t dlid,
 			    const struct path_record *wanted, uint64_t mask,
 			    struct path_record *path);
 
@@ -43,6 +43,6 @@ struct path_floor {
 void path_floor_update(struct path_floor *floor, const struct graph *graph);
 
 /* The same as path_find, given the floor of the view's graph. */
-enum path_verdict path_find_above(const struct path_floor *floor, const struct sa_view *view,
+enum path_verdict path_find_above(const struct path_floor *floor, const struct published *view,
 				  uint16_t slid, uint16_t dlid, const struct path_record *wanted,
 				  uint64_t mask, struct path_record *path);

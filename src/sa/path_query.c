@@ -22,10 +22,10 @@ struct path_plan {
 	struct end ends[]; /* the sources, then the destinations */
 };
 
-static struct end whole_port(const struct fabric *fabric, uint32_t port)
+static struct end whole_endpoint(const struct fabric *fabric, uint32_t endpoint)
 {
-	return (struct end){ .lid = fabric->ports[port].lid,
-			     .lid_count = 1U << fabric->ports[port].lmc };
+	return (struct end){ .lid = fabric->endpoints[endpoint].lid,
+			     .lid_count = 1U << fabric->endpoints[endpoint].lmc };
 }
 
 static uint32_t find_router(struct sa *sa, uint64_t prefix)
@@ -37,16 +37,18 @@ static uint32_t find_router(struct sa *sa, uint64_t prefix)
 	path_floor_update(&sa->floor, graph);
 	for (guint i = 0; i < routes->len; i++) {
 		const struct prefix_route *route = &g_array_index(routes, struct prefix_route, i);
-		uint32_t port = sa_port_of_guid(sa, route->router_guid);
+		uint32_t endpoint = sa_endpoint_of_guid(sa, route->router_guid);
 
 		if (route->prefix && route->prefix != prefix)
 			continue;
 		for (uint32_t e = sa->floor.first_router;
-		     !route->router_guid && port == NO_INDEX && e < graph->endpoint_count; e++)
+		     !route->router_guid && endpoint == NO_INDEX && e < graph->endpoint_count; e++)
 			if (graph->endpoints[e].kind == ENDPOINT_ROUTER)
-				port = sa_port_of_guid(sa, graph->endpoints[e].guid);
-		if (port != NO_INDEX && fabric_node_of(fabric, port)->info.type == NODE_ROUTER)
-			return port;
+				endpoint = sa_endpoint_of_guid(sa, graph->endpoints[e].guid);
+		if (endpoint != NO_INDEX &&
+		    fabric_node_of(fabric, fabric_port_of(fabric, endpoint))->info.type ==
+			    NODE_ROUTER)
+			return endpoint;
 	}
 	return NO_INDEX;
 }
@@ -58,20 +60,20 @@ static enum sa_status resolve(const struct request *request, const uint8_t *gid,
 	const struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
 	bool remote = gid && !sa_prefix_is_local(sa, gid_prefix(gid));
-	uint32_t port = NO_INDEX;
+	uint32_t endpoint = NO_INDEX;
 
 	if (!gid)
-		port = fabric_port_of_lid(fabric, lid);
-	else if (!remote && gid_guid(gid) == fabric->ports[request->port].guid)
-		port = request->port; /* the usual source, found without a search */
+		endpoint = fabric_endpoint_of_lid(fabric, lid);
+	else if (!remote && gid_guid(gid) == fabric->endpoints[request->endpoint].guid)
+		endpoint = request->endpoint; /* the usual source, found without a search */
 	else if (!remote)
-		port = sa_port_of_guid(sa, gid_guid(gid));
+		endpoint = sa_endpoint_of_guid(sa, gid_guid(gid));
 	else if (may_route)
-		port = find_router(request->sa, gid_prefix(gid));
-	if (!port_is_addressed(fabric, port))
+		endpoint = find_router(request->sa, gid_prefix(gid));
+	if (!endpoint_is_addressed(fabric, endpoint))
 		return gid ? SA_INVALID_GID : SA_NO_RECORDS;
 
-	*end = whole_port(fabric, port);
+	*end = whole_endpoint(fabric, endpoint);
 	end->beyond_router = remote;
 	if (gid)
 		memcpy(end->gid, gid, GID_SIZE);
@@ -79,15 +81,15 @@ static enum sa_status resolve(const struct request *request, const uint8_t *gid,
 		return SA_OK;
 	end->lid = lid;
 	end->lid_count = 1;
-	return fabric_port_of_lid(fabric, lid) == port ? SA_OK : SA_NO_RECORDS;
+	return fabric_endpoint_of_lid(fabric, lid) == endpoint ? SA_OK : SA_NO_RECORDS;
 }
 
 static bool is_visible(const struct request *request, const struct end *end)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
-	uint32_t port = fabric_port_of_lid(fabric, end->lid);
+	uint32_t endpoint = fabric_endpoint_of_lid(fabric, end->lid);
 
-	return port_is_addressed(fabric, port) && request_sees(request, port);
+	return endpoint_is_addressed(fabric, endpoint) && request_sees(request, endpoint);
 }
 
 static void name_end(const struct sa *sa, const struct end *end, uint8_t *gid)
@@ -96,7 +98,7 @@ static void name_end(const struct sa *sa, const struct end *end, uint8_t *gid)
 
 	if (gid_is_zero(end->gid))
 		gid_make(gid, sa_config(sa)->subnet_prefix,
-			 fabric->ports[fabric_port_of_lid(fabric, end->lid)].guid);
+			 fabric->endpoints[fabric_endpoint_of_lid(fabric, end->lid)].guid);
 	else
 		memcpy(gid, end->gid, GID_SIZE);
 }
@@ -205,7 +207,7 @@ static void list_ends(const struct sa *sa, const struct end *named, struct end *
 		for (unsigned i = !block->block; i < GUID_BLOCK_GUIDS; i++) {
 			if (!block->guids[i])
 				continue;
-			*ends = whole_port(sa->view->fabric, aliases_find(sa, block->guids[i]));
+			*ends = whole_endpoint(sa->view->fabric, aliases_find(sa, block->guids[i]));
 			gid_make(ends++->gid, sa_config(sa)->subnet_prefix, block->guids[i]);
 		}
 	}
@@ -223,7 +225,7 @@ static void answer_many(const struct request *request, struct path_plan *head,
 
 	struct path_plan *plan = plan_copy(head);
 
-	sa_client_charge(request->sa, request->port,
+	sa_client_charge(request->sa, request->endpoint,
 			 (plan->source_count + plan->destination_count) / WORK_PER_QUERY);
 	list_ends(request->sa, from, plan->ends);
 	list_ends(request->sa, to, plan->ends + plan->source_count);
@@ -316,13 +318,14 @@ static enum sa_status check_values(const struct path_plan *plan)
 
 /* Inline, or GCC drops the call as having no effect. */
 __attribute__((always_inline)) static inline void prefetch_port(const struct fabric *fabric,
-								uint32_t port)
+								uint32_t endpoint)
 {
 	enum { CACHE_LINE = 64 };
+	const struct fabric_port *port = fabric_port_under(fabric, endpoint);
 
-	for (size_t at = 0; at < sizeof(struct fabric_port); at += CACHE_LINE)
-		__builtin_prefetch((const char *)&fabric->ports[port] + at);
-	__builtin_prefetch((const char *)&fabric->ports[port + 1] - 1);
+	for (size_t at = 0; at < sizeof(*port); at += CACHE_LINE)
+		__builtin_prefetch((const char *)port + at);
+	__builtin_prefetch((const char *)(port + 1) - 1);
 }
 
 /* On a large fabric a query mostly waits for memory, so both its ends are fetched at once. */
@@ -330,7 +333,7 @@ void paths_prefetch(const struct request *request)
 {
 	const struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
-	uint32_t from = fabric_port_of_lid(fabric, request->address.lid);
+	uint32_t from = fabric_endpoint_of_lid(fabric, request->address.lid);
 	struct path_record wanted;
 
 	if (from >= sa->clients->len)
@@ -340,15 +343,15 @@ void paths_prefetch(const struct request *request)
 	path_record_decode(&wanted, request->data);
 
 	uint32_t to = request_has(request, PATH_MASK_DGID)
-			      ? fabric_find_port(fabric, gid_guid(wanted.dgid))
-			      : fabric_port_of_lid(fabric, wanted.dlid);
+			      ? fabric_find_endpoint(fabric, gid_guid(wanted.dgid))
+			      : fabric_endpoint_of_lid(fabric, wanted.dlid);
 
 	if (to == NO_INDEX)
 		return;
 	prefetch_port(fabric, to);
 	__builtin_prefetch(sa->clients->pdata[from]);
-	__builtin_prefetch(fabric->ports[from].pkeys);
-	__builtin_prefetch(fabric->ports[to].pkeys);
+	__builtin_prefetch(fabric->endpoints[from].pkeys.keys);
+	__builtin_prefetch(fabric->endpoints[to].pkeys.keys);
 }
 
 void paths_query(const struct request *request)

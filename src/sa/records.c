@@ -8,9 +8,14 @@ static const struct fabric *fabric_of(const struct sa_table *table)
 	return table->request.sa->view->fabric;
 }
 
+static uint32_t endpoint_behind(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[fabric_end_port(fabric, port)].endpoint;
+}
+
 static uint16_t lid_of(const struct fabric *fabric, uint32_t port)
 {
-	return fabric->ports[fabric_end_port(fabric, port)].lid;
+	return fabric_endpoint_at(fabric, fabric_end_port(fabric, port))->lid;
 }
 
 /* An end port stands for itself or, on a switch, for all the switch's ports. */
@@ -25,11 +30,11 @@ static void offer_node(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric_port *port = &fabric_of(table)->ports[end_port];
 	const struct fabric_node *node = fabric_node_of(fabric_of(table), end_port);
-	struct node_record head = { .lid = port->lid };
+	struct node_record head = { .lid = lid_of(fabric_of(table), end_port) };
 	struct node_info info = node->info;
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
-	info.port_guid = port->guid;
+	info.port_guid = fabric_endpoint_at(fabric_of(table), end_port)->guid;
 	info.local_port = port->number;
 	memcpy(head.description, node->description,
 	       strnlen((const char *)node->description, SMP_DATA_SIZE));
@@ -63,7 +68,7 @@ static void offer_port_infos(struct sa_table *table, uint32_t end_port)
 		    (request_has(&table->request, PORT_MASK_PORT) && asked.port != held->number))
 			continue;
 
-		struct port_record head = { fabric->ports[end_port].lid, held->number,
+		struct port_record head = { fabric_endpoint_at(fabric, end_port)->lid, held->number,
 					    knows_extended };
 		struct port_info info = held->info;
 		uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -88,7 +93,8 @@ static void offer_switch_info(struct sa_table *table, uint32_t end_port)
 	const struct fabric *fabric = fabric_of(table);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
-	switch_record_encode(&(struct switch_record){ fabric->ports[end_port].lid }, record);
+	switch_record_encode(&(struct switch_record){ fabric_endpoint_at(fabric, end_port)->lid },
+			     record);
 	switch_info_encode(&fabric->switches[fabric_node_of(fabric, end_port)->sw].info,
 			   record + RECORD_BODY_OFFSET);
 	sa_table_offer(table, record);
@@ -98,7 +104,7 @@ static void offer_lft_blocks(struct sa_table *table, uint32_t end_port)
 {
 	const struct routes *routes = table->request.sa->view->routes;
 	const struct graph *graph = routes->graph;
-	struct lft_record block = { .lid = fabric_of(table)->ports[end_port].lid };
+	struct lft_record block = { .lid = fabric_endpoint_at(fabric_of(table), end_port)->lid };
 	uint32_t endpoint =
 		block.lid <= graph->lid_top ? graph->endpoint_of_lid[block.lid] : NO_INDEX;
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -126,7 +132,7 @@ static void offer_mft_blocks(struct sa_table *table, uint32_t end_port)
 	const struct fabric *fabric = fabric_of(table);
 	uint32_t sw = fabric_node_of(fabric, end_port)->sw;
 	unsigned top = sa_highest_mlid(table->request.sa);
-	struct mft_record block = { .lid = fabric->ports[end_port].lid };
+	struct mft_record block = { .lid = fabric_endpoint_at(fabric, end_port)->lid };
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
 	if (!fabric->switches[sw].info.mft_cap)
@@ -149,8 +155,9 @@ static void offer_mft_blocks(struct sa_table *table, uint32_t end_port)
 static void offer_sm_info(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
-	const struct sm_info *known =
-		end_port == fabric->own_port ? &table->request.sa->view->self : NULL;
+	const struct sm_info *known = end_port == table->request.sa->view->own_port
+					      ? &table->request.sa->view->self
+					      : NULL;
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
 	for (guint i = 0; !known && i < fabric->managers->len; i++)
@@ -162,7 +169,7 @@ static void offer_sm_info(struct sa_table *table, uint32_t end_port)
 	struct sm_info info = *known;
 
 	info.sm_key = 0; /* the SA key must not unlock the election */
-	sm_record_encode(&(struct sm_record){ fabric->ports[end_port].lid }, record);
+	sm_record_encode(&(struct sm_record){ fabric_endpoint_at(fabric, end_port)->lid }, record);
 	sm_info_encode(&info, record + RECORD_BODY_OFFSET);
 	sa_table_offer(table, record);
 }
@@ -176,7 +183,8 @@ static void offer_links(struct sa_table *table, uint32_t end_port)
 		uint32_t peer = fabric->ports[port].peer;
 
 		table->work++;
-		if (peer == NO_INDEX || !port_is_addressed(fabric, fabric_end_port(fabric, peer)))
+		if (peer == NO_INDEX ||
+		    !endpoint_is_addressed(fabric, endpoint_behind(fabric, peer)))
 			continue;
 		link_record_encode(&(struct link_record){ .from_lid = lid_of(fabric, port),
 							  .from_port = fabric->ports[port].number,
@@ -184,7 +192,7 @@ static void offer_links(struct sa_table *table, uint32_t end_port)
 							  .to_lid = lid_of(fabric, peer) },
 				   record);
 		if (record_filter_matches(&table->filter, record) &&
-		    request_sees(&table->request, fabric_end_port(fabric, peer)))
+		    request_sees(&table->request, endpoint_behind(fabric, peer)))
 			sa_table_add(table, record);
 	}
 }
@@ -205,14 +213,14 @@ static void offer_pkey_blocks(struct sa_table *table, uint32_t end_port)
 
 	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
 		const struct fabric_port *held = &fabric->ports[port];
+		const struct pkey_list *pkeys = fabric_port_pkeys(fabric, port);
 		struct pkey_record block = { .lid = lid_of(fabric, port), .port = held->number };
 
 		/* It may hold the key that it woke up with, which a standby would inherit. */
-		if (port == end_port && !held->in_service)
+		if (port == end_port && !published_port_in_service(table->request.sa->view, port))
 			continue;
-		for (; held->known && block.block < held->pkey_count / PKEY_BLOCK_KEYS;
-		     block.block++) {
-			word_block_encode(held->pkeys + block.block * PKEY_BLOCK_KEYS, block.keys);
+		for (; held->known && block.block < pkeys->count / PKEY_BLOCK_KEYS; block.block++) {
+			word_block_encode(pkeys->keys + block.block * PKEY_BLOCK_KEYS, block.keys);
 			pkey_record_encode(&block, record);
 			offer_by_port(table, port, record);
 		}
@@ -277,34 +285,34 @@ static const struct record_source {
 static void visit_lid(struct sa_table *table, uint64_t lid)
 {
 	const struct record_source *source = &sources[table->request.header.attribute];
-	uint32_t port = sa_table_port_at(table, lid);
+	uint32_t port = fabric_port_of(fabric_of(table), sa_table_endpoint_at(table, lid));
 
 	if (port != NO_INDEX &&
 	    (!source->switches_only || fabric_on_switch(fabric_of(table), port)))
 		source->offer(table, port);
 }
 
-uint32_t sa_table_port_at(const struct sa_table *table, uint64_t lid)
+uint32_t sa_table_endpoint_at(const struct sa_table *table, uint64_t lid)
 {
 	const struct fabric *fabric = fabric_of(table);
-	uint32_t port = fabric_port_of_lid(fabric, lid);
+	uint32_t endpoint = fabric_endpoint_of_lid(fabric, lid);
 
-	return port_is_addressed(fabric, port) && fabric->ports[port].lid == lid &&
-			       request_sees(&table->request, port)
-		       ? port
+	return endpoint_is_addressed(fabric, endpoint) && fabric->endpoints[endpoint].lid == lid &&
+			       request_sees(&table->request, endpoint)
+		       ? endpoint
 		       : NO_INDEX;
 }
 
 static void narrow(struct sa_table *table, uint32_t port)
 {
-	table->next = port == NO_INDEX ? 0 : fabric_of(table)->ports[port].lid;
+	table->next = port == NO_INDEX ? 0 : fabric_endpoint_at(fabric_of(table), port)->lid;
 	table->end = table->next + 1;
 }
 
 struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask,
 				    void (*step)(struct sa_table *table, uint64_t lid))
 {
-	const struct sa_view *view = request->sa->view;
+	const struct published *view = request->sa->view;
 	struct sa_table *table = sa_table_new(request, mask & ~(uint64_t)MASK_LID, step,
 					      view->routes->graph->lid_top + 1);
 	struct switch_record head;
@@ -361,7 +369,7 @@ static struct sa_table *link_table(const struct request *request)
 	uint32_t far = fabric_port_of_lid(fabric, wanted.to_lid);
 
 	if (far != NO_INDEX)
-		wanted.to_lid = fabric->ports[far].lid;
+		wanted.to_lid = fabric_endpoint_at(fabric, far)->lid;
 	link_record_encode(&wanted, query);
 	adjusted.data = query;
 	return sa_table_over_lids(&adjusted, request->header.mask, visit_lid);

@@ -117,7 +117,7 @@ bool request_fits(const struct request *request, uint64_t records)
 	sa_complain(sa, COMPLAINT_LIMIT,
 		    "SA: refused %s: its %s query needs a reply above %u MiB; "
 		    "narrow the query or raise sa_max_reply_mib",
-		    fabric_port_label(sa->view->fabric, request->port).text,
+		    fabric_endpoint_label(sa->view->fabric, request->endpoint).text,
 		    sa_attribute_name(request->header.attribute), sa_config(sa)->sa_max_reply_mib);
 	return false;
 }
@@ -158,7 +158,7 @@ static void send_table(struct sa_table *table)
 	sa_header_encode(&header, table->reply->data);
 
 	/* The kernel holds each packet until the last is acknowledged, which a host can put off. */
-	sa_client_charge(request->sa, request->port, table->reply->len / SA_DATA_SIZE);
+	sa_client_charge(request->sa, request->endpoint, table->reply->len / SA_DATA_SIZE);
 	sa_send(request->sa,
 		&(struct packet){ .address = request->address,
 				  .length = table->reply->len,
@@ -174,7 +174,7 @@ static bool advance(struct sa_table *table)
 
 	while (table->next < table->end && !table->status && table->work++ < stop)
 		table->step(table, table->next++);
-	sa_client_charge(request->sa, request->port, (table->work - start) / WORK_PER_QUERY);
+	sa_client_charge(request->sa, request->endpoint, (table->work - start) / WORK_PER_QUERY);
 	if (table->next < table->end && !table->status)
 		return false;
 
@@ -194,7 +194,8 @@ static bool is_retry(const struct request *request)
 	for (GList *link = request->sa->tables.head; link; link = link->next) {
 		const struct request *waiting = &((struct sa_table *)link->data)->request;
 
-		if (waiting->port == request->port && waiting->header.tid == request->header.tid)
+		if (waiting->endpoint == request->endpoint &&
+		    waiting->header.tid == request->header.tid)
 			return true;
 	}
 	return false;
@@ -203,7 +204,7 @@ static bool is_retry(const struct request *request)
 void sa_table_answer(struct sa_table *table)
 {
 	struct sa *sa = table->request.sa;
-	struct sa_client *client = sa_client_of(sa, table->request.port);
+	struct sa_client *client = sa_client_of(sa, table->request.endpoint);
 
 	if ((client->tables_waiting && is_retry(&table->request)) || advance(table)) {
 		table_free(table);
@@ -221,7 +222,7 @@ static void pop_table(struct sa *sa)
 {
 	struct sa_table *table = g_queue_pop_head(&sa->tables);
 
-	sa_client_find(sa, table->request.port)->tables_waiting--;
+	sa_client_find(sa, table->request.endpoint)->tables_waiting--;
 	table_free(table);
 }
 
@@ -233,7 +234,7 @@ void sa_tables_run(struct sa *sa)
 
 	if (!table)
 		return;
-	if (!port_is_addressed(sa->view->fabric, table->request.port) ||
+	if (!endpoint_is_addressed(sa->view->fabric, table->request.endpoint) ||
 	    (patience_us && sa->now_us - table->started_us > patience_us)) {
 		sa->counters.drops[SA_DROP_OVERLOAD]++;
 		pop_table(sa);

@@ -17,8 +17,8 @@ struct event {
 	uint8_t issuer[GID_SIZE];
 	uint8_t subject[GID_SIZE]; /* the port or group that it is about */
 	uint16_t subject_lid;
-	uint16_t pkey_count;
-	uint16_t pkeys[]; /* the subject's, copied since it may be gone by the time of a Report */
+	struct pkey_list pkeys;
+	uint16_t keys[]; /* the subject's, copied since it may be gone by the time of a Report */
 };
 
 static void publish(struct sa *sa, struct event *event)
@@ -46,16 +46,16 @@ static struct event *new_event(const uint16_t *pkeys, unsigned count)
 
 	struct event *event = g_malloc0(sizeof(*event) + count * sizeof(*pkeys));
 
-	event->pkey_count = count;
+	event->pkeys = (struct pkey_list){ count, event->keys };
 	if (count)
-		memcpy(event->pkeys, pkeys, count * sizeof(*pkeys));
+		memcpy(event->keys, pkeys, count * sizeof(*pkeys));
 	return event;
 }
 
-static struct event *new_port_event(const struct sa *sa, uint32_t port, uint64_t guid)
+static struct event *new_endpoint_event(const struct sa *sa, uint32_t endpoint, uint64_t guid)
 {
-	const struct fabric_port *subject = &sa->view->fabric->ports[port];
-	struct event *event = new_event(subject->pkeys, subject->pkey_count);
+	const struct fabric_endpoint *subject = &sa->view->fabric->endpoints[endpoint];
+	struct event *event = new_event(subject->pkeys.keys, subject->pkeys.count);
 
 	gid_make(event->subject, sa_config(sa)->subnet_prefix, guid);
 	event->subject_lid = subject->lid;
@@ -64,7 +64,7 @@ static struct event *new_port_event(const struct sa *sa, uint32_t port, uint64_t
 
 static void publish_own(struct sa *sa, struct event *event, enum trap_number trap)
 {
-	const struct fabric_port *own = &sa->view->fabric->ports[sa->view->fabric->own_port];
+	const struct fabric_endpoint *own = published_own(sa->view);
 
 	event->notice = (struct notice){ .is_generic = 1,
 					 .type = NOTICE_TYPE_SUBNET,
@@ -76,10 +76,11 @@ static void publish_own(struct sa *sa, struct event *event, enum trap_number tra
 	publish(sa, event);
 }
 
-void reports_publish_port(struct sa *sa, enum trap_number trap, uint32_t port, uint64_t guid)
+void reports_publish_endpoint(struct sa *sa, enum trap_number trap, uint32_t endpoint,
+			      uint64_t guid)
 {
 	if (anyone_listens(sa))
-		publish_own(sa, new_port_event(sa, port, guid), trap);
+		publish_own(sa, new_endpoint_event(sa, endpoint, guid), trap);
 }
 
 void reports_publish_group(struct sa *sa, enum trap_number trap, const struct member_record *group)
@@ -97,9 +98,9 @@ void reports_publish_group(struct sa *sa, enum trap_number trap, const struct me
 void reports_publish_trap(struct sa *sa, const struct notice *notice)
 {
 	const struct fabric *fabric = sa->view->fabric;
-	uint32_t port = fabric_port_of_lid(fabric, notice->issuer_lid);
+	uint32_t endpoint = fabric_endpoint_of_lid(fabric, notice->issuer_lid);
 
-	if (!anyone_listens(sa) || port == NO_INDEX)
+	if (!anyone_listens(sa) || endpoint == NO_INDEX)
 		return;
 
 	/* A device cannot speak for the SA. */
@@ -107,7 +108,7 @@ void reports_publish_trap(struct sa *sa, const struct notice *notice)
 	    notice->trap_number <= TRAP_GROUP_DELETED)
 		return;
 
-	struct event *event = new_port_event(sa, port, fabric->ports[port].guid);
+	struct event *event = new_endpoint_event(sa, endpoint, fabric->endpoints[endpoint].guid);
 
 	event->notice = *notice;
 	memcpy(event->issuer, event->subject, GID_SIZE);
@@ -133,7 +134,8 @@ static bool is_for(const struct sa *sa, const struct subscription *subscription,
 {
 	const struct inform_info *info = &subscription->registered.info;
 	const struct notice *notice = &event->notice;
-	const struct fabric_port *subscriber = &sa->view->fabric->ports[subscription->port];
+	const struct fabric_endpoint *subscriber =
+		&sa->view->fabric->endpoints[subscription->endpoint];
 
 	if (!info->is_generic != !notice->is_generic ||
 	    (info->trap_number != INFORM_ANY && info->trap_number != notice->trap_number) ||
@@ -145,7 +147,7 @@ static bool is_for(const struct sa *sa, const struct subscription *subscription,
 		return true;
 	return !(notice->is_generic && trap_is_secret(notice->trap_number)) &&
 	       (subscriber->guid == gid_guid(event->subject) ||
-		pkeys_shared(subscriber, event->pkeys, event->pkey_count));
+		pkeys_shared(&subscriber->pkeys, &event->pkeys));
 }
 
 static void send_report(struct sa *sa, struct subscription *subscription, const struct event *event)
@@ -168,8 +170,8 @@ static void send_report(struct sa *sa, struct subscription *subscription, const 
 	memcpy(mad + SA_HEADER_SIZE + SMP_DATA_SIZE, event->issuer, GID_SIZE);
 
 	/* The subscriber may have come back with another LID. */
-	if (fabric_port_of_lid(sa->view->fabric, packet.address.lid) != subscription->port)
-		packet.address.lid = sa->view->fabric->ports[subscription->port].lid;
+	if (fabric_endpoint_of_lid(sa->view->fabric, packet.address.lid) != subscription->endpoint)
+		packet.address.lid = sa->view->fabric->endpoints[subscription->endpoint].lid;
 	sa_send(sa, &packet, config->transaction_timeout, config->transaction_retries);
 	sa->counters.reports++;
 
@@ -177,7 +179,7 @@ static void send_report(struct sa *sa, struct subscription *subscription, const 
 	subscription->give_up_us =
 		sa->now_us + MS(config->transaction_timeout) * (config->transaction_retries + 2ULL);
 	subscription_move(subscription, &all->awaiting);
-	sa_client_find(sa, subscription->port)->reports_under_way++;
+	sa_client_find(sa, subscription->endpoint)->reports_under_way++;
 }
 
 static void settle(struct sa *sa, struct subscription *subscription, bool answered)
@@ -200,14 +202,14 @@ static unsigned catch_up(struct sa *sa, struct subscription *subscription, unsig
 {
 	struct subscriptions *all = sa->subscriptions;
 	uint64_t end = all->first_event + all->events->len;
-	struct sa_client *client = sa_client_find(sa, subscription->port);
+	struct sa_client *client = sa_client_find(sa, subscription->endpoint);
 	unsigned work = 1;
 
 	if (client->held_back.head || client->reports_under_way == PORT_REPORTS_UNDER_WAY_MAX) {
 		subscription_move(subscription, &client->held_back);
 		return work;
 	}
-	if (!port_is_addressed(sa->view->fabric, subscription->port))
+	if (!endpoint_is_addressed(sa->view->fabric, subscription->endpoint))
 		subscription->next_event = end;
 	if (subscription->next_event < all->first_event) {
 		sa->counters.reports_lost += all->first_event - subscription->next_event;

@@ -42,7 +42,7 @@ static void free_client(void *data)
 	g_free(client);
 }
 
-struct sa *sa_new(const struct sa_view *view, struct transport *transport, struct log *log,
+struct sa *sa_new(const struct published *view, struct transport *transport, struct log *log,
 		  struct findings *findings)
 {
 	struct sa *sa = g_new0(struct sa, 1);
@@ -153,25 +153,25 @@ static enum sa_drop admit(struct request *request)
 
 	if (!sa->view->serving || !sa->view->routes)
 		return SA_DROP_NOT_SERVING;
-	request->port = fabric_port_of_lid(fabric, request->address.lid);
-	if (!port_is_addressed(fabric, request->port))
+	request->endpoint = fabric_endpoint_of_lid(fabric, request->address.lid);
+	if (!endpoint_is_addressed(fabric, request->endpoint))
 		return SA_DROP_UNKNOWN_PORT;
 
-	if (sa_client_is_over_rate(sa, request->port)) {
+	if (sa_client_is_over_rate(sa, request->endpoint)) {
 		sa_complain(
 			sa, COMPLAINT_DROPPED,
 			"SA: %s sends more than %u queries a second, and the excess is dropped; "
 			"see sa_port_max_rate",
-			fabric_port_label(fabric, request->port).text,
+			fabric_endpoint_label(fabric, request->endpoint).text,
 			sa_config(sa)->sa_port_max_rate);
 		return SA_DROP_RATE_LIMIT;
 	}
-	sa_client_charge(sa, request->port, 1);
+	sa_client_charge(sa, request->endpoint, 1);
 	request->trusted = request->header.sm_key != 0;
 	if (request->trusted && request->header.sm_key != sa_config(sa)->sa_key) {
 		sa_complain(sa, COMPLAINT_DENIED,
 			    "SA: dropped a request from %s, whose key is not sa_key",
-			    fabric_port_label(fabric, request->port).text);
+			    fabric_endpoint_label(fabric, request->endpoint).text);
 		return SA_DROP_WRONG_KEY;
 	}
 	return SA_DROP_REASONS;
@@ -252,8 +252,8 @@ uint64_t sa_run(struct sa *sa, uint64_t now_us)
 static void forget_everything(struct sa *sa)
 {
 	sa_tables_drop(sa);
-	for (uint32_t port = 0; port < sa->clients->len; port++)
-		sa_client_release(sa, port, true);
+	for (uint32_t endpoint = 0; endpoint < sa->clients->len; endpoint++)
+		sa_client_release(sa, endpoint, true);
 	groups_drop_empty(sa);
 }
 
@@ -266,24 +266,26 @@ void sa_refresh(struct sa *sa, uint64_t now_us)
 		forget_everything(sa);
 }
 
-void sa_port_arrived(struct sa *sa, uint32_t port, uint64_t now_us)
+void sa_endpoint_arrived(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 {
 	sa->now_us = now_us;
 	sa->groups->floor_known = false;
-	if (sa_client_find(sa, port))
-		sa_client_of(sa, port); /* which drops what an earlier owner of the index left */
-	aliases_evict(sa, sa->view->fabric->ports[port].guid);
-	reports_publish_port(sa, TRAP_GID_IN_SERVICE, port, sa->view->fabric->ports[port].guid);
+	if (sa_client_find(sa, endpoint))
+		sa_client_of(sa,
+			     endpoint); /* which drops what an earlier owner of the index left */
+	aliases_evict(sa, sa->view->fabric->endpoints[endpoint].guid);
+	reports_publish_endpoint(sa, TRAP_GID_IN_SERVICE, endpoint,
+				 sa->view->fabric->endpoints[endpoint].guid);
 }
 
-void sa_port_leaving(struct sa *sa, uint32_t port, uint64_t now_us)
+void sa_endpoint_leaving(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 {
 	sa->now_us = now_us;
 	sa->groups->floor_known = false;
-	if (sa->view->fabric->ports[port].in_service)
-		reports_publish_port(sa, TRAP_GID_OUT_OF_SERVICE, port,
-				     sa->view->fabric->ports[port].guid);
-	sa_client_release(sa, port, sa_config(sa)->drop_event_subscriptions);
+	if (published_in_service(sa->view, endpoint))
+		reports_publish_endpoint(sa, TRAP_GID_OUT_OF_SERVICE, endpoint,
+					 sa->view->fabric->endpoints[endpoint].guid);
+	sa_client_release(sa, endpoint, sa_config(sa)->drop_event_subscriptions);
 }
 
 void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t now_us)

@@ -5,27 +5,14 @@
  */
 #pragma once
 
-#include "fabric/fabric.h"
 #include "fabric/findings.h"
-#include "routing/routes.h"
+#include "plan/published.h"
 #include "sa/registrations.h"
-#include "settings/settings.h"
 #include "transport/transport.h"
-
-/* What the SA answers from. The reconciler owns it and keeps it current between calls. */
-struct sa_view {
-	const struct fabric *fabric;
-	const struct settings *settings;
-	const struct routes *routes; /* installed; NULL before the first */
-	struct sm_info self;
-	uint16_t mlid_top;   /* the highest MLID that every switch can forward */
-	bool keys_inherited; /* the P_Keys in force are a former master's, not the policy's */
-	bool serving;	     /* master, with the subnet configured; otherwise the SA is silent */
-};
 
 struct sa;
 
-struct sa *sa_new(const struct sa_view *view, struct transport *transport, struct log *log,
+struct sa *sa_new(const struct published *view, struct transport *transport, struct log *log,
 		  struct findings *findings);
 void sa_free(struct sa *sa);
 
@@ -41,9 +28,9 @@ uint64_t sa_run(struct sa *sa, uint64_t now_us);
  */
 void sa_refresh(struct sa *sa, uint64_t now_us);
 
-/* An end port is now in service; or is about to leave it, and still has its LID. */
-void sa_port_arrived(struct sa *sa, uint32_t port, uint64_t now_us);
-void sa_port_leaving(struct sa *sa, uint32_t port, uint64_t now_us);
+/* An endpoint is now in service; or is about to leave it, and still has its LID. */
+void sa_endpoint_arrived(struct sa *sa, uint32_t endpoint, uint64_t now_us);
+void sa_endpoint_leaving(struct sa *sa, uint32_t endpoint, uint64_t now_us);
 
 /* Passes a device's trap on to subscribers. */
 void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t now_us);

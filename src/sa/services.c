@@ -9,7 +9,7 @@ struct service {
 	uint64_t expires_us;
 	struct sa_client *holder;
 	GList link;
-	uint32_t port; /* the holder's */
+	uint32_t endpoint; /* the holder's */
 	uint32_t slot;
 };
 
@@ -91,15 +91,15 @@ static struct service *find(const struct sa_client *holder, const struct service
 	return NULL;
 }
 
-static void store(struct sa *sa, uint32_t port, const struct service_record *record)
+static void store(struct sa *sa, uint32_t endpoint, const struct service_record *record)
 {
-	struct sa_client *holder = sa_client_of(sa, port);
+	struct sa_client *holder = sa_client_of(sa, endpoint);
 	struct service *service = find(holder, record);
 
 	if (!service) {
 		service = g_new0(struct service, 1);
 		service->holder = holder;
-		service->port = port;
+		service->endpoint = endpoint;
 		service->link.data = service;
 		service->slot = slots_add(&sa->services->slots, service);
 		g_queue_push_tail_link(&holder->services, &service->link);
@@ -114,17 +114,18 @@ static void store(struct sa *sa, uint32_t port, const struct service_record *rec
 }
 
 /* Programs often leave the prefix 0, so only the GUID counts. It may be of an absent port. */
-static uint32_t port_of(const struct sa *sa, const struct service_record *record)
+static uint32_t endpoint_of(const struct sa *sa, const struct service_record *record)
 {
-	uint32_t port = fabric_find_port(sa->view->fabric, gid_guid(record->gid));
+	uint32_t endpoint = fabric_find_endpoint(sa->view->fabric, gid_guid(record->gid));
 
-	return port != NO_INDEX ? port : aliases_find(sa, gid_guid(record->gid));
+	return endpoint != NO_INDEX ? endpoint : aliases_find(sa, gid_guid(record->gid));
 }
 
 /* The manager's own port holds what a trusted requester registered for a GID of no port. */
-static uint32_t holding_port(const struct sa *sa, uint32_t port)
+static uint32_t holder_of(const struct sa *sa, uint32_t endpoint)
 {
-	return port != NO_INDEX ? port : sa->view->fabric->own_port;
+	return endpoint != NO_INDEX ? endpoint
+				    : sa->view->fabric->ports[sa->view->own_port].endpoint;
 }
 
 static void reply_service(const struct request *request, struct service_record result)
@@ -148,11 +149,11 @@ static enum sa_status read_change(const struct request *request, struct service_
 	    !request_has(request, SERVICE_MASK_ID | SERVICE_MASK_GID))
 		return SA_MISSING_COMPONENTS;
 
-	uint32_t port = port_of(request->sa, record);
+	uint32_t endpoint = endpoint_of(request->sa, record);
 
-	if (!request_may_act_for(request, port))
+	if (!request_may_act_for(request, endpoint))
 		return SA_DENIED;
-	*holder = sa_client_of(request->sa, holding_port(request->sa, port));
+	*holder = sa_client_of(request->sa, holder_of(request->sa, endpoint));
 	return SA_OK;
 }
 
@@ -185,7 +186,7 @@ void services_register(const struct request *request)
 	}
 	if (!request_has(request, SERVICE_MASK_LEASE))
 		record.lease_s = SERVICE_LEASE_FOREVER;
-	store(request->sa, holding_port(request->sa, port_of(request->sa, &record)), &record);
+	store(request->sa, holder_of(request->sa, endpoint_of(request->sa, &record)), &record);
 	reply_service(request, record);
 }
 
@@ -207,7 +208,7 @@ void services_delete(const struct request *request)
 /* The partition alone is not enough: its limited members must not learn of each other. */
 static bool is_visible(const struct request *request, const struct service *service)
 {
-	return request_sees(request, service->port) &&
+	return request_sees(request, service->endpoint) &&
 	       (!pkey_partition(service->record.pkey) ||
 		request_sees_partition(request, service->record.pkey));
 }
@@ -254,12 +255,12 @@ void services_list(const struct sa *sa, GArray *list)
 
 bool services_adopt(struct sa *sa, const struct service_record *record)
 {
-	uint32_t port = port_of(sa, record);
+	uint32_t endpoint = endpoint_of(sa, record);
 	uint32_t limit = sa_config(sa)->sa_port_max_services;
 
-	if (port == NO_INDEX || sa->counters.services >= SERVICES_MAX ||
-	    (limit && sa_client_of(sa, port)->services.length >= limit))
+	if (endpoint == NO_INDEX || sa->counters.services >= SERVICES_MAX ||
+	    (limit && sa_client_of(sa, endpoint)->services.length >= limit))
 		return false;
-	store(sa, port, record);
+	store(sa, endpoint, record);
 	return true;
 }

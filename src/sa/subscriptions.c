@@ -29,7 +29,7 @@ void subscription_move(struct subscription *subscription, GQueue *queue)
 void subscription_end_report(struct sa *sa, struct subscription *subscription)
 {
 	struct subscriptions *all = sa->subscriptions;
-	struct sa_client *client = sa_client_find(sa, subscription->port);
+	struct sa_client *client = sa_client_find(sa, subscription->endpoint);
 
 	if (subscription->queue != &all->awaiting)
 		return;
@@ -43,8 +43,8 @@ static void remove_subscription(struct sa *sa, struct subscription *subscription
 {
 	subscription_end_report(sa, subscription);
 	subscription_move(subscription, NULL);
-	g_queue_unlink(&sa_client_find(sa, subscription->port)->subscriptions,
-		       &subscription->port_link);
+	g_queue_unlink(&sa_client_find(sa, subscription->endpoint)->subscriptions,
+		       &subscription->client_link);
 	slots_remove(&sa->subscriptions->slots, subscription->slot);
 	sa->counters.subscriptions--;
 	sa->change_count++;
@@ -71,25 +71,25 @@ static struct subscription *find(const struct sa_client *client, const struct in
 	return NULL;
 }
 
-static void store(struct sa *sa, uint32_t port, const struct inform_info *info,
+static void store(struct sa *sa, uint32_t endpoint, const struct inform_info *info,
 		  const struct mad_address *address, bool trusted)
 {
 	struct subscriptions *all = sa->subscriptions;
-	struct sa_client *client = sa_client_of(sa, port);
+	struct sa_client *client = sa_client_of(sa, endpoint);
 	struct subscription *subscription = find(client, info);
 
 	if (!subscription) {
 		const struct subscription *last = g_queue_peek_tail(&client->subscriptions);
 
 		subscription = g_new0(struct subscription, 1);
-		subscription->port = port;
+		subscription->endpoint = endpoint;
 		subscription->slot = slots_add(&all->slots, subscription);
-		subscription->port_link.data = subscription->queue_link.data = subscription;
+		subscription->client_link.data = subscription->queue_link.data = subscription;
 		subscription->next_event = all->first_event + all->events->len;
 		subscription->registered.id.number = last ? last->registered.id.number + 1 : 0;
 		gid_make(subscription->registered.id.subscriber, sa_config(sa)->subnet_prefix,
 			 client->guid);
-		g_queue_push_tail_link(&client->subscriptions, &subscription->port_link);
+		g_queue_push_tail_link(&client->subscriptions, &subscription->client_link);
 		subscription_move(subscription, &all->idle);
 		sa->counters.subscriptions++;
 	}
@@ -102,12 +102,12 @@ static void store(struct sa *sa, uint32_t port, const struct inform_info *info,
 static enum sa_status subscribe(const struct request *request, const struct inform_info *info)
 {
 	struct sa *sa = request->sa;
-	struct sa_client *client = sa_client_of(sa, request->port);
+	struct sa_client *client = sa_client_of(sa, request->endpoint);
 
 	if (info->is_generic && trap_is_secret(info->trap_number) && !request->trusted)
 		return SA_DENIED;
 	if (!gid_is_zero(info->gid) && !gid_is_multicast(info->gid)) {
-		uint32_t watched = sa_port_of_guid(sa, gid_guid(info->gid));
+		uint32_t watched = sa_endpoint_of_guid(sa, gid_guid(info->gid));
 
 		if (watched != NO_INDEX && !request_sees(request, watched))
 			return SA_INVALID;
@@ -119,13 +119,14 @@ static enum sa_status subscribe(const struct request *request, const struct info
 	     !request_has_room(request, sa->counters.subscriptions, SUBSCRIPTIONS_MAX,
 			       "subscriptions in all", "see `saquery IIR`")))
 		return SA_NO_RESOURCES;
-	store(sa, request->port, info, &request->address, request->trusted);
+	store(sa, request->endpoint, info, &request->address, request->trusted);
 	return SA_OK;
 }
 
 static enum sa_status unsubscribe(const struct request *request, const struct inform_info *info)
 {
-	struct subscription *subscription = find(sa_client_of(request->sa, request->port), info);
+	struct subscription *subscription =
+		find(sa_client_of(request->sa, request->endpoint), info);
 
 	if (!subscription)
 		return SA_INVALID;
@@ -155,7 +156,7 @@ static void visit_subscription(struct sa_table *table, uint64_t slot)
 		slots_get(&table->request.sa->subscriptions->slots, slot);
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
-	if (!subscription || !request_sees(&table->request, subscription->port))
+	if (!subscription || !request_sees(&table->request, subscription->endpoint))
 		return;
 
 	struct inform_info info = subscription->registered.info;
@@ -187,16 +188,16 @@ void subscriptions_list(const struct sa *sa, GArray *list)
 /* Neither a dump nor a record says who was trusted; only naming a secret trap proves it. */
 bool subscriptions_adopt(struct sa *sa, const struct registered_subscription *registered)
 {
-	uint32_t port = sa_port_of_guid(sa, gid_guid(registered->id.subscriber));
+	uint32_t endpoint = sa_endpoint_of_guid(sa, gid_guid(registered->id.subscriber));
 	uint32_t limit = sa_config(sa)->sa_port_max_subscriptions;
 	struct inform_info info = registered->info;
 
-	if (port == NO_INDEX || !registered->address.qp ||
+	if (endpoint == NO_INDEX || !registered->address.qp ||
 	    sa->counters.subscriptions >= SUBSCRIPTIONS_MAX ||
-	    (limit && sa_client_of(sa, port)->subscriptions.length >= limit))
+	    (limit && sa_client_of(sa, endpoint)->subscriptions.length >= limit))
 		return false;
 	info.qp = registered->address.qp;
-	store(sa, port, &info, &registered->address,
+	store(sa, endpoint, &info, &registered->address,
 	      info.is_generic && trap_is_secret(info.trap_number));
 	return true;
 }

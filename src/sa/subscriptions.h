@@ -13,10 +13,10 @@ enum { SUBSCRIPTION_SLOT_BITS = 18, SUBSCRIPTIONS_MAX = 1 << SUBSCRIPTION_SLOT_B
 
 struct subscription {
 	struct registered_subscription registered;
-	uint32_t port;
+	uint32_t endpoint;
 	uint32_t slot;
 	bool trusted;
-	GList port_link;
+	GList client_link;
 
 	GQueue *queue; /* one of the three, or its port's held_back */
 	GList queue_link;

@@ -1,31 +1,32 @@
 #include "sa/values.h"
 
-uint16_t pkeys_lookup(const uint16_t *keys, unsigned count, uint16_t pkey)
+uint16_t pkeys_lookup(const struct pkey_list *table, uint16_t pkey)
 {
 	uint16_t best = 0;
 
 	if (!pkey_partition(pkey))
 		return 0;
-	for (unsigned i = 0; i < count && !(best & PKEY_FULL); i++)
-		if (pkey_partition(keys[i]) == pkey_partition(pkey))
-			best = keys[i];
+	for (unsigned i = 0; i < table->count && !(best & PKEY_FULL); i++)
+		if (pkey_partition(table->keys[i]) == pkey_partition(pkey))
+			best = table->keys[i];
 	return best;
 }
 
-bool pkeys_admit(const uint16_t *keys, unsigned count, uint16_t pkey)
+bool pkeys_admit(const struct pkey_list *table, uint16_t pkey)
 {
 	if (!pkey_partition(pkey))
 		return false;
-	for (unsigned i = 0; i < count; i++)
-		if (pkey_partition(keys[i]) == pkey_partition(pkey) && (keys[i] | pkey) & PKEY_FULL)
+	for (unsigned i = 0; i < table->count; i++)
+		if (pkey_partition(table->keys[i]) == pkey_partition(pkey) &&
+		    (table->keys[i] | pkey) & PKEY_FULL)
 			return true;
 	return false;
 }
 
-bool pkeys_shared(const struct fabric_port *port, const uint16_t *keys, unsigned count)
+bool pkeys_shared(const struct pkey_list *one, const struct pkey_list *other)
 {
-	for (unsigned i = 0; i < port->pkey_count; i++)
-		if (port->pkeys[i] && pkeys_admit(keys, count, port->pkeys[i]))
+	for (unsigned i = 0; i < one->count; i++)
+		if (one->keys[i] && pkeys_admit(other, one->keys[i]))
 			return true;
 	return false;
 }

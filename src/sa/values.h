@@ -11,13 +11,13 @@ static inline uint16_t pkey_partition(uint16_t pkey)
 }
 
 /* The table's best key for this key's partition, or 0. */
-uint16_t pkeys_lookup(const uint16_t *keys, unsigned count, uint16_t pkey);
+uint16_t pkeys_lookup(const struct pkey_list *table, uint16_t pkey);
 
 /* Whether a holder of `pkey` can talk to a port with this table: one must be a full member. */
-bool pkeys_admit(const uint16_t *keys, unsigned count, uint16_t pkey);
+bool pkeys_admit(const struct pkey_list *table, uint16_t pkey);
 
-/* Whether a port can talk to one with this table, in any partition. */
-bool pkeys_shared(const struct fabric_port *port, const uint16_t *keys, unsigned count);
+/* Whether the holders of these tables can talk, in any partition. */
+bool pkeys_shared(const struct pkey_list *one, const struct pkey_list *other);
 
 /* What a query asks of an MTU, a rate or a lifetime. It counts only if both parts are masked. */
 struct selection {

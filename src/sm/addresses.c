@@ -69,7 +69,7 @@ static uint16_t admit_switches(struct sm *sm, GArray *ends)
 		groups = info->mft_cap ? MIN(groups, info->mft_cap) : groups;
 	}
 	g_array_set_size(ends, kept);
-	sm->sa_view.mlid_top = LID_MULTICAST_MIN + groups - 1;
+	sm->published.mlid_top = LID_MULTICAST_MIN + groups - 1;
 	return top;
 }
 
@@ -117,7 +117,7 @@ void addresses_plan(struct sm *sm)
 		uint16_t planned = sm->ports[port].lid;
 
 		requests[i] = (struct lid_request){
-			.guid = port_at(sm, port)->guid,
+			.guid = endpoint_at(sm, port)->guid,
 			.found = port_at(sm, port)->info.lid,
 			.lmc = addresses_lmc(sm, port),
 			.live = !planned && addresses_in_use(sm, port),
@@ -152,10 +152,10 @@ static void confirm_addresses(struct sm *sm, uint32_t node)
 		uint16_t lid = end->info.lid == state->lid ? state->lid : 0;
 		uint8_t lmc = lid ? MIN(state->lmc, end->info.lmc) : 0;
 
-		if (lid == end->lid && lmc == end->lmc)
+		if (lid == endpoint_at(sm, port)->lid && lmc == endpoint_at(sm, port)->lmc)
 			continue;
 		serving_end(sm, port);
-		fabric_set_lid(sm->fabric, port, lid, lmc);
+		fabric_set_lid(sm->fabric, port_at(sm, port)->endpoint, lid, lmc);
 		sm->graph_stale = true;
 	}
 }

@@ -208,7 +208,7 @@ static void lose_end(struct sm *sm, uint32_t port)
 	sm->ports[port].info = STALE;
 	sm->ports[port].lid = 0;
 	sm->addresses_stale = true;
-	fabric_set_lid(sm->fabric, port, 0, 0);
+	fabric_set_lid(sm->fabric, port_at(sm, port)->endpoint, 0, 0);
 	election_port_gone(sm, port);
 	/* The probe that was to wake a silent adapter may have been due on this cable. */
 	if (sm->nodes[port_at(sm, port)->node].silent)
@@ -346,7 +346,7 @@ void changes_port_seen(struct sm *sm, uint32_t port, const struct port_info *inf
 		follow_state(sm, port, was_known ? before.state : LINK_NO_CHANGE, distrusted);
 	else if (!was_known)
 		changes_port_reset(sm, port);
-	else if (before.lid && before.lid == observed->lid && !info->lid)
+	else if (before.lid && before.lid == endpoint_at(sm, port)->lid && !info->lid)
 		changes_switch_reset(sm, observed->node);
 }
 
@@ -370,7 +370,8 @@ static void remove_node(struct sm *sm, uint32_t node)
 		changes_unlink(sm, port);
 		port_at(sm, port)->known = false;
 		port_at(sm, port)->state_since_us = sm->now_us;
-		fabric_set_lid(sm->fabric, port, 0, 0);
+		if (fabric_is_end_port(sm->fabric, port))
+			fabric_set_lid(sm->fabric, port_at(sm, port)->endpoint, 0, 0);
 		election_port_gone(sm, port);
 		findings_forget_port(sm->findings, port);
 	}
@@ -397,7 +398,7 @@ void changes_remove_unreachable(struct sm *sm)
 
 void changes_remove_all(struct sm *sm)
 {
-	sm->fabric->own_port = NO_INDEX;
+	sm->published.own_port = sm->fabric->own_port = NO_INDEX;
 	for (uint32_t node = 0; node < sm->fabric->node_count; node++)
 		if (node_at(sm, node)->present)
 			remove_node(sm, node);

@@ -16,7 +16,7 @@ static bool has_lease(const struct config *config)
 static void reread_ends(struct sm *sm, uint32_t node)
 {
 	for (unsigned number = 0; number < port_slots(sm, node); number++)
-		if (port_at(sm, port_of(sm, node, number))->lid)
+		if (endpoint_at(sm, port_of(sm, node, number))->lid)
 			discovery_reread_port(sm, port_of(sm, node, number));
 }
 

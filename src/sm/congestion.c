@@ -154,7 +154,7 @@ static void send_next(struct sm *sm, struct exchange *exchange, uint32_t port)
 		.modifier = exchange->write.modifier,
 		.cc_key = sm->config->cc_key,
 	};
-	struct packet packet = { perf_agent_address(&sm->perf_view, port), false, MAD_SIZE, wire };
+	struct packet packet = { perf_agent_address(&sm->published, port), false, MAD_SIZE, wire };
 
 	memcpy(mad.data, exchange->write.data, CC_DATA_SIZE);
 	cc_mad_encode(&mad, wire);
@@ -196,7 +196,7 @@ static void record(struct sm *sm, const struct exchange *exchange, const uint8_t
 
 static bool may_send(const struct sm *sm)
 {
-	return sm->config->congestion_control && sm->perf_view.serving && !sm->host.dry_run;
+	return sm->config->congestion_control && sm->published.serving && !sm->host.dry_run;
 }
 
 static void take_reply(struct sm *sm, struct exchange *exchange, const struct cc_mad *mad)
@@ -219,7 +219,7 @@ static void take_reply(struct sm *sm, struct exchange *exchange, const struct cc
 		fail(sm, exchange, "it refuses");
 	} else {
 		record(sm, exchange, mad->data);
-		if (may_send(sm) && port_at(sm, port)->in_service)
+		if (may_send(sm) && published_port_in_service(&sm->published, port))
 			send_next(sm, exchange, port);
 	}
 }
@@ -261,7 +261,7 @@ static uint32_t next_due(struct sm *sm)
 
 		uint32_t port = congestion->cursor++;
 
-		if (!port_at(sm, port)->in_service || agent_at(sm, port)->done ||
+		if (!published_port_in_service(&sm->published, port) || agent_at(sm, port)->done ||
 		    exchange_with(sm, port))
 			continue;
 		if (agent_at(sm, port)->retry_us <= sm->now_us)
@@ -285,7 +285,7 @@ uint64_t congestion_run(struct sm *sm)
 		if (exchange->tid && exchange->deadline_us <= sm->now_us)
 			fail(sm, exchange, "it does not answer");
 		/* Routes may be changing while a pass is under way, and its end brings a scan. */
-		while (!exchange->tid && i < window && !sm->perf_view.busy && !all_started) {
+		while (!exchange->tid && i < window && !sm->published.busy && !all_started) {
 			uint32_t port = next_due(sm);
 
 			all_started = port == NO_INDEX;

@@ -136,9 +136,8 @@ struct sm {
 	struct rehearsal *rehearsal;
 	uint64_t unkept_fields; /* a bit for each PortInfo field that some device did not keep */
 
-	struct sa_view sa_view;
+	struct published published;
 	struct sa *sa;
-	struct perf_view perf_view;
 	struct perf *perf;
 };
 
@@ -150,6 +149,11 @@ static inline struct fabric_node *node_at(const struct sm *sm, uint32_t node)
 static inline struct fabric_port *port_at(const struct sm *sm, uint32_t port)
 {
 	return &sm->fabric->ports[port];
+}
+
+static inline const struct fabric_endpoint *endpoint_at(const struct sm *sm, uint32_t port)
+{
+	return fabric_endpoint_at(sm->fabric, port);
 }
 
 static inline uint32_t port_of(const struct sm *sm, uint32_t node, unsigned number)

@@ -51,9 +51,9 @@ void install_reset(struct sm *sm)
 	routing_result_clear(&install->result);
 	g_clear_pointer(&install->attempted, graph_unref);
 	*install = (struct install){ .serial = install->serial + 1, .blocked_since_us = NEVER };
-	if (sm->sa_view.routes)
-		routes_unref((struct routes *)sm->sa_view.routes);
-	sm->sa_view.routes = sm->perf_view.routes = NULL;
+	if (sm->published.routes)
+		routes_unref((struct routes *)sm->published.routes);
+	sm->published.routes = NULL;
 	sm->graph_stale = true;
 }
 
@@ -219,7 +219,7 @@ static bool is_unaddressed(const struct sm *sm, uint32_t port)
 {
 	uint32_t end = fabric_end_port(sm->fabric, port);
 
-	return end == port ? !port_at(sm, end)->lid : !sm->ports[end].lid;
+	return end == port ? !endpoint_at(sm, end)->lid : !sm->ports[end].lid;
 }
 
 /* A live link to something not yet identified, or a live table not yet read, could hide a loop. */
@@ -352,9 +352,9 @@ bool install_is_confirmed(const struct sm *sm)
 
 static void answer_from_plan(struct sm *sm)
 {
-	struct routes *old = (struct routes *)sm->sa_view.routes;
+	struct routes *old = (struct routes *)sm->published.routes;
 
-	sm->sa_view.routes = sm->perf_view.routes = routes_ref(install_plan(sm));
+	sm->published.routes = routes_ref(install_plan(sm));
 	if (old)
 		routes_unref(old);
 	if (install_plan(sm)->lanes)
@@ -368,7 +368,7 @@ static void answer_from_plan(struct sm *sm)
  */
 void install_switch_lanes(struct sm *sm, bool mapped)
 {
-	const struct routes *old = sm->sa_view.routes;
+	const struct routes *old = sm->published.routes;
 	unsigned before = old && old->lanes ? old->lanes->lanes : 0;
 	unsigned after = install_plan(sm)->lanes ? install_plan(sm)->lanes->lanes : 0;
 
@@ -378,7 +378,7 @@ void install_switch_lanes(struct sm *sm, bool mapped)
 
 bool install_inherits_lanes(const struct sm *sm)
 {
-	return !sm->sa_view.routes && !sm->host.dry_run && install_plan(sm)->lanes;
+	return !sm->published.routes && !sm->host.dry_run && install_plan(sm)->lanes;
 }
 
 void install_publish(struct sm *sm)
@@ -423,14 +423,15 @@ static uint32_t endpoint_of(const struct sm *sm, uint32_t port)
 	const struct routes *plan = install_plan(sm);
 	const struct fabric_port *end = port_at(sm, port);
 
-	if (!plan || !end->lid || end->lid > plan->graph->lid_top)
+	if (!plan || !endpoint_at(sm, port)->lid ||
+	    endpoint_at(sm, port)->lid > plan->graph->lid_top)
 		return NO_INDEX;
 
-	uint32_t endpoint = plan->graph->endpoint_of_lid[end->lid];
+	uint32_t endpoint = plan->graph->endpoint_of_lid[endpoint_at(sm, port)->lid];
 	uint32_t place = end->number ? end->peer : port;
 
 	if (endpoint == NO_INDEX || place == NO_INDEX ||
-	    plan->graph->endpoints[endpoint].guid != end->guid)
+	    plan->graph->endpoints[endpoint].guid != endpoint_at(sm, port)->guid)
 		return NO_INDEX;
 	if (!fabric_on_switch(sm->fabric, place))
 		return endpoint;
@@ -484,6 +485,6 @@ uint8_t install_sm_sl(const struct sm *sm, uint32_t port)
 	if (!plan || !plan->lanes || endpoint_of(sm, port) == NO_INDEX ||
 	    endpoint_of(sm, own) == NO_INDEX)
 		return sm->config->sm_sl;
-	return routes_path_sl(plan, endpoint_of(sm, port), port_at(sm, own)->lid,
+	return routes_path_sl(plan, endpoint_of(sm, port), endpoint_at(sm, own)->lid,
 			      sm->config->sm_sl);
 }

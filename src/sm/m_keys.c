@@ -18,7 +18,7 @@ uint64_t m_keys_of_port(const struct sm *sm, uint32_t end_port)
 {
 	const struct port_state *state = &sm->ports[end_port];
 
-	return state->m_key_known ? state->m_key : stored_key(sm, port_at(sm, end_port)->guid);
+	return state->m_key_known ? state->m_key : stored_key(sm, endpoint_at(sm, end_port)->guid);
 }
 
 static uint64_t likeliest_key(const struct sm *sm, const struct step *step)
@@ -113,7 +113,7 @@ void m_keys_learn(struct sm *sm, const struct step *step, const uint8_t *data)
 			port_info_decode(&info, step->request.data);
 		if (info.m_key || step->kind->method == MAD_SET) {
 			key = info.m_key;
-			guid2mkey_set(sm->store->m_keys, port_at(sm, end)->guid, key);
+			guid2mkey_set(sm->store->m_keys, endpoint_at(sm, end)->guid, key);
 		}
 	} else if (!step->key_attempt) {
 		return;

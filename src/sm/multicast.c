@@ -92,7 +92,7 @@ void multicast_start(struct sm *sm)
 	for (uint32_t sw = 0; sw < sm->fabric->switch_count; sw++) {
 		unsigned top = sm->fabric->switches[sw].info.mft_top;
 
-		if (top >= LID_MULTICAST_MIN && top <= sm->sa_view.mlid_top)
+		if (top >= LID_MULTICAST_MIN && top <= sm->published.mlid_top)
 			blocks = MAX(blocks, (top - LID_MULTICAST_MIN) / MFT_BLOCK_LIDS + 1);
 	}
 	manage_blocks(sm, blocks);

@@ -80,23 +80,23 @@ bool partitions_are_read(const struct sm *sm, uint32_t port)
 
 static bool record_block(struct sm *sm, const struct step *step, const uint8_t *data)
 {
-	struct fabric_port *port = port_at(sm, step->port);
+	struct pkey_list *held = fabric_port_pkeys(sm->fabric, step->port);
 	unsigned capacity = capacity_of(sm, step->port), first = step->index * PKEY_BLOCK_KEYS;
 	unsigned count = blocks_for(capacity) * PKEY_BLOCK_KEYS;
 
 	if (first >= capacity)
 		return true;
-	if (port->pkey_count != count) {
-		g_free(port->pkeys);
-		port->pkeys = g_new0(uint16_t, count);
-		port->pkey_count = count;
+	if (held->count != count) {
+		g_free(held->keys);
+		held->keys = g_new0(uint16_t, count);
+		held->count = count;
 		sm->ports[step->port].pkeys_known = 0;
 	}
-	word_block_decode(port->pkeys + first, data);
-	memset(port->pkeys + capacity, 0, (count - capacity) * sizeof(uint16_t));
+	word_block_decode(held->keys + first, data);
+	memset(held->keys + capacity, 0, (count - capacity) * sizeof(uint16_t));
 	sm->ports[step->port].pkeys_known |= BIT(step->index);
 	sm->ports[step->port].pkeys_confirmed = false;
-	sm->pkeys_rewritten |= port->in_service;
+	sm->pkeys_rewritten |= published_port_in_service(&sm->published, step->port);
 	return step->kind->method == MAD_GET ||
 	       memcmp(data, step->request.data, 2 * MIN(capacity - first, PKEY_BLOCK_KEYS)) == 0;
 }
@@ -138,7 +138,9 @@ static struct pkey_table held_by(const struct sm *sm, uint32_t port)
 			    ? addresses_in_use(sm, port)
 			    : port_at(sm, port)->info.state == LINK_ACTIVE;
 
-	return (struct pkey_table){ partitions_are_read(sm, port) ? port_at(sm, port)->pkeys : NULL,
+	return (struct pkey_table){ partitions_are_read(sm, port)
+					    ? fabric_port_pkeys(sm->fabric, port)->keys
+					    : NULL,
 				    capacity_of(sm, port), live };
 }
 
@@ -180,7 +182,8 @@ static bool next_write(struct sm *sm, uint32_t node, uint32_t index, bool ends, 
 
 	step->kind = &kind;
 	word_block_encode(table + first, step->request.data);
-	return memcmp(table + first, port_at(sm, step->port)->pkeys + first, SMP_DATA_SIZE) != 0;
+	return memcmp(table + first, fabric_port_pkeys(sm->fabric, step->port)->keys + first,
+		      SMP_DATA_SIZE) != 0;
 }
 
 static void report_left_out(struct sm *sm, uint32_t port, const GArray *left_out)
@@ -219,8 +222,8 @@ static void review_port(struct sm *sm, uint32_t port)
 			       "%s does not have the indx0 key first yet",
 			       fabric_port_label(sm->fabric, port).text);
 	report_left_out(sm, port, left_out);
-	sm->ports[port].pkeys_ready =
-		memcmp(table, port_at(sm, port)->pkeys, capacity * sizeof(*table)) == 0;
+	sm->ports[port].pkeys_ready = memcmp(table, fabric_port_pkeys(sm->fabric, port)->keys,
+					     capacity * sizeof(*table)) == 0;
 }
 
 static void review(struct sm *sm, uint32_t node, bool ends)

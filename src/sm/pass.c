@@ -145,7 +145,7 @@ static bool is_finished(const struct sm *sm, uint32_t node)
 		if (number ? observed->peer == NO_INDEX : !is_end)
 			continue;
 		if (!port_is_ready(sm, port) || (number && observed->info.state != LINK_ACTIVE) ||
-		    (is_end && !observed->in_service))
+		    (is_end && !published_port_in_service(&sm->published, port)))
 			return false;
 	}
 	return true;
@@ -169,7 +169,7 @@ static void end_pass(struct sm *sm, bool went_through)
 	pass->announce = true;
 	pass->unannounced++;
 	sm->counters.passes++;
-	sm->perf_view.busy = false;
+	sm->published.busy = false;
 	congestion_refresh(sm);
 	if (went_through)
 		troubles_review(sm);
@@ -285,7 +285,7 @@ bool pass_run(struct sm *sm)
 		return false;
 	paths_refresh(sm);
 	pass->wanted_us = NEVER;
-	pass->begun = sm->perf_view.busy = true;
+	pass->begun = sm->published.busy = true;
 	pass->overlapped = false;
 	pass->began_us = sm->now_us;
 	pass->taken = pass->tickets;
@@ -315,7 +315,7 @@ void pass_cancel(struct sm *sm)
 	g_array_set_size(pass->work, 0);
 	g_array_set_size(pass->unfinished, 0);
 	pass->phase = NULL;
-	pass->begun = pass->announce = sm->perf_view.busy = false;
+	pass->begun = pass->announce = sm->published.busy = false;
 }
 
 bool pass_has_begun(const struct sm *sm)

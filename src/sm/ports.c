@@ -241,7 +241,7 @@ static bool next_parameters(struct sm *sm, uint32_t node, uint32_t number, struc
 	uint32_t port = port_of(sm, node, number);
 
 	/* An end port's Set failed earlier in this pass if its LID is not confirmed. */
-	return (!fabric_is_end_port(sm->fabric, port) || port_at(sm, port)->lid) &&
+	return (!fabric_is_end_port(sm->fabric, port) || endpoint_at(sm, port)->lid) &&
 	       ports_configure(sm, port, step);
 }
 
@@ -370,7 +370,8 @@ static bool next_reregister(struct sm *sm, uint32_t node, uint32_t number, struc
 {
 	uint32_t port = port_of(sm, node, number);
 
-	if (!port_at(sm, port)->in_service || !wants_reregister(sm, port) || !can_plan(sm, port))
+	if (!published_port_in_service(&sm->published, port) || !wants_reregister(sm, port) ||
+	    !can_plan(sm, port))
 		return false;
 
 	struct port_info set = unchanged(sm, port);

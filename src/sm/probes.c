@@ -209,7 +209,7 @@ static void dispute(struct sm *sm, uint32_t port, uint32_t target, uint64_t guid
 	if (probe->disputes < DUPLICATE_AFTER_DISPUTES)
 		return;
 	if (witness == old_peer && outranks_twin(sm, port, witness, target) &&
-	    port_at(sm, target)->guid == guid && target != sm->fabric->own_port) {
+	    endpoint_at(sm, target)->guid == guid && target != sm->fabric->own_port) {
 		confirm(sm, port, target);
 		discovery_reread_node(sm, port_at(sm, target)->node);
 	} else {
@@ -299,8 +299,8 @@ static bool record_probe(struct sm *sm, const struct step *step, const uint8_t *
 		   (twin == NO_INDEX && target != port && (vacant || !paths_reach(sm, target)))) {
 		uint32_t end = fabric_end_port(sm->fabric, target);
 
-		if (port_at(sm, end)->guid != info.port_guid || !known)
-			fabric_set_guid(sm->fabric, end, info.port_guid);
+		if (endpoint_at(sm, end)->guid != info.port_guid || !known)
+			fabric_set_guid(sm->fabric, port_at(sm, end)->endpoint, info.port_guid);
 		if (!known && info.type != NODE_SWITCH)
 			renew_adapter(sm, port_at(sm, target)->node, &info);
 		confirm(sm, port, target);
@@ -425,8 +425,8 @@ static bool record_start(struct sm *sm, G_GNUC_UNUSED const struct step *step, c
 
 	if (port == NO_INDEX)
 		return false;
-	sm->fabric->own_port = fabric_end_port(sm->fabric, port);
-	fabric_set_guid(sm->fabric, sm->fabric->own_port, info.port_guid);
+	sm->published.own_port = sm->fabric->own_port = fabric_end_port(sm->fabric, port);
+	fabric_set_guid(sm->fabric, port_at(sm, sm->fabric->own_port)->endpoint, info.port_guid);
 	findings_close(sm->findings, &own_node_mute, NO_INDEX);
 	sm->probes->start_tries = 0;
 	return true;

@@ -11,13 +11,15 @@ void serving_end(struct sm *sm, uint32_t port)
 {
 	struct fabric_port *end = port_at(sm, port);
 
-	if (sm->sa_view.serving && end->in_service)
+	if (sm->published.serving && published_port_in_service(&sm->published, port))
 		log_info(sm->host.log,
 			 "Removed port with GUID:" GUID_FORMAT " LID:%u (%s): GID out of service",
-			 end->guid, end->lid, fabric_port_label(sm->fabric, port).text);
-	if (sm->sa_view.serving && end->guid && end->known)
-		sa_port_leaving(sm->sa, port, sm->now_us);
-	end->in_service = false;
+			 endpoint_at(sm, port)->guid, endpoint_at(sm, port)->lid,
+			 fabric_port_label(sm->fabric, port).text);
+	if (sm->published.serving && endpoint_at(sm, port)->guid && end->known)
+		sa_endpoint_leaving(sm->sa, end->endpoint, sm->now_us);
+	if (end->endpoint != NO_INDEX)
+		published_set_in_service(&sm->published, end->endpoint, false);
 }
 
 static bool carries_traffic(const struct sm *sm, uint32_t port)
@@ -35,17 +37,19 @@ static void review_service(struct sm *sm, uint32_t node)
 		uint32_t port = port_of(sm, node, number);
 		struct fabric_port *end = port_at(sm, port);
 
-		if (end->in_service || !end->lid || !install_covers(sm, port) ||
+		if (published_port_in_service(&sm->published, port) ||
+		    !endpoint_at(sm, port)->lid || !install_covers(sm, port) ||
 		    !carries_traffic(sm, port))
 			continue;
-		end->in_service = true;
-		if (!sm->sa_view.serving)
+		published_set_in_service(&sm->published, end->endpoint, true);
+		if (!sm->published.serving)
 			continue;
 		log_info(sm->host.log,
 			 "Discovered new port with GUID:" GUID_FORMAT
 			 " LID:%u (%s): GID in service",
-			 end->guid, end->lid, fabric_link_label(sm->fabric, port).text);
-		sa_port_arrived(sm->sa, port, sm->now_us);
+			 endpoint_at(sm, port)->guid, endpoint_at(sm, port)->lid,
+			 fabric_link_label(sm->fabric, port).text);
+		sa_endpoint_arrived(sm->sa, end->endpoint, sm->now_us);
 	}
 }
 
@@ -73,11 +77,11 @@ static void restore_saved(struct sm *sm)
 
 void serving_start(struct sm *sm)
 {
-	bool first = !sm->sa_view.serving;
+	bool first = !sm->published.serving;
 
 	if (sm->host.dry_run || (!first && !sm->pkeys_rewritten))
 		return;
-	sm->sa_view.serving = sm->perf_view.serving = true;
+	sm->published.serving = true;
 	sm->pkeys_rewritten = false;
 	sa_refresh(sm->sa, sm->now_us);
 	if (!first)
@@ -92,13 +96,12 @@ void serving_start(struct sm *sm)
 
 void serving_stop(struct sm *sm)
 {
-	if (sm->sa_view.serving) {
-		sm->sa_view.serving = sm->perf_view.serving = false;
+	if (sm->published.serving) {
+		sm->published.serving = false;
 		/* A manager that is stopping keeps its registrations, to be saved. */
 		if (!sm->election->stopping)
 			sa_refresh(sm->sa, sm->now_us);
 		perf_refresh(sm->perf);
 	}
-	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
-		port_at(sm, port)->in_service = false;
+	g_array_set_size(sm->published.in_service, 0);
 }

@@ -34,7 +34,7 @@ static void use_settings(struct sm *sm, const struct settings *settings)
 
 	sm->settings = settings_ref(settings);
 	sm->config = settings->config;
-	sm->sa_view.settings = sm->perf_view.settings = settings;
+	sm->published.settings = settings;
 	sm->plan_serial++;
 	steps_configure(sm);
 	if (settings->fallback)
@@ -69,8 +69,10 @@ static void create_parts(struct sm *sm)
 	sm->standby = g_new0(struct standby, 1);
 	sm->rehearsal = sm->host.dry_run ? rehearsal_new() : NULL;
 	sm->walkers[WALKER_DISCOVERY].sources = discovery_sources;
-	sm->sa_view.fabric = sm->perf_view.fabric = sm->fabric;
-	sm->sa_view.mlid_top = LID_MULTICAST_MAX;
+	sm->published.fabric = sm->fabric;
+	sm->published.own_port = NO_INDEX;
+	sm->published.in_service = g_array_new(FALSE, TRUE, sizeof(bool));
+	sm->published.mlid_top = LID_MULTICAST_MAX;
 }
 
 static bool announce(struct sm *sm, GError **error)
@@ -93,8 +95,8 @@ struct sm *sm_new(const struct sm_host *host, const struct settings *settings, u
 	sm->first_news_us = NEVER;
 	create_parts(sm);
 	use_settings(sm, settings);
-	sm->sa = sa_new(&sm->sa_view, host->transport, host->log, sm->findings);
-	sm->perf = perf_new(&sm->perf_view, host->transport, host->log, sm->findings);
+	sm->sa = sa_new(&sm->published, host->transport, host->log, sm->findings);
+	sm->perf = perf_new(&sm->published, host->transport, host->log, sm->findings);
 	if (!store_load(sm, error) || !announce(sm, error)) {
 		sm_free(sm);
 		return NULL;
@@ -115,6 +117,7 @@ void sm_free(struct sm *sm)
 	g_queue_clear(&sm->pacing.parked);
 	g_clear_pointer(&sm->rehearsal, rehearsal_free);
 	g_clear_pointer(&sm->standby->mirror, mirror_free);
+	g_array_unref(sm->published.in_service);
 	g_free(sm->standby);
 	g_free(sm->inheritance);
 	congestion_free(sm->congestion);
@@ -171,7 +174,7 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now_us)
 		receive_smp(sm, packet, &header);
 		break;
 	case MAD_CLASS_SA:
-		sm->sa_view.self = election_own_info(sm);
+		sm->published.self = election_own_info(sm);
 		if (sm->state == SM_STANDBY && sm->standby->mirror &&
 		    (packet->timed_out || header.method & MAD_RESPONSE))
 			mirror_receive(sm->standby->mirror, packet, now_us);
@@ -383,7 +386,7 @@ const struct fabric *sm_fabric(const struct sm *sm)
 
 const struct routes *sm_routes(const struct sm *sm)
 {
-	return sm->sa_view.routes;
+	return sm->published.routes;
 }
 
 const struct settings *sm_settings(const struct sm *sm)
@@ -401,9 +404,9 @@ struct sa *sm_sa(const struct sm *sm)
 	return sm->sa;
 }
 
-const struct sa_view *sm_sa_view(const struct sm *sm)
+const struct published *sm_published(const struct sm *sm)
 {
-	return &sm->sa_view;
+	return &sm->published;
 }
 
 struct perf *sm_perf(const struct sm *sm)

@@ -10,7 +10,7 @@
 #include "base/job.h"
 #include "fabric/fabric.h"
 #include "fabric/findings.h"
-#include "routing/routes.h"
+#include "plan/published.h"
 #include "settings/settings.h"
 #include "state/storage.h"
 #include "transport/transport.h"
@@ -97,7 +97,7 @@ const struct routes *sm_routes(const struct sm *sm); /* installed, or NULL */
 const struct settings *sm_settings(const struct sm *sm);
 struct findings *sm_findings(const struct sm *sm);
 struct sa *sm_sa(const struct sm *sm);
-const struct sa_view *sm_sa_view(const struct sm *sm);
+const struct published *sm_published(const struct sm *sm);
 struct perf *sm_perf(const struct sm *sm);
 bool sm_is_drained(const struct sm *sm, uint32_t port);
 bool sm_is_held(const struct sm *sm, uint32_t port); /* its link, for flapping */

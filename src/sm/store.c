@@ -211,7 +211,7 @@ void store_retire_m_keys(struct sm *sm)
 		uint32_t port = fabric_find_port(sm->fabric, guid);
 
 		/* A port that is away may have left in the middle of a change. */
-		if (port == NO_INDEX || !port_at(sm, port)->in_service ||
+		if (port == NO_INDEX || !published_port_in_service(&sm->published, port) ||
 		    !guid2mkey_find(store->m_keys, guid, &key) || key != sm->config->m_key)
 			return;
 	}
@@ -220,6 +220,6 @@ void store_retire_m_keys(struct sm *sm)
 
 struct link_end store_link_end(const struct sm *sm, uint32_t port)
 {
-	return (struct link_end){ port_at(sm, fabric_end_port(sm->fabric, port))->guid,
+	return (struct link_end){ endpoint_at(sm, fabric_end_port(sm->fabric, port))->guid,
 				  port_at(sm, port)->number };
 }

@@ -15,7 +15,7 @@ static struct census take_census(const struct sm *sm)
 
 		if (!port_is_up(sm, port))
 			continue;
-		census.lids += observed->lid ? 1U << observed->lmc : 0;
+		census.lids += endpoint_at(sm, port)->lid ? 1U << endpoint_at(sm, port)->lmc : 0;
 		census.switches += !observed->number;
 		census.ends += !fabric_on_switch(sm->fabric, port);
 		census.links += observed->peer != NO_INDEX && observed->peer > port;
@@ -57,5 +57,6 @@ void summary_log(const struct sm *sm)
 	log_system(sm->host.log,
 		   "SUBNET UP: %u switches, %u end ports, %u links, %u LIDs, routed by %s%s%s",
 		   census.switches, census.ends, census.links, census.lids,
-		   sm->sa_view.routes->engine, degraded->len ? "; degraded: " : "", degraded->str);
+		   sm->published.routes->engine, degraded->len ? "; degraded: " : "",
+		   degraded->str);
 }

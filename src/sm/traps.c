@@ -195,7 +195,7 @@ static void act_on(struct sm *sm, const struct notice *notice, uint32_t sender)
 			    number, trap_meaning(number),
 			    fabric_link_label(sm->fabric, tally->port).text);
 	reread_source(sm, tally->port, number);
-	if (sm->sa_view.serving)
+	if (sm->published.serving)
 		sa_forward_trap(sm->sa, notice, sm->now_us);
 }
 
@@ -235,7 +235,7 @@ void traps_receive(struct sm *sm, const struct smp *smp, const struct mad_addres
 		return;
 	if (sender != NO_INDEX) {
 		/* Subscribers are told who sent it, whoever it claims to be. */
-		notice.issuer_lid = port_at(sm, sender)->lid;
+		notice.issuer_lid = endpoint_at(sm, sender)->lid;
 		act_on(sm, &notice, sender);
 	} else if (sm->config->sweep_on_trap) {
 		checks_hurry(sm, MS(STRANGER_MS));

@@ -44,17 +44,17 @@ static int check_reply(G_GNUC_UNUSED struct transport *transport, const struct p
 static void take_step(struct sa *sa, const struct fabric *fabric, const uint8_t *step, size_t size,
 		      uint64_t now_us)
 {
-	uint32_t port = fabric_port_of_lid(fabric, step[1]);
+	uint32_t endpoint = fabric_endpoint_of_lid(fabric, step[1]);
 	struct packet packet = { { step[1], .qp = 1 },
 				 .length = step[0] & LONG ? LONG_SIZE : MAD_SIZE };
 	g_autofree uint8_t *mad = g_malloc0(packet.length);
 
 	packet.mad = memcpy(mad, step + STEP_HEAD, size);
 	sa_receive(sa, &packet, now_us);
-	if (step[0] & PORT_LEAVES && port != NO_INDEX)
-		sa_port_leaving(sa, port, now_us);
-	if (step[0] & PORT_ARRIVES && port != NO_INDEX)
-		sa_port_arrived(sa, port, now_us);
+	if (step[0] & PORT_LEAVES && endpoint != NO_INDEX)
+		sa_endpoint_leaving(sa, endpoint, now_us);
+	if (step[0] & PORT_ARRIVES && endpoint != NO_INDEX)
+		sa_endpoint_arrived(sa, endpoint, now_us);
 	if (step[0] & REFRESH)
 		sa_refresh(sa, now_us);
 	if (step[0] & RESTORE) {
@@ -69,9 +69,7 @@ static void take_step(struct sa *sa, const struct fabric *fabric, const uint8_t 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct manager *manager = running_manager();
-	struct sa_view view = { sm_fabric(manager->sm), sm_settings(manager->sm),
-				sm_routes(manager->sm), .mlid_top = LID_MULTICAST_MIN + 7,
-				.serving = true };
+	struct published view = *sm_published(manager->sm);
 	struct transport transport = { .send = check_reply };
 	struct log log = { .write = manager->log.log.write, .context = &manager->log };
 	struct findings *findings = findings_new(&log);
@@ -79,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct sa_counters *held = sa_counters(sa);
 	uint64_t now_us = 0;
 
+	view.mlid_top = LID_MULTICAST_MIN + 7;
 	sa_refresh(sa, now_us);
 	while (size >= STEP_HEAD) {
 		size_t length = MIN(data[2], size - STEP_HEAD);

@@ -107,7 +107,7 @@ TEST(answers_agree_with_a_walk_of_the_route_whichever_link_is_weak)
 		site_start(site, (struct settings_texts){ 0 });
 
 		struct sm *sm = site->manager->sm;
-		struct sa_view view = { sm_fabric(sm), sm_settings(sm), sm_routes(sm) };
+		struct published view = *sm_published(sm);
 
 		assert_int_equal(host_table(host, SA_PATH_RECORD, 0, NULL), 14 * 14);
 		for (unsigned i = 0; i < host_count(host); i++) {

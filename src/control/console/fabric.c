@@ -36,7 +36,8 @@ static bool write_querylid(struct call *call, struct output *out, GError **error
 	uint32_t last = fabric_on_switch(fabric, port) ? port + node->info.port_count : port;
 
 	output_line(out, "Query results for LID %" PRIu64, lid);
-	output_line(out, "   GUID                : " GUID_FORMAT, fabric->ports[port].guid);
+	output_line(out, "   GUID                : " GUID_FORMAT,
+		    fabric_endpoint_at(fabric, port)->guid);
 	output_line(out, "   Node Desc           : %s", node->name);
 	output_line(out, "   Node Type           : %s", type_name(node->info.type));
 	output_line(out, "   Num Ports           : %u", node->info.port_count);
@@ -141,7 +142,7 @@ static bool write_dump_portguid(struct call *call, struct output *out, GError **
 	for (uint32_t port = 0; regex && port < fabric->port_count; port++)
 		if (fabric->ports[port].known && fabric_is_end_port(fabric, port) &&
 		    g_regex_match(regex, fabric_node_of(fabric, port)->name, 0, NULL))
-			output_line(out, GUID_FORMAT, fabric->ports[port].guid);
+			output_line(out, GUID_FORMAT, fabric_endpoint_at(fabric, port)->guid);
 	return regex != NULL;
 }
 

@@ -35,8 +35,8 @@ static void write_managers(const struct fabric *fabric, const struct sm_status *
 			  "   ---------          --------    --------\n");
 	if (fabric->own_port != NO_INDEX)
 		output_line(out, "   " GUID_FORMAT " %-11s %-8u SELF",
-			    fabric->ports[fabric->own_port].guid, state_name(status->state),
-			    status->priority);
+			    fabric_endpoint_at(fabric, fabric->own_port)->guid,
+			    state_name(status->state), status->priority);
 	for (unsigned i = 0; i < fabric->managers->len; i++) {
 		const struct sm_info *other =
 			&g_array_index(fabric->managers, struct fabric_manager, i).info;

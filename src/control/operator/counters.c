@@ -209,7 +209,8 @@ static json_t *describe_end(const struct fabric *fabric, uint32_t port)
 	const struct fabric_node *node = fabric_node_of(fabric, port);
 
 	return json_pack("[s o s i i]", node->name, describe_guid(node->info.node_guid),
-			 node_kind_name(node), fabric->ports[fabric_end_port(fabric, port)].lid,
+			 node_kind_name(node),
+			 fabric_endpoint_at(fabric, fabric_end_port(fabric, port))->lid,
 			 fabric->ports[port].number);
 }
 

@@ -57,11 +57,11 @@ static bool *reach(const struct snapshot *snapshot, uint32_t removed)
 	return reached;
 }
 
-static bool is_host_port(const struct fabric *fabric, uint32_t port)
+static bool is_host_port(const struct snapshot *snapshot, uint32_t port)
 {
-	enum endpoint_kind kind = node_kind(fabric_node_of(fabric, port));
+	enum endpoint_kind kind = node_kind(fabric_node_of(&snapshot->fabric, port));
 
-	return fabric->ports[port].in_service && (kind == ENDPOINT_HOST || kind == ENDPOINT_ROUTER);
+	return snapshot->in_service[port] && (kind == ENDPOINT_HOST || kind == ENDPOINT_ROUTER);
 }
 
 /* The hosts that unplugging the subject would cut off, beyond those that other drains would. */
@@ -79,7 +79,7 @@ static json_t *find_cut_off(struct snapshot *snapshot)
 	g_autofree bool *before = reach(snapshot, NO_INDEX);
 
 	for (uint32_t host = 0; host < fabric->port_count; host++)
-		if (before[host] && !after[host] && is_host_port(fabric, host))
+		if (before[host] && !after[host] && is_host_port(snapshot, host))
 			json_array_append_new(hosts, describe_port(fabric, host));
 	return hosts;
 }

@@ -25,7 +25,7 @@ static uint32_t add_node(struct topology *topology, const struct fabric *fabric,
 			&fabric->ports[fabric_end_port(fabric, node->first_port + number)];
 		struct topology_port *port = &topology->ports[copy->first_port + number];
 
-		port->guid = end->guid;
+		port->guid = fabric->endpoints[end->endpoint].guid;
 		if (node->sw == NO_INDEX || number == 0) {
 			port->lid = end->info.lid;
 			port->lmc = end->info.lmc;

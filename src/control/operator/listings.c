@@ -13,16 +13,17 @@ static json_t *describe_node(const struct snapshot *snapshot, uint32_t index)
 	for (unsigned number = 1; number <= node->info.port_count; number++)
 		active += port_state(fabric, node->first_port + number) == LINK_ACTIVE;
 
-	const char *state = !node->present		     ? "absent"
-			    : snapshot->drained[home]	     ? "drained"
-			    : fabric->ports[home].in_service ? "active"
-							     : "waiting";
+	const char *state = !node->present		 ? "absent"
+			    : snapshot->drained[home]	 ? "drained"
+			    : snapshot->in_service[home] ? "active"
+							 : "waiting";
 
 	return json_pack("{ss so so ss ss si si si so}", "name", node->name, "guid",
 			 describe_guid(node->info.node_guid), "port_guid",
-			 describe_guid(fabric->ports[home].guid), "kind", node_kind_name(node),
-			 "state", state, "lid", fabric->ports[home].lid, "ports",
-			 node->info.port_count, "active_ports", active, "attached_to",
+			 describe_guid(fabric_endpoint_at(fabric, home)->guid), "kind",
+			 node_kind_name(node), "state", state, "lid",
+			 fabric_endpoint_at(fabric, home)->lid, "ports", node->info.port_count,
+			 "active_ports", active, "attached_to",
 			 describe_port(fabric, port_far_end(fabric, home)));
 }
 
@@ -149,10 +150,11 @@ static uint32_t *map_nodes(const struct snapshot *snapshot, json_t *nodes)
 		uint32_t home = names_port(fabric, &(struct target){ index, NO_INDEX });
 
 		places[index] = i;
-		json_array_append_new(
-			nodes, json_pack("[s o s i i b]", node->name,
-					 describe_guid(node->info.node_guid), node_kind_name(node),
-					 fabric->ports[home].lid, levels[index], node->present));
+		json_array_append_new(nodes, json_pack("[s o s i i b]", node->name,
+						       describe_guid(node->info.node_guid),
+						       node_kind_name(node),
+						       fabric_endpoint_at(fabric, home)->lid,
+						       levels[index], node->present));
 	}
 	return places;
 }

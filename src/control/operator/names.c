@@ -153,6 +153,12 @@ bool names_find_one(struct call *call, const char *argument, enum naming naming,
 	return false;
 }
 
+static bool is_active(const struct fabric *fabric, uint32_t port)
+{
+	return fabric_endpoint_at(fabric, port)->lid &&
+	       fabric->ports[port].info.state == LINK_ACTIVE;
+}
+
 uint32_t names_port(const struct fabric *fabric, const struct target *target)
 {
 	const struct fabric_node *node = &fabric->nodes[target->node];
@@ -164,8 +170,8 @@ uint32_t names_port(const struct fabric *fabric, const struct target *target)
 		return node->first_port;
 	for (uint32_t port = node->first_port + node->info.port_count; port > node->first_port;
 	     port--)
-		if (fabric->ports[port].in_service ||
-		    (fabric->ports[port].guid && !fabric->ports[best].in_service))
+		if (is_active(fabric, port) ||
+		    (fabric_endpoint_at(fabric, port)->guid && !is_active(fabric, best)))
 			best = port;
 	return best;
 }

@@ -86,7 +86,7 @@ static bool find_end(struct call *call, const char *argument, uint32_t *port, ui
 	if (!names_find_one(call, argument, NAMING_LOOSE, &target))
 		return false;
 	*port = fabric_end_port(fabric, names_port(fabric, &target));
-	*lid = fabric->ports[*port].lid;
+	*lid = fabric_endpoint_at(fabric, *port)->lid;
 	if (text_to_number(argument_text(call->arguments, argument), LID_UNICAST_MAX, &number) &&
 	    fabric_port_of_lid(fabric, number) == *port)
 		*lid = number;
@@ -126,14 +126,14 @@ static void handle_path(struct call *call)
 		return;
 	}
 	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++)
-		if (!fabric->ports[ends[i]].in_service) {
+		if (!published_port_in_service(sm_published(sm), ends[i])) {
 			refuse(call, result,
 			       json_sprintf("%s is not in service; ask 'weft why'",
 					    fabric_port_label(fabric, ends[i]).text));
 			return;
 		}
 
-	enum path_verdict verdict = path_find(sm_sa_view(sm), slid, dlid, &wanted, mask, &path);
+	enum path_verdict verdict = path_find(sm_published(sm), slid, dlid, &wanted, mask, &path);
 
 	json_object_set_new(result, "hops",
 			    trace(sm, ends[0], dlid, verdict == PATH_FOUND ? path.sl : wanted.sl));

@@ -33,12 +33,12 @@ static json_t *keys_beyond(const struct pkey_set *set, const struct pkey_set *ot
 	return keys;
 }
 
-static void take_installed(const struct fabric_port *port, struct pkey_set *set)
+static void take_installed(const struct pkey_list *pkeys, struct pkey_set *set)
 {
 	g_array_set_size(set->keys, 0);
-	for (unsigned i = 0; i < port->pkey_count; i++)
-		if (port->pkeys[i] & ~PKEY_FULL)
-			g_array_append_val(set->keys, port->pkeys[i]);
+	for (unsigned i = 0; i < pkeys->count; i++)
+		if (pkeys->keys[i] & ~PKEY_FULL)
+			g_array_append_val(set->keys, pkeys->keys[i]);
 }
 
 static json_t *compare_ports(const struct snapshot *snapshot, const struct settings *fresh)
@@ -51,13 +51,13 @@ static json_t *compare_ports(const struct snapshot *snapshot, const struct setti
 
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
-		uint64_t guid = fabric->ports[port].guid;
+		uint64_t guid = fabric_endpoint_at(fabric, port)->guid;
 		enum node_type type = fabric_node_of(fabric, port)->info.type;
 
 		pkeys_granted(snapshot->settings, guid, type, port == fabric->own_port, &before);
 		pkeys_granted(fresh, guid, type, port == fabric->own_port, &after);
 		if (snapshot->keys_inherited)
-			take_installed(&fabric->ports[port], &before);
+			take_installed(fabric_port_pkeys(fabric, port), &before);
 
 		json_auto_t *gains = keys_beyond(&after, &before, fresh, scratch);
 		json_auto_t *losses = keys_beyond(&before, &after, snapshot->settings, scratch);
@@ -82,7 +82,7 @@ static json_t *find_strangers(const struct snapshot *snapshot, const struct sett
 	json_t *strangers = json_array();
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
-		guid_map_set(seen, fabric->ports[port].guid, port);
+		guid_map_set(seen, fabric_endpoint_at(fabric, port)->guid, port);
 	for (unsigned i = 0; i < grants->len; i++) {
 		uint64_t guid = g_array_index(grants, struct partition_grant, i).guid;
 

@@ -20,6 +20,9 @@ static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool w
 		.ports = g_memdup2(fabric->ports, fabric->port_count * sizeof(*fabric->ports)),
 		.switches = g_memdup2(fabric->switches,
 				      fabric->switch_count * sizeof(*fabric->switches)),
+		.endpoints = g_memdup2(fabric->endpoints,
+				       fabric->endpoint_count * sizeof(*fabric->endpoints)),
+		.endpoint_count = fabric->endpoint_count,
 		.node_count = fabric->node_count,
 		.port_count = fabric->port_count,
 		.switch_count = fabric->switch_count,
@@ -31,10 +34,15 @@ static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool w
 		copy->switches[sw].mft = NULL;
 	for (struct fabric_port *port = copy->ports; port < copy->ports + copy->port_count;
 	     port++) {
-		if (!with_pkeys || !port->guid)
-			port->pkey_count = 0;
-		port->pkeys = g_memdup2(port->pkeys, port->pkey_count * sizeof(uint16_t));
+		port->enforced = (struct pkey_list){ 0 };
 		port->qos = NULL;
+	}
+	for (uint32_t endpoint = 0; endpoint < copy->endpoint_count; endpoint++) {
+		struct pkey_list *pkeys = &copy->endpoints[endpoint].pkeys;
+
+		if (!with_pkeys)
+			pkeys->count = 0;
+		pkeys->keys = g_memdup2(pkeys->keys, pkeys->count * sizeof(uint16_t));
 	}
 }
 
@@ -79,8 +87,9 @@ static void free_snapshot(void *state)
 
 	for (uint32_t node = 0; node < snapshot->fabric.node_count; node++)
 		g_ref_string_release(snapshot->fabric.nodes[node].name);
-	for (uint32_t port = 0; port < snapshot->fabric.port_count; port++)
-		g_free(snapshot->fabric.ports[port].pkeys);
+	for (uint32_t endpoint = 0; endpoint < snapshot->fabric.endpoint_count; endpoint++)
+		g_free(snapshot->fabric.endpoints[endpoint].pkeys.keys);
+	g_free(snapshot->fabric.endpoints);
 	g_free(snapshot->fabric.nodes);
 	g_free(snapshot->fabric.ports);
 	g_free(snapshot->fabric.switches);
@@ -92,6 +101,7 @@ static void free_snapshot(void *state)
 	g_array_unref(snapshot->findings);
 	g_free(snapshot->drained);
 	g_free(snapshot->held);
+	g_free(snapshot->in_service);
 	g_free(snapshot->worst);
 	g_free(snapshot->readings);
 	json_decref(snapshot->result);
@@ -124,11 +134,12 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 		.counting_since_us = MAX(call->host->started_us, perf_status(sm_perf(sm)).reset_us),
 		.wall_offset_us = call->host->wall_offset_us,
 		.subnet_up = sm_status(sm).subnet_up,
-		.keys_inherited = sm_sa_view(sm)->keys_inherited,
+		.keys_inherited = sm_published(sm)->keys_inherited,
 		.tables_installed = sm_tables_installed(sm),
 		.generation = sm_status(sm).generation,
 		.targets = targets,
 		.held = g_new(bool, fabric->port_count),
+		.in_service = g_new(bool, fabric->port_count),
 		.drained = g_new(bool, fabric->port_count),
 		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
 	};
@@ -137,6 +148,7 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 	copy_findings(snapshot, sm);
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		snapshot->drained[port] = sm_is_drained(sm, port);
+		snapshot->in_service[port] = published_port_in_service(sm_published(sm), port);
 		snapshot->held[port] = sm_is_held(sm, port);
 	}
 	if (parts & SNAPSHOT_READINGS)

@@ -24,11 +24,11 @@ struct snapshot {
 	bool tables_installed; /* every switch has confirmed `routes` */
 	uint64_t generation;
 
-	GArray *targets;	       /* struct target, or NULL for the whole fabric */
-	bool *drained, *held;	       /* by port */
-	GArray *findings;	       /* struct finding, worst first */
-	const struct finding **worst;  /* by port, or NULL */
-	struct perf_reading *readings; /* by port; with targets, only theirs and their peers' */
+	GArray *targets;		   /* struct target, or NULL for the whole fabric */
+	bool *drained, *held, *in_service; /* by port */
+	GArray *findings;		   /* struct finding, worst first */
+	const struct finding **worst;	   /* by port, or NULL */
+	struct perf_reading *readings;	   /* by port; with targets, only theirs and their peers' */
 	struct registrations *registrations;
 
 	/* A report sets `error`, or returns a result that it may mark as bad news. */

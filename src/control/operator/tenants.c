@@ -14,11 +14,11 @@ struct tally {
 static void tally_port(const struct fabric *fabric, uint32_t index, struct tally *tallies,
 		       bool list_members)
 {
-	const struct fabric_port *port = &fabric->ports[index];
+	const struct fabric_endpoint *port = fabric_endpoint_at(fabric, index);
 
-	for (unsigned i = 0; i < port->pkey_count; i++) {
-		struct tally *tally = &tallies[port->pkeys[i] & PKEY_DEFAULT];
-		bool full = port->pkeys[i] & PKEY_FULL;
+	for (unsigned i = 0; i < port->pkeys.count; i++) {
+		struct tally *tally = &tallies[port->pkeys.keys[i] & PKEY_DEFAULT];
+		bool full = port->pkeys.keys[i] & PKEY_FULL;
 
 		if (tally == tallies)
 			continue;
@@ -152,7 +152,8 @@ static json_t *report_groups(struct snapshot *snapshot)
 	json_t *groups = json_array();
 
 	for (unsigned i = 0; i < ports->len; i++)
-		guid_map_set(port_of_guid, fabric->ports[g_array_index(ports, uint32_t, i)].guid,
+		guid_map_set(port_of_guid,
+			     fabric_endpoint_at(fabric, g_array_index(ports, uint32_t, i))->guid,
 			     g_array_index(ports, uint32_t, i));
 	for (unsigned i = 0; i < all->groups->len; i++) {
 		const struct registered_group *group =

@@ -94,16 +94,17 @@ struct wait {
 	uint64_t hosts, switches;
 };
 
-static char *missing_counts(const struct fabric *fabric, const struct wait *wait)
+static char *missing_counts(const struct published *published, const struct wait *wait)
 {
+	const struct fabric *fabric = published->fabric;
 	uint64_t hosts = 0, switches = 0;
 
 	for (uint32_t node = 0; node < fabric->node_count; node++) {
 		enum endpoint_kind kind = node_kind(&fabric->nodes[node]);
 		uint32_t home = names_port(fabric, &(struct target){ node, NO_INDEX });
 
-		hosts += kind == ENDPOINT_HOST && fabric->ports[home].in_service;
-		switches += kind == ENDPOINT_SWITCH && fabric->ports[home].in_service;
+		hosts += kind == ENDPOINT_HOST && published_port_in_service(published, home);
+		switches += kind == ENDPOINT_SWITCH && published_port_in_service(published, home);
 	}
 	if (hosts < wait->hosts)
 		return g_strdup_printf("only %" PRIu64 " hosts are in service", hosts);
@@ -112,8 +113,9 @@ static char *missing_counts(const struct fabric *fabric, const struct wait *wait
 	return NULL;
 }
 
-static char *missing_node(const struct fabric *fabric, const char *name)
+static char *missing_node(const struct published *published, const char *name)
 {
+	const struct fabric *fabric = published->fabric;
 	g_autoptr(GArray) targets = names_find(fabric, name, NAMING_EXACT, NULL);
 
 	if (!targets)
@@ -121,7 +123,7 @@ static char *missing_node(const struct fabric *fabric, const char *name)
 	for (unsigned i = 0; i < targets->len; i++) {
 		uint32_t port = names_port(fabric, &g_array_index(targets, struct target, i));
 
-		if (fabric_is_end_port(fabric, port) ? !fabric->ports[port].in_service
+		if (fabric_is_end_port(fabric, port) ? !published_port_in_service(published, port)
 						     : port_state(fabric, port) != LINK_ACTIVE)
 			return g_strdup_printf("%s is not active",
 					       fabric_port_label(fabric, port).text);
@@ -157,9 +159,9 @@ static char *missing(const struct call *call)
 	if (!status.settled)
 		return g_strdup_printf("the manager is still at work (%s)", status.phase);
 	if (wait->hosts || wait->switches)
-		lack = missing_counts(sm_fabric(sm), wait);
+		lack = missing_counts(sm_published(sm), wait);
 	if (!lack && node)
-		lack = missing_node(sm_fabric(sm), node);
+		lack = missing_node(sm_published(sm), node);
 	if (!lack && argument_flag(call->arguments, "healthy"))
 		lack = missing_health(sm);
 	return lack;

@@ -138,11 +138,13 @@ static json_t *explain_node(struct snapshot *snapshot, const struct target *targ
 
 	well &= !json_array_size(findings) && json_array_size(links);
 	snapshot->bad_news |= !well;
-	return json_pack("{ss so ss si sb sb so so so}", "name", node->name, "guid",
-			 describe_guid(node->info.node_guid), "kind", node_kind_name(node), "lid",
-			 fabric->ports[fabric_end_port(fabric, names_port(fabric, target))].lid,
-			 "present", node->present, "well", well, "links", links, "unused_ports",
-			 unused, "findings", findings);
+	return json_pack(
+		"{ss so ss si sb sb so so so}", "name", node->name, "guid",
+		describe_guid(node->info.node_guid), "kind", node_kind_name(node), "lid",
+		fabric_endpoint_at(fabric, fabric_end_port(fabric, names_port(fabric, target)))
+			->lid,
+		"present", node->present, "well", well, "links", links, "unused_ports", unused,
+		"findings", findings);
 }
 
 static json_t *report_why(struct snapshot *snapshot)

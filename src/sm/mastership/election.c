@@ -96,7 +96,8 @@ static struct peer *silent_master(const struct sm *sm)
 		const struct fabric_port *port = port_at(sm, peer->port);
 
 		if (!peer->heard && peer->timed_out && sm_lid && port->info.lid == sm_lid &&
-		    !(sm->election->leader_lost && port->guid == sm->election->leader_guid))
+		    !(sm->election->leader_lost &&
+		      endpoint_at(sm, peer->port)->guid == sm->election->leader_guid))
 			return peer;
 	}
 	return NULL;
@@ -113,7 +114,7 @@ static void run_discovering(struct sm *sm)
 	if (sm->host.dry_run) {
 		/* A manager on our own port has to stop first, and leaves nothing to inherit. */
 		if (leader && leader->port != sm->fabric->own_port)
-			inheritance_expect(sm, port_at(sm, leader->port)->guid);
+			inheritance_expect(sm, endpoint_at(sm, leader->port)->guid);
 		rehearsal_begin(sm, leader);
 		role_begin_writing(sm);
 	} else if (leader) {

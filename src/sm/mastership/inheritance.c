@@ -107,7 +107,8 @@ bool inheritance_compare(struct sm *sm)
 
 void inheritance_release(struct sm *sm)
 {
-	sm->inheritance->expected = sm->inheritance->restored = sm->sa_view.keys_inherited = false;
+	sm->inheritance->expected = sm->inheritance->restored = sm->published.keys_inherited =
+		false;
 	holdings_clear(sm->store->holdings);
 	if (sm->store->holdings->dirty)
 		store_save(sm);
@@ -136,9 +137,9 @@ static bool is_live_end(const struct sm *sm, uint32_t port)
 	       addresses_in_use(sm, port);
 }
 
-static bool has_default_key(const struct fabric_port *end)
+static bool has_default_key(const struct pkey_list *pkeys)
 {
-	return end->pkey_count && end->pkeys[0] == (PKEY_FULL | PKEY_DEFAULT);
+	return pkeys->count && pkeys->keys[0] == (PKEY_FULL | PKEY_DEFAULT);
 }
 
 /*
@@ -153,12 +154,13 @@ static void confirm_default_keys(struct sm *sm)
 		const struct fabric_port *end = port_at(sm, port);
 
 		if (sm->ports[port].pkeys_confirmed || !end->number || !is_live_end(sm, port) ||
-		    !is_certain(sm, port) || !has_default_key(end) ||
-		    (end->pkey_count > 1 && end->pkeys[1]))
+		    !is_certain(sm, port) || !has_default_key(&endpoint_at(sm, port)->pkeys) ||
+		    (endpoint_at(sm, port)->pkeys.count > 1 &&
+		     endpoint_at(sm, port)->pkeys.keys[1]))
 			continue;
 		sm->ports[port].pkeys_confirmed = true;
-		pkeys_granted(sm->settings, end->guid, fabric_node_of(sm->fabric, port)->info.type,
-			      false, &set);
+		pkeys_granted(sm->settings, endpoint_at(sm, port)->guid,
+			      fabric_node_of(sm->fabric, port)->info.type, false, &set);
 		if (set.keys->len != 1 || !contains(set.keys, PKEY_FULL | PKEY_DEFAULT))
 			discovery_reread_port(sm, port);
 	}
@@ -180,16 +182,16 @@ static bool should_wait(struct sm *sm)
 }
 
 /* A switch's links can be Active while its port 0 still has the key that it woke up with. */
-static bool shows_policy(const struct fabric_port *end)
+static bool shows_policy(const struct sm *sm, uint32_t port)
 {
-	return end->number || !has_default_key(end);
+	return port_at(sm, port)->number || !has_default_key(&endpoint_at(sm, port)->pkeys);
 }
 
 /* A cache folder may have served another rail. */
 static bool is_about_this_fabric(const struct sm *sm)
 {
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
-		if (holdings_find(sm->store->holdings, port_at(sm, port)->guid))
+		if (holdings_find(sm->store->holdings, endpoint_at(sm, port)->guid))
 			return true;
 	return false;
 }
@@ -204,30 +206,29 @@ bool inheritance_settle(struct sm *sm)
 	if (should_wait(sm))
 		return false;
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
-		const struct fabric_port *end = port_at(sm, port);
-
 		if (is_live_end(sm, port) && is_certain(sm, port))
-			holdings_note(sm->store->holdings, end->guid, end->pkeys, end->pkey_count,
-				      shows_policy(end));
+			holdings_note(sm->store->holdings, endpoint_at(sm, port)->guid,
+				      endpoint_at(sm, port)->pkeys.keys,
+				      endpoint_at(sm, port)->pkeys.count, shows_policy(sm, port));
 	}
 	sm->inheritance->give_up_us = 0;
 	sm->inheritance->expected = sm->inheritance->restored = false;
-	sm->sa_view.keys_inherited = inheritance_compare(sm);
-	if (!sm->sa_view.keys_inherited)
+	sm->published.keys_inherited = inheritance_compare(sm);
+	if (!sm->published.keys_inherited)
 		inheritance_release(sm);
 	return true;
 }
 
 void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set)
 {
-	const struct fabric_port *end = port_at(sm, port);
-	const struct holding *holding = holdings_find(sm->store->holdings, end->guid);
+	const struct holding *holding =
+		holdings_find(sm->store->holdings, endpoint_at(sm, port)->guid);
 	bool is_sm = port == sm->fabric->own_port;
 	uint16_t management = is_sm ? PKEY_FULL | PKEY_DEFAULT : PKEY_DEFAULT;
 
-	pkeys_granted(sm->settings, end->guid, fabric_node_of(sm->fabric, port)->info.type, is_sm,
-		      set);
-	if (!sm->sa_view.keys_inherited)
+	pkeys_granted(sm->settings, endpoint_at(sm, port)->guid,
+		      fabric_node_of(sm->fabric, port)->info.type, is_sm, set);
+	if (!sm->published.keys_inherited)
 		return;
 	/* A port that the former master never saw may talk to the manager and to nobody else. */
 	set->index0 = 0;

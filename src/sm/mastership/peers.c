@@ -112,14 +112,14 @@ bool peer_is_lost(const struct sm *sm, const struct peer *peer)
 static bool is_leader(const struct sm *sm, const struct peer *peer)
 {
 	return sm->state == SM_STANDBY &&
-	       port_at(sm, peer->port)->guid == sm->election->leader_guid;
+	       endpoint_at(sm, peer->port)->guid == sm->election->leader_guid;
 }
 
 /* It may have been only our route to the former master that failed. */
 static bool was_lost(const struct sm *sm, const struct peer *peer)
 {
 	return sm->election->leader_lost &&
-	       port_at(sm, peer->port)->guid == sm->election->leader_guid;
+	       endpoint_at(sm, peer->port)->guid == sm->election->leader_guid;
 }
 
 /* IsSM shows a live process, which may be writing. We do not begin beside it for a while. */
@@ -173,7 +173,7 @@ static bool record_poll(struct sm *sm, const struct step *step, const uint8_t *d
 	bool marked = info.activity_count % MARK_SPAN == WEFT_MARK &&
 		      info.activity_count != peer->info.activity_count;
 
-	info.guid = port_at(sm, step->port)->guid;
+	info.guid = endpoint_at(sm, step->port)->guid;
 	peer->foreign = sm->config->sm_key && info.sm_key != sm->config->sm_key;
 	peer->weft_answers = marked ? peer->weft_answers + 1 : 0;
 	peer->idle_answers = info.state == SM_MASTER || info.state == SM_DISCOVERING

@@ -112,7 +112,7 @@ void role_stand_by(struct sm *sm, struct peer *leader)
 	struct election *election = sm->election;
 
 	role_stop_writing(sm);
-	election->leader_guid = port_at(sm, leader->port)->guid;
+	election->leader_guid = endpoint_at(sm, leader->port)->guid;
 	election->leader_lost = election->vacancy = false;
 	election->watch_us = sm->now_us + MS(ELECTION_WATCH_MS);
 	handover_prod_soon(sm);

@@ -48,7 +48,7 @@ void standby_begin(struct sm *sm)
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
 		if (port_at(sm, port)->known && fabric_is_end_port(sm->fabric, port) &&
 		    addresses_in_use(sm, port))
-			add_request(sm, requests, port_at(sm, port)->guid,
+			add_request(sm, requests, endpoint_at(sm, port)->guid,
 				    port_at(sm, port)->info.lid);
 	remember_lids(sm, requests);
 }
