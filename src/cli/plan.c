@@ -2,10 +2,11 @@
 #include "cli/cli.h"
 #include "cli/plan_cut.h"
 #include "config/config.h"
+#include "plan/offline.h"
 #include "routing/dumps/dump.h"
-#include "routing/offline.h"
 #include "routing/rating.h"
-#include "routing/settings.h"
+#include "routing/routing.h"
+#include "settings/routing.h"
 
 #include <errno.h>
 
@@ -98,24 +99,17 @@ static uint32_t count_hosts(const struct graph *graph)
 	return hosts;
 }
 
-static bool build_graph(struct plan *plan, const struct topology *topology, GError **error)
+static bool cut_cables(struct plan *plan, const struct topology *topology, struct fabric *fabric,
+		       GError **error)
 {
-	if (!(plan->graph = graph_from_topology(topology, plan->config->lmc, error)))
-		return false;
-	if (!plan->cuts->len)
-		return true;
-
-	g_autofree bool *cut = g_new0(bool, topology->port_count + 1);
-
 	for (unsigned i = 0; i < plan->cuts->len; i++) {
-		if (!plan_cut(topology, plan->cuts->pdata[i], cut, error)) {
+		if (!plan_cut(topology, plan->cuts->pdata[i], fabric, error)) {
 			g_prefix_error(error, "--cut %s: ", (const char *)plan->cuts->pdata[i]);
 			return false;
 		}
 	}
 	plan->whole = plan->graph;
-	if (!(plan->graph = graph_from_cut_topology(topology, cut, plan->config->lmc, error)))
-		return false;
+	plan->graph = offline_graph(fabric, plan->config);
 	plan->hosts_cut_off = count_hosts(plan->whole) - count_hosts(plan->graph);
 	return true;
 }
@@ -123,14 +117,17 @@ static bool build_graph(struct plan *plan, const struct topology *topology, GErr
 static bool load_graph(struct plan *plan, GError **error)
 {
 	struct topology *topology = topology_load(plan->topology, error);
+	struct fabric *fabric =
+		topology ? offline_fabric(topology, plan->config->lmc, error) : NULL;
 
-	if (!topology)
-		return false;
+	if (fabric)
+		plan->graph = offline_graph(fabric, plan->config);
 
-	bool built = build_graph(plan, topology, error);
+	bool loaded = fabric && (!plan->cuts->len || cut_cables(plan, topology, fabric, error));
 
-	topology_free(topology);
-	return built;
+	g_clear_pointer(&fabric, fabric_free);
+	g_clear_pointer(&topology, topology_free);
+	return loaded;
 }
 
 /* The multicast dump shows one group that every adapter has joined. */
@@ -178,7 +175,7 @@ static void describe_routes(json_t *row, struct routing_result *result, unsigned
 			       !rating.verdict.problem, "unreachable_pairs",
 			       (json_int_t)rating.unreachable_pairs, "credit_loop",
 			       rating.verdict.credit_loop, "problem", rating.verdict.problem,
-			       "lanes", routes->lanes ? routes->lanes->lanes : 1, "max_link_load",
+			       "lanes", routes->vls ? routes->vls->count : 1, "max_link_load",
 			       (json_int_t)rating.max_link_load, "mean_hops", rating.mean_hops,
 			       "bandwidth", rating.bandwidth, "shift_bandwidth",
 			       rating.shift_bandwidth, "worst_shift", rating.worst_shift));
@@ -305,7 +302,7 @@ static void render_plan(const json_t *result, struct output *out)
 {
 	const json_t *rows = json_object_get(result, "engines");
 	struct table *table = table_new(
-		"ENGINE|REACHABLE|CREDIT LOOP|LANES|MAX LOAD|HOPS|BANDWIDTH|WORST SHIFT|TIME");
+		"ENGINE|REACHABLE|CREDIT LOOP|VLS|MAX LOAD|HOPS|BANDWIDTH|WORST SHIFT|TIME");
 
 	output_line(out,
 		    "%" PRId64 " hosts, %" PRId64 " switches, %" PRId64 " links between switches",

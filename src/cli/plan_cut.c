@@ -1,7 +1,7 @@
 #include "cli/plan_cut.h"
 
 #include "base/text.h"
-#include "routing/files/words.h"
+#include "config/routing/words.h"
 
 static bool is_named(const struct topology *topology, uint32_t index, const char *name,
 		     uint64_t guid)
@@ -35,7 +35,8 @@ static bool find_node(const struct topology *topology, const char *name, uint32_
 	       error_set(error, "%u nodes are called \"%s\"; give the GUID", matches, name);
 }
 
-bool plan_cut(const struct topology *topology, const char *link, bool *cut, GError **error)
+bool plan_cut(const struct topology *topology, const char *link, struct fabric *fabric,
+	      GError **error)
 {
 	g_autoptr(GRegex) form = g_regex_new("^\\s*\"?(.+?)\"?\\s*[:/[]\\s*([0-9]+)\\s*]?\\s*$",
 					     G_REGEX_RAW, 0, NULL);
@@ -56,8 +57,8 @@ bool plan_cut(const struct topology *topology, const char *link, bool *cut, GErr
 
 	uint32_t port = topology_port(topology, node, number);
 
-	if (topology->ports[port].peer == NO_INDEX || cut[port])
+	if (fabric->ports[port].peer == NO_INDEX)
 		return error_set(error, "that port has no cable");
-	cut[port] = cut[topology->ports[port].peer] = true;
+	fabric_unlink(fabric, port);
 	return true;
 }

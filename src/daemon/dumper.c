@@ -125,8 +125,8 @@ static void copy_routes(const struct dumper *dumper, struct dump_job *dump)
 		.groups = (struct dump_group *)dump->groups->data,
 		.group_count = dump->groups->len,
 		.qos = config->qos,
-		.switch_sl2vl = qos_sl2vl(config, QOS_SWE, lanes_code(routes->graph->trunk_lanes)),
-		.adapter_sl2vl = qos_sl2vl(config, QOS_CA, lanes_code(routes->graph->end_lanes)),
+		.switch_sl2vl = qos_sl2vl(config, QOS_SWE, lanes_code(routes->graph->isl_vls)),
+		.adapter_sl2vl = qos_sl2vl(config, QOS_CA, lanes_code(routes->graph->end_vls)),
 	};
 }
 

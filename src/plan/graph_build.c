@@ -82,11 +82,10 @@ static void add_port(struct builder *builder, uint32_t port, struct graph_port *
 	    (far != NO_INDEX && !is_present(builder, far)))
 		return;
 	added->mtu = link_plan_mtu(fabric, port);
-	/* Without an SL2VL table, nothing says which lane a packet leaves on. */
-	added->lanes =
-		fabric->ports[fabric_end_port(fabric, port)].info.capabilities & CAP_SL_MAPPING
-			? vl_code_lanes(link_plan_vls(fabric, builder->config, port))
-			: 1;
+	/* Without an SL2VL table, nothing says which VL a packet leaves on. */
+	added->vls = fabric->ports[fabric_end_port(fabric, port)].info.capabilities & CAP_SL_MAPPING
+			     ? vl_code_lanes(link_plan_vls(fabric, builder->config, port))
+			     : 1;
 	added->speed = fabric_port_speed(fabric, port);
 	added->width = link_width_lanes(fabric->ports[port].info.width_active);
 	added->rate_mbps = link_rate_mbps(added->speed, added->width);
@@ -137,7 +136,7 @@ static void add_endpoint(struct builder *builder, uint32_t port, uint32_t index)
 	added->node_guid = node->info.node_guid;
 	added->name = g_ref_string_acquire(node->name);
 	added->sw = entry_switch(fabric, port);
-	added->port = node->sw == NO_INDEX ? fabric->ports[end->peer].number : 0;
+	added->port = end->peer != NO_INDEX ? fabric->ports[end->peer].number : 0;
 	added->lid = fabric_endpoint_at(fabric, port)->lid;
 	added->lmc = fabric_endpoint_at(fabric, port)->lmc;
 	added->kind = endpoint_kind(node);
@@ -166,7 +165,6 @@ struct graph *graph_build(const struct fabric *fabric, const struct config *conf
 			g_array_append_val(ends, port);
 
 	builder.graph = graph_new(fabric->switch_count, port_count, ends->len);
-	builder.graph->sm_endpoint = NO_INDEX;
 	for (uint32_t sw = 0, first_port = 0; sw < fabric->switch_count; sw++) {
 		add_switch(&builder, sw, first_port);
 		first_port += builder.graph->switches[sw].port_count + 1;

@@ -1,5 +1,5 @@
 /*
- * Keeps the channels in a topological order, and mends only the stretch of it that a new turn
+ * Keeps the channels in a topological order, and repairs only the stretch of it that a new turn
  * upsets (Pearce and Kelly, "A dynamic topological sort algorithm for directed acyclic graphs").
  */
 #include "routing/cdg.h"
@@ -8,10 +8,6 @@
 #include "routing/turns.h"
 
 #include <stdlib.h>
-
-struct turn {
-	uint32_t in, out;
-};
 
 struct cdg {
 	const struct net *net;
@@ -124,20 +120,13 @@ static void search_backward(struct cdg *cdg, uint32_t in, uint32_t out, uint32_t
 	}
 }
 
-static int by_value(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 /* Deals the places of both groups out again, the lowest to the second, each in its old order. */
 static void exchange(struct cdg *cdg, uint32_t forward, uint32_t count)
 {
 	uint64_t *moving = cdg->moving;
 
-	qsort(moving, forward, sizeof(*moving), by_value);
-	qsort(moving + forward, count - forward, sizeof(*moving), by_value);
+	qsort(moving, forward, sizeof(*moving), compare_u64);
+	qsort(moving + forward, count - forward, sizeof(*moving), compare_u64);
 	for (uint32_t i = 0, a = 0, b = forward; i < count; i++) {
 		bool first = b == count || (a < forward && moving[a] < moving[b]);
 

@@ -1,5 +1,5 @@
 /*
- * A channel dependency graph for one lane, which refuses any turn that would close a cycle. A turn
+ * A channel dependency graph for one VL, which refuses any turn that would close a cycle. A turn
  * is a pair of channels, the second leaving the node that the first enters. One thread at a time.
  */
 #pragma once

@@ -20,18 +20,15 @@ struct engine_input {
 	const struct routing_hints *hints;
 };
 
-struct engine {
-	const char *name;
-	/*
-	 * Fills in `routes`, which come from net_blank_routes, or says why it cannot.
-	 *
-	 * Entries left at LFT_DROP are completed afterwards, by turns that add no credit loop (with
-	 * `lanes` set, only those for the LIDs of switches). `tree_ports` and `host_order` are also
-	 * supplied if left NULL, but an engine that sets `lanes` must set `tree_ports` too.
-	 */
-	bool (*route)(const struct engine_input *input, struct routes *routes, GError **error);
-	/* Run again on every change, instead of having its tables repaired. */
-	bool rerun;
-};
+/*
+ * An engine fills in `routes`, which come from net_blank_routes, or says why it cannot.
+ *
+ * Entries left at LFT_DROP are completed afterwards, by turns that add no credit loop (with `vls`
+ * set, only those for the LIDs of switches). `tree_ports` and `host_order` are also supplied if
+ * left NULL, but an engine that sets `vls` must set `tree_ports` too.
+ */
+typedef bool engine_route(const struct engine_input *input, struct routes *routes, GError **error);
 
-extern const struct engine engine_auto;
+/* Each is described in docs/engines.md. */
+engine_route auto_route, fat_tree_route, minhop_route, dor_route, updn_route, dnup_route,
+	lash_route, sssp_route, dfsssp_route, nue_route, torus_route, file_route;

@@ -1,6 +1,6 @@
 #include "routing/graph.h"
 
-enum { DEVICE_AGGREGATION_NODE = 0xcf09, LANES_MAX = 15 };
+enum { DEVICE_AGGREGATION_NODE = 0xcf09, VLS_MAX = 15 };
 
 struct graph *graph_new(uint32_t switch_count, uint32_t port_count, uint32_t endpoint_count)
 {
@@ -46,18 +46,18 @@ static void index_lids(struct graph *graph)
 void graph_seal(struct graph *graph)
 {
 	index_lids(graph);
-	graph->trunk_lanes = graph->end_lanes = LANES_MAX;
+	graph->isl_vls = graph->end_vls = VLS_MAX;
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
 		if (!graph->switches[sw].present)
 			continue;
 		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
 			const struct graph_port *port = graph_port(graph, sw, number);
-			uint8_t lanes = MAX(port->lanes, 1);
+			uint8_t vls = MAX(port->vls, 1);
 
 			if (port->peer != NO_INDEX)
-				graph->trunk_lanes = MIN(graph->trunk_lanes, lanes);
+				graph->isl_vls = MIN(graph->isl_vls, vls);
 			else if (port->endpoint != NO_INDEX)
-				graph->end_lanes = MIN(graph->end_lanes, lanes);
+				graph->end_vls = MIN(graph->end_vls, vls);
 		}
 	}
 }

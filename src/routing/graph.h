@@ -1,9 +1,9 @@
 /*
- * The input of routing: switches, cables and addresses. Immutable once sealed, reference-counted,
- * and so safe on any thread.
+ * The graph is the input of routing: the switches, cables and addresses of a fabric. It is
+ * immutable once sealed and reference-counted, and so safe on any thread.
  *
- * A switch keeps its index from one graph of a fabric to the next, even while it is absent.
- * Indices follow discovery, so results that must repeat order things by GUID.
+ * A switch keeps its index from one graph of a fabric to the next, even while it is absent. Indices
+ * follow discovery, so results that must repeat order things by GUID.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ struct graph_port {
 	uint8_t width;	   /* physical lanes: 1, 2, 4, 8 or 12 */
 	uint8_t speed;	   /* enum link_speed */
 	uint8_t mtu;	   /* a code */
-	uint8_t lanes;	   /* data lanes that the link will run */
+	uint8_t vls;	   /* data VLs that the link will run */
 	bool throttled;	   /* slower or narrower than both its ends support */
 };
 
@@ -70,8 +70,8 @@ struct graph {
 	/* Derived by graph_seal. */
 	uint32_t *endpoint_of_lid; /* lid_top + 1 entries, NO_INDEX where unused */
 	uint16_t lid_top;
-	uint8_t trunk_lanes; /* the fewest data lanes on a switch-to-switch link */
-	uint8_t end_lanes;   /* the fewest on a link to an adapter or router */
+	uint8_t isl_vls; /* the fewest data VLs on a switch-to-switch link */
+	uint8_t end_vls; /* the fewest on a link to an adapter or router */
 };
 
 /* Zeroed arrays of these sizes, with every index in a port set to NO_INDEX, for the caller to fill.
@@ -87,6 +87,11 @@ enum endpoint_kind graph_adapter_kind(uint16_t device_id, const char *descriptio
 static inline struct graph_port *graph_port(const struct graph *graph, uint32_t sw, unsigned port)
 {
 	return &graph->ports[graph->switches[sw].first_port + port];
+}
+
+static inline uint32_t graph_endpoint_of_lid(const struct graph *graph, unsigned lid)
+{
+	return lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
 }
 
 /* An endpoint whose LID is 0 has none, and is not routed. */

@@ -1,6 +1,6 @@
 #include "routing/hints.h"
 
-#include "routing/files/lists.h"
+#include "config/routing/lists.h"
 #include "routing/sets.h"
 
 /* The files may name an adapter by its port's GUID or its node's. */

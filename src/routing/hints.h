@@ -1,7 +1,12 @@
-/* The operator's routing files, applied to one graph. Owned by the engine that runs; any thread. */
+/*
+ * Hints are what the operator's routing files say about each switch, port and endpoint of one
+ * graph: which are roots, which are compute nodes, and in what order to route them. The run that
+ * made them owns them, on any thread.
+ */
 #pragma once
 
-#include "routing/settings.h"
+#include "routing/graph.h"
+#include "settings/routing.h"
 
 /* In the order in which destinations are routed. Each class is balanced on its own first. */
 enum endpoint_class {

@@ -2,12 +2,13 @@
 
 #include "routing/order.h"
 #include "routing/tree.h"
+#include "routing/walk.h"
 
 struct layer_plan {
-	struct lane_plan base;
-	unsigned first_lane;
+	struct vl_plan base;
+	unsigned first_vl;
 	uint32_t switch_count;
-	uint64_t trunk_sl2vl, end_sl2vl;
+	uint64_t isl_sl2vl, end_sl2vl;
 	uint8_t layer[]; /* by pair_index */
 };
 
@@ -18,17 +19,17 @@ static size_t pair_index(uint32_t a, uint32_t b)
 
 static unsigned sl_between(const struct layer_plan *plan, uint32_t a, uint32_t b)
 {
-	return plan->first_lane +
+	return plan->first_vl +
 	       (MAX(a, b) < plan->switch_count ? plan->layer[pair_index(a, b)] : 0);
 }
 
-static uint8_t plan_path_sl(const struct lane_plan *base, uint32_t from, uint32_t to,
+static uint8_t plan_path_sl(const struct vl_plan *base, uint32_t from, uint32_t to,
 			    G_GNUC_UNUSED uint8_t wanted_sl)
 {
 	return sl_between((const struct layer_plan *)base, from, to);
 }
 
-static uint64_t plan_sl2vl(const struct lane_plan *base, const struct graph *graph, uint32_t sw,
+static uint64_t plan_sl2vl(const struct vl_plan *base, const struct graph *graph, uint32_t sw,
 			   G_GNUC_UNUSED unsigned input, unsigned output)
 {
 	const struct layer_plan *plan = (const struct layer_plan *)base;
@@ -37,51 +38,46 @@ static uint64_t plan_sl2vl(const struct lane_plan *base, const struct graph *gra
 		return plan->end_sl2vl;
 	if (output == 0)
 		return 0;
-	return graph_port(graph, sw, output)->cabled != NO_INDEX ? plan->trunk_sl2vl
+	return graph_port(graph, sw, output)->cabled != NO_INDEX ? plan->isl_sl2vl
 								 : plan->end_sl2vl;
 }
 
-static void plan_free(struct lane_plan *plan)
+static void plan_free(struct vl_plan *plan)
 {
 	g_free(plan);
 }
 
 static void set_layer_count(struct layer_plan *plan, const struct graph *graph, unsigned count)
 {
-	plan->base.lanes = plan->first_lane + count;
-	plan->base.used_sls = (BIT(count) - 1) << plan->first_lane;
-	plan->base.multicast_sls = ~plan->base.used_sls | BIT(plan->first_lane);
+	plan->base.count = plan->first_vl + count;
+	plan->base.used_sls = (BIT(count) - 1) << plan->first_vl;
+	plan->base.multicast_sls = ~plan->base.used_sls | BIT(plan->first_vl);
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
-		unsigned lane = sl < plan->base.lanes ? sl : plan->first_lane;
+		unsigned vl = sl < plan->base.count ? sl : plan->first_vl;
 
-		plan->trunk_sl2vl = sl2vl_with_lane(plan->trunk_sl2vl, sl, lane);
-		/* A link that ends at an adapter is on no cycle, so layers may share its lanes. */
-		plan->end_sl2vl =
-			sl2vl_with_lane(plan->end_sl2vl, sl, lane % MAX(graph->end_lanes, 1));
+		plan->isl_sl2vl = sl2vl_with_lane(plan->isl_sl2vl, sl, vl);
+		/* A link that ends at an adapter is on no cycle, so layers may share its VLs. */
+		plan->end_sl2vl = sl2vl_with_lane(plan->end_sl2vl, sl, vl % MAX(graph->end_vls, 1));
 	}
 }
 
-struct lane_plan *layers_plan_new(const struct graph *graph, unsigned first_lane, unsigned count)
+struct vl_plan *layers_plan_new(const struct graph *graph, unsigned first_vl, unsigned count)
 {
 	struct layer_plan *plan = g_malloc0(sizeof(*plan) + pair_index(graph->switch_count, 0));
 
 	plan->base.path_sl = plan_path_sl;
 	plan->base.sl2vl = plan_sl2vl;
 	plan->base.free = plan_free;
-	plan->first_lane = first_lane;
+	plan->first_vl = first_vl;
 	plan->switch_count = graph->switch_count;
 	set_layer_count(plan, graph, count);
 	return &plan->base;
 }
 
-void layers_plan_set(struct lane_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer)
+void layers_plan_set(struct vl_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer)
 {
 	((struct layer_plan *)plan)->layer[pair_index(sw_a, sw_b)] = layer;
 }
-
-struct turn {
-	uint32_t in, out;
-};
 
 struct layer {
 	struct cdg *cdg;
@@ -104,18 +100,11 @@ struct layering {
 static void collect_path(struct layering *layering, uint32_t node, unsigned lid)
 {
 	const struct net *net = layering->net;
-	struct turn turn = { NO_INDEX, NO_INDEX };
+	struct walk walk = walk_start(layering->routes, net->nodes[node].sw, 0, lid);
 
-	for (uint32_t hops = 0; hops < net->node_count; hops++) {
-		turn.in = turn.out;
-		turn.out = net_channel(net, node,
-				       routes_port(layering->routes, net->nodes[node].sw, lid));
-		if (turn.out == NO_INDEX)
-			return;
-		if (turn.in != NO_INDEX)
-			g_array_append_val(layering->turns, turn);
-		node = net->channels[turn.out].to;
-	}
+	for (struct turn turn = { walk_next_channel(&walk, net) };
+	     (turn.out = walk_next_channel(&walk, net)) != NO_INDEX; turn.in = turn.out)
+		g_array_append_val(layering->turns, turn);
 }
 
 static void collect_paths(struct layering *layering, uint32_t from, uint32_t to)
@@ -196,8 +185,8 @@ static bool keep_previous(struct layering *layering, uint32_t a, uint32_t b, uin
 	if (!layering->previous)
 		return true;
 
-	unsigned layer = sl_between(layering->previous, nodes[a].sw, nodes[b].sw) -
-			 layering->plan->first_lane;
+	unsigned layer =
+		sl_between(layering->previous, nodes[a].sw, nodes[b].sw) - layering->plan->first_vl;
 
 	if (layer < layering->limit) {
 		take_pair(layering, a, b);
@@ -262,17 +251,16 @@ static bool for_pairs(struct layering *layering, bool (*step)(struct layering *l
 	return true;
 }
 
-static struct lane_plan *assign(const struct net *net, const struct routes *routes,
-				const struct layer_options *options,
-				const struct lane_plan *previous)
+static struct vl_plan *assign(const struct net *net, const struct routes *routes,
+			      const struct layer_options *options, const struct vl_plan *previous)
 {
 	struct layering layering = {
 		.net = net,
 		.routes = routes,
 		.rank = options->rank,
 		.previous = (const struct layer_plan *)previous,
-		.plan = (struct layer_plan *)layers_plan_new(net->graph, options->first_lane, 1),
-		.limit = MIN(options->lane_limit, LAYERS_MAX) - options->first_lane,
+		.plan = (struct layer_plan *)layers_plan_new(net->graph, options->first_vl, 1),
+		.limit = MIN(options->vl_limit, LAYERS_MAX) - options->first_vl,
 		.turns = g_array_new(false, false, sizeof(struct turn)),
 	};
 
@@ -296,12 +284,12 @@ static struct lane_plan *assign(const struct net *net, const struct routes *rout
 	return NULL;
 }
 
-struct lane_plan *layers_assign(const struct net *net, const struct routes *routes,
-				const struct layer_options *options)
+struct vl_plan *layers_assign(const struct net *net, const struct routes *routes,
+			      const struct layer_options *options)
 {
-	struct lane_plan *plan = NULL;
+	struct vl_plan *plan = NULL;
 
-	if (options->first_lane >= MIN(options->lane_limit, LAYERS_MAX))
+	if (options->first_vl >= MIN(options->vl_limit, LAYERS_MAX))
 		return NULL;
 	if (options->previous && options->previous->path_sl == plan_path_sl)
 		plan = assign(net, routes, options, options->previous);

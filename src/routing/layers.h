@@ -1,6 +1,6 @@
 /*
- * Lane layering: makes any loop-free tables free of credit loops by giving each pair of switches a
- * lane on which its paths close no cycle. A pair has one SL both ways, so paths are reversible.
+ * VL layering: makes any loop-free tables free of credit loops by giving each pair of switches a
+ * VL on which its paths close no cycle. A pair has one SL both ways, so paths are reversible.
  * Pure; any thread.
  */
 #pragma once
@@ -10,12 +10,12 @@
 enum { LAYERS_MAX = 15 };
 
 struct layer_options {
-	unsigned first_lane; /* layer n is SL and lane first_lane + n */
-	unsigned lane_limit; /* no lane from this one up is used */
-	bool spread;	     /* even out the layers that were needed */
+	unsigned first_vl; /* layer n is SL and VL first_vl + n */
+	unsigned vl_limit; /* no VL from this one up is used */
+	bool spread;	   /* even out the layers that were needed */
 	/* The last plan for this fabric, or NULL. If it was layered, pairs keep their SL if they
 	 * can. */
-	const struct lane_plan *previous;
+	const struct vl_plan *previous;
 	/* An order (see order.h) that allows the trees and most paths, or NULL. It saves time. */
 	const uint32_t *rank;
 };
@@ -23,11 +23,11 @@ struct layer_options {
 /*
  * Layers the paths between adapters in routes->lfts. The first layer, which carries multicast on
  * any SL that the plan does not use, also holds the trees in routes->tree_ports: set them first.
- * Returns NULL if the lanes do not suffice.
+ * Returns NULL if the VLs do not suffice.
  */
-struct lane_plan *layers_assign(const struct net *net, const struct routes *routes,
-				const struct layer_options *options);
+struct vl_plan *layers_assign(const struct net *net, const struct routes *routes,
+			      const struct layer_options *options);
 
 /* For an engine that picks layers itself: a plan of `count` layers with every pair in the first. */
-struct lane_plan *layers_plan_new(const struct graph *graph, unsigned first_lane, unsigned count);
-void layers_plan_set(struct lane_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer);
+struct vl_plan *layers_plan_new(const struct graph *graph, unsigned first_vl, unsigned count);
+void layers_plan_set(struct vl_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer);

@@ -1,4 +1,7 @@
-/* A group's tree: the part of a verified spanning tree that joins its members. Any thread. */
+/*
+ * Finds the ports that forward one multicast group. They are the part of a verified spanning tree
+ * that joins the group's members, so no join needs the verifier. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/routes.h"

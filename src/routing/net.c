@@ -182,3 +182,10 @@ void net_distances(const struct net *net, const uint32_t *sources, uint32_t coun
 		}
 	}
 }
+
+int compare_u64(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}

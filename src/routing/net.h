@@ -42,6 +42,9 @@ struct net *net_new(const struct graph *graph);
 struct net *net_new_cabled(const struct graph *graph);
 void net_free(struct net *net);
 
+/* For qsort: rising uint64_t, in which a key and an index are often packed. */
+int compare_u64(const void *a, const void *b);
+
 #define FOR_CHANNELS(channel, net, node)                          \
 	for (uint32_t channel = (net)->nodes[node].first_channel; \
 	     channel < (net)->nodes[node].end_channel; channel++) /* NOLINT */
@@ -49,6 +52,17 @@ void net_free(struct net *net);
 static inline uint32_t net_degree(const struct net *net, uint32_t node)
 {
 	return net->nodes[node].end_channel - net->nodes[node].first_channel;
+}
+
+static inline const struct graph_switch *net_switch(const struct net *net, uint32_t node)
+{
+	return &net->graph->switches[net->nodes[node].sw];
+}
+
+/* The node on which an endpoint hangs. */
+static inline uint32_t net_node_of(const struct net *net, uint32_t endpoint)
+{
+	return net->node_of_switch[net->graph->endpoints[endpoint].sw];
 }
 
 /* The channel that leaves a node by a port, which may be any value from a table; or NO_INDEX. */
@@ -80,7 +94,7 @@ static inline bool endpoint_is_host(const struct graph_endpoint *endpoint)
 static inline const struct graph_endpoint *net_owner(const struct net *net, unsigned lid)
 {
 	const struct graph *graph = net->graph;
-	uint32_t index = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+	uint32_t index = graph_endpoint_of_lid(graph, lid);
 	uint32_t sw = index == NO_INDEX ? NO_INDEX : graph->endpoints[index].sw;
 
 	return sw != NO_INDEX && graph->switches[sw].present ? &graph->endpoints[index] : NULL;

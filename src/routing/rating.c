@@ -2,6 +2,7 @@
 
 #include "base/rng.h"
 #include "routing/verify/survey.h"
+#include "routing/walk.h"
 
 enum { PERMUTATIONS = 100, SHIFTS = 200 };
 
@@ -44,23 +45,15 @@ static void traffic_clear(struct traffic *traffic)
 static void trace(struct traffic *traffic, const struct graph_endpoint *from,
 		  const struct graph_endpoint *to, uint32_t *path)
 {
-	const struct net *net = traffic->net;
-	uint32_t node = net->node_of_switch[from->sw], length = 0;
+	struct walk walk = walk_start(traffic->routes, from->sw, from->port, to->lid);
+	uint32_t length = 0;
 
-	while (length < net->node_count) {
-		uint32_t channel = table_channel(net, &traffic->routes->lfts, node, to->lid);
-
-		if (channel == NO_INDEX)
-			break;
-		path[length++] = channel;
-		node = net->channels[channel].to;
-	}
-	if (net->nodes[node].sw != to->sw ||
-	    routes_port(traffic->routes, to->sw, to->lid) != to->port)
+	while ((path[length] = walk_next_channel(&walk, traffic->net)) != NO_INDEX)
+		length++;
+	if (!walk_arrived(&walk))
 		return;
 	for (uint32_t i = 0; i < length; i++)
 		traffic->flows[path[i]]++;
-	path[length] = NO_INDEX;
 	g_array_append_vals(traffic->paths, path, length + 1);
 }
 

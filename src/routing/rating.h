@@ -1,4 +1,7 @@
-/* How good routes are for host-to-host traffic. Repeats exactly. Any thread. */
+/*
+ * Rates routes by the bandwidth that they give to traffic between hosts. The figures are computed
+ * from the tables with fixed random numbers, so they repeat exactly. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/verify/verify.h"
@@ -7,8 +10,8 @@ struct rating {
 	struct verdict verdict;
 	uint32_t hosts;
 	uint64_t unreachable_pairs; /* of a host and a LID of another */
-	uint64_t max_link_load;	    /* the most such pairs on one direction of a trunk */
-	double mean_hops;	    /* trunks crossed */
+	uint64_t max_link_load; /* the most such pairs on one direction of an inter-switch link */
+	double mean_hops;	/* inter-switch links crossed */
 	/* The mean share of a link of the usual rate that a flow gets in random permutations. */
 	double bandwidth;
 	/* When every host sends to the one a fixed distance further on in the host order: */

@@ -1,7 +1,5 @@
 #include "routing/routes.h"
 
-#include "routing/repair/lineage.h"
-
 struct lft_row *lft_row_new(uint32_t blocks)
 {
 	return lft_row_copy(NULL, blocks);
@@ -71,9 +69,10 @@ static void routes_clear(void *data)
 {
 	struct routes *routes = data;
 
-	if (routes->lanes)
-		routes->lanes->free(routes->lanes);
-	lineage_free(routes->lineage);
+	if (routes->vls)
+		routes->vls->free(routes->vls);
+	if (routes->repair_base)
+		routes->free_repair_base(routes->repair_base);
 	lft_set_clear(&routes->lfts);
 	g_free(routes->tree_ports);
 	g_free(routes->host_order);
@@ -87,10 +86,10 @@ void routes_unref(struct routes *routes)
 		g_atomic_rc_box_release_full(routes, routes_clear);
 }
 
-uint8_t lane_plan_sl(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
-		     uint16_t lid, uint8_t wanted_sl)
+uint8_t vl_plan_sl(const struct vl_plan *plan, const struct graph *graph, uint32_t source,
+		   uint16_t lid, uint8_t wanted_sl)
 {
-	uint32_t target = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+	uint32_t target = graph_endpoint_of_lid(graph, lid);
 
 	return plan->path_sl(plan, source == NO_INDEX ? NO_INDEX : graph->endpoints[source].sw,
 			     target == NO_INDEX ? NO_INDEX : graph->endpoints[target].sw,

@@ -1,6 +1,6 @@
 /*
- * A routing: forwarding tables, lanes and multicast trees for one graph. Immutable once returned,
- * reference-counted, and so safe on any thread.
+ * Routes are the result of routing: the forwarding tables, the use of VLs and the multicast trees
+ * for one graph. They are immutable once returned and reference-counted, and so safe on any thread.
  */
 #pragma once
 
@@ -43,33 +43,33 @@ static inline const struct lft_row *lft_set_row(const struct lft_set *set, uint3
 	return sw < set->count ? set->rows[sw] : NULL;
 }
 
-/* How an engine spreads traffic over lanes. An engine embeds this first in its own data. */
-struct lane_plan {
+/* How an engine spreads traffic over VLs. An engine embeds this first in its own data. */
+struct vl_plan {
 	uint16_t used_sls; /* a bit for each SL that path_sl may give */
-	unsigned lanes;	   /* data lanes that it needs on switch-to-switch links */
+	unsigned count;	   /* data VLs that it needs on switch-to-switch links */
 	/* SLs that policy may ask for, one for each distinct outcome of path_sl. SL 0 is implied.
 	 */
 	uint16_t wanted_sls;
 	/* SLs on which the multicast trees are safe, and so open to groups. SL 0 is implied. */
 	uint16_t multicast_sls;
 	/* The SL between what hangs on two switches, or on NO_INDEX, given the policy's wish. */
-	uint8_t (*path_sl)(const struct lane_plan *plan, uint32_t from, uint32_t to,
+	uint8_t (*path_sl)(const struct vl_plan *plan, uint32_t from, uint32_t to,
 			   uint8_t wanted_sl);
 	/* The SL2VL table from `input` to `output` of a switch; `sw` is NO_INDEX for an adapter. */
-	uint64_t (*sl2vl)(const struct lane_plan *plan, const struct graph *graph, uint32_t sw,
+	uint64_t (*sl2vl)(const struct vl_plan *plan, const struct graph *graph, uint32_t sw,
 			  unsigned input, unsigned output);
-	void (*free)(struct lane_plan *plan);
+	void (*free)(struct vl_plan *plan);
 };
 
 /* The SL from an endpoint, which may be NO_INDEX, to any LID. */
-uint8_t lane_plan_sl(const struct lane_plan *plan, const struct graph *graph, uint32_t source,
-		     uint16_t lid, uint8_t wanted_sl);
+uint8_t vl_plan_sl(const struct vl_plan *plan, const struct graph *graph, uint32_t source,
+		   uint16_t lid, uint8_t wanted_sl);
 
 struct routes {
 	struct graph *graph;
 	struct lft_set lfts;
-	const char *engine;	 /* the one that really made them; a static string */
-	struct lane_plan *lanes; /* NULL if any SL is safe on any lane */
+	const char *engine;  /* the one that really made them; a static string */
+	struct vl_plan *vls; /* NULL if any SL is safe on any VL */
 
 	/*
 	 * Spanning trees that were verified together with the tables. Each multicast group uses a
@@ -84,7 +84,10 @@ struct routes {
 	uint32_t host_count;
 	bool *roots; /* for each switch, whether the engine took it for a root; may be NULL */
 
-	struct lineage *lineage; /* what the next repair needs; private to routing */
+	/* What the next repair starts from. It is private to routing, which knows how to free it.
+	 */
+	struct repair_base *repair_base;
+	void (*free_repair_base)(struct repair_base *base);
 };
 
 /* With a NULL row for each switch. */
@@ -100,12 +103,12 @@ static inline uint8_t routes_port(const struct routes *routes, uint32_t sw, unsi
 /* A bit for each SL that a multicast group may use. */
 static inline uint16_t routes_multicast_sls(const struct routes *routes)
 {
-	return routes->lanes ? routes->lanes->multicast_sls | 1 : UINT16_MAX;
+	return routes->vls ? routes->vls->multicast_sls | 1 : UINT16_MAX;
 }
 
 static inline uint8_t routes_path_sl(const struct routes *routes, uint32_t source, uint16_t lid,
 				     uint8_t wanted_sl)
 {
-	return routes->lanes ? lane_plan_sl(routes->lanes, routes->graph, source, lid, wanted_sl)
-			     : wanted_sl;
+	return routes->vls ? vl_plan_sl(routes->vls, routes->graph, source, lid, wanted_sl)
+			   : wanted_sl;
 }

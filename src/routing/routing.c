@@ -1,12 +1,25 @@
 #include "routing/routing.h"
 
+#include "config/words.h"
 #include "routing/auto/levels.h"
-#include "routing/engines/engines.h"
-#include "routing/repair/lineage.h"
-#include "routing/repair/mend.h"
+#include "routing/engine.h"
+#include "routing/repair/base.h"
 #include "routing/repair/repair.h"
+#include "routing/repair/tables.h"
 #include "routing/repair/transition.h"
 #include "routing/verify/verify.h"
+
+static const struct engine {
+	engine_route *route;
+	bool rerun; /* it runs again on every change, instead of having its tables repaired */
+} engines[ENGINE_COUNT] = {
+	[ENGINE_AUTO] = { auto_route },	     [ENGINE_MINHOP] = { minhop_route },
+	[ENGINE_UPDN] = { updn_route },	     [ENGINE_DNUP] = { dnup_route },
+	[ENGINE_FTREE] = { fat_tree_route }, [ENGINE_DOR] = { dor_route },
+	[ENGINE_LASH] = { lash_route },	     [ENGINE_TORUS] = { torus_route, .rerun = true },
+	[ENGINE_SSSP] = { sssp_route },	     [ENGINE_DFSSSP] = { dfsssp_route },
+	[ENGINE_NUE] = { nue_route },	     [ENGINE_FILE] = { file_route, .rerun = true },
+};
 
 struct run {
 	const struct routing_request *request;
@@ -16,36 +29,27 @@ struct run {
 	GPtrArray *file_notices; /* about the hints: worth saying only when an engine runs */
 	struct levels *levels;
 	struct verdict verdict;
-	struct turns *turns; /* of the result, if it is sound on one lane */
+	struct turns *turns; /* of the result, if it is sound on one VL */
 };
 
-static G_GNUC_PRINTF(2, 3) void add_line(GPtrArray *lines, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_ptr_array_add(lines, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
-}
-
 /* Makes the routes the result, if they are sound or their only fault is a tolerated credit loop. */
-static bool approve(struct run *run, struct routes *routes, const struct precedent *precedent,
+static bool approve(struct run *run, struct routes *routes, const struct verified_tables *verified,
 		    bool tolerant)
 {
 	struct verdict *verdict = &run->verdict;
 	struct routing_result *result = run->result;
 
 	verdict_clear(verdict);
-	if (!verify_on_net(run->net, routes, precedent, run->request->threads, verdict,
+	if (!verify_on_net(run->net, routes, verified, run->request->threads, verdict,
 			   &run->turns) &&
 	    (!tolerant || verdict->unreachable || verdict->forwarding_loops ||
 	     verdict->broken_tree))
 		return false;
 	if (verdict->credit_loop)
-		add_line(result->warnings,
-			 "the routes of %s can deadlock, and are installed as configured: %s",
-			 routes->engine, verdict->problem);
-	result->credit_loop = routes->lineage->credit_loop = verdict->credit_loop;
+		notices_add(result->warnings,
+			    "the routes of %s can deadlock, and are installed as configured: %s",
+			    routes->engine, verdict->problem);
+	result->credit_loop = routes->repair_base->credit_loop = verdict->credit_loop;
 	result->routes = routes;
 	return true;
 }
@@ -61,11 +65,12 @@ static bool keep_routes(struct run *run)
 		return false;
 	if (request->previous)
 		routes = repair_previous(request, run->levels, notices);
-	else if (!engine_get(request->settings->engines[0])->rerun)
+	else if (!engines[request->settings->engines[0]].rerun)
 		routes = repair_installed(request, run->levels, notices);
-	if (routes && !approve(run, routes, lineage_precedent(request->previous),
-			       routes->lineage->credit_loop)) {
-		add_line(notices, "routing afresh, since after a repair %s", run->verdict.problem);
+	if (routes && !approve(run, routes, repair_base_verified(request->previous),
+			       routes->repair_base->credit_loop)) {
+		notices_add(notices, "routing afresh, since after a repair %s",
+			    run->verdict.problem);
 		g_clear_pointer(&routes, routes_unref);
 	}
 	return routes;
@@ -76,20 +81,20 @@ static void complete(struct run *run, struct routes *routes)
 {
 	const struct net *net = run->net;
 	g_autofree uint32_t *rank = g_memdup2(run->levels->rank, net->node_count * sizeof(*rank));
-	struct mend_request mend = {
+	struct repair_request repair = {
 		.net = net, .tables = &routes->lfts, .rank = rank, .threads = run->request->threads
 	};
 
-	if (routes->lanes || !mend_routes(&mend, routes)) {
-		mend.licence = MEND_IGNORE_LOOPS;
-		mend_routes(&mend, routes);
+	if (routes->vls || !repair_tables(&repair, routes)) {
+		repair.scope = REPAIR_IGNORE_LOOPS;
+		repair_tables(&repair, routes);
 	}
-	routes->lineage = lineage_start(net, routes, run->request->settings, rank);
+	repair_base_start(routes, net, run->request->settings, rank);
 }
 
 static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 {
-	const struct engine *engine = engine_get(id);
+	const struct engine *engine = &engines[id];
 	struct routing_result *result = run->result;
 	struct engine_input input = {
 		.net = run->net,
@@ -103,21 +108,21 @@ static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 	struct routes *routes = net_blank_routes(run->net);
 	g_autoptr(GError) error = NULL;
 
-	routes->engine = engine->name;
+	routes->engine = engine_name(id);
 	if (engine->route(&input, routes, &error)) {
-		if (!routes->lineage)
+		if (!routes->repair_base)
 			complete(run, routes);
 		approve(run, routes, NULL, tolerant);
 	}
 	if (!result->routes) {
-		add_line(result->notices, "%s gave way: %s", engine_name(id),
-			 error ? error->message : run->verdict.problem);
+		notices_add(result->notices, "%s gave way: %s", engine_name(id),
+			    error ? error->message : run->verdict.problem);
 		g_ptr_array_set_size(result->warnings, 0);
 		routes_unref(routes);
 		return false;
 	}
 	result->fresh = true;
-	routes->lineage->rerun = engine->rerun;
+	routes->repair_base->rerun = engine->rerun;
 	if (!routes->host_order)
 		levels_order_hosts(run->levels, routes);
 	return true;
@@ -127,10 +132,10 @@ static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 static bool regain_torus(struct run *run)
 {
 	const struct routing_request *request = run->request;
-	const struct lineage *lineage = request->previous ? request->previous->lineage : NULL;
+	const struct repair_base *base = request->previous ? request->previous->repair_base : NULL;
 
-	return request->settings->engines[0] == ENGINE_TORUS && !request->rebalance && lineage &&
-	       !lineage->rerun && run->net->channel_count < lineage->channel_count &&
+	return request->settings->engines[0] == ENGINE_TORUS && !request->rebalance && base &&
+	       !base->rerun && run->net->channel_count < base->channel_count &&
 	       try_engine(run, ENGINE_TORUS, false);
 }
 
@@ -172,8 +177,8 @@ static void route_switches(const struct routing_request *request, struct net *ne
 	levels_free(run.levels);
 	verdict_clear(&run.verdict);
 	if (result->routes && run.turns)
-		result->routes->lineage->precedent =
-			(struct precedent){ net, &result->routes->lfts, run.turns };
+		result->routes->repair_base->verified =
+			(struct verified_tables){ net, &result->routes->lfts, run.turns };
 	else
 		net_free(net);
 }

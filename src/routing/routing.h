@@ -1,24 +1,14 @@
 /*
- * Routing as a whole: from a graph and what the switches hold to verified routes and a safe way to
- * install them. Pure, so it runs on a worker thread.
+ * This is routing's front door. It takes a graph and what the switches hold, and gives verified
+ * routes and a safe way to install them. It first tries to repair the previous routes, or to adopt
+ * the installed ones, and runs the engines only if neither will serve.
+ *
+ * Nothing under routing/ reads a file or the clock, so all of it can run on a worker thread.
  */
 #pragma once
 
 #include "routing/routes.h"
-
-struct config;
-
-/* The engines to try, their options and the files they read. Immutable and reference-counted. */
-struct routing_settings;
-
-/* Appends to `notices` (strings) what the operator should know. */
-struct routing_settings *routing_settings_load(const struct config *config, GPtrArray *notices,
-					       GError **error);
-struct routing_settings *routing_settings_ref(const struct routing_settings *settings);
-void routing_settings_unref(struct routing_settings *settings);
-
-/* Whether both would give the same routes. */
-bool routing_settings_equal(const struct routing_settings *a, const struct routing_settings *b);
+#include "settings/routing.h"
 
 struct routing_request {
 	const struct graph *graph;

@@ -1,4 +1,7 @@
-/* Balancing: picks among the legal next hops of ways.h by the load on whole paths. Any thread. */
+/*
+ * Balances routes by load. Among the legal next hops that ways.h lists, each switch takes the one
+ * whose whole remaining path carries least. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/hints.h"

@@ -1,6 +1,7 @@
 #include "routing/tree.h"
 
 #include "routing/order.h"
+#include "routing/sets.h"
 
 /* A refusal can cost a search of all channels, and a new tree only a pause in multicast. */
 enum { REFUSALS_TO_KEEP_A_TREE = 32 };
@@ -10,28 +11,19 @@ struct forest {
 	const struct net *net;
 	struct cdg *cdg; /* NULL accepts every turn */
 	bool *chosen;	 /* for each channel */
-	uint32_t *group; /* for each node, another of its group; the leader names itself */
+	uint32_t *group; /* disjoint sets of nodes */
 };
 
 static void forest_init(struct forest *forest, const struct net *net, struct cdg *cdg)
 {
 	*forest = (struct forest){ net, cdg, g_new0(bool, net->channel_count + 1),
-				   g_new(uint32_t, net->node_count + 1) };
-	for (uint32_t node = 0; node < net->node_count; node++)
-		forest->group[node] = node;
+				   sets_new(net->node_count) };
 }
 
 static void forest_clear(struct forest *forest)
 {
 	g_free(forest->chosen);
 	g_free(forest->group);
-}
-
-static uint32_t leader(const struct forest *forest, uint32_t node)
-{
-	while (forest->group[node] != node)
-		node = forest->group[node] = forest->group[forest->group[node]];
-	return node;
 }
 
 /* Adds the turns between a new link and the chosen ones at the node that `in` enters. */
@@ -51,7 +43,8 @@ static bool add_turns(const struct forest *forest, uint32_t in)
 static bool join(struct forest *forest, uint32_t index)
 {
 	const struct channel *channel = &forest->net->channels[index];
-	uint32_t near = leader(forest, channel->from), far = leader(forest, channel->to);
+	uint32_t near = sets_find(forest->group, channel->from),
+		 far = sets_find(forest->group, channel->to);
 	size_t mark = forest->cdg ? cdg_mark(forest->cdg) : 0;
 
 	if (near == far)
@@ -61,7 +54,7 @@ static bool join(struct forest *forest, uint32_t index)
 		return false;
 	}
 	forest->chosen[index] = forest->chosen[channel->reverse] = true;
-	forest->group[near] = far;
+	sets_join(forest->group, near, far);
 	return true;
 }
 
@@ -121,8 +114,8 @@ static void join_any(struct forest *forest, const uint32_t *nodes, uint32_t pati
 
 	for (uint32_t i = 0; i < net->node_count; i++)
 		FOR_CHANNELS(channel, net, nodes[i])
-			if (patience &&
-			    leader(forest, nodes[i]) != leader(forest, net->channels[channel].to))
+			if (patience && sets_find(forest->group, nodes[i]) !=
+						sets_find(forest->group, net->channels[channel].to))
 				patience -= !join(forest, channel);
 }
 
@@ -133,10 +126,11 @@ static bool publish(const struct forest *forest, const uint32_t *nodes, struct r
 	uint32_t group = NO_INDEX, tail = 0;
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		if (net->nodes[node].adapters && group != NO_INDEX && leader(forest, node) != group)
+		if (net->nodes[node].adapters && group != NO_INDEX &&
+		    sets_find(forest->group, node) != group)
 			return false;
 		if (net->nodes[node].adapters)
-			group = leader(forest, node);
+			group = sets_find(forest->group, node);
 	}
 
 	g_autofree uint32_t *queue = g_new(uint32_t, net->node_count + 1);
@@ -144,7 +138,7 @@ static bool publish(const struct forest *forest, const uint32_t *nodes, struct r
 
 	memset(ports, LFT_DROP, net->graph->switch_count);
 	for (uint32_t i = 0; i < net->node_count && !tail; i++) {
-		if (group == NO_INDEX || leader(forest, nodes[i]) == group) {
+		if (group == NO_INDEX || sets_find(forest->group, nodes[i]) == group) {
 			queue[tail++] = nodes[i];
 			ports[net->nodes[nodes[i]].sw] = 0;
 		}

@@ -1,4 +1,8 @@
-/* Spanning trees for multicast that add no credit loop to the unicast routes. Any thread. */
+/*
+ * Chooses the spanning tree from which every multicast group takes its links. The tree must add no
+ * credit loop to the unicast routes, and a repair keeps as much of the old one as it can. It runs
+ * on any thread.
+ */
 #pragma once
 
 #include "routing/cdg.h"
@@ -6,7 +10,7 @@
 /* Gives the routes the tree that follows a rooted order (see order.h). */
 void tree_from_order(const struct net *net, const uint32_t *rank, struct routes *routes);
 
-/* Adds the turns of the routes' trees, as a lane engine must before it fills a lane. */
+/* Adds the turns of the routes' trees, as a VL engine must before it fills a VL. */
 bool tree_reserve(const struct net *net, const struct routes *routes, struct cdg *cdg);
 
 /*

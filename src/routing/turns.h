@@ -1,9 +1,17 @@
-/* A set of turns: for each channel, a bit for each channel that leaves the node it enters. */
+/*
+ * A turn is a pair of channels that a packet takes one after the other, and so a dependency between
+ * their buffers. A set of turns holds, for each channel, a bit for each channel that leaves the
+ * node it enters.
+ */
 #pragma once
 
 #include "routing/net.h"
 
 enum { TURNS_WORDS_MAX = 4 };
+
+struct turn {
+	uint32_t in, out; /* channels */
+};
 
 struct turns {
 	const struct net *net;

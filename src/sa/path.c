@@ -1,5 +1,6 @@
 #include "sa/path.h"
 
+#include "routing/walk.h"
 #include "sa/values.h"
 
 /* Mellanox's first adapter is faster with packets of 1,024 bytes. */
@@ -67,44 +68,17 @@ static void bound_sls_at_switch(struct search *search, uint32_t sw, unsigned inp
 		bound_sls(search, fabric->nodes[node].first_port + output, input);
 }
 
-/* A packet on its way, hop by hop. */
-struct walker {
-	uint32_t sw; /* NO_INDEX once it has stopped */
-	uint32_t goal;
-	uint16_t lid;
-	uint8_t input;
-	bool arrived;
-};
-
-static void step(struct search *search, struct walker *walker)
+/* Follows a packet through one more switch, if it gets there. */
+static bool step(struct search *search, struct walk *walk)
 {
-	const struct routes *routes = search->view->routes;
-	uint32_t sw = walker->sw;
-
-	if (sw == NO_INDEX)
-		return;
-
-	unsigned output = routes_port(routes, sw, walker->lid);
-
-	walker->sw = NO_INDEX;
-	if (output > routes->graph->switches[sw].port_count)
-		return;
-
-	const struct graph_port *port = graph_port(routes->graph, sw, output);
-
-	if (output) {
-		bound(search, port->mtu, port->rate_mbps);
+	if (!walk_next(walk))
+		return false;
+	if (walk->output) {
+		bound(search, walk->port->mtu, walk->port->rate_mbps);
 		if (search->config->qos)
-			bound_sls_at_switch(search, sw, walker->input, output);
+			bound_sls_at_switch(search, walk->sw, walk->input, walk->output);
 	}
-	walker->arrived = port->endpoint == walker->goal;
-	walker->sw = port->cabled;
-	walker->input = port->peer_port;
-}
-
-static uint32_t endpoint_at(const struct graph *graph, uint16_t lid)
-{
-	return lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+	return true;
 }
 
 void path_floor_update(struct path_floor *floor, const struct graph *graph)
@@ -150,7 +124,8 @@ static enum path_verdict walk(struct search *search)
 {
 	const struct graph *graph = search->view->routes->graph;
 	struct path_record *path = search->path;
-	uint32_t from = endpoint_at(graph, path->slid), to = endpoint_at(graph, path->dlid);
+	uint32_t from = graph_endpoint_of_lid(graph, path->slid),
+		 to = graph_endpoint_of_lid(graph, path->dlid);
 	bool must_return = search->mask & PATH_MASK_REVERSIBLE && search->wanted->reversible;
 
 	if (from == NO_INDEX || to == NO_INDEX)
@@ -159,21 +134,19 @@ static enum path_verdict walk(struct search *search)
 	if (from == to || !route_matters(search))
 		return PATH_FOUND;
 
-	const struct graph_endpoint *start = &graph->endpoints[from], *end = &graph->endpoints[to];
-	struct walker out = { start->sw, to, path->dlid, start->port };
-	struct walker back = { end->sw, from, path->slid, end->port };
+	struct walk out = walk_from(search->view->routes, from, path->dlid);
+	struct walk back = walk_from(search->view->routes, to, path->slid);
 
-	if (start->sw == NO_INDEX && end->sw == NO_INDEX)
+	if (out.next_sw == NO_INDEX && back.next_sw == NO_INDEX)
 		return PATH_FOUND; /* adapters back to back */
-	for (uint32_t hops = 0;
-	     hops < graph->switch_count && (out.sw != NO_INDEX || back.sw != NO_INDEX); hops++) {
-		step(search, &out);
-		step(search, &back);
+	for (bool moved = true; moved;) {
+		moved = step(search, &out);
+		moved |= step(search, &back);
 	}
-	path->reversible = back.arrived;
-	if (!out.arrived)
+	path->reversible = walk_arrived(&back);
+	if (!walk_arrived(&out))
 		return PATH_NOT_ROUTED;
-	return must_return && !back.arrived ? PATH_NO_WAY_BACK : PATH_FOUND;
+	return must_return && !path->reversible ? PATH_NO_WAY_BACK : PATH_FOUND;
 }
 
 static void bound_by_end(struct search *search, uint32_t port)
@@ -284,7 +257,8 @@ static enum path_verdict choose_sl(struct search *search)
 
 		sl = partition ? partition->sl : 0;
 	}
-	path->sl = routes_path_sl(routes, endpoint_at(routes->graph, path->slid), path->dlid, sl);
+	path->sl = routes_path_sl(routes, graph_endpoint_of_lid(routes->graph, path->slid),
+				  path->dlid, sl);
 	if (asked && path->sl != search->wanted->sl)
 		return PATH_SL_UNAVAILABLE;
 	return search->usable_sls & BIT(path->sl) ? PATH_FOUND : PATH_SL_DISCARDED;

@@ -1,7 +1,7 @@
 #include "settings/settings.h"
 
 #include "config/words.h"
-#include "routing/routing.h"
+#include "settings/routing.h"
 #include "settings/stored.h"
 #include "settings/warnings.h"
 #include "state/storage.h"

@@ -149,11 +149,11 @@ static void finish_routing(struct job *job)
 	if (!routes)
 		return;
 	log_verbose(sm->host.log, "%s has routes on %u lanes, to be installed in %u steps",
-		    routes->engine, routes->lanes ? routes->lanes->lanes : 1,
+		    routes->engine, routes->vls ? routes->vls->count : 1,
 		    routing->result.interim_count + 1);
 	install->clear_multicast |=
 		routing->result.clear_multicast || multicast_conflicts(sm, before, routes);
-	if (routes->lanes || (before && before->lanes)) {
+	if (routes->vls || (before && before->vls)) {
 		sm->plan_serial++;
 		pass_include_all(sm);
 	}
@@ -357,7 +357,7 @@ static void answer_from_plan(struct sm *sm)
 	sm->published.routes = routes_ref(install_plan(sm));
 	if (old)
 		routes_unref(old);
-	if (install_plan(sm)->lanes)
+	if (install_plan(sm)->vls)
 		serving_end_unsafe_groups(sm);
 }
 
@@ -369,8 +369,8 @@ static void answer_from_plan(struct sm *sm)
 void install_switch_lanes(struct sm *sm, bool mapped)
 {
 	const struct routes *old = sm->published.routes;
-	unsigned before = old && old->lanes ? old->lanes->lanes : 0;
-	unsigned after = install_plan(sm)->lanes ? install_plan(sm)->lanes->lanes : 0;
+	unsigned before = old && old->vls ? old->vls->count : 0;
+	unsigned after = install_plan(sm)->vls ? install_plan(sm)->vls->count : 0;
 
 	if ((before || after) && (mapped || after <= before))
 		answer_from_plan(sm);
@@ -378,7 +378,7 @@ void install_switch_lanes(struct sm *sm, bool mapped)
 
 bool install_inherits_lanes(const struct sm *sm)
 {
-	return !sm->published.routes && !sm->host.dry_run && install_plan(sm)->lanes;
+	return !sm->published.routes && !sm->host.dry_run && install_plan(sm)->vls;
 }
 
 void install_publish(struct sm *sm)
@@ -482,7 +482,7 @@ uint8_t install_sm_sl(const struct sm *sm, uint32_t port)
 	/* Before there are routes, a lane engine's earlier choice is better than a guess. */
 	if (!plan && port_at(sm, port)->info.sm_lid == sm->ports[own].lid)
 		return port_at(sm, port)->info.sm_sl;
-	if (!plan || !plan->lanes || endpoint_of(sm, port) == NO_INDEX ||
+	if (!plan || !plan->vls || endpoint_of(sm, port) == NO_INDEX ||
 	    endpoint_of(sm, own) == NO_INDEX)
 		return sm->config->sm_sl;
 	return routes_path_sl(plan, endpoint_of(sm, port), endpoint_at(sm, own)->lid,

@@ -8,11 +8,11 @@
 
 enum { INPUT_WORDS = 256 / 64, GIVE_WAY_MS = 1000 };
 
-static const struct lane_plan *engine_lanes(const struct sm *sm)
+static const struct vl_plan *engine_lanes(const struct sm *sm)
 {
 	const struct routes *routes = install_plan(sm);
 
-	return routes ? routes->lanes : NULL;
+	return routes ? routes->vls : NULL;
 }
 
 static bool is_in_use(const struct sm *sm)
@@ -56,7 +56,7 @@ static bool maps_sls(const struct sm *sm, uint32_t port)
 
 static uint64_t wanted_sl2vl(const struct sm *sm, uint32_t port, unsigned input)
 {
-	const struct lane_plan *lanes = engine_lanes(sm);
+	const struct vl_plan *lanes = engine_lanes(sm);
 
 	if (!lanes)
 		return qos_sl2vl(sm->config, type_of(sm, port), lanes_code(sm, port));
@@ -69,7 +69,7 @@ static uint64_t wanted_sl2vl(const struct sm *sm, uint32_t port, unsigned input)
 	/* The former master may have used more lanes, which must stay apart until its SLs go. */
 	if (install_inherits_lanes(sm) && port_is_trunk(sm, port) &&
 	    port_at(sm, port)->info.state == LINK_ACTIVE)
-		for (unsigned sl = lanes->lanes; sl < operational; sl++)
+		for (unsigned sl = lanes->count; sl < operational; sl++)
 			if (!(lanes->used_sls & BIT(sl)))
 				table = sl2vl_with_lane(table, sl, sl);
 	/*

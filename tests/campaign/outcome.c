@@ -46,7 +46,7 @@ static char *check_qos(const struct trial *trial, uint32_t index, const struct m
 
 	if (info->vl_cap == 1)
 		return NULL;
-	for (unsigned input = 0; !routes->lanes && input <= node->info.port_count; input++)
+	for (unsigned input = 0; !routes->vls && input <= node->info.port_count; input++)
 		if (sim_sl2vl(trial->sim, index, input) !=
 		    qos_sl2vl(config, type, info->operational_vls))
 			return audit_complain(trial->sim, index, "has the wrong SL2VL for input %u",

@@ -86,7 +86,7 @@ static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
 	const struct trial *trial = context;
 	const struct routes *routes = trial->ports[source].routes;
 
-	return routes && routes->lanes ? scenario_path_sl(trial->sim, routes, source, lid) : 0;
+	return routes && routes->vls ? scenario_path_sl(trial->sim, routes, source, lid) : 0;
 }
 
 /* The master of one part of a split fabric gives no SLs to the hosts of another. */

@@ -1,6 +1,6 @@
 /* The root, compute, I/O, order, ID, weight, ignore and port-search files. */
+#include "config/routing/lists.h"
 #include "fuzz/fuzz.h"
-#include "routing/files/lists.h"
 
 static void check_port_order(gpointer guid, gpointer ports, G_GNUC_UNUSED gpointer data)
 {

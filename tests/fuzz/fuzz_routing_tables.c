@@ -1,6 +1,6 @@
 /* Dumps of forwarding tables and LID matrices: whatever is accepted must unpack to unicast rows. */
+#include "config/routing/tables.h"
 #include "fuzz/fuzz.h"
-#include "routing/files/tables.h"
 
 static void check_rows(const GByteArray *rows)
 {
@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA1);
 
-	for (enum table_kind kind = TABLE_LFTS; size && kind <= TABLE_LID_MATRIX; kind++) {
+	for (enum table_file_kind kind = TABLE_LFTS; size && kind <= TABLE_LID_MATRIX; kind++) {
 		g_autoptr(GError) error = NULL;
 		FILE *stream = fmemopen((void *)data, size, "r");
 		struct table_file *table = table_file_read(kind, "dump", stream, digest, &error);

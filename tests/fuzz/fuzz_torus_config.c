@@ -1,13 +1,14 @@
 /* torus-2QoS.conf: whatever is accepted must place a real torus, or refuse it with a reason. */
 #include "fuzz/fuzz.h"
+#include "plan/offline.h"
 #include "routing/engines/torus.h"
-#include "routing/offline.h"
 #include "topology/topology.h"
 
 static void place(const struct torus_config *config)
 {
 	struct topology *topology = topology_generate("torus 1 4 3 1", NULL);
-	struct graph *graph = graph_from_topology(topology, 0, NULL);
+	struct fabric *fabric = offline_fabric(topology, 0, NULL);
+	struct graph *graph = offline_graph(fabric, &(struct config){ .max_op_vls = 5 });
 	struct net *net = net_new(graph);
 	g_autoptr(GError) error = NULL;
 	struct torus torus;
@@ -19,6 +20,7 @@ static void place(const struct torus_config *config)
 	torus_clear(&torus);
 	net_free(net);
 	graph_unref(graph);
+	fabric_free(fabric);
 	topology_free(topology);
 }
 

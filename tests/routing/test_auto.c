@@ -1,7 +1,6 @@
 /* The default engine: sound on any fabric, well balanced on the usual ones, and repeatable. */
-#include "routing/offline.h"
 #include "routing/rating.h"
-#include "routing/settings.h"
+#include "routing/routing.h"
 #include "support/check.h"
 #include "support/damage.h"
 #include "support/route_check.h"
@@ -35,7 +34,7 @@ static struct rating rate(struct graph *graph, bool qos)
 
 static struct graph *graph_of(struct topology *topology)
 {
-	struct graph *graph = graph_from_topology(topology, 0, NULL);
+	struct graph *graph = topology_graph(topology, 0);
 
 	topology_free(topology);
 	return graph;
@@ -46,6 +45,9 @@ static void assert_same_tables(const struct routes *a, const struct routes *b)
 	const struct graph *graph = a->graph;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
+		if (!a->graph->switches[sw].present)
+			continue;
+
 		unsigned lid = graph->endpoints[graph_port(graph, sw, 0)->endpoint].lid;
 		uint32_t twin = b->graph->endpoints[b->graph->endpoint_of_lid[lid]].sw;
 
@@ -64,7 +66,7 @@ TEST(any_fabric_is_routed_soundly_however_it_was_discovered)
 		struct routing_result other = route(shuffled, seed % 4 == 0, 1);
 
 		assert_routes_sound(one.routes);
-		assert_true(seed % 4 == 0 || !one.routes->lanes);
+		assert_true(seed % 4 == 0 || !one.routes->vls);
 		assert_same_tables(one.routes, other.routes);
 		routing_result_clear(&one);
 		routing_result_clear(&other);
@@ -128,14 +130,14 @@ TEST(shift_traffic_meets_no_contention_on_a_whole_fat_tree)
 	assert_int_equal(rate(graph_of(two_levels(5, 2, 2)), false).worst_shift, 1);
 }
 
-/* Each floor is what the best of OpenSM's deadlock-free engines reaches on one lane. */
+/* Each floor is what the best of OpenSM's deadlock-free engines reaches on one VL. */
 TEST(bandwidth_is_no_less_than_that_of_opensm)
 {
 	assert_true(rate(shape_graph("fattree3 16 --cut 10", 0), false).bandwidth > 0.422);
 	assert_true(rate(shape_graph("random 128 8 8", 0), false).bandwidth > 0.230);
 }
 
-TEST(spare_lanes_buy_bandwidth_off_fat_trees)
+TEST(spare_vls_buy_bandwidth_off_fat_trees)
 {
 	double one = rate(shape_graph("torus 6 6 1 2", 0), false).bandwidth;
 
@@ -234,7 +236,7 @@ int main(void)
 		cmocka_unit_test(adapters_back_to_back_need_no_routes),
 		cmocka_unit_test(shift_traffic_meets_no_contention_on_a_whole_fat_tree),
 		cmocka_unit_test(bandwidth_is_no_less_than_that_of_opensm),
-		cmocka_unit_test(spare_lanes_buy_bandwidth_off_fat_trees),
+		cmocka_unit_test(spare_vls_buy_bandwidth_off_fat_trees),
 		cmocka_unit_test(a_narrow_cable_gets_less_traffic),
 		cmocka_unit_test(the_lids_of_one_port_take_different_paths),
 		cmocka_unit_test(aggregation_nodes_are_reached_but_are_no_hosts),

@@ -3,7 +3,6 @@
  * and their ports 3 and 4 lead to the spines S4 and S5.
  */
 #include "routing/dumps/dump.h"
-#include "routing/offline.h"
 #include "support/damage.h"
 #include "support/engine_run.h"
 #include "support/route_check.h"
@@ -217,7 +216,7 @@ TEST(roots_and_nodes_on_them_reach_each_other_without_a_credit_loop)
 				 topology_port(topology, spine, topology->nodes[spine].port_count));
 	}
 
-	struct graph *graph = graph_from_topology(topology, 0, NULL);
+	struct graph *graph = topology_graph(topology, 0);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++) {
 		routes_unref(engine_routes(graph, engines[i], "", NULL));
@@ -272,7 +271,7 @@ TEST(file_loads_the_dumps_of_another_engine)
 	graph_unref(graph);
 }
 
-TEST(file_follows_ports_to_their_new_lids_and_mends_what_is_broken)
+TEST(file_follows_ports_to_their_new_lids_and_repairs_what_is_broken)
 {
 	struct graph *graph = shape_graph("fattree2 4", 0);
 	struct routes *made = engine_routes(graph, "minhop", "port_shifting TRUE", NULL);
@@ -321,7 +320,7 @@ int main(void)
 		cmocka_unit_test(roots_and_nodes_on_them_reach_each_other_without_a_credit_loop),
 		cmocka_unit_test(throttled_links_are_avoided_unless_they_are_the_only_way),
 		cmocka_unit_test(file_loads_the_dumps_of_another_engine),
-		cmocka_unit_test(file_follows_ports_to_their_new_lids_and_mends_what_is_broken),
+		cmocka_unit_test(file_follows_ports_to_their_new_lids_and_repairs_what_is_broken),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,5 @@
 /* What each engine guarantees, on seeded fabrics and against the slow checker. */
 #include "routing/engines/mesh.h"
-#include "routing/offline.h"
 #include "routing/rating.h"
 #include "support/damage.h"
 #include "support/engine_run.h"
@@ -161,9 +160,9 @@ TEST(an_engine_that_fails_gives_way_and_says_why)
 		       "can deadlock");
 	assert_outcome(ring, "routing_engine lash,no_fallback", "none", false, "QoS (-Q) is off");
 	assert_outcome(ring, "routing_engine lash\nqos TRUE\nlash_start_vl 7", "auto", false,
-		       "more than the 8 lanes");
+		       "more than the 8 VLs");
 	assert_outcome(ring, "routing_engine lash\nqos TRUE\nlash_start_vl 8", "auto", false,
-		       "no such lane");
+		       "no such VL");
 	assert_outcome(ring, "routing_engine file", "auto", false, "needs lfts_file");
 	assert_outcome(ring, "routing_engine torus-2QoS", "auto", false, "needs a torus_config");
 	graph_unref(ring);
@@ -195,7 +194,7 @@ TEST(sssp_balances_whole_paths_better_than_minhop)
 		    rate("fattree3 8 --cut 5", "minhop", "").max_link_load);
 }
 
-TEST(nue_gains_from_lanes)
+TEST(nue_gains_from_vls)
 {
 	struct rating one = rate("torus 5 5 1 1", "nue", "qos TRUE");
 	struct rating all = rate("torus 5 5 1 1", "nue", "qos TRUE\nnue_max_num_vls 0");
@@ -231,7 +230,7 @@ static struct graph *mesh_graph(unsigned width, unsigned height, bool wrap, stru
 						      1 + (2 * d + 1 + twist[peers[d]]) % 4));
 	}
 
-	struct graph *graph = graph_from_topology(topology, 0, NULL);
+	struct graph *graph = topology_graph(topology, 0);
 
 	topology_free(topology);
 	return graph;
@@ -249,22 +248,22 @@ TEST(dor_is_safe_on_a_mesh_and_a_hypercube)
 	assert_true(rate("torus 2 2 2 1", "dor", "").mean_hops < 2);
 }
 
-static unsigned lash_lanes(const struct graph *graph, const char *config)
+static unsigned lash_vls(const struct graph *graph, const char *config)
 {
 	struct routes *routes = engine_routes(graph, "lash", config, NULL);
-	unsigned lanes = routes->lanes ? routes->lanes->lanes : 1;
+	unsigned vls = routes->vls ? routes->vls->count : 1;
 
 	routes_unref(routes);
-	return lanes;
+	return vls;
 }
 
 TEST(mesh_analysis_sees_through_careless_cabling)
 {
 	for (unsigned wrap = 0; wrap < 2; wrap++) {
 		struct graph *graph = mesh_graph(5, 5, wrap, &(struct rng){ 3 });
-		unsigned analysed = lash_lanes(graph, "qos TRUE\ndo_mesh_analysis TRUE");
+		unsigned analysed = lash_vls(graph, "qos TRUE\ndo_mesh_analysis TRUE");
 
-		assert_true(analysed < lash_lanes(graph, "qos TRUE"));
+		assert_true(analysed < lash_vls(graph, "qos TRUE"));
 		assert_in_range(analysed, 1, wrap ? 4 : 1);
 		graph_unref(graph);
 	}
@@ -291,21 +290,21 @@ TEST(mesh_analysis_counts_dimensions)
 	assert_int_equal(count_dimensions("random 40 4 1"), 0);
 }
 
-TEST(lash_starts_at_its_lane_for_every_port)
+TEST(lash_starts_at_its_vl_for_every_port)
 {
 	struct graph *graph = shape_graph("torus 5 5 1 1", 0);
 	struct routes *routes = engine_routes(graph, "lash", "qos TRUE\nlash_start_vl 2", NULL);
-	const struct lane_plan *lanes = routes->lanes;
+	const struct vl_plan *vls = routes->vls;
 	unsigned used = 0;
 
 	for (uint32_t source = 0; source < graph->endpoint_count; source++)
 		for (unsigned lid = 1; lid <= graph->lid_top; lid++)
 			used |= BIT(routes_path_sl(routes, source, lid, 0));
-	assert_int_equal(used, lanes->used_sls);
-	assert_int_equal(used, BIT(lanes->lanes) - BIT(2));
-	assert_true(lanes->lanes > 3);
-	for (unsigned sl = 2; sl < lanes->lanes; sl++)
-		assert_int_equal(sl2vl_lane(lanes->sl2vl(lanes, graph, 0, 1, 2), sl), sl);
+	assert_int_equal(used, vls->used_sls);
+	assert_int_equal(used, BIT(vls->count) - BIT(2));
+	assert_true(vls->count > 3);
+	for (unsigned sl = 2; sl < vls->count; sl++)
+		assert_int_equal(sl2vl_lane(vls->sl2vl(vls, graph, 0, 1, 2), sl), sl);
 	routes_unref(routes);
 	graph_unref(graph);
 }
@@ -315,8 +314,8 @@ TEST(layered_engines_leave_the_sls_alone_on_a_fat_tree)
 	struct graph *graph = shape_graph("fattree3 4", 1);
 	struct routes *routes = engine_routes(graph, "dfsssp", "qos TRUE", NULL);
 
-	assert_null(routes->lanes);
-	assert_int_equal(lash_lanes(graph, "qos TRUE"), 1);
+	assert_null(routes->vls);
+	assert_int_equal(lash_vls(graph, "qos TRUE"), 1);
 	routes_unref(routes);
 	graph_unref(graph);
 }
@@ -366,12 +365,12 @@ TEST(most_paths_keep_their_sl_through_a_cut_and_a_rebalance)
 	graph_unref(graph);
 }
 
-TEST(dfsssp_takes_fewer_paths_when_lanes_are_short)
+TEST(dfsssp_takes_fewer_paths_when_vls_are_short)
 {
 	struct graph *graph = shape_graph("torus 6 6 1 4", 0);
 
 	assert_outcome(graph, "routing_engine dfsssp\nqos TRUE", "dfsssp", false,
-		       "too few lanes for its best paths");
+		       "too few VLs for its best paths");
 	graph_unref(graph);
 }
 
@@ -383,14 +382,14 @@ int main(void)
 		cmocka_unit_test(an_engine_that_fails_gives_way_and_says_why),
 		cmocka_unit_test(ftree_leaves_shifts_free_of_contention_and_bears_damage),
 		cmocka_unit_test(sssp_balances_whole_paths_better_than_minhop),
-		cmocka_unit_test(nue_gains_from_lanes),
+		cmocka_unit_test(nue_gains_from_vls),
 		cmocka_unit_test(dor_is_safe_on_a_mesh_and_a_hypercube),
 		cmocka_unit_test(mesh_analysis_sees_through_careless_cabling),
 		cmocka_unit_test(mesh_analysis_counts_dimensions),
-		cmocka_unit_test(lash_starts_at_its_lane_for_every_port),
+		cmocka_unit_test(lash_starts_at_its_vl_for_every_port),
 		cmocka_unit_test(layered_engines_leave_the_sls_alone_on_a_fat_tree),
 		cmocka_unit_test(most_paths_keep_their_sl_through_a_cut_and_a_rebalance),
-		cmocka_unit_test(dfsssp_takes_fewer_paths_when_lanes_are_short),
+		cmocka_unit_test(dfsssp_takes_fewer_paths_when_vls_are_short),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

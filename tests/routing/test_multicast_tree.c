@@ -1,6 +1,6 @@
 /* A group's tree takes each member's packets to every receiver once, and nowhere else. */
 #include "routing/multicast.h"
-#include "routing/settings.h"
+#include "routing/routing.h"
 #include "support/check.h"
 #include "support/damage.h"
 

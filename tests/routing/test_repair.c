@@ -1,6 +1,6 @@
 /* Repairs and takeovers: what moves, what comes back, and every state on the way. */
 #include "routing/rating.h"
-#include "routing/settings.h"
+#include "routing/routing.h"
 #include "support/check.h"
 #include "support/damage.h"
 #include "support/route_check.h"
@@ -118,7 +118,7 @@ static unsigned story_step(struct story *story, bool restart)
 	assert_non_null(result.routes);
 	if (story->check_transitions) {
 		assert_routes_sound(result.routes);
-		if (!old->lanes && !result.routes->lanes)
+		if (!old->vls && !result.routes->vls)
 			check_transition(story, old, &result);
 	}
 
@@ -138,7 +138,7 @@ static void assert_back_home(const struct story *story)
 					 routes_port(story->first.routes, sw, lid));
 }
 
-static void mend_everything(struct story *story)
+static void repair_everything(struct story *story)
 {
 	damage_clear(&story->damage);
 	damage_init(&story->damage, story->whole);
@@ -190,7 +190,7 @@ TEST(every_state_between_faults_is_free_of_loops)
 	}
 }
 
-TEST(switches_with_more_than_64_trunks_are_repaired_too)
+TEST(switches_with_more_than_64_isls_are_repaired_too)
 {
 	struct story story;
 
@@ -233,7 +233,7 @@ static void lose_each_part(struct graph *whole)
 			continue;
 		assert_int_equal(story_step(&story, false), 0);
 		assert_false(story.last.fresh);
-		mend_everything(&story);
+		repair_everything(&story);
 		story_step(&story, false);
 		assert_back_home(&story);
 	}
@@ -259,7 +259,7 @@ TEST(balance_returns_after_overlapping_faults)
 			random_fault(&story);
 			story_step(&story, false);
 		}
-		mend_everything(&story);
+		repair_everything(&story);
 		story_step(&story, false);
 		assert_back_home(&story);
 		story_end(&story);
@@ -390,7 +390,7 @@ static void set_rate(struct graph *graph, uint32_t sw, unsigned number, uint32_t
 	port->rate_mbps = graph_port(graph, port->peer, port->peer_port)->rate_mbps = rate_mbps;
 }
 
-TEST(only_a_trunk_that_changes_pace_with_the_rest_causes_a_fresh_routing)
+TEST(only_a_isl_that_changes_pace_with_the_rest_causes_a_fresh_routing)
 {
 	struct story story;
 
@@ -421,7 +421,7 @@ TEST(only_a_trunk_that_changes_pace_with_the_rest_causes_a_fresh_routing)
 	story_end(&story);
 }
 
-TEST(a_new_trunk_is_routed_afresh)
+TEST(a_new_isl_is_routed_afresh)
 {
 	struct story story;
 
@@ -429,7 +429,7 @@ TEST(a_new_trunk_is_routed_afresh)
 	story.damage.cut[graph_port(story.whole, 0, 3) - story.whole->ports] = true;
 	story_step(&story, true);
 	assert_false(story.last.fresh);
-	mend_everything(&story);
+	repair_everything(&story);
 	story_step(&story, false);
 	assert_true(story.last.fresh);
 	assert_back_home(&story);
@@ -440,7 +440,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_state_between_faults_is_free_of_loops),
-		cmocka_unit_test(switches_with_more_than_64_trunks_are_repaired_too),
+		cmocka_unit_test(switches_with_more_than_64_isls_are_repaired_too),
 		cmocka_unit_test(routing_afresh_over_other_routes_is_free_of_loops),
 		cmocka_unit_test(a_tree_that_loses_any_part_moves_only_broken_routes_and_recovers),
 		cmocka_unit_test(balance_returns_after_overlapping_faults),
@@ -449,9 +449,8 @@ int main(void)
 		cmocka_unit_test(a_restart_moves_nothing),
 		cmocka_unit_test(a_takeover_moves_only_some_routes_of_tables_that_deadlock),
 		cmocka_unit_test(a_takeover_leaves_out_routes_between_spines_that_were_left_out),
-		cmocka_unit_test(
-			only_a_trunk_that_changes_pace_with_the_rest_causes_a_fresh_routing),
-		cmocka_unit_test(a_new_trunk_is_routed_afresh),
+		cmocka_unit_test(only_a_isl_that_changes_pace_with_the_rest_causes_a_fresh_routing),
+		cmocka_unit_test(a_new_isl_is_routed_afresh),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Engine lists, and the files that routing reads. */
-#include "routing/files/lists.h"
-#include "routing/files/tables.h"
-#include "routing/files/torus_config.h"
+#include "config/routing/lists.h"
+#include "config/routing/tables.h"
+#include "config/routing/torus.h"
 #include "support/engine_run.h"
 #include "support/texts.h"
 

@@ -1,6 +1,5 @@
 /* torus-2QoS. In "torus X Y Z", switch Sn stands at x, y, z where n = (x * Y + y) * Z + z. */
 #include "routing/engines/torus.h"
-#include "routing/offline.h"
 #include "support/damage.h"
 #include "support/engine_run.h"
 #include "support/route_check.h"
@@ -149,7 +148,7 @@ TEST(a_whole_torus_has_shortest_paths_and_two_levels)
 	rig_init(&rig, 6, 5, 1);
 
 	const struct graph *graph = rig.whole;
-	const struct lane_plan *lanes = rig.routes->lanes;
+	const struct vl_plan *vls = rig.routes->vls;
 	uint32_t source = named_endpoint(graph, "H0") - graph->endpoints;
 	static const struct {
 		const char *to;
@@ -168,11 +167,11 @@ TEST(a_whole_torus_has_shortest_paths_and_two_levels)
 				 paths[i].sl);
 	}
 	/* S0 has its host on port 1, x on ports 2 and 3, and y on ports 4 and 5. */
-	assert_int_equal(lanes->sl2vl(lanes, graph, 0, 1, 2), 0x0101010145454545);
-	assert_int_equal(lanes->sl2vl(lanes, graph, 0, 2, 4), 0x0011001144554455);
-	assert_int_equal(lanes->sl2vl(lanes, graph, 0, 4, 2), 0x2323232367676767);
-	assert_int_equal(lanes->sl2vl(lanes, graph, 0, 4, 1), 0x0000000011111111);
-	assert_int_equal(lanes->sl2vl(lanes, graph, NO_INDEX, 0, 0), 0x0000000011111111);
+	assert_int_equal(vls->sl2vl(vls, graph, 0, 1, 2), 0x0101010145454545);
+	assert_int_equal(vls->sl2vl(vls, graph, 0, 2, 4), 0x0011001144554455);
+	assert_int_equal(vls->sl2vl(vls, graph, 0, 4, 2), 0x2323232367676767);
+	assert_int_equal(vls->sl2vl(vls, graph, 0, 4, 1), 0x0000000011111111);
+	assert_int_equal(vls->sl2vl(vls, graph, NO_INDEX, 0, 0), 0x0000000011111111);
 	rig_clear(&rig);
 }
 
@@ -306,7 +305,7 @@ TEST(a_mesh_is_placed_from_any_seed)
 		route_damaged(&rig, &result);
 		assert_routes_sound(result.routes);
 		assert_path(result.routes, "H0", "H13", "S0 S4 S8 S12 S13");
-		assert_int_equal(result.routes->lanes->used_sls, BIT(0) | BIT(8));
+		assert_int_equal(result.routes->vls->used_sls, BIT(0) | BIT(8));
 		routing_result_clear(&result);
 	}
 	rig_clear(&rig);
@@ -327,21 +326,21 @@ TEST(a_config_that_does_not_fit_is_refused)
 	rig_clear(&rig);
 }
 
-TEST(four_lanes_give_one_level_and_one_lane_none)
+TEST(four_vls_give_one_level_and_one_vl_none)
 {
 	struct routing_result result;
 	struct rig rig;
 
 	rig_init(&rig, 5, 5, 1);
 	for (uint32_t port = 0; port < rig.whole->port_count; port++)
-		rig.whole->ports[port].lanes = 4;
+		rig.whole->ports[port].vls = 4;
 	rig.damage.dead[named_switch(rig.whole, "S7")] = true;
 	route_damaged(&rig, &result);
 	assert_safe_with_the_same_sls(&rig, &result);
 	assert_contains(result.warnings->pdata[0], "one QoS level only");
 	routing_result_clear(&result);
 	for (uint32_t port = 0; port < rig.whole->port_count; port++)
-		rig.whole->ports[port].lanes = 1;
+		rig.whole->ports[port].vls = 1;
 	assert_refused(&rig, "a credit loop runs");
 	rig_clear(&rig);
 }
@@ -351,7 +350,7 @@ TEST(parallel_cables_take_turns_in_the_order_of_ports)
 {
 	static const char *const cases[][2] = { { "", "454" }, { "port_order 3 1", "544" } };
 	struct topology *topology = topology_generate("torus 2 1 1 3", NULL);
-	struct graph *graph = graph_from_topology(topology, 0, NULL);
+	struct graph *graph = topology_graph(topology, 0);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autofree char *conf = g_strdup_printf(
@@ -383,7 +382,7 @@ int main(void)
 		cmocka_unit_test(a_switch_and_cables_may_fail_together),
 		cmocka_unit_test(a_mesh_is_placed_from_any_seed),
 		cmocka_unit_test(a_config_that_does_not_fit_is_refused),
-		cmocka_unit_test(four_lanes_give_one_level_and_one_lane_none),
+		cmocka_unit_test(four_vls_give_one_level_and_one_vl_none),
 		cmocka_unit_test(parallel_cables_take_turns_in_the_order_of_ports),
 	};
 

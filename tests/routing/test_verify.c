@@ -1,9 +1,9 @@
 /* The verifier and the dependency graph against the plain checker, on routes broken on purpose. */
 #include "routing/cdg.h"
 #include "routing/layers.h"
+#include "routing/repair/base.h"
 #include "routing/repair/draft.h"
-#include "routing/repair/lineage.h"
-#include "routing/settings.h"
+#include "routing/routing.h"
 #include "routing/verify/verify.h"
 #include "support/check.h"
 #include "support/damage.h"
@@ -56,7 +56,7 @@ static bool compare_judges(const struct routes *routes)
 
 	assert_int_equal(sound,
 			 !faults.unreachable && !faults.forwarding_loop && !faults.credit_loop);
-	if (!routes->lanes)
+	if (!routes->vls)
 		assert_int_equal(verdict.unreachable, faults.unreachable);
 	if (!faults.unreachable)
 		assert_int_equal(verdict.credit_loop, faults.credit_loop);
@@ -66,10 +66,9 @@ static bool compare_judges(const struct routes *routes)
 	return !faults.unreachable && faults.credit_loop;
 }
 
-/* As on a torus, the lane depends on the input. One table in 300 names a lane that nothing runs. */
-static uint64_t scrambled_sl2vl(G_GNUC_UNUSED const struct lane_plan *plan,
-				const struct graph *graph, uint32_t sw, unsigned input,
-				unsigned output)
+/* As on a torus, the VL depends on the input. One table in 300 names a VL that nothing runs. */
+static uint64_t scrambled_sl2vl(G_GNUC_UNUSED const struct vl_plan *plan, const struct graph *graph,
+				uint32_t sw, unsigned input, unsigned output)
 {
 	uint64_t hash = rng_mix((uint64_t)graph->port_count << 40 | (uint64_t)sw << 16 |
 				input << 8 | output);
@@ -91,13 +90,12 @@ TEST(the_verifier_agrees_with_the_checker)
 			struct routes *bad = spoil(good, graph, &rng);
 
 			if (seed % 2) {
-				bad->lanes = layers_plan_new(graph, 0, 2);
+				bad->vls = layers_plan_new(graph, 0, 2);
 				for (uint32_t a = 0; a < graph->switch_count; a++)
 					for (uint32_t b = 0; b < a; b++)
-						layers_plan_set(bad->lanes, a, b,
-								rng_below(&rng, 2));
+						layers_plan_set(bad->vls, a, b, rng_below(&rng, 2));
 				if (seed % 4 == 3)
-					bad->lanes->sl2vl = scrambled_sl2vl;
+					bad->vls->sl2vl = scrambled_sl2vl;
 			}
 			loops += compare_judges(bad);
 			routes_unref(bad);
@@ -108,7 +106,7 @@ TEST(the_verifier_agrees_with_the_checker)
 	assert_true(loops >= 10);
 }
 
-TEST(a_precedent_changes_no_verdict)
+TEST(incremental_verification_changes_no_verdict)
 {
 	for (unsigned seed = 0; seed < 200; seed++) {
 		struct rng rng = { seed };
@@ -135,7 +133,7 @@ TEST(a_precedent_changes_no_verdict)
 		struct verdict full, partial;
 
 		verify_on_net(net, bad, NULL, 1, &full, NULL);
-		verify_on_net(net, bad, lineage_precedent(good), 1, &partial, NULL);
+		verify_on_net(net, bad, repair_base_verified(good), 1, &partial, NULL);
 		assert_int_equal(partial.unreachable, full.unreachable);
 		assert_int_equal(partial.forwarding_loops, full.forwarding_loops);
 		assert_int_equal(partial.credit_loop, full.credit_loop);
@@ -228,7 +226,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_verifier_agrees_with_the_checker),
-		cmocka_unit_test(a_precedent_changes_no_verdict),
+		cmocka_unit_test(incremental_verification_changes_no_verdict),
 		cmocka_unit_test(a_credit_loop_is_named_link_by_link),
 		cmocka_unit_test(a_multicast_tree_can_close_a_loop_or_be_broken),
 		cmocka_unit_test(the_dependency_graph_refuses_exactly_the_turns_that_close_a_cycle),

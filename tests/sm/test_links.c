@@ -46,7 +46,7 @@ TEST(both_ends_run_the_lower_mtu_and_lanes)
 
 	const struct graph *graph = sm_routes(watch_manager(scenario)->sm)->graph;
 
-	assert_true(graph->end_lanes == 2 && graph->trunk_lanes == 4);
+	assert_true(graph->end_vls == 2 && graph->isl_vls == 4);
 	scenario_free(scenario);
 }
 
@@ -61,7 +61,7 @@ TEST(the_first_routing_counts_the_lanes_that_links_will_run)
 	scenario_start(scenario, NULL, NULL, NULL);
 	assert_settles(scenario);
 	assert_int_equal(sm_status(watch_manager(scenario)->sm).counters.routings, 1);
-	assert_int_equal(sm_routes(watch_manager(scenario)->sm)->graph->trunk_lanes, 15);
+	assert_int_equal(sm_routes(watch_manager(scenario)->sm)->graph->isl_vls, 15);
 	scenario_free(scenario);
 }
 

@@ -1,16 +1,26 @@
 #include "support/damage.h"
 
-#include "routing/offline.h"
+#include "plan/offline.h"
 #include "support/check.h"
 #include "topology/topology.h"
 
 enum { TANGLE_PORTS = 12 };
 
+struct graph *topology_graph(const struct topology *topology, unsigned lmc)
+{
+	struct fabric *fabric = offline_fabric(topology, lmc, NULL);
+	struct graph *graph =
+		fabric ? offline_graph(fabric, &(struct config){ .max_op_vls = 5 }) : NULL;
+
+	g_clear_pointer(&fabric, fabric_free);
+	return graph;
+}
+
 static struct graph *finish(struct topology *topology, unsigned lmc)
 {
 	assert_non_null(topology);
 
-	struct graph *graph = graph_from_topology(topology, lmc, NULL);
+	struct graph *graph = topology_graph(topology, lmc);
 
 	assert_non_null(graph);
 	topology_free(topology);

@@ -4,6 +4,11 @@
 #include "base/rng.h"
 #include "routing/graph.h"
 
+struct topology;
+
+/* As `weft plan` sees it. NULL if its LIDs do not fit in a subnet. */
+struct graph *topology_graph(const struct topology *topology, unsigned lmc);
+
 /* From a shape such as "fattree3 4". */
 struct graph *shape_graph(const char *shape, unsigned lmc);
 

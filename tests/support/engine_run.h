@@ -1,7 +1,8 @@
 /* Runs routing from the text of a config file, and looks at the paths that result. */
 #pragma once
 
-#include "routing/settings.h"
+#include "routing/routing.h"
+#include "settings/routing.h"
 
 /* A key of the config file, and the text of the file that it is to name. */
 struct keyed_file {

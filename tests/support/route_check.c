@@ -3,12 +3,12 @@
 #include "base/rng.h"
 #include "support/check.h"
 
-/* A buffer is an output port on a lane. A packet that holds one and waits for the next is a wait.
+/* A buffer is an output port on a VL. A packet that holds one and waits for the next is a wait.
  */
 struct checker {
 	const struct graph *graph;
 	const struct lft_set *tables;
-	const struct lane_plan *lanes;
+	const struct vl_plan *vls;
 	GHashTable *waits; /* the held buffer in the upper half, the wanted one in the lower */
 	struct route_faults faults;
 };
@@ -42,23 +42,23 @@ bool route_arrives(const struct graph *graph, const struct lft_set *tables, uint
 static bool move(struct checker *checker, struct packet *packet, unsigned output)
 {
 	const struct graph *graph = checker->graph;
-	const struct lane_plan *lanes = checker->lanes;
+	const struct vl_plan *vls = checker->vls;
 	const struct graph_port *port = port_at(graph, packet->sw, output);
-	unsigned lane = 0;
+	unsigned vl = 0;
 
 	if (!port || !output)
 		return false;
-	if (lanes)
-		lane = sl2vl_lane(lanes->sl2vl(lanes, graph, packet->sw, packet->input, output),
-				  packet->sl);
-	if (lane >= MAX(port->lanes, 1)) {
+	if (vls)
+		vl = sl2vl_lane(vls->sl2vl(vls, graph, packet->sw, packet->input, output),
+				packet->sl);
+	if (vl >= MAX(port->vls, 1)) {
 		checker->faults.unreachable++;
 		return false;
 	}
 	if (port->cabled == NO_INDEX || !graph->switches[port->cabled].present)
 		return false;
 
-	uint32_t wanted = (port - graph->ports) * SL_COUNT + lane;
+	uint32_t wanted = (port - graph->ports) * SL_COUNT + vl;
 
 	if (packet->held != NO_INDEX)
 		g_hash_table_add(checker->waits,
@@ -98,7 +98,7 @@ static bool is_adapter(const struct graph_endpoint *endpoint)
 static void check_lid(struct checker *checker, unsigned lid)
 {
 	const struct graph *graph = checker->graph;
-	const struct lane_plan *lanes = checker->lanes;
+	const struct vl_plan *vls = checker->vls;
 	uint32_t owner = lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
@@ -113,13 +113,13 @@ static void check_lid(struct checker *checker, unsigned lid)
 	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
 		const struct graph_endpoint *source = &graph->endpoints[i];
 
-		for (unsigned sl = 0;
-		     is_adapter(source) && i != owner && sl < (lanes ? SL_COUNT : 1); sl++) {
+		for (unsigned sl = 0; is_adapter(source) && i != owner && sl < (vls ? SL_COUNT : 1);
+		     sl++) {
 			struct packet packet = { source->sw, source->port, 0, NO_INDEX };
 
-			if (sl && !(lanes->wanted_sls & BIT(sl)))
+			if (sl && !(vls->wanted_sls & BIT(sl)))
 				continue;
-			packet.sl = lanes ? lane_plan_sl(lanes, graph, i, lid, sl) : 0;
+			packet.sl = vls ? vl_plan_sl(vls, graph, i, lid, sl) : 0;
 			send_unicast(checker, packet, lid);
 		}
 	}
@@ -148,7 +148,7 @@ static void send_multicast(struct checker *checker, const uint8_t *tree, uint32_
 static void check_trees(struct checker *checker, const struct routes *routes)
 {
 	uint32_t size = routes->graph->switch_count;
-	unsigned sls = checker->lanes ? checker->lanes->multicast_sls | 1 : 1;
+	unsigned sls = checker->vls ? checker->vls->multicast_sls | 1 : 1;
 
 	for (uint32_t i = 0; i < checker->graph->endpoint_count; i++) {
 		const struct graph_endpoint *source = &checker->graph->endpoints[i];
@@ -213,7 +213,7 @@ static struct route_faults check(struct checker *checker, const struct routes *t
 
 struct route_faults route_check(const struct routes *routes)
 {
-	return check(&(struct checker){ routes->graph, &routes->lfts, routes->lanes }, routes);
+	return check(&(struct checker){ routes->graph, &routes->lfts, routes->vls }, routes);
 }
 
 struct route_faults route_check_tables(const struct graph *graph, const struct lft_set *tables,

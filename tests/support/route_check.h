@@ -10,11 +10,11 @@ struct route_faults {
 	bool credit_loop;
 };
 
-/* Lanes, SL2VL tables and multicast trees included. */
+/* VLs, SL2VL tables and multicast trees included. */
 struct route_faults route_check(const struct routes *routes);
 
 /*
- * Tables as they stand in the middle of an install: on one lane, over every live cable, with the
+ * Tables as they stand in the middle of an install: on one VL, over every live cable, with the
  * multicast trees of `trees` (may be NULL). Packets that are dropped in the end still hold credits.
  */
 struct route_faults route_check_tables(const struct graph *graph, const struct lft_set *tables,

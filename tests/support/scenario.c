@@ -368,7 +368,7 @@ char *scenario_audit(const struct scenario *scenario)
 		&(struct audit){ .sim = scenario->sim,
 				 .origin = master->port,
 				 .context = &view,
-				 .path_sl = view.routes && view.routes->lanes ? path_sl : NULL,
+				 .path_sl = view.routes && view.routes->vls ? path_sl : NULL,
 				 .excused = faces_mute_node });
 }
 

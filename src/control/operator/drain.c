@@ -2,6 +2,7 @@
 #include "control/commands.h"
 #include "control/operator/describe.h"
 #include "control/operator/snapshot.h"
+#include "routing/walk.h"
 #include "sm/sm.h"
 
 enum { NAMES_SHOWN = 5 };
@@ -92,18 +93,18 @@ static unsigned uses_by_hosts(const struct snapshot *snapshot, const GArray *lea
 	unsigned uses = 0;
 
 	for (unsigned i = 0; i < leaves->len; i++) {
-		for (uint32_t sw = g_array_index(leaves, uint32_t, i);
-		     sw < snapshot->routes->lfts.count && visited[sw] != lid;) {
-			const struct fabric_node *node = &fabric->nodes[fabric->switches[sw].node];
-			unsigned number = routes_port(snapshot->routes, sw, lid);
-			uint32_t out = node->first_port + number;
+		struct walk walk =
+			walk_start(snapshot->routes, g_array_index(leaves, uint32_t, i), 0, lid);
 
-			visited[sw] = lid;
-			if (number > node->info.port_count || fabric->ports[out].peer == NO_INDEX)
-				break;
-			uses += out == port || fabric->ports[out].peer == port ||
-				node->first_port == port;
-			sw = fabric_node_of(fabric, fabric->ports[out].peer)->sw;
+		while (walk_next(&walk) && visited[walk.sw] != lid) {
+			const struct fabric_node *node =
+				&fabric->nodes[fabric->switches[walk.sw].node];
+			uint32_t out = node->first_port + walk.output,
+				 peer = fabric->ports[out].peer;
+
+			visited[walk.sw] = lid;
+			uses += peer != NO_INDEX &&
+				(out == port || peer == port || node->first_port == port);
 		}
 	}
 	return uses;

@@ -4,6 +4,7 @@
 #include "control/commands.h"
 #include "control/operator/describe.h"
 #include "control/operator/names.h"
+#include "routing/walk.h"
 #include "sm/sm.h"
 
 /* Without a table from us a port maps SL 0 to lane 0, and the others as it likes. */
@@ -15,45 +16,39 @@ static json_t *describe_lane(const struct fabric *fabric, uint32_t port, unsigne
 	return json_integer(sl2vl_lane(fabric_sl2vl(fabric, port, input), sl));
 }
 
-/* The port by which a switch sends a LID on, or NO_INDEX. */
-static uint32_t exit_port(const struct sm *sm, const struct fabric_node *node, uint16_t lid)
+static json_t *describe_hop(const struct fabric *fabric, uint32_t out, unsigned input, unsigned sl)
 {
-	const struct routes *routes = sm_routes(sm);
+	const struct fabric_port *port = &fabric->ports[out];
 
-	if (!routes || node->sw >= routes->lfts.count)
-		return NO_INDEX;
-
-	unsigned number = routes_port(routes, node->sw, lid);
-
-	return number && number <= node->info.port_count ? node->first_port + number : NO_INDEX;
+	return json_pack(
+		"{so so so so si si}", "from", describe_port(fabric, out), "to",
+		describe_port(fabric, port->peer), "lane", describe_lane(fabric, out, input, sl),
+		"speed", describe_speed(fabric, out), "rate_mbps",
+		fabric_port_rate_mbps(fabric, out), "mtu", mtu_code_bytes(port->info.neighbor_mtu));
 }
 
 static json_t *trace(const struct sm *sm, uint32_t source, uint16_t lid, unsigned sl)
 {
 	const struct fabric *fabric = sm_fabric(sm);
+	const struct routes *routes = sm_routes(sm);
+	uint32_t at = fabric_on_switch(fabric, source) ? source : fabric->ports[source].peer;
 	json_t *hops = json_array();
-	uint32_t at = source;
 
-	while (at != fabric_port_of_lid(fabric, lid) &&
-	       json_array_size(hops) <= fabric->switch_count) {
-		bool on_switch = fabric_on_switch(fabric, at);
-		uint32_t out = on_switch ? exit_port(sm, fabric_node_of(fabric, at), lid) : at;
+	if (at == NO_INDEX || source == fabric_port_of_lid(fabric, lid))
+		return hops;
+	if (at != source)
+		json_array_append_new(hops, describe_hop(fabric, source, 0, sl));
 
-		if (out == NO_INDEX || fabric->ports[out].peer == NO_INDEX ||
-		    (!on_switch && at != source))
+	struct walk walk =
+		walk_start(routes, fabric_node_of(fabric, at)->sw, fabric->ports[at].number, lid);
+
+	while (routes && walk_next(&walk) && walk.output) {
+		uint32_t out =
+			fabric->nodes[fabric->switches[walk.sw].node].first_port + walk.output;
+
+		if (fabric->ports[out].peer == NO_INDEX)
 			break;
-
-		const struct fabric_port *port = &fabric->ports[out];
-
-		json_array_append_new(
-			hops, json_pack("{so so so so si si}", "from", describe_port(fabric, out),
-					"to", describe_port(fabric, port->peer), "lane",
-					describe_lane(fabric, out,
-						      on_switch ? fabric->ports[at].number : 0, sl),
-					"speed", describe_speed(fabric, out), "rate_mbps",
-					fabric_port_rate_mbps(fabric, out), "mtu",
-					mtu_code_bytes(port->info.neighbor_mtu)));
-		at = port->peer;
+		json_array_append_new(hops, describe_hop(fabric, out, walk.input, sl));
 	}
 	return hops;
 }

@@ -48,7 +48,7 @@ static json_t *describe_routing(const struct sm *sm)
 		return json_null();
 	return json_pack("{ss ss si}", "engine", routes->engine, "verdict",
 			 sm_status(sm).credit_loop ? "credit_loop" : "sound", "lanes",
-			 routes->lanes ? routes->lanes->lanes : 1);
+			 routes->vls ? routes->vls->count : 1);
 }
 
 static json_t *describe_managers(const struct fabric *fabric)

@@ -2,14 +2,14 @@
  * No one way of routing suits every fabric, so `auto` makes a few candidates, each safe by
  * construction, and keeps the one that gives random traffic the most bandwidth.
  */
-#include "routing/auto/auto.h"
+#include "routing/engine.h"
 
 #include "routing/auto/demand.h"
 #include "routing/auto/modulo.h"
 #include "routing/auto/shortest.h"
 #include "routing/layers.h"
 #include "routing/rating.h"
-#include "routing/repair/lineage.h"
+#include "routing/repair/base.h"
 #include "routing/spread.h"
 #include "routing/tree.h"
 #include "routing/verify/survey.h"
@@ -52,7 +52,7 @@ static bool beats_best(struct contest *contest, const struct routes *candidate)
 	return score(contest->input->net, candidate) > contest->score * WINNING_MARGIN;
 }
 
-static void crown(struct contest *contest, struct routes *candidate)
+static void take_tables(struct contest *contest, struct routes *candidate)
 {
 	struct lft_set beaten = contest->best->lfts;
 
@@ -93,33 +93,33 @@ static void try_order(struct contest *contest, const uint32_t *rank)
 	struct routes *candidate = balanced(contest, rank);
 
 	if (beats_best(contest, candidate)) {
-		crown(contest, candidate);
+		take_tables(contest, candidate);
 		memcpy(contest->rank, rank, contest->input->net->node_count * sizeof(*rank));
 	}
 	routes_unref(candidate);
 }
 
-/* Shortest paths, if they are better and the lanes suffice to keep them from deadlocking. */
-static bool try_lanes(struct contest *contest, struct routes *candidate)
+/* Shortest paths, if they are better and the VLs suffice to keep them from deadlocking. */
+static bool try_vls(struct contest *contest, struct routes *candidate)
 {
 	const struct engine_input *input = contest->input;
-	struct layer_options options = { .lane_limit = input->net->graph->trunk_lanes,
+	struct layer_options options = { .vl_limit = input->net->graph->isl_vls,
 					 .previous =
-						 input->previous ? input->previous->lanes : NULL };
+						 input->previous ? input->previous->vls : NULL };
 
 	if (beats_best(contest, candidate)) {
 		tree_from_order(input->net, contest->rank, candidate);
-		contest->best->lanes = layers_assign(input->net, candidate, &options);
+		contest->best->vls = layers_assign(input->net, candidate, &options);
 	}
-	if (contest->best->lanes)
-		crown(contest, candidate);
+	if (contest->best->vls)
+		take_tables(contest, candidate);
 	routes_unref(candidate);
-	return contest->best->lanes;
+	return contest->best->vls;
 }
 
-static bool has_spare_lanes(const struct engine_input *input)
+static bool has_spare_vls(const struct engine_input *input)
 {
-	return input->settings->qos && input->net->graph->trunk_lanes > 1 &&
+	return input->settings->qos && input->net->graph->isl_vls > 1 &&
 	       input->net->node_count <= LAYERING_SWITCHES_MAX;
 }
 
@@ -172,9 +172,9 @@ static void try_beyond_trees(struct contest *contest)
 		try_order(contest, rank);
 	}
 	/* From the best balanced to the easiest to layer. */
-	if (has_spare_lanes(contest->input) && !try_lanes(contest, balanced(contest, NULL)) &&
-	    !try_lanes(contest, shortest_by_switch(levels)))
-		try_lanes(contest, shortest_by_port(net));
+	if (has_spare_vls(contest->input) && !try_vls(contest, balanced(contest, NULL)) &&
+	    !try_vls(contest, shortest_by_switch(levels)))
+		try_vls(contest, shortest_by_port(net));
 }
 
 static void finish(const struct engine_input *input, const struct levels *levels,
@@ -182,11 +182,11 @@ static void finish(const struct engine_input *input, const struct levels *levels
 {
 	tree_from_order(input->net, rank, routes);
 	levels_order_hosts(levels, routes);
-	routes->lineage = lineage_start(input->net, routes, input->settings, rank);
+	repair_base_start(routes, input->net, input->settings, rank);
 }
 
-static bool route(const struct engine_input *input, struct routes *routes,
-		  GError **error G_GNUC_UNUSED)
+bool auto_route(const struct engine_input *input, struct routes *routes,
+		GError **error G_GNUC_UNUSED)
 {
 	const struct net *net = input->net;
 	struct levels *levels = levels_find(net, input->hints);
@@ -202,8 +202,6 @@ static bool route(const struct engine_input *input, struct routes *routes,
 	levels_free(levels);
 	return true;
 }
-
-const struct engine engine_auto = { .name = "auto", .route = route };
 
 bool fat_tree_route(const struct engine_input *input, struct routes *routes, GError **error)
 {

@@ -1,4 +1,7 @@
-/* An order for a fabric that is no tree, which spares the turns that traffic wants. Any thread. */
+/*
+ * Finds an up/down order for a fabric that is no tree. Any order forbids some turns; this one
+ * forbids those that shortest paths want least. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/net.h"

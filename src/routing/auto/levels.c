@@ -217,7 +217,7 @@ static uint32_t choose_hub(const struct levels *levels)
 	uint64_t best = 0;
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		uint64_t merit = (uint32_t)rng_mix(net->graph->switches[net->nodes[node].sw].guid);
+		uint64_t merit = (uint32_t)rng_mix(net_switch(net, node)->guid);
 
 		if (levels->level[node])
 			continue;

@@ -1,6 +1,7 @@
 /*
- * The shape of a fabric, read as a fat tree from where its hosts are. It gives a usable answer for
- * any fabric. Owned by the engine that runs; any thread.
+ * Reads a fabric as a fat tree: it finds the leaves from where the hosts are, the levels and planes
+ * above them, and an order of the hosts. The answer is usable for any fabric, tree or not. The run
+ * that asked owns it, on any thread.
  */
 #pragma once
 

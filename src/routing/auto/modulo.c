@@ -20,13 +20,6 @@ struct modulo {
 	struct ways **ways; /* for each worker */
 };
 
-static int by_value(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 /* Plane by plane, so that all switches agree; a second cable to a peer after every first one. */
 static unsigned sort_exits(struct modulo *modulo, uint32_t node, uint8_t *cables)
 {
@@ -45,7 +38,7 @@ static unsigned sort_exits(struct modulo *modulo, uint32_t node, uint8_t *cables
 	FOR_CHANNELS(channel, net, node)
 		cables[net->channels[channel].to] = 0;
 	qsort(modulo->exits + own->first_channel, own->end_channel - own->first_channel,
-	      sizeof(*modulo->exits), by_value);
+	      sizeof(*modulo->exits), compare_u64);
 	return parents;
 }
 

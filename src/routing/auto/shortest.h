@@ -1,5 +1,5 @@
 /*
- * Shortest paths with little variety, which take fewer lanes to keep from deadlocking than the
+ * Shortest paths with little variety, which take fewer VLs to keep from deadlocking than the
  * best balanced ones. All LIDs on a switch are reached in the same way. Any thread.
  */
 #pragma once

@@ -16,19 +16,19 @@ static bool has_roots(const struct dump_input *input)
 	return input->routes->roots;
 }
 
-static bool has_lanes(const struct dump_input *input)
+static bool has_vls(const struct dump_input *input)
 {
-	return input->routes->lanes;
+	return input->routes->vls;
 }
 
 static bool has_sl2vl(const struct dump_input *input)
 {
-	return input->qos || input->routes->lanes;
+	return input->qos || input->routes->vls;
 }
 
 static bool has_torus(const struct dump_input *input)
 {
-	return torus_lanes_point(input->routes->lanes, 0);
+	return torus_vls_point(input->routes->vls, 0);
 }
 
 static const struct dump_file {
@@ -46,8 +46,8 @@ static const struct dump_file {
 	{ "opensm-lfts.dump", dump_lfts, DUMP_ALL },
 	{ "opensm-lid-matrix.dump", dump_lid_matrix, DUMP_ALL },
 	{ "opensm-sl2vl.dump", dump_sl2vl, DUMP_ALL, has_sl2vl },
-	{ "opensm-path-sl.dump", dump_path_sls, DUMP_ALL, has_lanes },
-	{ "opensm-slvl.dump", dump_lane_maps, DUMP_ALL, has_lanes },
+	{ "opensm-path-sl.dump", dump_path_sls, DUMP_ALL, has_vls },
+	{ "opensm-slvl.dump", dump_vl_maps, DUMP_ALL, has_vls },
 };
 
 /* Streams into a file beside the old one: a table dump can be far too large to build in memory. */

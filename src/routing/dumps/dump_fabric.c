@@ -1,5 +1,5 @@
 /* The dumps that describe the fabric: its links, hosts, roots and coordinates. */
-#include "routing/dumps/dump.h"
+#include "routing/dumps/writers.h"
 
 #include "routing/engines/torus.h"
 
@@ -122,7 +122,7 @@ void dump_torus(FILE *out, const struct dump_input *input)
 	const struct graph *graph = input->routes->graph;
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
-		const struct torus_point *point = torus_lanes_point(input->routes->lanes, sw);
+		const struct torus_point *point = torus_vls_point(input->routes->vls, sw);
 		const struct graph_switch *owner = &graph->switches[sw];
 
 		if (point && owner->present)

@@ -1,32 +1,22 @@
 /* The dumps of forwarding tables and distances, with the switches in order of GUID. */
-#include "routing/dumps/dump.h"
+#include "routing/dumps/writers.h"
 
 #include "routing/net.h"
+#include "routing/walk.h"
 
 #include <stdlib.h>
 
 enum { NO_HOPS = 0xff };
 
-static const struct graph_switch *switch_of(const struct net *net, uint32_t node)
+/* Links between switches that a LID's packets cross from a switch; NO_HOPS if they do not arrive.
+ */
+static unsigned hops_taken(const struct routes *routes, uint32_t sw, unsigned lid)
 {
-	return &net->graph->switches[net->nodes[node].sw];
-}
+	struct walk walk = walk_start(routes, sw, 0, lid);
 
-/* Links between switches that a LID's packets cross from a node; NO_HOPS if they do not arrive. */
-static unsigned hops_taken(const struct net *net, const struct routes *routes, uint32_t node,
-			   uint32_t destination, unsigned lid)
-{
-	unsigned hops = 0;
-
-	for (; node != destination && hops < NO_HOPS; hops++) {
-		uint32_t channel =
-			net_channel(net, node, routes_port(routes, net->nodes[node].sw, lid));
-
-		if (channel == NO_INDEX)
-			return NO_HOPS;
-		node = net->channels[channel].to;
-	}
-	return hops;
+	while (walk_next(&walk))
+		continue;
+	return walk_arrived(&walk) ? MIN(walk.hops - 1, NO_HOPS) : NO_HOPS;
 }
 
 static void write_fdb(FILE *out, const struct net *net, const struct routes *routes, uint32_t node)
@@ -36,7 +26,7 @@ static void write_fdb(FILE *out, const struct net *net, const struct routes *rou
 
 	net_distances(net, &node, 1, fewest);
 	fprintf(out, "dump_ucast_routes: Switch " GUID_FORMAT "\nLID    : Port : Hops : Optimal\n",
-		switch_of(net, node)->guid);
+		net_switch(net, node)->guid);
 	for (unsigned lid = 1; lid <= graph->lid_top; lid++) {
 		if (graph->endpoint_of_lid[lid] == NO_INDEX)
 			continue;
@@ -52,7 +42,7 @@ static void write_fdb(FILE *out, const struct net *net, const struct routes *rou
 		}
 
 		uint32_t destination = net->node_of_switch[endpoint->sw];
-		unsigned hops = hops_taken(net, routes, node, destination, lid);
+		unsigned hops = hops_taken(routes, net->nodes[node].sw, lid);
 
 		fprintf(out, "0x%04X : %03u  : %02u   : %s\n", lid, port,
 			MIN(hops + last_hop, NO_HOPS),
@@ -116,7 +106,7 @@ static void write_matrix_row(FILE *out, const struct net *net, uint32_t node,
 {
 	fprintf(out, "0x%04x: %02x", destination->lid,
 		destination->sw == net->nodes[node].sw ? 0 : NO_HOPS);
-	for (unsigned port = 1; port <= switch_of(net, node)->port_count; port++) {
+	for (unsigned port = 1; port <= net_switch(net, node)->port_count; port++) {
 		uint32_t channel = net_channel(net, node, port);
 
 		fprintf(out, " %02x",
@@ -140,7 +130,7 @@ void dump_lid_matrix(FILE *out, const struct dump_input *input)
 			distances[to * count + from] = MIN(hops[from], NO_HOPS);
 	}
 	for (uint32_t node = 0; node < count; node++) {
-		fprintf(out, "Switch: guid " GUID_FORMAT "\n", switch_of(net, node)->guid);
+		fprintf(out, "Switch: guid " GUID_FORMAT "\n", net_switch(net, node)->guid);
 		for (uint32_t to = 0; to < count; to++)
 			if (switch_lid(net->graph, net->nodes[to].sw))
 				write_matrix_row(out, net, node,
@@ -148,13 +138,6 @@ void dump_lid_matrix(FILE *out, const struct dump_input *input)
 						 distances + to * count);
 	}
 	net_free(net);
-}
-
-static int by_value(gconstpointer left, gconstpointer right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-
-	return (a > b) - (a < b);
 }
 
 void dump_mcfdbs(FILE *out, const struct dump_input *input)
@@ -179,13 +162,13 @@ void dump_mcfdbs(FILE *out, const struct dump_input *input)
 				g_array_append_val(entries, entry);
 		}
 	}
-	g_array_sort(entries, by_value);
+	g_array_sort(entries, compare_u64);
 	for (unsigned i = 0; i < entries->len; i++) {
 		uint64_t entry = g_array_index(entries, uint64_t, i);
 
 		if (entry >> 32 != last >> 32)
 			fprintf(out, "%s\nSwitch " GUID_FORMAT "\nLID    : Out Port(s)",
-				i ? "\n" : "", switch_of(net, entry >> 32)->guid);
+				i ? "\n" : "", net_switch(net, entry >> 32)->guid);
 		if (entry >> 8 != last >> 8)
 			fprintf(out, "\n0x%04X :", (uint16_t)(entry >> 8));
 		fprintf(out, " 0x%03X ", (uint8_t)entry);

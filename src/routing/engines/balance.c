@@ -1,8 +1,8 @@
 #include "routing/engines/balance.h"
 
 #include "base/rng.h"
+#include "config/routing/lists.h"
 #include "routing/engines/heap.h"
-#include "routing/files/lists.h"
 
 #include <stdlib.h>
 
@@ -13,18 +13,13 @@ struct ordering {
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-static uint32_t node_of(const struct net *net, uint32_t endpoint)
-{
-	return net->node_of_switch[net->graph->endpoints[endpoint].sw];
-}
-
 static int by_routing_order(const void *left, const void *right, void *data)
 {
 	const struct ordering *ordering = data;
 	const struct routing_hints *hints = ordering->hints;
 	const struct net *net = ordering->net;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	uint32_t node_a = node_of(net, a), node_b = node_of(net, b);
+	uint32_t node_a = net_node_of(net, a), node_b = net_node_of(net, b);
 	int keys[] = {
 		COMPARE(hints->place[a], hints->place[b]),
 		COMPARE(hints->class[a], hints -> class[b]),
@@ -68,11 +63,6 @@ static size_t port_of(const struct net *net, uint32_t channel)
 	return net->graph->switches[net->nodes[link->from].sw].first_port + link->port;
 }
 
-static const struct graph_switch *switch_of(const struct net *net, uint32_t node)
-{
-	return &net->graph->switches[net->nodes[node].sw];
-}
-
 /* By dimension; then the ports of the port-search file in its order; then the rest by number. */
 static void set_positions(struct balancer *balancer)
 {
@@ -81,7 +71,7 @@ static void set_positions(struct balancer *balancer)
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		const char *listed = (const char *)list_ports(balancer->settings->port_orders,
-							      switch_of(net, node)->guid);
+							      net_switch(net, node)->guid);
 
 		FOR_CHANNELS(channel, net, node) {
 			uint8_t port = net->channels[channel].port;
@@ -141,12 +131,12 @@ static unsigned batch_index(const struct balancer *balancer, uint32_t node)
 /* Lists the ways to the first of `endpoints`, searching ahead for those that follow. */
 static void list_shortest_ways(struct balancer *balancer, const uint32_t *endpoints, uint32_t count)
 {
-	uint32_t destination = node_of(balancer->net, endpoints[0]);
+	uint32_t destination = net_node_of(balancer->net, endpoints[0]);
 
 	if (batch_index(balancer, destination) == balancer->batch_count) {
 		balancer->batch_count = 0;
 		for (uint32_t i = 0; i < count && balancer->batch_count < WAYS_BATCH; i++) {
-			uint32_t node = node_of(balancer->net, endpoints[i]);
+			uint32_t node = net_node_of(balancer->net, endpoints[i]);
 
 			if (batch_index(balancer, node) == balancer->batch_count)
 				balancer->batch[balancer->batch_count++] = node;
@@ -236,10 +226,10 @@ static unsigned pick_hop(const struct balancer *balancer, const uint32_t *hops,
 static void charge_sharing(const struct net *net, const uint32_t *hops, uint64_t *shared,
 			   unsigned count, uint32_t taken)
 {
-	const struct graph_switch *used = switch_of(net, net->channels[taken].to);
+	const struct graph_switch *used = net_switch(net, net->channels[taken].to);
 
 	for (unsigned i = 0; i < count; i++) {
-		const struct graph_switch *peer = switch_of(net, net->channels[hops[i]].to);
+		const struct graph_switch *peer = net_switch(net, net->channels[hops[i]].to);
 
 		if (peer == used || (used->device.system_guid &&
 				     peer->device.system_guid == used->device.system_guid))
@@ -294,9 +284,9 @@ void balance_ports(const struct engine_input *input, const struct routing_hints 
 
 	set_positions(&balancer);
 	for (uint32_t i = 0; i < net->target_count; i++) {
-		uint32_t destination = node_of(net, order[i]);
+		uint32_t destination = net_node_of(net, order[i]);
 
-		if (!i || destination != node_of(net, order[i - 1])) {
+		if (!i || destination != net_node_of(net, order[i - 1])) {
 			if (balance->list_ways)
 				balance->list_ways(balance->context, destination, balancer.ways);
 			else if (input->settings->hop_weights && !balance->rank)

@@ -1,4 +1,7 @@
-/* The middle of a fabric, as its hosts see it. Any thread. */
+/*
+ * Finds the switch that is nearest to all hosts, which updn and nue take for the top of the fabric
+ * when no file names one. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/net.h"

@@ -1,7 +1,8 @@
 /* file: tables from a dump of forwarding tables, of LID matrices, or of both. */
+#include "config/routing/tables.h"
+#include "routing/engine.h"
 #include "routing/engines/balance.h"
-#include "routing/engines/engines.h"
-#include "routing/files/tables.h"
+#include "routing/verify/survey.h"
 
 struct loader {
 	const struct net *net;
@@ -61,8 +62,7 @@ static uint32_t load_rows(struct loader *loader, const struct table_file *table,
 	uint32_t known = 0;
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		const GByteArray *rows =
-			table_file_rows(table, net->graph->switches[net->nodes[node].sw].guid);
+		const GByteArray *rows = table_file_rows(table, net_switch(net, node)->guid);
 		struct table_row row;
 
 		known += rows != NULL;
@@ -108,43 +108,26 @@ static uint32_t load_matrix(const struct engine_input *input, struct loader *loa
 	return known;
 }
 
-enum fate { FATE_UNKNOWN, FATE_FOLLOWING, FATE_ARRIVES, FATE_LOST };
-
-static uint32_t next_node(const struct net *net, struct routes *routes, uint32_t node, unsigned lid)
-{
-	uint32_t channel = net_channel(net, node, net_row(net, routes, node)[lid]);
-
-	return channel == NO_INDEX ? NO_INDEX : net->channels[channel].to;
-}
-
 /* Blanks the entries that lead into a dead port or a circle, and returns their number. */
-static uint64_t blank_lost_entries(const struct net *net, struct routes *routes, unsigned lid,
-				   uint8_t *fate)
+static uint64_t blank_lost_entries(const struct engine_input *input, struct routes *routes)
 {
+	const struct net *net = input->net;
+	struct survey survey;
 	uint64_t lost = 0;
 
-	memset(fate, FATE_UNKNOWN, net->node_count);
-	fate[node_of_lid(net, lid)] = FATE_ARRIVES;
-	for (uint32_t start = 0; start < net->node_count; start++) {
-		uint32_t node = start;
-
-		for (; node != NO_INDEX && !fate[node]; node = next_node(net, routes, node, lid))
-			fate[node] = FATE_FOLLOWING;
-
-		bool arrives = node != NO_INDEX && fate[node] == FATE_ARRIVES;
-
-		for (node = start; node != NO_INDEX && fate[node] == FATE_FOLLOWING;
-		     node = next_node(net, routes, node, lid))
-			fate[node] = arrives ? FATE_ARRIVES : FATE_LOST;
-	}
+	survey_take(&survey, net, &routes->lfts,
+		    (struct survey_options){ .threads = input->threads });
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		uint8_t *entry = &net_row(net, routes, node)[lid];
+		uint8_t *row = net_row(net, routes, node);
 
-		if (fate[node] == FATE_LOST && *entry != LFT_DROP) {
-			*entry = LFT_DROP;
-			lost++;
+		for (unsigned lid = 1; lid <= net->graph->lid_top; lid++) {
+			if (row[lid] != LFT_DROP && !survey_arrives(&survey, node, lid)) {
+				row[lid] = LFT_DROP;
+				lost++;
+			}
 		}
 	}
+	survey_clear(&survey);
 	return lost;
 }
 
@@ -153,9 +136,8 @@ bool file_route(const struct engine_input *input, struct routes *routes, GError 
 	const struct routing_settings *settings = input->settings;
 	const struct net *net = input->net;
 	g_autoptr(GHashTable) endpoint_by_guid = guid_map_new();
-	g_autofree uint8_t *fate = g_malloc(net->node_count);
 	struct loader loader = { net, endpoint_by_guid };
-	uint64_t known = 0, lost = 0;
+	uint64_t known = 0;
 
 	if (!settings->lfts && !settings->lid_matrix)
 		return error_set(error, "it needs lfts_file (-U) or lid_matrix_dump_file (-M)");
@@ -168,10 +150,8 @@ bool file_route(const struct engine_input *input, struct routes *routes, GError 
 	if (!known)
 		return error_set(error, "its file holds no switch of this fabric");
 
-	for (uint32_t target = 0; target < net->target_count; target++)
-		for (unsigned i = 0; i < graph_lid_count(net_target(net, target)); i++)
-			lost += blank_lost_entries(net, routes, net_target(net, target)->lid + i,
-						   fate);
+	uint64_t lost = blank_lost_entries(input, routes);
+
 	if (lost)
 		g_ptr_array_add(input->warnings,
 				g_strdup_printf("%" PRIu64

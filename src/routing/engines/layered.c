@@ -1,15 +1,15 @@
-/* lash, sssp and dfsssp: shortest paths, and for two of them lanes that break the credit loops. */
+/* lash, sssp and dfsssp: shortest paths, and for two of them VLs that break the credit loops. */
 #include "routing/auto/levels.h"
+#include "routing/engine.h"
 #include "routing/engines/balance.h"
-#include "routing/engines/engines.h"
 #include "routing/engines/mesh.h"
 #include "routing/layers.h"
 #include "routing/spread.h"
 #include "routing/tree.h"
 
-static unsigned lanes_allowed(const struct engine_input *input)
+static unsigned vls_allowed(const struct engine_input *input)
 {
-	return input->settings->qos ? input->net->graph->trunk_lanes : 1;
+	return input->settings->qos ? input->net->graph->isl_vls : 1;
 }
 
 /* What lash and dfsssp work with while they try one set of paths after another. */
@@ -18,19 +18,19 @@ struct attempt {
 	struct routes *routes;
 	struct levels *levels;
 	const uint32_t *rank; /* the turn rule for the paths; NULL for none */
-	unsigned first_lane;
+	unsigned first_vl;
 };
 
 /*
  * A fat tree with aggregation nodes has adapters on every spine, and the shortest paths between
- * those would use up the lanes. Up-then-down routes need none, and are as short between leaves.
+ * those would use up the VLs. Up-then-down routes need none, and are as short between leaves.
  */
 static struct attempt begin(const struct engine_input *input, struct routes *routes,
-			    unsigned first_lane)
+			    unsigned first_vl)
 {
 	const struct net *net = input->net;
 	struct attempt attempt = { input, routes, levels_find(net, input->hints),
-				   .first_lane = first_lane };
+				   .first_vl = first_vl };
 
 	for (uint32_t node = 0; node < net->node_count; node++)
 		if (attempt.levels->is_tree && net->nodes[node].adapters > net->nodes[node].hosts)
@@ -39,43 +39,43 @@ static struct attempt begin(const struct engine_input *input, struct routes *rou
 	return attempt;
 }
 
-static bool assign_lanes(const struct attempt *attempt, unsigned lane_limit)
+static bool assign_vls(const struct attempt *attempt, unsigned vl_limit)
 {
 	const struct engine_input *input = attempt->input;
 	struct layer_options options = {
-		.first_lane = attempt->first_lane,
-		.lane_limit = lane_limit,
+		.first_vl = attempt->first_vl,
+		.vl_limit = vl_limit,
 		.spread = true,
-		.previous = input->previous ? input->previous->lanes : NULL,
+		.previous = input->previous ? input->previous->vls : NULL,
 		.rank = attempt->levels->is_tree ? attempt->levels->rank : NULL,
 	};
-	struct lane_plan *plan = layers_assign(input->net, attempt->routes, &options);
+	struct vl_plan *plan = layers_assign(input->net, attempt->routes, &options);
 
 	if (!plan)
 		return false;
-	/* What is safe on one lane is safe on any, which leaves the SLs to the QoS policy. */
-	if (plan->lanes == 1)
+	/* What is safe on one VL is safe on any, which leaves the SLs to the QoS policy. */
+	if (plan->count == 1)
 		plan->free(plan);
 	else
-		attempt->routes->lanes = plan;
+		attempt->routes->vls = plan;
 	return true;
 }
 
 static bool try_balance(const struct attempt *attempt, enum balance_choice choice,
-			const uint8_t *dimension, unsigned lane_limit)
+			const uint8_t *dimension, unsigned vl_limit)
 {
 	struct balance balance = { choice, attempt->rank, dimension };
 
 	balance_ports(attempt->input, attempt->input->hints, &balance, attempt->routes);
-	return assign_lanes(attempt, lane_limit);
+	return assign_vls(attempt, vl_limit);
 }
 
-static bool lack_lanes(const struct engine_input *input, GError **error)
+static bool lack_vls(const struct engine_input *input, GError **error)
 {
 	if (!input->settings->qos)
-		return error_set(error, "its paths need more than one lane, and QoS (-Q) is off");
-	return error_set(error, "its paths need more than the %u lanes that the switches run",
-			 lanes_allowed(input));
+		return error_set(error, "its paths need more than one VL, and QoS (-Q) is off");
+	return error_set(error, "its paths need more than the %u VLs that the switches run",
+			 vls_allowed(input));
 }
 
 static uint8_t *analyse_mesh(const struct engine_input *input)
@@ -91,22 +91,22 @@ static uint8_t *analyse_mesh(const struct engine_input *input)
 
 bool lash_route(const struct engine_input *input, struct routes *routes, GError **error)
 {
-	unsigned first_lane = input->settings->lash_start_lane, lanes = lanes_allowed(input);
+	unsigned first_vl = input->settings->lash_start_vl, vls = vls_allowed(input);
 
-	if (first_lane >= lanes)
-		return error_set(error, "lash_start_vl is %u, but %s", first_lane,
-				 input->settings->qos ? "the switches run no such lane"
+	if (first_vl >= vls)
+		return error_set(error, "lash_start_vl is %u, but %s", first_vl,
+				 input->settings->qos ? "the switches run no such VL"
 						      : "QoS (-Q) is off");
 
 	g_autofree uint8_t *dimension = input->settings->mesh_analysis ? analyse_mesh(input) : NULL;
-	struct attempt attempt = begin(input, routes, first_lane);
-	/* Spreading the paths costs few lanes on a tree. Elsewhere a fixed order saves many. */
+	struct attempt attempt = begin(input, routes, first_vl);
+	/* Spreading the paths costs few VLs on a tree. Elsewhere a fixed order saves many. */
 	bool fits = (attempt.levels->is_tree && !dimension &&
-		     try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, lanes)) ||
-		    try_balance(&attempt, BALANCE_FIRST_IN_ORDER, dimension, lanes);
+		     try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, vls)) ||
+		    try_balance(&attempt, BALANCE_FIRST_IN_ORDER, dimension, vls);
 
 	levels_free(attempt.levels);
-	return fits || lack_lanes(input, error);
+	return fits || lack_vls(input, error);
 }
 
 bool sssp_route(const struct engine_input *input, struct routes *routes,
@@ -122,18 +122,18 @@ bool dfsssp_route(const struct engine_input *input, struct routes *routes, GErro
 {
 	struct attempt attempt = begin(input, routes, 0);
 	struct spread_options options = { attempt.rank, input->hints, .passes = 2 };
-	unsigned lanes = lanes_allowed(input);
+	unsigned vls = vls_allowed(input);
 
 	spread_by_load(input->net, &options, routes);
 
-	bool fits = assign_lanes(&attempt, lanes);
+	bool fits = assign_vls(&attempt, vls);
 
 	/* Fewer distinct paths make fewer turns. */
-	if (!fits && (fits = try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, lanes) ||
-			     try_balance(&attempt, BALANCE_FIRST_IN_ORDER, NULL, lanes)))
+	if (!fits && (fits = try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, vls) ||
+			     try_balance(&attempt, BALANCE_FIRST_IN_ORDER, NULL, vls)))
 		g_ptr_array_add(input->notices,
-				g_strdup("dfsssp has too few lanes for its best paths, and takes "
+				g_strdup("dfsssp has too few VLs for its best paths, and takes "
 					 "one path between each two switches"));
 	levels_free(attempt.levels);
-	return fits || lack_lanes(input, error);
+	return fits || lack_vls(input, error);
 }

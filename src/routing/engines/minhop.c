@@ -1,6 +1,6 @@
 /* minhop and dor: shortest paths, with no care for credit loops. */
+#include "routing/engine.h"
 #include "routing/engines/balance.h"
-#include "routing/engines/engines.h"
 
 bool minhop_route(const struct engine_input *input, struct routes *routes,
 		  G_GNUC_UNUSED GError **error)

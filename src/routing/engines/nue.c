@@ -3,13 +3,13 @@
  * cycle, and keeps a spanning tree's turns in reserve for the switches that the search cannot
  * reach (Domke, Hoefler and Matsuoka, "Routing on the Dependency Graph", HPDC 2016).
  *
- * A lane belongs to a pair of switches rather than to a destination, so that paths are reversible.
+ * A VL belongs to a pair of switches rather than to a destination, so that paths are reversible.
  */
 #include "base/rng.h"
 #include "routing/auto/levels.h"
+#include "routing/engine.h"
 #include "routing/engines/balance.h"
 #include "routing/engines/centre.h"
-#include "routing/engines/engines.h"
 #include "routing/engines/heap.h"
 #include "routing/layers.h"
 #include "routing/spread.h"
@@ -18,7 +18,7 @@
 /* A hop outweighs any load, which is at most hosts times LIDs. */
 #define HOP_COST BIT(31)
 
-struct lane {
+struct vl {
 	struct cdg *cdg;
 	struct turns *refused; /* found to close a cycle, and never tried again */
 	size_t mark;	       /* before the LID in hand */
@@ -36,10 +36,10 @@ struct nue {
 	const struct net *net;
 	struct routes *routes;
 	bool include_switches;
-	struct lane lanes[LAYERS_MAX];
-	unsigned lane_count;
-	uint8_t *home_lane; /* of each node; a pair uses that of its later node */
-	uint64_t *load;	    /* of each channel */
+	struct vl vls[LAYERS_MAX];
+	unsigned vl_count;
+	uint8_t *home_vl; /* of each node; a pair uses that of its later node */
+	uint64_t *load;	  /* of each channel */
 
 	/* The search for one LID. */
 	uint32_t destination;
@@ -49,25 +49,25 @@ struct nue {
 	bool *rejected; /* channels whose path did not fit */
 };
 
-static struct lane *lane_of(struct nue *nue, uint32_t source)
+static struct vl *vl_of(struct nue *nue, uint32_t source)
 {
-	return &nue->lanes[nue->home_lane[MAX(source, nue->destination)]];
+	return &nue->vls[nue->home_vl[MAX(source, nue->destination)]];
 }
 
 /* Adds the turns of the path that begins with `channel` and goes on as already settled. */
 static bool claim_path(struct nue *nue, uint32_t channel)
 {
 	const struct channel *channels = nue->net->channels;
-	struct lane *lane = lane_of(nue, channels[channel].from);
-	size_t mark = cdg_mark(lane->cdg);
+	struct vl *vl = vl_of(nue, channels[channel].from);
+	size_t mark = cdg_mark(vl->cdg);
 
 	for (uint32_t in = channel, out; channels[in].to != nue->destination; in = out) {
 		out = nue->visits[channels[in].to].next;
-		if (cdg_has(lane->cdg, in, out))
+		if (cdg_has(vl->cdg, in, out))
 			continue;
-		if (turns_has(lane->refused, in, out) || !cdg_add(lane->cdg, in, out)) {
-			turns_add(lane->refused, in, out);
-			cdg_undo(lane->cdg, mark);
+		if (turns_has(vl->refused, in, out) || !cdg_add(vl->cdg, in, out)) {
+			turns_add(vl->refused, in, out);
+			cdg_undo(vl->cdg, mark);
 			return false;
 		}
 	}
@@ -110,8 +110,8 @@ static void reject_offer(struct nue *nue, uint32_t node)
 
 static void release_turns(struct nue *nue)
 {
-	for (unsigned i = 0; i < nue->lane_count; i++)
-		cdg_undo(nue->lanes[i].cdg, nue->lanes[i].mark);
+	for (unsigned i = 0; i < nue->vl_count; i++)
+		cdg_undo(nue->vls[i].cdg, nue->vls[i].mark);
 }
 
 /* Dijkstra's search outwards from the destination. True if it reached every node. */
@@ -187,8 +187,8 @@ static void commit(struct nue *nue, unsigned lid, bool loads)
 		nue->load[visit->next] +=
 			(uint64_t)visit->flows * net->usual_rate_mbps / link->rate_mbps;
 	}
-	for (unsigned i = 0; i < nue->lane_count; i++)
-		nue->lanes[i].mark = cdg_mark(nue->lanes[i].cdg);
+	for (unsigned i = 0; i < nue->vl_count; i++)
+		nue->vls[i].mark = cdg_mark(nue->vls[i].cdg);
 }
 
 static void route_endpoint(struct nue *nue, const struct graph_endpoint *endpoint, bool loads)
@@ -204,40 +204,39 @@ static void route_endpoint(struct nue *nue, const struct graph_endpoint *endpoin
 	}
 }
 
-static void open_lanes(struct nue *nue, const uint32_t *rank)
+static void open_vls(struct nue *nue, const uint32_t *rank)
 {
 	const struct net *net = nue->net;
 
-	INVARIANT(nue->lane_count);
-	for (unsigned i = 0; i < nue->lane_count; i++) {
-		struct lane *lane = &nue->lanes[i];
+	INVARIANT(nue->vl_count);
+	for (unsigned i = 0; i < nue->vl_count; i++) {
+		struct vl *vl = &nue->vls[i];
 
-		lane->cdg = cdg_new(net, rank);
-		lane->refused = turns_new(net);
-		INVARIANT(tree_reserve(net, nue->routes, lane->cdg));
-		lane->mark = cdg_mark(lane->cdg);
+		vl->cdg = cdg_new(net, rank);
+		vl->refused = turns_new(net);
+		INVARIANT(tree_reserve(net, nue->routes, vl->cdg));
+		vl->mark = cdg_mark(vl->cdg);
 	}
 	/* From the GUID alone, so that no change to the fabric moves a path to another SL. */
 	for (uint32_t node = 0; node < net->node_count; node++)
-		nue->home_lane[node] =
-			rng_mix(net->graph->switches[net->nodes[node].sw].guid) % nue->lane_count;
-	if (nue->lane_count == 1)
+		nue->home_vl[node] = rng_mix(net_switch(net, node)->guid) % nue->vl_count;
+	if (nue->vl_count == 1)
 		return;
-	nue->routes->lanes = layers_plan_new(net->graph, 0, nue->lane_count);
+	nue->routes->vls = layers_plan_new(net->graph, 0, nue->vl_count);
 	for (uint32_t later = 0; later < net->node_count; later++)
 		for (uint32_t node = 0; node < later; node++)
-			layers_plan_set(nue->routes->lanes, net->nodes[node].sw,
-					net->nodes[later].sw, nue->home_lane[later]);
+			layers_plan_set(nue->routes->vls, net->nodes[node].sw, net->nodes[later].sw,
+					nue->home_vl[later]);
 }
 
-static unsigned count_lanes(const struct engine_input *input)
+static unsigned count_vls(const struct engine_input *input)
 {
-	unsigned wanted = input->settings->nue_max_lanes;
+	unsigned wanted = input->settings->nue_max_vls;
 
 	if (input->settings->qos)
-		return MIN(wanted ? wanted : LAYERS_MAX, input->net->graph->trunk_lanes);
+		return MIN(wanted ? wanted : LAYERS_MAX, input->net->graph->isl_vls);
 	if (wanted != 1)
-		g_ptr_array_add(input->notices, g_strdup("nue uses one lane, as QoS (-Q) is off"));
+		g_ptr_array_add(input->notices, g_strdup("nue uses one VL, as QoS (-Q) is off"));
 	return 1;
 }
 
@@ -250,8 +249,8 @@ static void search_all(const struct engine_input *input, struct routes *routes)
 		.net = net,
 		.routes = routes,
 		.include_switches = input->settings->nue_include_switches,
-		.lane_count = count_lanes(input),
-		.home_lane = g_new0(uint8_t, net->node_count),
+		.vl_count = count_vls(input),
+		.home_vl = g_new0(uint8_t, net->node_count),
 		.load = g_new0(uint64_t, net->channel_count + 1),
 		.visits = g_new0(struct visit, net->node_count),
 		.settled = g_new0(uint32_t, net->node_count),
@@ -260,15 +259,15 @@ static void search_all(const struct engine_input *input, struct routes *routes)
 	};
 
 	tree_from_order(net, rank, routes);
-	open_lanes(&nue, rank);
+	open_vls(&nue, rank);
 	for (uint32_t i = 0; i < net->target_count; i++)
 		route_endpoint(&nue, &net->graph->endpoints[order[i]],
 			       !input->hints->weightless[order[i]]);
-	for (unsigned i = 0; i < nue.lane_count; i++) {
-		cdg_free(nue.lanes[i].cdg);
-		turns_free(nue.lanes[i].refused);
+	for (unsigned i = 0; i < nue.vl_count; i++) {
+		cdg_free(nue.vls[i].cdg);
+		turns_free(nue.vls[i].refused);
 	}
-	g_free(nue.home_lane);
+	g_free(nue.home_vl);
 	g_free(nue.load);
 	g_free(nue.visits);
 	g_free(nue.settled);

@@ -1,7 +1,10 @@
-/* The geometry of a torus: where each switch stands, and which cables are left. Any thread. */
+/*
+ * What the parts of torus-2QoS share. It describes the geometry of a torus: where each switch
+ * stands, and which cables are left. It is used on any thread.
+ */
 #pragma once
 
-#include "routing/files/torus_config.h"
+#include "config/routing/torus.h"
 #include "routing/net.h"
 
 struct torus_point {
@@ -55,11 +58,11 @@ static inline bool torus_crosses_dateline(uint32_t radix, bool ring, uint32_t fr
 	return ring && 2 * (MAX(from, to) - MIN(from, to)) > radix;
 }
 
-/* The SLs and SL2VL tables, for a fabric with this many lanes between switches. */
-struct lane_plan *torus_lanes_new(const struct torus *torus, unsigned lanes);
+/* The SLs and SL2VL tables, for a fabric with this many VLs between switches. */
+struct vl_plan *torus_vls_new(const struct torus *torus, unsigned vls);
 
-/* Where a switch stands, if `plan` (which may be NULL) is from torus_lanes_new; else NULL. */
-const struct torus_point *torus_lanes_point(const struct lane_plan *plan, uint32_t sw);
+/* Where a switch stands, if `plan` (which may be NULL) is from torus_vls_new; else NULL. */
+const struct torus_point *torus_vls_point(const struct vl_plan *plan, uint32_t sw);
 
 /* Gives the routes the multicast tree that closes no cycle with dimension-order paths. */
 void torus_tree(const struct torus *torus, struct routes *routes);

@@ -60,7 +60,7 @@ static unsigned list_guesses(const struct grid *grid, uint32_t node, struct toru
 	uint32_t sw = grid->net->nodes[node].sw;
 	unsigned count = list_cells(grid, node, cells);
 	const struct torus_point *old = previous && sw < previous->graph->switch_count
-						? torus_lanes_point(previous->lanes, sw)
+						? torus_vls_point(previous->vls, sw)
 						: NULL;
 
 	for (unsigned i = 1; old && count != UNTOUCHED && i < count; i++) {
@@ -134,7 +134,7 @@ static uint32_t place_rest(struct grid *grid)
 static uint32_t find_node(const struct net *net, uint64_t guid)
 {
 	for (uint32_t node = 0; node < net->node_count; node++)
-		if (net->graph->switches[net->nodes[node].sw].guid == guid)
+		if (net_switch(net, node)->guid == guid)
 			return node;
 	return NO_INDEX;
 }
@@ -172,7 +172,7 @@ static void place_seed(struct grid *grid, const struct torus *torus, const struc
 
 static bool refuse_node(const struct net *net, uint32_t node, GError **error)
 {
-	const struct graph_switch *sw = &net->graph->switches[net->nodes[node].sw];
+	const struct graph_switch *sw = net_switch(net, node);
 
 	return error_set(error,
 			 "the cables at switch \"%s\" " GUID_FORMAT

@@ -1,8 +1,8 @@
 /* updn and dnup: paths that never go up after going down, with two ways to tell which is up. */
+#include "config/routing/lists.h"
+#include "routing/engine.h"
 #include "routing/engines/balance.h"
 #include "routing/engines/centre.h"
-#include "routing/engines/engines.h"
-#include "routing/files/lists.h"
 #include "routing/order.h"
 
 #include <stdlib.h>
@@ -32,7 +32,7 @@ static void route_by_level(const struct engine_input *input, const uint32_t *lev
 	g_autofree uint32_t *rank = g_new(uint32_t, net->node_count);
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		uint64_t guid = net->graph->switches[net->nodes[node].sw].guid;
+		uint64_t guid = net_switch(net, node)->guid;
 
 		sorted[node] =
 			(struct standing){ list_id(input->settings->ids, guid), level[node], node };

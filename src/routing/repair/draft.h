@@ -1,4 +1,7 @@
-/* Tables being changed, which share every row with their source until it is written. */
+/*
+ * A draft is a set of forwarding tables that is being changed. It shares each row with its source
+ * until that row is first written, so a small change costs little memory.
+ */
 #pragma once
 
 #include "routing/net.h"

@@ -1,11 +1,11 @@
 #include "routing/repair/repair.h"
 
 #include "routing/layers.h"
-#include "routing/repair/lineage.h"
-#include "routing/repair/mend.h"
-#include "routing/settings.h"
+#include "routing/repair/base.h"
+#include "routing/repair/tables.h"
+#include "settings/routing.h"
 
-/* Whether an earlier graph of the fabric had every switch and trunk of the net. */
+/* Whether an earlier graph of the fabric had every switch and inter-switch link of the net. */
 static bool had_all(const struct graph *old, const struct net *net)
 {
 	for (uint32_t node = 0; node < net->node_count; node++) {
@@ -41,14 +41,15 @@ static bool keeps_pace(const struct net *net, uint32_t channel, const struct gra
 }
 
 /*
- * Whether the balance is off because a trunk came back at another rate, or changed it while nothing
- * else happened. Beside a loss or a new host, such a change must not move routes that work.
+ * Whether the balance is off because an inter-switch link came back at another rate, or changed it
+ * while nothing else happened. Beside a loss or a new host, such a change must not move routes that
+ * work.
  */
 static bool rates_changed(const struct routes *previous, const struct net *net)
 {
-	const struct lineage *lineage = previous->lineage;
+	const struct repair_base *base = previous->repair_base;
 	const struct graph *old = previous->graph;
-	bool alone = net->channel_count == lineage->channel_count &&
+	bool alone = net->channel_count == base->channel_count &&
 		     net->graph->endpoint_count == old->endpoint_count;
 
 	for (uint32_t i = 0; i < net->channel_count; i++) {
@@ -58,52 +59,52 @@ static bool rates_changed(const struct routes *previous, const struct net *net)
 			      port <= old->switches[sw].port_count &&
 			      graph_port(old, sw, port)->peer != NO_INDEX;
 
-		if (stayed ? alone && !keeps_pace(net, i, old, lineage->usual_rate_mbps)
-			   : !keeps_pace(net, i, lineage->home_graph,
-					 lineage->home_usual_rate_mbps))
+		if (stayed ? alone && !keeps_pace(net, i, old, base->usual_rate_mbps)
+			   : !keeps_pace(net, i, base->home_graph, base->home_usual_rate_mbps))
 			return true;
 	}
 	return false;
 }
 
-/* Mends with the least licence that succeeds, up to `most`. */
-static struct routes *mend_gently(struct mend_request *request, enum mend_licence most)
+/* Repairs with the least scope that succeeds, up to `most`. */
+static struct routes *repair_gently(struct repair_request *request, enum repair_scope most)
 {
 	struct routes *routes = routes_new(request->net->graph);
 
-	request->licence = MEND_KEEP_ALL;
-	if (request->precedent && mend_routes(request, routes))
+	request->scope = REPAIR_KEEP_ALL;
+	if (request->verified && repair_tables(request, routes))
 		return routes;
-	request->precedent = NULL;
-	for (; request->licence <= most; request->licence++)
-		if (mend_routes(request, routes))
+	request->verified = NULL;
+	for (; request->scope <= most; request->scope++)
+		if (repair_tables(request, routes))
 			return routes;
 	routes_unref(routes);
 	return NULL;
 }
 
-/* For routes that never fitted on one lane: shortest paths, in the layers they had if possible. */
-static struct routes *mend_by_shortest(struct mend_request *request, const struct levels *levels)
+/* For routes that never fitted on one VL: shortest paths, in the layers they had if possible. */
+static struct routes *repair_by_shortest(struct repair_request *request,
+					 const struct levels *levels)
 {
-	const struct lane_plan *lanes = request->previous->lanes;
+	const struct vl_plan *vls = request->previous->vls;
 	struct routes *routes = routes_new(request->net->graph);
 
-	request->licence = MEND_IGNORE_LOOPS;
-	mend_routes(request, routes);
-	if (!lanes)
+	request->scope = REPAIR_IGNORE_LOOPS;
+	repair_tables(request, routes);
+	if (!vls)
 		return routes;
 
-	/* nue was told how many lanes to use; the others take what they need. */
+	/* nue was told how many VLs to use; the others take what they need. */
 	bool capped = strcmp(request->previous->engine, engine_name(ENGINE_NUE)) == 0;
 	struct layer_options options = {
-		.first_lane = __builtin_ctz(lanes->used_sls),
-		.lane_limit = MIN(capped ? lanes->lanes : LAYERS_MAX, routes->graph->trunk_lanes),
-		.previous = lanes,
+		.first_vl = __builtin_ctz(vls->used_sls),
+		.vl_limit = MIN(capped ? vls->count : LAYERS_MAX, routes->graph->isl_vls),
+		.previous = vls,
 		.rank = levels->is_tree ? request->rank : NULL,
 	};
 
-	routes->lanes = layers_assign(request->net, routes, &options);
-	if (!routes->lanes)
+	routes->vls = layers_assign(request->net, routes, &options);
+	if (!routes->vls)
 		g_clear_pointer(&routes, routes_unref);
 	return routes;
 }
@@ -142,20 +143,22 @@ static void inherit(const struct routes *previous, const struct net *net, struct
 	}
 }
 
-/* Mends the previous tables after those routes that may have gone back home. */
-static struct routes *mend_restored(struct mend_request *request, const struct levels *levels,
-				    bool trunk_returned)
+/* Repairs the previous tables after those routes that may have gone back home. */
+static struct routes *repair_restored(struct repair_request *request, const struct levels *levels,
+				      bool isl_returned)
 {
 	const struct routes *previous = request->previous;
-	struct lft_set tables = lineage_restore(previous->lineage, request->net, &previous->lfts,
-						!trunk_returned, request->threads);
+	struct lft_set tables =
+		repair_base_restore(previous->repair_base, request->net, &previous->lfts,
+				    !isl_returned, request->threads);
 	struct routes *routes;
 
 	request->tables = &tables;
-	if (previous->lanes || previous->lineage->credit_loop)
-		routes = mend_by_shortest(request, levels);
+	if (previous->vls || previous->repair_base->credit_loop)
+		routes = repair_by_shortest(request, levels);
 	else
-		routes = mend_gently(request, trunk_returned ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
+		routes = repair_gently(request,
+				       isl_returned ? REPAIR_KEEP_ORDERED : REPAIR_KEEP_ALL);
 	request->tables = &previous->lfts;
 	lft_set_clear(&tables);
 	return routes;
@@ -166,25 +169,25 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 {
 	const struct net *net = levels->net;
 	const struct routes *previous = request->previous;
-	const struct lineage *lineage = previous->lineage;
+	const struct repair_base *base = previous->repair_base;
 
-	if (!lineage || lineage->rerun || !had_all(lineage->home_graph, net) ||
+	if (!base || base->rerun || !had_all(base->home_graph, net) ||
 	    rates_changed(previous, net) ||
-	    !routing_settings_equal(lineage->settings, request->settings))
+	    !routing_settings_equal(base->settings, request->settings))
 		return NULL;
 
-	bool trunk_returned = !had_all(previous->graph, net);
-	g_autofree uint32_t *rank = lineage_rank(lineage, net, trunk_returned);
-	struct mend_request mend = { .net = net,
-				     .rank = rank,
-				     .previous = previous,
-				     .precedent = lineage_precedent(previous),
-				     .threads = request->threads };
-	struct routes *routes = mend_restored(&mend, levels, trunk_returned);
+	bool isl_returned = !had_all(previous->graph, net);
+	g_autofree uint32_t *rank = repair_base_rank(base, net, isl_returned);
+	struct repair_request repair = { .net = net,
+					 .rank = rank,
+					 .previous = previous,
+					 .verified = repair_base_verified(previous),
+					 .threads = request->threads };
+	struct routes *routes = repair_restored(&repair, levels, isl_returned);
 
-	if (!routes && !previous->lanes) {
-		routes = mend_gently(&mend, MEND_KEEP_ORDERED);
-		if (routes && mend.licence != MEND_KEEP_ALL)
+	if (!routes && !previous->vls) {
+		routes = repair_gently(&repair, REPAIR_KEEP_ORDERED);
+		if (routes && repair.scope != REPAIR_KEEP_ALL)
 			g_ptr_array_add(
 				notices,
 				g_strdup("some working routes moved as well, since the "
@@ -192,7 +195,7 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 	}
 	if (routes) {
 		inherit(previous, net, routes);
-		routes->lineage = lineage_continue(lineage, net, routes, rank);
+		repair_base_continue(routes, net, base, rank);
 	}
 	return routes;
 }
@@ -224,23 +227,24 @@ struct routes *repair_installed(const struct routing_request *request, const str
 	if (!request->installed || !worth_keeping(net, request->installed))
 		return NULL;
 
-	/* Under other settings, what looks like a credit loop may be a routing on several lanes. */
-	bool one_lane = settings->engines[0] == ENGINE_AUTO && !settings->qos;
+	/* Under other settings, what looks like a credit loop may be a routing on several VLs. */
+	bool one_vl = settings->engines[0] == ENGINE_AUTO && !settings->qos;
 	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
-	struct mend_request mend = { .net = net,
-				     .tables = request->installed,
-				     .frugal = true,
-				     .rank = rank,
-				     .threads = request->threads };
-	struct routes *routes = mend_gently(&mend, one_lane ? MEND_KEEP_ORDERED : MEND_KEEP_ALL);
+	struct repair_request repair = { .net = net,
+					 .tables = request->installed,
+					 .only_needed = true,
+					 .rank = rank,
+					 .threads = request->threads };
+	struct routes *routes =
+		repair_gently(&repair, one_vl ? REPAIR_KEEP_ORDERED : REPAIR_KEEP_ALL);
 
 	if (routes) {
-		if (mend.licence != MEND_KEEP_ALL)
+		if (repair.scope != REPAIR_KEEP_ALL)
 			g_ptr_array_add(notices, g_strdup("the installed routes could deadlock; "
 							  "those to blame were moved"));
 		routes->engine = "adopted";
 		levels_order_hosts(levels, routes);
-		routes->lineage = lineage_start(net, routes, settings, rank);
+		repair_base_start(routes, net, settings, rank);
 	}
 	return routes;
 }

@@ -1,4 +1,7 @@
-/* Routes that keep what works: of the last result, or of what another manager left. Any thread. */
+/*
+ * Decides whether the previous routes, or those that another manager left in the switches, can be
+ * kept, and repairs them with as few moves as will do. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/auto/levels.h"

@@ -1,7 +1,7 @@
 #include "routing/repair/transition.h"
 
+#include "routing/repair/base.h"
 #include "routing/repair/draft.h"
-#include "routing/repair/lineage.h"
 #include "routing/tree.h"
 #include "routing/verify/lid_set.h"
 
@@ -19,7 +19,8 @@ struct mixer {
 	struct cdg *cdg; /* the new routes, and the old ones accepted so far; NULL to skip that */
 	struct draft interim;
 	bool blanked;
-	bool *forks; /* for each LID: some old entry leads into another trunk than the new one */
+	bool *forks; /* for each LID: some old entry leads into another inter-switch link than the
+			new one */
 	unsigned lid_count;
 
 	unsigned lid;
@@ -187,8 +188,7 @@ static bool may_carry_data(const struct routing_request *request, unsigned lid)
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(graphs); i++) {
 		const struct graph *graph = graphs[i];
-		uint32_t owner =
-			graph && lid <= graph->lid_top ? graph->endpoint_of_lid[lid] : NO_INDEX;
+		uint32_t owner = graph ? graph_endpoint_of_lid(graph, lid) : NO_INDEX;
 
 		if (owner != NO_INDEX && graph->endpoints[owner].kind != ENDPOINT_SWITCH)
 			return true;
@@ -197,7 +197,7 @@ static bool may_carry_data(const struct routing_request *request, unsigned lid)
 	return !known;
 }
 
-/* The dependencies of sound routes on one lane. `turns` may belong to a net with fewer cables. */
+/* The dependencies of sound routes on one VL. `turns` may belong to a net with fewer cables. */
 static struct cdg *load_new_routes(const struct net *net, const struct turns *turns,
 				   const uint32_t *rank)
 {
@@ -217,7 +217,7 @@ static struct cdg *load_new_routes(const struct net *net, const struct turns *tu
 	return cdg;
 }
 
-static void mix(struct mixer *mixer, const struct routing_request *request, bool lanes)
+static void mix(struct mixer *mixer, const struct routing_request *request, bool vls)
 {
 	uint32_t count = mixer->net->node_count;
 
@@ -233,7 +233,7 @@ static void mix(struct mixer *mixer, const struct routing_request *request, bool
 		bool data = may_carry_data(request, lid);
 
 		/* An SL is safe only on the path that it was chosen for, so paths must not mix. */
-		if (lanes && data)
+		if (vls && data)
 			blank_all(mixer);
 		break_circles(mixer);
 		if (mixer->cdg && data)
@@ -278,12 +278,12 @@ void transition_plan(const struct routing_request *request, const struct net *ne
 	result->clear_multicast =
 		previous ? !tree_keeps(previous, routes) : result->moved_entries > 0;
 	if (memchr(mixer.forks, true, mixer.lid_count)) {
-		g_autofree uint32_t *rank = lineage_rank(routes->lineage, net, false);
+		g_autofree uint32_t *rank = repair_base_rank(routes->repair_base, net, false);
 
 		if (turns)
 			mixer.cdg = load_new_routes(mixer.net, turns, rank);
 		draft_init(&mixer.interim, request->installed, net->graph);
-		mix(&mixer, request, routes->lanes || (previous && previous->lanes));
+		mix(&mixer, request, routes->vls || (previous && previous->vls));
 	}
 	if (mixer.blanked) {
 		result->interim = g_new(struct lft_set, 1);

@@ -1,4 +1,8 @@
-/* Follows LIDs from every switch, 64 destination trees at a time. Any thread. */
+/*
+ * A survey follows LIDs from every switch, 64 of them at a time. It finds which arrive, which turns
+ * they take and, if asked, how much they load each channel. The verifier, the repair and the rating
+ * all rest on it. It runs on any thread.
+ */
 #pragma once
 
 #include "routing/turns.h"

@@ -1,6 +1,6 @@
 #include "routing/verify/verify.h"
 
-#include "routing/verify/verify_lanes.h"
+#include "routing/verify/vl_graph.h"
 
 enum { LOOP_LINKS_NAMED = 16 };
 
@@ -29,8 +29,7 @@ static char *describe_loop(const struct net *net, const struct visit *loop, uint
 		g_string_append(text, i ? " -> " : " ");
 		graph_append_port(net->graph, net->nodes[channel->from].sw, channel->port, text);
 		if (loop[i].vertex >= net->channel_count)
-			g_string_append_printf(text, " lane %u",
-					       loop[i].vertex / net->channel_count);
+			g_string_append_printf(text, " VL %u", loop[i].vertex / net->channel_count);
 	}
 	if (length > LOOP_LINKS_NAMED)
 		g_string_append(text, " -> ...");
@@ -170,9 +169,9 @@ static void add_tree_turns(const struct net *net, const bool *in_tree, struct tu
 	}
 }
 
-/* Adds the trees' dependencies to `lanes`, or if that is NULL to `turns`. */
+/* Adds the trees' dependencies to `vls`, or if that is NULL to `turns`. */
 static void check_trees(const struct net *net, const struct routes *routes, struct turns *turns,
-			struct lane_graph *lanes, struct verdict *verdict)
+			struct vl_graph *vls, struct verdict *verdict)
 {
 	verdict->broken_tree = !routes->tree_count;
 	for (uint32_t tree = 0; tree < routes->tree_count; tree++) {
@@ -180,25 +179,24 @@ static void check_trees(const struct net *net, const struct routes *routes, stru
 		const uint8_t *ports = routes->tree_ports + (size_t)tree * net->graph->switch_count;
 
 		verdict->broken_tree |= !read_tree(net, ports, in_tree);
-		if (lanes)
-			lane_graph_add_tree(lanes, routes->lanes, in_tree);
+		if (vls)
+			vl_graph_add_tree(vls, routes->vls, in_tree);
 		else
 			add_tree_turns(net, in_tree, turns);
 	}
 }
 
-static void check_lanes(const struct net *net, const struct routes *routes, struct verdict *verdict)
+static void check_vls(const struct net *net, const struct routes *routes, struct verdict *verdict)
 {
-	struct lane_graph lanes;
+	struct vl_graph vls;
 
-	lane_graph_init(&lanes, net, routes);
-	check_trees(net, routes, NULL, &lanes, verdict);
-	verdict->unreachable += lanes.discarded;
-	if (lanes.discarded)
-		report(verdict,
-		       g_strdup("SL2VL sends traffic to a lane that its link does not run"));
-	check_cycles(net, lanes.lanes * net->channel_count, lane_graph_next, &lanes, verdict);
-	lane_graph_clear(&lanes);
+	vl_graph_init(&vls, net, routes);
+	check_trees(net, routes, NULL, &vls, verdict);
+	verdict->unreachable += vls.discarded;
+	if (vls.discarded)
+		report(verdict, g_strdup("SL2VL sends traffic to a VL that its link does not run"));
+	check_cycles(net, vls.vls * net->channel_count, vl_graph_next, &vls, verdict);
+	vl_graph_clear(&vls);
 }
 
 static uint32_t next_turn(const void *data, uint32_t vertex, uint32_t after)
@@ -207,8 +205,8 @@ static uint32_t next_turn(const void *data, uint32_t vertex, uint32_t after)
 }
 
 bool verify_on_net(const struct net *net, const struct routes *routes,
-		   const struct precedent *precedent, unsigned threads, struct verdict *verdict,
-		   struct turns **turns)
+		   const struct verified_tables *verified, unsigned threads,
+		   struct verdict *verdict, struct turns **turns)
 {
 	struct survey survey;
 
@@ -216,23 +214,23 @@ bool verify_on_net(const struct net *net, const struct routes *routes,
 	if (!net->node_count)
 		return true;
 
-	bool partial = precedent_survey(precedent, &survey, net, &routes->lfts,
-					(struct survey_options){ .threads = threads });
+	bool partial = survey_incremental(verified, &survey, net, &routes->lfts,
+					  (struct survey_options){ .threads = threads });
 
 	check_delivery(net, &survey, verdict);
-	if (!routes->lanes) {
+	if (!routes->vls) {
 		check_trees(net, routes, survey.turns, NULL, verdict);
 		check_cycles(net, net->channel_count, next_turn, survey.turns, verdict);
 	} else if (!verdict->problem) {
-		check_lanes(net, routes, verdict);
+		check_vls(net, routes, verdict);
 	}
 	if (verdict->broken_tree)
 		report(verdict, g_strdup("no multicast tree joins all adapters"));
 
-	/* The loop may run through a turn that only the precedent took. */
+	/* The loop may run through a turn that only the verified tables took. */
 	bool doubtful = partial && verdict->credit_loop;
 
-	if (turns && !verdict->problem && !routes->lanes)
+	if (turns && !verdict->problem && !routes->vls)
 		*turns = g_steal_pointer(&survey.turns);
 	survey_clear(&survey);
 	if (!doubtful)

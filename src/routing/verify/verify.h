@@ -4,11 +4,11 @@
  *
  * It demands that every adapter, and the manager, reaches every LID and is reached from every
  * switch, that nothing forwards in a circle, that the multicast trees join all adapters, and that
- * the dependencies of adapter-to-adapter traffic and of those trees have no cycle on any lane.
+ * the dependencies of adapter-to-adapter traffic and of those trees have no cycle on any VL.
  */
 #pragma once
 
-#include "routing/verify/precedent.h"
+#include "routing/verify/incremental.h"
 
 struct verdict {
 	uint64_t unreachable;	   /* pairs of a switch and a LID that it must reach but does not */
@@ -22,10 +22,10 @@ struct verdict {
 bool verify_routes(const struct routes *routes, unsigned threads, struct verdict *verdict);
 
 /*
- * The same for a caller that has the net, and perhaps a precedent. If the routes are sound on one
- * lane, *turns (unless NULL) gets what a precedent needs, for the caller to free.
+ * The same for a caller that has the net, and perhaps verified tables. If the routes are sound on
+ * one VL, *turns (unless NULL) gets what verified tables needs, for the caller to free.
  */
 bool verify_on_net(const struct net *net, const struct routes *routes,
-		   const struct precedent *precedent, unsigned threads, struct verdict *verdict,
-		   struct turns **turns);
+		   const struct verified_tables *verified, unsigned threads,
+		   struct verdict *verdict, struct turns **turns);
 void verdict_clear(struct verdict *verdict);

@@ -1,12 +1,12 @@
 /* The dumps of path SLs and SL2VL tables. */
-#include "routing/dumps/dump.h"
+#include "routing/dumps/writers.h"
 
 static uint64_t table_for(const struct dump_input *input, uint32_t sw, unsigned in, unsigned out)
 {
-	const struct lane_plan *lanes = input->routes->lanes;
+	const struct vl_plan *vls = input->routes->vls;
 
-	if (lanes)
-		return lanes->sl2vl(lanes, input->routes->graph, sw, in, out);
+	if (vls)
+		return vls->sl2vl(vls, input->routes->graph, sw, in, out);
 	return sw == NO_INDEX ? input->adapter_sl2vl : input->switch_sl2vl;
 }
 
@@ -71,7 +71,7 @@ static void write_bytes(FILE *out, uint64_t guid, unsigned from, unsigned to, ui
 	fputc('\n', out);
 }
 
-void dump_lane_maps(FILE *out, const struct dump_input *input)
+void dump_vl_maps(FILE *out, const struct dump_input *input)
 {
 	const struct graph *graph = input->routes->graph;
 

@@ -1,4 +1,4 @@
-#include "routing/repair/lineage.h"
+#include "routing/repair/base.h"
 
 #include "routing/order.h"
 #include "routing/repair/draft.h"
@@ -13,20 +13,42 @@ static uint32_t *rank_by_switch(const struct net *net, const uint32_t *rank, uin
 	return by_switch;
 }
 
-struct lineage *lineage_start(const struct net *net, const struct routes *routes,
-			      const struct routing_settings *settings, const uint32_t *rank)
+static void base_free(struct repair_base *base)
 {
-	struct lineage *lineage = g_new0(struct lineage, 1);
-	uint32_t count = net->graph->switch_count;
+	routing_settings_unref(base->settings);
+	turns_free(base->verified.turns);
+	g_clear_pointer(&base->verified.net, net_free);
+	g_free(base->rank);
+	g_free(base->home_rank);
+	graph_unref(base->home_graph);
+	lft_set_clear(&base->home);
+	g_free(base);
+}
 
-	lineage->settings = routing_settings_ref(settings);
-	lineage->rank = rank_by_switch(net, rank, count);
-	lineage->home_rank = rank_by_switch(net, rank, count);
-	lineage->channel_count = net->channel_count;
-	lineage->usual_rate_mbps = lineage->home_usual_rate_mbps = net->usual_rate_mbps;
-	lineage->home_graph = graph_ref(net->graph);
-	lineage->home = lft_set_share(&routes->lfts, count);
-	return lineage;
+static struct repair_base *attach(struct routes *routes, const struct net *net,
+				  const struct routing_settings *settings, const uint32_t *rank,
+				  uint32_t switch_count)
+{
+	struct repair_base *base = routes->repair_base = g_new0(struct repair_base, 1);
+
+	routes->free_repair_base = base_free;
+	base->settings = routing_settings_ref(settings);
+	base->rank = rank_by_switch(net, rank, switch_count);
+	base->channel_count = net->channel_count;
+	base->usual_rate_mbps = net->usual_rate_mbps;
+	return base;
+}
+
+void repair_base_start(struct routes *routes, const struct net *net,
+		       const struct routing_settings *settings, const uint32_t *rank)
+{
+	uint32_t count = net->graph->switch_count;
+	struct repair_base *base = attach(routes, net, settings, rank, count);
+
+	base->home_rank = rank_by_switch(net, rank, count);
+	base->home_usual_rate_mbps = net->usual_rate_mbps;
+	base->home_graph = graph_ref(net->graph);
+	base->home = lft_set_share(&routes->lfts, count);
 }
 
 static bool rows_equal(const struct lft_row *a, const struct lft_row *b)
@@ -66,45 +88,26 @@ static void settle_newcomers(const struct net *net, const struct lft_set *tables
 	}
 }
 
-struct lineage *lineage_continue(const struct lineage *parent, const struct net *net,
-				 const struct routes *routes, const uint32_t *rank)
+void repair_base_continue(struct routes *routes, const struct net *net,
+			  const struct repair_base *parent, const uint32_t *rank)
 {
-	struct lineage *lineage = g_new0(struct lineage, 1);
 	uint32_t count = parent->home.count;
+	struct repair_base *base = attach(routes, net, parent->settings, rank, count);
 
-	lineage->settings = routing_settings_ref(parent->settings);
-	lineage->credit_loop = parent->credit_loop;
-	lineage->rank = rank_by_switch(net, rank, count);
-	lineage->home_rank = g_memdup2(parent->home_rank, count * sizeof(uint32_t));
-	lineage->channel_count = net->channel_count;
-	lineage->usual_rate_mbps = net->usual_rate_mbps;
-	lineage->home_usual_rate_mbps = parent->home_usual_rate_mbps;
-	lineage->home_graph = graph_ref(parent->home_graph);
-	lineage->home = lft_set_share(&parent->home, count);
-	settle_newcomers(net, &routes->lfts, &lineage->home);
-	return lineage;
+	base->credit_loop = parent->credit_loop;
+	base->home_rank = g_memdup2(parent->home_rank, count * sizeof(uint32_t));
+	base->home_usual_rate_mbps = parent->home_usual_rate_mbps;
+	base->home_graph = graph_ref(parent->home_graph);
+	base->home = lft_set_share(&parent->home, count);
+	settle_newcomers(net, &routes->lfts, &base->home);
 }
 
-void lineage_free(struct lineage *lineage)
-{
-	if (!lineage)
-		return;
-	routing_settings_unref(lineage->settings);
-	turns_free(lineage->precedent.turns);
-	g_clear_pointer(&lineage->precedent.net, net_free);
-	g_free(lineage->rank);
-	g_free(lineage->home_rank);
-	graph_unref(lineage->home_graph);
-	lft_set_clear(&lineage->home);
-	g_free(lineage);
-}
-
-uint32_t *lineage_rank(const struct lineage *lineage, const struct net *net, bool home)
+uint32_t *repair_base_rank(const struct repair_base *base, const struct net *net, bool home)
 {
 	uint32_t *rank = g_new(uint32_t, net->node_count + 1);
 
 	for (uint32_t node = 0; node < net->node_count; node++)
-		rank[node] = (home ? lineage->home_rank : lineage->rank)[net->nodes[node].sw];
+		rank[node] = (home ? base->home_rank : base->rank)[net->nodes[node].sw];
 	order_make_rooted(net, rank);
 	return rank;
 }
@@ -131,23 +134,24 @@ static void restore_row(const struct survey *survey, uint32_t node, const struct
 	}
 }
 
-struct lft_set lineage_restore(const struct lineage *lineage, const struct net *net,
-			       const struct lft_set *tables, bool only_returners, unsigned threads)
+struct lft_set repair_base_restore(const struct repair_base *base, const struct net *net,
+				   const struct lft_set *tables, bool only_returners,
+				   unsigned threads)
 {
 	g_autofree uint64_t *lids = only_returners ? lid_set_new(net->graph)
-						   : lid_set_changes(net, &lineage->home, tables);
+						   : lid_set_changes(net, &base->home, tables);
 	struct survey survey;
 	struct draft draft;
 
 	for (unsigned lid = 1; only_returners && lid <= net->graph->lid_top; lid++)
-		if (delivers(net, &lineage->home, lid) && !delivers(net, tables, lid))
+		if (delivers(net, &base->home, lid) && !delivers(net, tables, lid))
 			lid_set_add(lids, lid);
-	survey_take(&survey, net, &lineage->home,
+	survey_take(&survey, net, &base->home,
 		    (struct survey_options){ .lids = lids, .threads = threads });
 	draft_init(&draft, tables, net->graph);
 	draft_trim(&draft, net);
 	for (uint32_t node = 0; survey.lid_count && node < net->node_count; node++)
-		restore_row(&survey, node, lineage->home.rows[net->nodes[node].sw], &draft);
+		restore_row(&survey, node, base->home.rows[net->nodes[node].sw], &draft);
 	survey_clear(&survey);
 	return draft_finish(&draft);
 }

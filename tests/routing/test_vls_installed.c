@@ -1,4 +1,4 @@
-/* The engines that use lanes, run by a manager on the simulator. */
+/* The engines that use VLs, run by a manager on the simulator. */
 #include "support/sa_host.h"
 #include "support/watch.h"
 
@@ -13,11 +13,11 @@ static unsigned assert_installed(const struct scenario *scenario, const char *en
 	const struct manager *manager = scenario_master(scenario);
 	const struct routes *routes = sm_routes(manager->sm);
 	const struct graph *graph = routes->graph;
-	const struct lane_plan *lanes = routes->lanes;
+	const struct vl_plan *vls = routes->vls;
 	unsigned sls = 0;
 
 	assert_string_equal(routes->engine, engine);
-	assert_true(lanes && lanes->lanes > 1);
+	assert_true(vls && vls->count > 1);
 	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
 		const struct graph_endpoint *endpoint = &graph->endpoints[i];
 		uint32_t port = scenario_port(scenario, endpoint->name);
@@ -27,7 +27,7 @@ static unsigned assert_installed(const struct scenario *scenario, const char *en
 		sls |= BIT(sl);
 		if (endpoint->kind != ENDPOINT_SWITCH) {
 			assert_int_equal(sim_sl2vl(sim, port, 0),
-					 lanes->sl2vl(lanes, graph, NO_INDEX, 0, 0));
+					 vls->sl2vl(vls, graph, NO_INDEX, 0, 0));
 			continue;
 		}
 		for (unsigned out = 1; out <= graph->switches[endpoint->sw].port_count; out++) {
@@ -39,7 +39,7 @@ static unsigned assert_installed(const struct scenario *scenario, const char *en
 			     in <= graph->switches[endpoint->sw].port_count;
 			     in++)
 				assert_int_equal(sim_sl2vl(sim, exit, in),
-						 lanes->sl2vl(lanes, graph, endpoint->sw, in, out));
+						 vls->sl2vl(vls, graph, endpoint->sw, in, out));
 		}
 	}
 	return sls;
@@ -105,23 +105,23 @@ static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
 	return scenario_path_sl(scenario->sim, sm_routes(watch_manager(scenario)->sm), source, lid);
 }
 
-TEST(a_switch_that_cannot_map_sls_is_not_trusted_with_lanes)
+TEST(a_switch_that_cannot_map_sls_is_not_trusted_with_vls)
 {
 	struct scenario *scenario = scenario_new("torus 5 5 1 1");
 
 	watch_info(scenario, "S7")->capabilities &= ~CAP_SL_MAPPING;
 	scenario_start(scenario, "H0", "routing_engine lash\nqos TRUE", NULL);
 	assert_settles(scenario);
-	assert_null(sm_routes(watch_manager(scenario)->sm)->lanes);
+	assert_null(sm_routes(watch_manager(scenario)->sm)->vls);
 	assert_int_equal(watch_lines(scenario, "lash gave way"), 1);
 	scenario_free(scenario);
 }
 
-TEST(routes_that_outlive_their_lanes_do_not_deadlock)
+TEST(routes_that_outlive_their_vls_do_not_deadlock)
 {
 	struct scenario *scenario = scenario_new("torus 5 5 1 1");
 
-	/* Hosts that run one lane already stay Active through the change. */
+	/* Hosts that run one VL already stay Active through the change. */
 	for (uint32_t port = 0; port < sim_port_count(scenario->sim); port++)
 		if (sim_node(scenario->sim, sim_port(scenario->sim, port)->node)->info.type !=
 		    NODE_SWITCH)
@@ -151,7 +151,7 @@ static unsigned join_broadcast(struct site *site, const char *name)
 	return member.sl;
 }
 
-TEST(a_group_leaves_an_sl_that_new_routes_take_for_a_lane)
+TEST(a_group_leaves_an_sl_that_new_routes_take_for_a_vl)
 {
 	static const char partitions[] = "Default=0x7fff,ipoib,sl=1 : ALL=full;";
 	struct site *site = site_new("torus 5 5 1 1", "qos TRUE\nrouting_engine updn", partitions);
@@ -240,7 +240,7 @@ static void drain_link(struct scenario *scenario, const char *engine)
 	assert_int_equal(watch_moved(scenario, before), 0);
 }
 
-TEST(a_link_is_drained_and_put_back_under_any_lanes)
+TEST(a_link_is_drained_and_put_back_under_any_vls)
 {
 	static const char *const engines[] = { "auto", "lash", "dfsssp", "nue", "torus-2QoS" };
 	char *folder = scratch_new();
@@ -278,11 +278,11 @@ int main(void)
 		cmocka_unit_test(dfsssp_comes_up_and_bears_failures),
 		cmocka_unit_test(nue_comes_up_and_bears_failures),
 		cmocka_unit_test(torus_2qos_comes_up_and_bears_failures),
-		cmocka_unit_test(a_switch_that_cannot_map_sls_is_not_trusted_with_lanes),
-		cmocka_unit_test(routes_that_outlive_their_lanes_do_not_deadlock),
-		cmocka_unit_test(a_group_leaves_an_sl_that_new_routes_take_for_a_lane),
+		cmocka_unit_test(a_switch_that_cannot_map_sls_is_not_trusted_with_vls),
+		cmocka_unit_test(routes_that_outlive_their_vls_do_not_deadlock),
+		cmocka_unit_test(a_group_leaves_an_sl_that_new_routes_take_for_a_vl),
 		cmocka_unit_test(a_restart_changes_no_route_and_no_sl),
-		cmocka_unit_test(a_link_is_drained_and_put_back_under_any_lanes),
+		cmocka_unit_test(a_link_is_drained_and_put_back_under_any_vls),
 		cmocka_unit_test(torus_2qos_gives_way_to_a_drained_switch_until_it_is_unplugged),
 	};
 

@@ -1,6 +1,6 @@
-#include "routing/files/torus_config.h"
+#include "config/routing/torus.h"
 
-#include "routing/files/words.h"
+#include "config/routing/words.h"
 
 enum { SWITCHES_MAX = 49151 };
 

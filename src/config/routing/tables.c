@@ -1,6 +1,6 @@
-#include "routing/files/tables.h"
+#include "config/routing/tables.h"
 
-#include "routing/files/words.h"
+#include "config/routing/words.h"
 #include "wire/attributes.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 enum { LID_END = 0xc000, NO_HOPS = 0xff, LINE_BYTES_MAX = 8192, ROW_HEADER_BYTES = 3 };
 
 struct reader {
-	enum table_kind kind;
+	enum table_file_kind kind;
 	struct table_file *table;
 	GByteArray *rows;  /* of the switch being read */
 	bool in_multicast; /* ibroute can print those tables too */
@@ -189,7 +189,7 @@ static bool read_lines(struct reader *reader, const char *file, FILE *stream, GE
 	return true;
 }
 
-struct table_file *table_file_read(enum table_kind kind, const char *file, FILE *stream,
+struct table_file *table_file_read(enum table_file_kind kind, const char *file, FILE *stream,
 				   GChecksum *digest, GError **error)
 {
 	struct table_file *table = g_new(struct table_file, 1);

@@ -4,7 +4,9 @@
  */
 #pragma once
 
-#include "routing/routing.h"
+#include "base/base.h"
+
+struct config;
 
 enum engine_id {
 	ENGINE_AUTO,
@@ -28,7 +30,7 @@ struct routing_settings {
 	unsigned engine_count;
 	bool no_fallback;
 	bool allow_credit_loops;
-	bool qos; /* SL2VL tables are programmed, so an engine may use more than one lane */
+	bool qos; /* SL2VL tables are programmed, so an engine may use more than one VL */
 
 	bool avoid_throttled_links;
 	bool count_switch_lids; /* routes to switches count as load */
@@ -36,14 +38,14 @@ struct routing_settings {
 	bool ordered_no_scatter; /* ports in the order file are exempt from scatter_seed */
 	bool mesh_analysis;
 	uint32_t scatter_seed; /* 0 for none */
-	unsigned lash_start_lane;
-	unsigned nue_max_lanes; /* 0 for all that the fabric has */
+	unsigned lash_start_vl;
+	unsigned nue_max_vls; /* 0 for all that the fabric has */
 	bool nue_include_switches;
 
 	/* The files, each NULL if not given. routing/hints.h applies them to a graph. */
 	GHashTable *roots, *compute_nodes, *io_nodes,
 		*order;	 /* guid_maps to the place in the file */
-	GHashTable *ids; /* see routing/files/lists.h */
+	GHashTable *ids; /* see config/routing/lists.h */
 	GHashTable *hop_weights, *ignored_ports, *port_orders;
 	struct table_file *lfts, *lid_matrix;
 	struct torus_config *torus;
@@ -57,3 +59,12 @@ const char *engine_name(enum engine_id engine);
 /* The defaults with this list of engines (NULL for `auto`), for the caller to adjust before use. */
 struct routing_settings *routing_settings_new(const char *engines, GPtrArray *notices,
 					      GError **error);
+
+/* Reads the files that the config names. `notices` (strings) gets what the operator should know. */
+struct routing_settings *routing_settings_load(const struct config *config, GPtrArray *notices,
+					       GError **error);
+struct routing_settings *routing_settings_ref(const struct routing_settings *settings);
+void routing_settings_unref(struct routing_settings *settings);
+
+/* Whether both would give the same routes. */
+bool routing_settings_equal(const struct routing_settings *a, const struct routing_settings *b);

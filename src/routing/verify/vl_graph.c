@@ -1,4 +1,4 @@
-#include "routing/verify/verify_lanes.h"
+#include "routing/verify/vl_graph.h"
 
 /* A packet about to leave a switch. */
 struct packet {
@@ -8,24 +8,24 @@ struct packet {
 };
 
 /* Records the packet's wait for an output port. Returns its next vertex, if it has one. */
-static uint32_t forward(struct lane_graph *graph, const struct lane_plan *plan,
+static uint32_t forward(struct vl_graph *graph, const struct vl_plan *plan,
 			const struct packet *packet, unsigned output)
 {
 	const struct net *net = graph->net;
 	uint32_t sw = net->nodes[packet->node].sw, channel = net_channel(net, packet->node, output);
-	unsigned lane =
+	unsigned vl =
 		sl2vl_lane(plan->sl2vl(plan, net->graph, sw, packet->input, output), packet->sl);
 
-	if (lane >= MAX(graph_port(net->graph, sw, output)->lanes, 1) || lane >= VL_MANAGEMENT) {
+	if (vl >= MAX(graph_port(net->graph, sw, output)->vls, 1) || vl >= VL_MANAGEMENT) {
 		graph->discarded++;
 		return NO_INDEX;
 	}
 	if (channel == NO_INDEX)
 		return NO_INDEX;
 	if (packet->held != NO_INDEX)
-		graph->next_lanes[(size_t)packet->held * net->max_degree +
-				  net->channels[channel].ordinal] |= BIT(lane);
-	return lane * net->channel_count + channel;
+		graph->next_vls[(size_t)packet->held * net->max_degree +
+				net->channels[channel].ordinal] |= BIT(vl);
+	return vl * net->channel_count + channel;
 }
 
 static void enter(const struct net *net, struct packet *packet, uint32_t vertex)
@@ -39,13 +39,13 @@ static void enter(const struct net *net, struct packet *packet, uint32_t vertex)
 
 /* The traffic towards the adapters of one node. */
 struct inflow {
-	struct lane_graph *graph;
+	struct vl_graph *graph;
 	const struct routes *routes;
 	uint32_t destination;
 	uint8_t *exits;	 /* for each other node, its entry for the LID last followed */
 	uint16_t *sls;	 /* for each node, the SLs that its adapters send on */
-	uint16_t *seen;	 /* for each node and lane, the SLs that left by it */
-	uint16_t *entry; /* for each channel and SL, the lanes by which adapters enter it; or 0 */
+	uint16_t *seen;	 /* for each node and VL, the SLs that left by it */
+	uint16_t *entry; /* for each channel and SL, the VLs by which adapters enter it; or 0 */
 	uint16_t arrivals[UINT8_MAX +
 			  1]; /* for each port of the destination, the SLs that come in */
 };
@@ -54,13 +54,13 @@ struct inflow {
 
 static void follow(struct inflow *inflow, uint32_t vertex, unsigned sl)
 {
-	struct lane_graph *graph = inflow->graph;
+	struct vl_graph *graph = inflow->graph;
 	const struct net *net = graph->net;
 	struct packet packet = { net->channels[vertex % net->channel_count].from, .sl = sl };
 
 	while (vertex != NO_INDEX) {
 		uint16_t *sls =
-			&inflow->seen[packet.node * graph->lanes + vertex / net->channel_count];
+			&inflow->seen[packet.node * graph->vls + vertex / net->channel_count];
 
 		if (*sls & BIT(sl))
 			return;
@@ -70,29 +70,29 @@ static void follow(struct inflow *inflow, uint32_t vertex, unsigned sl)
 			inflow->arrivals[packet.input] |= BIT(sl);
 			return;
 		}
-		vertex = forward(graph, inflow->routes->lanes, &packet, inflow->exits[packet.node]);
+		vertex = forward(graph, inflow->routes->vls, &packet, inflow->exits[packet.node]);
 	}
 }
 
-static unsigned entry_lanes(struct inflow *inflow, uint32_t node, uint32_t channel, unsigned sl)
+static unsigned entry_vls(struct inflow *inflow, uint32_t node, uint32_t channel, unsigned sl)
 {
 	const struct net *net = inflow->graph->net;
-	uint16_t *lanes = &inflow->entry[(size_t)channel * SL_COUNT + sl];
+	uint16_t *vls = &inflow->entry[(size_t)channel * SL_COUNT + sl];
 
-	if (*lanes)
-		return *lanes;
+	if (*vls)
+		return *vls;
 	for (uint32_t i = net->nodes[node].first_target; i < net->nodes[node].end_target; i++) {
 		struct packet packet = { node, net_target(net, i)->port, sl, NO_INDEX };
 
 		if (net_target(net, i)->kind == ENDPOINT_SWITCH)
 			continue;
 
-		uint32_t vertex = forward(inflow->graph, inflow->routes->lanes, &packet,
+		uint32_t vertex = forward(inflow->graph, inflow->routes->vls, &packet,
 					  net->channels[channel].port);
 
-		*lanes |= vertex == NO_INDEX ? 0 : BIT(vertex / net->channel_count);
+		*vls |= vertex == NO_INDEX ? 0 : BIT(vertex / net->channel_count);
 	}
-	return *lanes;
+	return *vls;
 }
 
 /* Reads a LID's entries. False if they lead to the destination just as the last LID's did. */
@@ -117,7 +117,7 @@ static void follow_exits(struct inflow *inflow)
 	const struct net *net = inflow->graph->net;
 
 	memset(inflow->seen, 0,
-	       (size_t)net->node_count * inflow->graph->lanes * sizeof(*inflow->seen));
+	       (size_t)net->node_count * inflow->graph->vls * sizeof(*inflow->seen));
 	memset(inflow->arrivals, 0, sizeof(inflow->arrivals));
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		uint32_t channel = net_channel(net, node, inflow->exits[node]);
@@ -126,13 +126,13 @@ static void follow_exits(struct inflow *inflow)
 		{
 			unsigned sl = __builtin_ctz(sls);
 
-			FOR_BITS(lanes, entry_lanes(inflow, node, channel, sl))
-			follow(inflow, __builtin_ctz(lanes) * net->channel_count + channel, sl);
+			FOR_BITS(vls, entry_vls(inflow, node, channel, sl))
+			follow(inflow, __builtin_ctz(vls) * net->channel_count + channel, sl);
 		}
 	}
 }
 
-/* The last hop is on no cycle, but it must have a lane too. */
+/* The last hop is on no cycle, but it must have a VL too. */
 static void deliver(struct inflow *inflow, unsigned output)
 {
 	const struct net *net = inflow->graph->net;
@@ -143,7 +143,7 @@ static void deliver(struct inflow *inflow, unsigned output)
 			input != output && graph_port(net->graph, sw, input)->endpoint != NO_INDEX;
 
 		FOR_BITS(sls, neighbour ? inflow->sls[node] : inflow->arrivals[input])
-		forward(inflow->graph, inflow->routes->lanes,
+		forward(inflow->graph, inflow->routes->vls,
 			&(struct packet){ node, input, __builtin_ctz(sls), NO_INDEX }, output);
 	}
 }
@@ -151,7 +151,7 @@ static void deliver(struct inflow *inflow, unsigned output)
 static void follow_to_node(struct inflow *inflow)
 {
 	const struct net *net = inflow->graph->net;
-	const struct lane_plan *plan = inflow->routes->lanes;
+	const struct vl_plan *plan = inflow->routes->vls;
 	const struct net_node *own = &net->nodes[inflow->destination];
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
@@ -174,17 +174,17 @@ static void follow_to_node(struct inflow *inflow)
 	}
 }
 
-void lane_graph_init(struct lane_graph *graph, const struct net *net, const struct routes *routes)
+void vl_graph_init(struct vl_graph *graph, const struct net *net, const struct routes *routes)
 {
-	*graph = (struct lane_graph){ .net = net, .lanes = 1 };
+	*graph = (struct vl_graph){ .net = net, .vls = 1 };
 	for (uint32_t i = 0; i < net->graph->port_count; i++)
-		graph->lanes = MAX(graph->lanes, net->graph->ports[i].lanes);
-	graph->next_lanes =
-		g_new0(uint16_t, (size_t)graph->lanes * net->channel_count * net->max_degree + 1);
+		graph->vls = MAX(graph->vls, net->graph->ports[i].vls);
+	graph->next_vls =
+		g_new0(uint16_t, (size_t)graph->vls * net->channel_count * net->max_degree + 1);
 
 	g_autofree uint8_t *exits = g_new0(uint8_t, net->node_count + 1);
 	g_autofree uint16_t *sls = g_new(uint16_t, net->node_count + 1);
-	g_autofree uint16_t *seen = g_new(uint16_t, (size_t)net->node_count * graph->lanes + 1);
+	g_autofree uint16_t *seen = g_new(uint16_t, (size_t)net->node_count * graph->vls + 1);
 	g_autofree uint16_t *entry = g_new0(uint16_t, (size_t)net->channel_count * SL_COUNT + 1);
 	struct inflow inflow = { graph, routes, 0, exits, sls, seen, entry };
 
@@ -193,13 +193,13 @@ void lane_graph_init(struct lane_graph *graph, const struct net *net, const stru
 			follow_to_node(&inflow);
 }
 
-void lane_graph_clear(struct lane_graph *graph)
+void vl_graph_clear(struct vl_graph *graph)
 {
-	g_free(graph->next_lanes);
+	g_free(graph->next_vls);
 }
 
 /* Copies a packet to every branch but the one it came by, and queues the vertices that are new. */
-static void replicate(struct lane_graph *graph, const struct lane_plan *plan, const bool *in_tree,
+static void replicate(struct vl_graph *graph, const struct vl_plan *plan, const bool *in_tree,
 		      const struct packet *packet, bool *seen, GArray *queue)
 {
 	const struct net *net = graph->net;
@@ -219,11 +219,11 @@ static void replicate(struct lane_graph *graph, const struct lane_plan *plan, co
 	}
 }
 
-static void flood(struct lane_graph *graph, const struct lane_plan *plan, const bool *in_tree,
+static void flood(struct vl_graph *graph, const struct vl_plan *plan, const bool *in_tree,
 		  unsigned sl)
 {
 	const struct net *net = graph->net;
-	g_autofree bool *seen = g_new0(bool, (size_t)graph->lanes * net->channel_count + 1);
+	g_autofree bool *seen = g_new0(bool, (size_t)graph->vls * net->channel_count + 1);
 	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
 
 	for (uint32_t target = 0; target < net->target_count; target++) {
@@ -242,27 +242,26 @@ static void flood(struct lane_graph *graph, const struct lane_plan *plan, const 
 	}
 }
 
-void lane_graph_add_tree(struct lane_graph *graph, const struct lane_plan *plan,
-			 const bool *in_tree)
+void vl_graph_add_tree(struct vl_graph *graph, const struct vl_plan *plan, const bool *in_tree)
 {
 	for (unsigned sls = plan->multicast_sls | 1; sls; sls &= sls - 1)
 		flood(graph, plan, in_tree, __builtin_ctz(sls));
 }
 
-uint32_t lane_graph_next(const void *data, uint32_t vertex, uint32_t after)
+uint32_t vl_graph_next(const void *data, uint32_t vertex, uint32_t after)
 {
-	const struct lane_graph *graph = data;
+	const struct vl_graph *graph = data;
 	const struct net *net = graph->net;
 	const struct net_node *node = &net->nodes[net->channels[vertex % net->channel_count].to];
-	const uint16_t *lanes = &graph->next_lanes[(size_t)vertex * net->max_degree];
+	const uint16_t *vls = &graph->next_vls[(size_t)vertex * net->max_degree];
 	uint32_t channel = after == NO_INDEX ? node->first_channel : after % net->channel_count;
-	unsigned lane = after == NO_INDEX ? 0 : after / net->channel_count + 1;
+	unsigned vl = after == NO_INDEX ? 0 : after / net->channel_count + 1;
 
-	for (; channel < node->end_channel; channel++, lane = 0) {
-		unsigned rest = lanes[channel - node->first_channel] >> lane;
+	for (; channel < node->end_channel; channel++, vl = 0) {
+		unsigned rest = vls[channel - node->first_channel] >> vl;
 
 		if (rest)
-			return (lane + __builtin_ctz(rest)) * net->channel_count + channel;
+			return (vl + __builtin_ctz(rest)) * net->channel_count + channel;
 	}
 	return NO_INDEX;
 }

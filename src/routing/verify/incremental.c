@@ -1,4 +1,4 @@
-#include "routing/verify/precedent.h"
+#include "routing/verify/incremental.h"
 
 /* The same switch in another net, or NO_INDEX. */
 static uint32_t same_node(const struct net *other, const struct net *net, uint32_t node)
@@ -84,21 +84,21 @@ static void inherit_turns(const struct turns *old, const uint32_t *match, uint32
 	}
 }
 
-bool precedent_survey(const struct precedent *precedent, struct survey *survey,
-		      const struct net *net, const struct lft_set *tables,
-		      struct survey_options options)
+bool survey_incremental(const struct verified_tables *verified, struct survey *survey,
+			const struct net *net, const struct lft_set *tables,
+			struct survey_options options)
 {
-	g_autofree uint32_t *match = precedent ? match_channels(precedent->net, net) : NULL;
-	g_autofree uint64_t *lids = match ? lid_set_changes(net, precedent->tables, tables) : NULL;
+	g_autofree uint32_t *match = verified ? match_channels(verified->net, net) : NULL;
+	g_autofree uint64_t *lids = match ? lid_set_changes(net, verified->tables, tables) : NULL;
 
 	if (match) {
-		add_changed_owners(precedent->net, net, lids);
-		add_users(precedent->net, net, tables, net->graph->lid_top, lids);
-		add_users(net, precedent->net, tables, net->graph->lid_top, lids);
+		add_changed_owners(verified->net, net, lids);
+		add_users(verified->net, net, tables, net->graph->lid_top, lids);
+		add_users(net, verified->net, tables, net->graph->lid_top, lids);
 	}
 	options.lids = lids;
 	survey_take(survey, net, tables, options);
 	for (uint32_t node = 0; match && node < net->node_count; node++)
-		inherit_turns(precedent->turns, match, node, survey->turns);
+		inherit_turns(verified->turns, match, node, survey->turns);
 	return match;
 }

@@ -1,6 +1,6 @@
-#include "routing/files/lists.h"
+#include "config/routing/lists.h"
 
-#include "routing/files/words.h"
+#include "config/routing/words.h"
 
 enum { PORT_MAX = 254, NOTICES_MAX = 5 };
 

@@ -4,7 +4,7 @@
  */
 #include "routing/engines/torus.h"
 
-#include "routing/engines/engines.h"
+#include "routing/engine.h"
 #include "routing/verify/verify.h"
 
 enum { NO_DIRECTION = TORUS_DIRECTIONS };
@@ -171,7 +171,7 @@ static bool route_node(const struct router *router, uint32_t node, struct routes
 }
 
 /*
- * Some sets of failures leave paths that can deadlock, as does a lack of lanes. This engine's
+ * Some sets of failures leave paths that can deadlock, as does a lack of VLs. This engine's
  * promise is to refuse those, even under no_fallback.
  */
 static bool refuse_loops(const struct engine_input *input, const struct torus *torus,
@@ -180,13 +180,13 @@ static bool refuse_loops(const struct engine_input *input, const struct torus *t
 	const uint32_t *radix = torus->radix;
 	struct verdict verdict;
 
-	if (input->net->node_count == radix[0] * radix[1] * radix[2] && routes->lanes->lanes >= 4)
+	if (input->net->node_count == radix[0] * radix[1] * radix[2] && routes->vls->count >= 4)
 		return true;
 
 	bool sound = verify_routes(routes, input->threads, &verdict);
 
 	if (!sound)
-		error_set(error, "too much has failed, or lanes are too few: %s", verdict.problem);
+		error_set(error, "too much has failed, or VLs are too few: %s", verdict.problem);
 	verdict_clear(&verdict);
 	return sound;
 }
@@ -195,7 +195,7 @@ static bool route_torus(const struct engine_input *input, const struct torus *to
 			struct routes *routes, GError **error)
 {
 	const struct net *net = input->net;
-	unsigned lanes = net->graph->trunk_lanes;
+	unsigned vls = net->graph->isl_vls;
 	struct router router = {
 		.torus = torus,
 		.reach = g_malloc0(sizeof(*router.reach) * net->node_count),
@@ -211,12 +211,12 @@ static bool route_torus(const struct engine_input *input, const struct torus *to
 	g_free(router.turn);
 	if (!routed)
 		return false;
-	if (lanes < 8 || net->graph->end_lanes < 2)
+	if (vls < 8 || net->graph->end_vls < 2)
 		g_ptr_array_add(
 			input->warnings,
-			g_strdup("torus-2QoS has one QoS level only: two need 8 lanes between "
+			g_strdup("torus-2QoS has one QoS level only: two need 8 VLs between "
 				 "switches and 2 to adapters"));
-	routes->lanes = torus_lanes_new(torus, lanes);
+	routes->vls = torus_vls_new(torus, vls);
 	torus_tree(torus, routes);
 	return refuse_loops(input, torus, routes, error);
 }

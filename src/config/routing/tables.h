@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-enum table_kind { TABLE_LFTS, TABLE_LID_MATRIX };
+enum table_file_kind { TABLE_LFTS, TABLE_LID_MATRIX };
 
 struct table_file {
 	GHashTable *switch_by_guid; /* a guid_map into `switches` */
@@ -27,7 +27,7 @@ struct table_row {
  * Reads line by line, since a dump can be gigabytes long, and passes over banners and prompts.
  * Adds what the file means to `digest`.
  */
-struct table_file *table_file_read(enum table_kind kind, const char *file, FILE *stream,
+struct table_file *table_file_read(enum table_file_kind kind, const char *file, FILE *stream,
 				   GChecksum *digest, GError **error);
 void table_file_free(struct table_file *table);
 

@@ -9,7 +9,7 @@
 #include "routing/verify/survey.h"
 
 /* All borrowed. */
-struct regrow_setup {
+struct lid_router_setup {
 	const struct net *net;
 	const uint32_t *rank;	 /* turns that this order allows are tried first */
 	struct cdg *cdg;	 /* gains the new turns; NULL accepts all */
@@ -18,19 +18,19 @@ struct regrow_setup {
 	struct draft *draft;
 };
 
-struct regrow *regrow_new(const struct regrow_setup *setup);
-void regrow_free(struct regrow *regrow);
+struct lid_router *lid_router_new(const struct lid_router_setup *setup);
+void lid_router_free(struct lid_router *router);
 
 /* Each of these may be called once for a LID after a survey. */
 
 /* False, with nothing changed, if some adapter is left without a safe route. */
-bool regrow_lid(struct regrow *regrow, unsigned lid);
+bool lid_router_route(struct lid_router *router, unsigned lid);
 
 /*
  * Adds to the dependency graph the turns from the flagged nodes to a LID, and clears the entries
  * of those whose turns it refuses.
  */
-void regrow_drop_unsafe(struct regrow *regrow, unsigned lid, const bool *senders);
+void lid_router_drop_unsafe(struct lid_router *router, unsigned lid, const bool *senders);
 
 /* Clears the entries that lead into a turn which the order forbids. */
-void regrow_drop_forbidden(struct regrow *regrow, unsigned lid);
+void lid_router_drop_forbidden(struct lid_router *router, unsigned lid);

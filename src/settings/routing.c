@@ -1,10 +1,10 @@
-#include "routing/settings.h"
+#include "settings/routing.h"
 
 #include "base/text.h"
 #include "config/config.h"
-#include "routing/files/lists.h"
-#include "routing/files/tables.h"
-#include "routing/files/torus_config.h"
+#include "config/routing/lists.h"
+#include "config/routing/tables.h"
+#include "config/routing/torus.h"
 
 #include <errno.h>
 
@@ -74,7 +74,7 @@ struct routing_settings *routing_settings_new(const char *engines, GPtrArray *no
 	struct routing_settings *settings = g_atomic_rc_box_new0(struct routing_settings);
 	g_auto(GStrv) names = g_strsplit_set(engines ? engines : "", ", \t", -1);
 
-	settings->nue_max_lanes = 1;
+	settings->nue_max_vls = 1;
 	for (char **name = names; *name; name++) {
 		if (**name && !add_engine(settings, *name, notices, error)) {
 			routing_settings_unref(settings);
@@ -117,7 +117,7 @@ static bool load_list(struct loader *loader, const char *key, const char *path, 
 }
 
 static bool load_table(struct loader *loader, const char *key, const char *path,
-		       enum table_kind kind, struct table_file **table)
+		       enum table_file_kind kind, struct table_file **table)
 {
 	g_autoptr(GError) failure = NULL;
 	FILE *stream;
@@ -194,8 +194,8 @@ struct routing_settings *routing_settings_load(const struct config *config, GPtr
 	settings->ordered_no_scatter = config->guid_routing_order_no_scatter;
 	settings->mesh_analysis = config->do_mesh_analysis;
 	settings->scatter_seed = config->scatter_ports;
-	settings->lash_start_lane = config->lash_start_vl;
-	settings->nue_max_lanes = config->nue_max_num_vls;
+	settings->lash_start_vl = config->lash_start_vl;
+	settings->nue_max_vls = config->nue_max_num_vls;
 	settings->nue_include_switches = config->nue_include_switches;
 	if (!load_files(&loader, config)) {
 		routing_settings_unref(settings);

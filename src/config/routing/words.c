@@ -1,4 +1,4 @@
-#include "routing/files/words.h"
+#include "config/routing/words.h"
 
 void words_split(struct words *words, char *line)
 {
