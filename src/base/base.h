@@ -1,4 +1,7 @@
-/* What every file may assume: fixed-width types, GLib, indices, time and invariants. */
+/*
+ * Every file includes this. It brings the fixed-width types and GLib, and defines how Weft counts
+ * indices and time, checks invariants and reports errors.
+ */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,7 @@
-/* A GHashTable from 64-bit GUIDs to indices. Never let its order of iteration reach any output. */
+/*
+ * A GUID map is a GHashTable from 64-bit GUIDs to indices. Never let its order of iteration reach
+ * any output.
+ */
 #pragma once
 
 #include "base/base.h"

@@ -1,4 +1,7 @@
-/* Work that must not hold up the core's thread. Embed a job first in a struct with its input. */
+/*
+ * A job is work that must not hold up the core's thread, such as routing or writing a file. Make
+ * the job the first member of a struct that also holds its input and its result.
+ */
 #pragma once
 
 enum job_queue {

@@ -47,9 +47,11 @@ char *text_read_file(const char *path, size_t max_bytes, GError **error)
 		g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(failure), "%s: %s", path,
 			    g_strerror(failure));
 	else if (text->len > max_bytes)
-		error_set(error, "%s: larger than the limit of %zu bytes", path, max_bytes);
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+			    "%s: larger than the limit of %zu bytes", path, max_bytes);
 	else if (strlen(text->str) != text->len)
-		error_set(error, "%s: holds NUL bytes; save it as UTF-8 text, not UTF-16", path);
+		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
+			    "%s: holds NUL bytes; save it as UTF-8 text, not UTF-16", path);
 	else
 		return g_string_free(g_steal_pointer(&text), FALSE);
 	return NULL;

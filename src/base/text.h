@@ -1,4 +1,7 @@
-/* Reading text that people typed, and making outside text safe to show. Any thread. */
+/*
+ * These functions read files and numbers as people really write them, and make text from outside
+ * safe to show. Any thread may call them.
+ */
 #pragma once
 
 #include "base/base.h"

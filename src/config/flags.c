@@ -1,4 +1,4 @@
-/* The command line and the environment, laid over the config file; and --help. */
+/* Lays the command line and the environment over the config file, and writes the text of --help. */
 #include "config/options.h"
 #include "config/words.h"
 

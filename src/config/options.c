@@ -22,15 +22,15 @@
 	ROW("qos_" #prefix #name, qos_options[port].name, OPTION_##type, text)
 #define QOS_ROWS(prefix, port, whom) \
 	{ QOS_ROW(prefix, port, max_vls, NUMBER, "0"), .max = 15, \
-	  .help = "The most lanes, for " whom, \
-	  .meaningless = "as in OpenSM, only max_op_vls limits the lanes" }, \
+	  .help = "The most VLs, for " whom, \
+	  .meaningless = "as in OpenSM, only max_op_vls limits the VLs" }, \
 	{ QOS_ROW(prefix, port, high_limit, HIGH_LIMIT, "-1"), \
 	  .help = "High-priority data between low-priority packets, in 4 KiB, for " whom }, \
 	{ QOS_ROW(prefix, port, vlarb_high, VLARB, NULL), \
 	  .help = "The high-priority arbitration table, for " whom }, \
 	{ QOS_ROW(prefix, port, vlarb_low, VLARB, NULL), \
 	  .help = "The low-priority arbitration table, for " whom }, \
-	{ QOS_ROW(prefix, port, sl2vl, SL2VL, NULL), .help = "The lane of each SL, for " whom }
+	{ QOS_ROW(prefix, port, sl2vl, SL2VL, NULL), .help = "The VL of each SL, for " whom }
 
 const struct option_row option_rows[] = {
 	/* The program. */
@@ -144,7 +144,7 @@ const struct option_row option_rows[] = {
 	{ NUMBER(sm_sl, 0, 0, 15), .help = "The SL on which ports reach the manager",
 	  FLAG("sm_sl", 0, "SL") },
 	{ NUMBER(max_op_vls, 5, 1, 5),
-	  .help = "The most data lanes on a link: 1 to 5 mean 1, 2, 4, 8 and 15" },
+	  .help = "The most data VLs on a link: 1 to 5 mean 1, 2, 4, 8 and 15" },
 	{ NUMBER(packet_life_time, 0x12, 0, 31),
 	  .help = "A packet may stay in a switch for 4.096 us * 2^N; from 0x14, for ever",
 	  .traits = OPTION_HEX },
@@ -153,7 +153,7 @@ const struct option_row option_rows[] = {
 	{ NUMBER(leaf_head_of_queue_lifetime, 0x10, 0, 31),
 	  .help = "The same towards an adapter or router", .traits = OPTION_HEX },
 	{ NUMBER(vl_stall_count, 0x07, 0, 7),
-	  .help = "Packets dropped in a row that stall a lane between switches",
+	  .help = "Packets dropped in a row that stall a VL between switches",
 	  .traits = OPTION_HEX },
 	{ NUMBER(leaf_vl_stall_count, 0x07, 0, 7),
 	  .help = "The same towards an adapter or router", .traits = OPTION_HEX },
@@ -268,9 +268,9 @@ const struct option_row option_rows[] = {
 	  FLAG("guid_routing_order_no_scatter", 0, NULL) },
 	{ BOOL(do_mesh_analysis, FALSE), .help = "Look for a mesh before lash routes",
 	  FLAG("do_mesh_analysis", 0, NULL) },
-	{ NUMBER(lash_start_vl, 0, 0, 14), .help = "The first lane that lash uses",
+	{ NUMBER(lash_start_vl, 0, 0, 14), .help = "The first VL that lash uses",
 	  FLAG("lash_start_vl", 0, "VL") },
-	{ NUMBER(nue_max_num_vls, 1, 0, 255), .help = "The most lanes that nue uses; 0 for all",
+	{ NUMBER(nue_max_num_vls, 1, 0, 255), .help = "The most VLs that nue uses; 0 for all",
 	  FLAG("nue_max_num_vls", 0, "COUNT") },
 	{ BOOL(nue_include_switches, FALSE),
 	  .help = "Keep traffic between switches free of credit loops too" },

@@ -1,4 +1,7 @@
-/* The one table of keys and flags, and how each kind of value is read and written. Any thread. */
+/*
+ * One table describes every key of the config file and every flag: its type, default, limits and
+ * help. Reading, writing and comparing values all go by that table. Any thread.
+ */
 #pragma once
 
 #include "config/config.h"

@@ -1,4 +1,5 @@
 /* Merges the definitions of partitions.conf into partitions, groups and grants. */
+#include "config/partitions.h"
 #include "base/guid_map.h"
 #include "config/partitions_syntax.h"
 #include "config/words.h"

@@ -1,12 +1,14 @@
-/* partitions.conf: who holds which P_Key, and the groups made in advance. Immutable once parsed. */
+/*
+ * The partitions say which port holds which P_Key, and which multicast groups exist before anyone
+ * joins. They come from partitions.conf, and do not change once parsed.
+ */
 #pragma once
 
+#include "config/membership.h"
 #include "wire/attributes.h"
 
 /* What a file with no rule means, and how to ask for that on purpose. */
 #define PARTITIONS_OPEN_RULE "Default=0x7fff, ipoib : ALL=full ;"
-
-enum membership { MEMBER_LIMITED = 1, MEMBER_FULL = 2, MEMBER_BOTH = 3 };
 
 /* A multicast group that exists without any join. The MGID has its scope and P_Key filled in. */
 struct partition_group {

@@ -1,4 +1,4 @@
-/* Questions to parsed partitions: what one port is granted, and what a reload changed. */
+/* Answers what one port is granted, and what a reload changed in the partitions. */
 #include "base/guid_map.h"
 #include "base/rng.h"
 #include "config/partitions.h"

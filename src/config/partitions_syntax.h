@@ -1,7 +1,11 @@
-/* partitions.conf as it is written: definitions that are not yet merged. Any thread. */
+/*
+ * Reads the definitions of partitions.conf as they are written. Several may name the same
+ * partition, and partitions.c merges them. Any thread.
+ */
 #pragma once
 
-#include "config/partitions.h"
+#include "config/membership.h"
+#include "wire/attributes.h"
 
 /* Zero stands for "not given" wherever it is no valid value. */
 struct group_flags {

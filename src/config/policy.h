@@ -1,4 +1,6 @@
-/* The files that say who may talk to whom, and how. Immutable once parsed, so safe on any thread.
+/*
+ * The policy is the set of files that say who may talk to whom, and how. It does not change once
+ * parsed, so any thread may read it.
  */
 #pragma once
 

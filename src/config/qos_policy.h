@@ -1,4 +1,7 @@
-/* qos-policy.conf: which service level a path gets. Immutable once parsed. */
+/*
+ * The QoS policy, from qos-policy.conf, chooses the SL and the limits of a path. It does not change
+ * once parsed.
+ */
 #pragma once
 
 #include "config/partitions.h"

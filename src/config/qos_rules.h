@@ -1,4 +1,7 @@
-/* The inside of a QoS policy, shared by its reader and its matcher. */
+/*
+ * These are the groups, levels and rules inside a QoS policy. Only its reader and its matcher see
+ * them.
+ */
 #pragma once
 
 #include "config/qos_policy.h"

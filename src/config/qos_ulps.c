@@ -1,4 +1,4 @@
-/* The short form of QoS rules, "PROTOCOL[, CRITERION LIST] : SL". */
+/* Reads the short form of QoS rules, "PROTOCOL[, CRITERION LIST] : SL". */
 #include "config/qos_rules.h"
 #include "config/words.h"
 

@@ -1,4 +1,7 @@
-/* What to make of the keys of a config file that are not in the option table. Any thread. */
+/*
+ * A config file may hold keys that Weft does not know, from another manager or by a slip. This
+ * module tells the two apart and words the notice. Any thread.
+ */
 #pragma once
 
 #include "config/options.h"

@@ -1,4 +1,4 @@
-/* Reading, writing and comparing the value of one option. */
+/* Reads, writes and compares the value of one option, according to its kind. */
 #include "config/options.h"
 #include "config/words.h"
 

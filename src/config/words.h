@@ -1,4 +1,7 @@
-/* The small pieces that OpenSM's file grammars share. Any thread. */
+/*
+ * OpenSM's file grammars share their ways of writing numbers, names and lists, which are read here.
+ * Any thread.
+ */
 #pragma once
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "daemon/dumper.h"
 
-#include "plan/qos.h"
+#include "config/qos_tables.h"
 #include "routing/dumps/dump.h"
 #include "sa/sa.h"
 

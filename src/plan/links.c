@@ -1,6 +1,6 @@
 #include "plan/links.h"
 
-#include "plan/qos.h"
+#include "config/qos_tables.h"
 
 enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, ALL_EXT_SPEEDS = 31, EXT_SPEEDS_OFF = 30 };
 

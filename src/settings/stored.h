@@ -1,4 +1,7 @@
-/* The last good policy, as one file in the cache folder. Any thread. */
+/*
+ * The last policy that loaded without a fault is kept as one file in the cache folder, so that a
+ * restart with a broken file does not open the fabric. Any thread.
+ */
 #pragma once
 
 #include "config/policy.h"

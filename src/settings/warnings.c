@@ -1,8 +1,8 @@
 #include "settings/warnings.h"
 
 #include "config/options.h"
+#include "config/qos_tables.h"
 #include "config/words.h"
-#include "plan/qos.h"
 
 /* The first key of a family that is not at its default, or NULL. */
 static const char *first_changed(const struct config *config, const char *prefix)

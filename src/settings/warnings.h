@@ -1,4 +1,7 @@
-/* Finds settings that cancel each other. Pure. */
+/*
+ * Some settings have no effect, or do harm, because of others. This pure function words a warning
+ * for each such case.
+ */
 #pragma once
 
 #include "config/config.h"

@@ -1,4 +1,6 @@
-/* Faults by text command, for people who rehearse on a simulated fabric. */
+/*
+ * Reads the text commands by which people cut cables and cause other faults in a simulated fabric.
+ */
 #include "base/text.h"
 #include "sim/internal.h"
 

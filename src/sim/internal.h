@@ -1,4 +1,4 @@
-/* What the simulator's files share. Private to src/sim. */
+/* This is the state of a simulator, and the calls between its files. It is private to src/sim. */
 #pragma once
 
 #include "sim/sim.h"
@@ -23,6 +23,7 @@ struct sim {
 	struct sim_alarm *heap; /* from index 1 */
 	uint32_t heap_count, heap_room;
 
+	void (*arrive)(struct sim *sim, struct sim_timer *flight); /* at the end of its route */
 	GHashTable *pending; /* of struct pending, each its own key */
 	uint32_t clients_made;
 	uint64_t traps_made;
@@ -58,9 +59,11 @@ static inline bool is_response(uint8_t method)
 void sim_timer_start(struct sim *sim, struct sim_timer *timer, uint64_t at_us);
 void sim_timer_stop(struct sim *sim, struct sim_timer *timer);
 
-/* sim.c. Counts a broken rule, and returns MAD_STATUS_BAD_VALUE. */
+/* access.c. Counts a broken rule, and returns MAD_STATUS_BAD_VALUE. */
 uint16_t sim_refuse(struct sim *sim, uint32_t port, const char *rule);
 void sim_count_mad(struct sim *sim, const struct mad_header *header);
+
+/* reset.c */
 void sim_port_support(struct sim *sim, uint32_t index, enum link_width width,
 		      enum link_speed speed);
 void sim_port_forget(struct sim *sim, uint32_t index);
@@ -90,6 +93,12 @@ unsigned sim_route_by_lid(struct sim *sim, struct flight *flight,
 /* flight.c. Returns 0 or the errno value that the fault hook chose. */
 int sim_transmit(struct sim *sim, struct sim_client *client, uint32_t from,
 		 const struct packet *packet, bool is_retry);
+
+/* Takes over the flight, and sends it back as its own reply. */
+void sim_reply(struct sim *sim, struct flight *flight, uint16_t status);
+
+/* arrival.c */
+void sim_arrive(struct sim *sim, struct sim_timer *timer);
 
 /* mad_layer.c. Returns whether a client took it. */
 bool sim_offer_to_clients(struct sim *sim, const struct flight *flight);
@@ -124,7 +133,7 @@ int sim_answer_guids(struct sim_request *request);
 int sim_answer_lft(struct sim_request *request);
 int sim_answer_mft(struct sim_request *request);
 
-/* sm_agent.c. Points the request at a port of its node; 0 on an adapter is the arrival port. */
+/* access.c. Points the request at a port of its node; 0 on an adapter is the arrival port. */
 bool sim_request_aim(struct sim_request *request, unsigned number);
 int sim_request_refuse(struct sim_request *request, const char *rule);
 

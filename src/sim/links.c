@@ -1,4 +1,7 @@
-/* Cables, power and link training. */
+/*
+ * Brings links up and down as cables, power and port settings change, and trains them to the best
+ * width and speed that both ends allow.
+ */
 #include "sim/internal.h"
 
 /* How long a link that was told to go Down stays there. */
@@ -256,15 +259,15 @@ void sim_upgrade_link(struct sim *sim, uint32_t port, enum link_width width, enu
 
 void sim_duplicate_guid(struct sim *sim, uint32_t node, uint32_t original)
 {
-	struct sim_node *twin = sim_node(sim, node);
+	struct sim_node *duplicate = sim_node(sim, node);
 	const struct sim_node *model = sim_node(sim, original);
 
 	sim_unplug(sim, node);
-	twin->info.node_guid = model->info.node_guid;
-	twin->info.system_guid = model->info.system_guid;
-	for (unsigned number = 0; number <= twin->info.port_count; number++)
+	duplicate->info.node_guid = model->info.node_guid;
+	duplicate->info.system_guid = model->info.system_guid;
+	for (unsigned number = 0; number <= duplicate->info.port_count; number++)
 		if (number <= model->info.port_count)
-			sim->ports[twin->first_port + number].guid =
+			sim->ports[duplicate->first_port + number].guid =
 				sim->ports[model->first_port + number].guid;
 	sim_plug(sim, node);
 }

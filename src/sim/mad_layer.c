@@ -1,4 +1,7 @@
-/* What Linux does between a program and its port: checks, TIDs, retries, timeouts and issm. */
+/*
+ * Does what Linux does between a program and its port: it checks MADs, assigns TIDs, retries,
+ * reports timeouts and holds IsSM.
+ */
 #include <errno.h>
 
 #include "base/rng.h"

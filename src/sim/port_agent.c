@@ -1,4 +1,7 @@
-/* PortInfo and Mellanox's extension of it, with the rules that real agents enforce on a Set. */
+/*
+ * Answers PortInfo and Mellanox's extension of it, with the rules that real agents enforce on a
+ * Set.
+ */
 #include "sim/internal.h"
 
 enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, NO_EXTENDED_SPEEDS = 30 };

@@ -37,7 +37,7 @@ unsigned sim_route_directed(struct sim *sim, struct flight *flight)
 	return hops;
 }
 
-/* An SMP ignores partitions and lanes, and passes over a link in any state but Down. */
+/* An SMP ignores partitions and VLs, and passes over a link in any state but Down. */
 struct journey {
 	bool is_smp;
 	uint16_t lid, pkey;
@@ -85,9 +85,9 @@ static bool may_enter(struct sim *sim, uint32_t in, const struct journey *journe
 static bool may_leave(struct sim *sim, uint32_t in, uint32_t out, const struct journey *journey)
 {
 	const struct port_info *info = &sim->ports[out].info;
-	unsigned lane = sl2vl_lane(sim_sl2vl(sim, out, sim->ports[in].number), journey->sl);
+	unsigned vl = sl2vl_lane(sim_sl2vl(sim, out, sim->ports[in].number), journey->sl);
 
-	if (info->state != LINK_ACTIVE || lane >= vl_code_lanes(info->operational_vls))
+	if (info->state != LINK_ACTIVE || vl >= vl_code_lanes(info->operational_vls))
 		return false;
 	if (!info->enforce_outbound || match_pkey(sim, out, journey->pkey) >= 0)
 		return true;

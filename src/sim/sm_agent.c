@@ -1,25 +1,10 @@
-/* A device's subnet management agent: the M_Key check, and the attributes of a whole node. */
+/*
+ * This is a device's subnet management agent. It checks the M_Key, answers the attributes of a
+ * whole node, and passes the others on.
+ */
 #include "sim/internal.h"
 
 enum { SMP_DATA_BYTE = 64 };
-
-int sim_request_refuse(struct sim_request *request, const char *rule)
-{
-	g_autofree char *text = g_strdup_printf("%s %s 0x%x: %s", request->is_set ? "Set" : "Get",
-						smp_attribute_name(request->smp->attribute),
-						request->smp->modifier, rule);
-
-	return sim_refuse(request->sim, request->target, text);
-}
-
-bool sim_request_aim(struct sim_request *request, unsigned number)
-{
-	if (number > request->node->info.port_count)
-		return false;
-	if (number || is_switch(request->node))
-		request->target = request->node->first_port + number;
-	return true;
-}
 
 static int unsupported(struct sim_request *request)
 {

@@ -1,4 +1,7 @@
-/* The tables of ports and switches. Each takes memory only as far as it has been written. */
+/*
+ * Answers Gets and Sets of the P_Key, QoS, GUID and forwarding tables. Each table takes memory only
+ * as far as it has been written.
+ */
 #include "sim/internal.h"
 
 enum { PKEY_AT_POWER_ON = PKEY_FULL | PKEY_DEFAULT };

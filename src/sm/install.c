@@ -162,7 +162,7 @@ static void finish_routing(struct job *job)
 	install->step = 0;
 	install->published = false;
 	routing->result = (struct routing_result){ 0 };
-	memory_set_engine(sm->store->memory, engine_setting(sm));
+	drain_list_set_engine(sm->store->memory, engine_setting(sm));
 }
 
 static void free_routing(struct job *job)

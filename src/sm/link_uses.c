@@ -16,12 +16,12 @@ struct link_end link_uses_name(const struct sm *sm, uint32_t port)
 
 bool link_uses_drained(const struct sm *sm, uint32_t port)
 {
-	const struct memory *memory = sm->store->memory;
+	const struct drain_list *memory = sm->store->memory;
 	uint32_t peer = port_at(sm, port)->peer;
 
 	return memory->drained->len &&
-	       (memory_is_drained(memory, link_uses_name(sm, port)) ||
-		(peer != NO_INDEX && memory_is_drained(memory, link_uses_name(sm, peer))));
+	       (drain_list_is_drained(memory, link_uses_name(sm, port)) ||
+		(peer != NO_INDEX && drain_list_is_drained(memory, link_uses_name(sm, peer))));
 }
 
 /* A switch without a LID could not report changes, so routes stay away from it. */

@@ -1,7 +1,7 @@
 #include "sm/qos.h"
 
+#include "config/qos_tables.h"
 #include "plan/links.h"
-#include "plan/qos.h"
 #include "sm/core.h"
 #include "sm/install.h"
 #include "sm/trouble.h"

@@ -305,9 +305,9 @@ uint64_t sm_drain(struct sm *sm, uint32_t port, bool drained)
 {
 	uint32_t peer = port_at(sm, port)->peer;
 
-	memory_set_drained(sm->store->memory, link_uses_name(sm, port), drained);
+	drain_list_set_drained(sm->store->memory, link_uses_name(sm, port), drained);
 	if (!drained && peer != NO_INDEX)
-		memory_set_drained(sm->store->memory, link_uses_name(sm, peer), false);
+		drain_list_set_drained(sm->store->memory, link_uses_name(sm, peer), false);
 	store_save(sm);
 	sm->graph_stale = true;
 	return pass_ticket(sm);

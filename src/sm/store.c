@@ -42,8 +42,8 @@ static void adopt_m_keys(struct store *store)
 
 bool store_load(struct sm *sm, GError **error)
 {
-	static const char *const names[] = { GUID2LID_FILE, GUID2MKEY_FILE, NEIGHBORS_FILE,
-					     KEYRING_FILE,  MEMORY_FILE,    HOLDINGS_FILE };
+	static const char *const names[] = { GUID2LID_FILE, GUID2MKEY_FILE,  NEIGHBORS_FILE,
+					     KEYRING_FILE,  DRAIN_LIST_FILE, INHERITED_PKEYS_FILE };
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 	struct store *store = sm->store = g_new0(struct store, 1);
@@ -63,8 +63,9 @@ bool store_load(struct sm *sm, GError **error)
 	store->m_keys = guid2mkey_parse(texts->pdata[1], notices);
 	store->neighbors = neighbors_parse(texts->pdata[2], notices);
 	store->keyring = keyring_parse(texts->pdata[3], notices, error);
-	store->memory = store->keyring ? memory_parse(texts->pdata[4], notices, error) : NULL;
-	store->holdings = store->memory ? holdings_parse(texts->pdata[5], notices, error) : NULL;
+	store->memory = store->keyring ? drain_list_parse(texts->pdata[4], notices, error) : NULL;
+	store->holdings =
+		store->memory ? inherited_pkeys_parse(texts->pdata[5], notices, error) : NULL;
 	log_notices(sm, notices);
 	if (store->memory && sm->config->m_key_lookup)
 		adopt_m_keys(store);
@@ -77,8 +78,8 @@ void store_free(struct store *store)
 	g_clear_pointer(&store->m_keys, guid2mkey_free);
 	g_clear_pointer(&store->neighbors, neighbors_free);
 	g_clear_pointer(&store->keyring, keyring_free);
-	g_clear_pointer(&store->memory, memory_free);
-	g_clear_pointer(&store->holdings, holdings_free);
+	g_clear_pointer(&store->memory, drain_list_free);
+	g_clear_pointer(&store->holdings, inherited_pkeys_free);
 	g_free(store);
 }
 
@@ -109,7 +110,7 @@ static bool *dirty_flag(struct store *store, const char *name)
 		return &store->m_keys->dirty;
 	if (strcmp(name, NEIGHBORS_FILE) == 0)
 		return &store->neighbors->dirty;
-	if (strcmp(name, HOLDINGS_FILE) == 0)
+	if (strcmp(name, INHERITED_PKEYS_FILE) == 0)
 		return &store->holdings->dirty;
 	return strcmp(name, KEYRING_FILE) == 0 ? &store->keyring->dirty : &store->memory->dirty;
 }
@@ -171,11 +172,11 @@ void store_save(struct sm *sm)
 	if (store->keyring->dirty)
 		submit(sm, KEYRING_FILE, keyring_format(store->keyring), true);
 	if (store->holdings->dirty)
-		submit(sm, HOLDINGS_FILE, holdings_format(store->holdings), true);
+		submit(sm, INHERITED_PKEYS_FILE, inherited_pkeys_format(store->holdings), true);
 	if (store->lids->dirty)
 		submit(sm, GUID2LID_FILE, guid2lid_format(store->lids), false);
 	if (store->memory->dirty)
-		submit(sm, MEMORY_FILE, memory_format(store->memory), false);
+		submit(sm, DRAIN_LIST_FILE, drain_list_format(store->memory), false);
 	if (store->m_keys->dirty)
 		submit(sm, GUID2MKEY_FILE, guid2mkey_format(store->m_keys), true);
 	if (store->neighbors->dirty)

@@ -1,9 +1,9 @@
 /* What outlives a restart. It is changed in memory, and saved by jobs on the disk queue. */
 #pragma once
 
-#include "state/holdings.h"
+#include "state/drain_list.h"
+#include "state/inherited_pkeys.h"
 #include "state/keyring.h"
-#include "state/memory.h"
 
 struct sm;
 
@@ -12,8 +12,8 @@ struct store {
 	struct guid2mkey *m_keys;
 	struct neighbors *neighbors;
 	struct keyring *keyring;
-	struct memory *memory;
-	struct holdings *holdings;
+	struct drain_list *memory;
+	struct inherited_pkeys *holdings;
 	unsigned jobs, keyring_jobs;
 	bool failed; /* since the last save began */
 	uint64_t retry_us;

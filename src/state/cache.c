@@ -1,6 +1,6 @@
+#include "state/cache.h"
 #include "base/guid_map.h"
 #include "base/rng.h"
-#include "state/records.h"
 
 enum { UNICAST_LID_MAX = 0xbfff, LIDS_PER_PORT_MAX = 128 };
 

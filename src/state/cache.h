@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "state/records.h"
 
 #define GUID2LID_FILE "guid2lid"
 #define GUID2MKEY_FILE "guid2mkey" /* secret */
@@ -49,12 +49,6 @@ void guid2mkey_set(struct guid2mkey *map, uint64_t guid, uint64_t key);
 
 /* Each key but 0, once and in rising order: a new array of uint64_t. */
 GArray *guid2mkey_distinct(const struct guid2mkey *map);
-
-/* In neighbors the GUID is a port's, which for a switch is that of port 0; elsewhere a node's. */
-struct link_end {
-	uint64_t guid;
-	uint8_t port;
-};
 
 struct neighbors {
 	GHashTable *links;

@@ -1,4 +1,7 @@
-/* The M_Keys that may still be on the fabric, so that no restart is locked out. One thread. */
+/*
+ * The keyring holds every M_Key that may still be on the fabric, so that a restart is not locked
+ * out by a key that was changed. One thread at a time.
+ */
 #pragma once
 
 #include "base/base.h"

@@ -1,7 +1,16 @@
-/* What the readers of the cache files share: one record a line, and damage is skipped. */
+/*
+ * The cache files all have one record a line. This is their common reader, which skips damaged
+ * lines with a notice.
+ */
 #pragma once
 
-#include "state/cache.h"
+#include "base/base.h"
+
+/* In neighbors the GUID is a port's, which for a switch is that of port 0; elsewhere a node's. */
+struct link_end {
+	uint64_t guid;
+	uint8_t port;
+};
 
 /* Takes one line, which it may modify; false if the line is damaged. */
 typedef bool record_reader(void *target, char *line);

@@ -1,4 +1,7 @@
-/* A folder of files that outlive a restart: the cache folder, or memory in tests. */
+/*
+ * Storage is a folder of files that outlive a restart. It is the cache folder in the daemon, and
+ * lives in memory in tests and simulations.
+ */
 #pragma once
 
 #include "base/base.h"

@@ -111,13 +111,13 @@ static unsigned host_ports(const struct wiring *wiring, uint32_t sw)
 static bool add_switches(struct topology *topology, const struct wiring *wiring, unsigned spare,
 			 GError **error)
 {
-	g_autofree uint32_t *trunk_ports = g_new0(uint32_t, wiring->switch_count);
+	g_autofree uint32_t *isl_ports = g_new0(uint32_t, wiring->switch_count);
 
-	for (guint i = 0; i < wiring->trunks->len; i++)
+	for (guint i = 0; i < wiring->isls->len; i++)
 		for (unsigned end = 0; end < 2; end++)
-			trunk_ports[g_array_index(wiring->trunks, struct trunk, i).ends[end]]++;
+			isl_ports[g_array_index(wiring->isls, struct isl, i).ends[end]]++;
 	for (uint32_t sw = 0; sw < wiring->switch_count; sw++) {
-		uint32_t ports = MAX(1, host_ports(wiring, sw) + trunk_ports[sw] + spare);
+		uint32_t ports = MAX(1, host_ports(wiring, sw) + isl_ports[sw] + spare);
 
 		if (ports > TOPOLOGY_NODE_PORTS_MAX)
 			return error_set(error, "a switch would need %u ports; the most is %d",
@@ -153,17 +153,17 @@ static void add_trunks(struct topology *topology, const struct wiring *wiring)
 {
 	g_autofree uint32_t *used = g_new0(uint32_t, wiring->switch_count);
 
-	for (guint i = 0; i < wiring->trunks->len; i++) {
-		const struct trunk *trunk = &g_array_index(wiring->trunks, struct trunk, i);
+	for (guint i = 0; i < wiring->isls->len; i++) {
+		const struct isl *isl = &g_array_index(wiring->isls, struct isl, i);
 		uint32_t ports[2];
 
 		for (unsigned end = 0; end < 2; end++) {
-			uint32_t sw = trunk->ends[end];
+			uint32_t sw = isl->ends[end];
 
 			ports[end] =
 				topology_port(topology, sw, host_ports(wiring, sw) + ++used[sw]);
 		}
-		if (!trunk->cut)
+		if (!isl->cut)
 			topology_connect(topology, ports[0], ports[1]);
 	}
 }
@@ -172,12 +172,12 @@ static bool build(struct topology *topology, const struct request *request, GErr
 {
 	guint32 seed = request->seed;
 	g_autoptr(GRand) random = g_rand_new_with_seed_array(&seed, 1);
-	g_autoptr(GArray) trunks = g_array_new(FALSE, FALSE, sizeof(struct trunk));
-	struct wiring wiring = { .trunks = trunks, .random = random };
-	const char *complaint = request->shape->wire(&wiring, request->sizes);
+	g_autoptr(GArray) isls = g_array_new(FALSE, FALSE, sizeof(struct isl));
+	struct wiring wiring = { .isls = isls, .random = random };
+	const char *fault = request->shape->wire(&wiring, request->sizes);
 
-	if (complaint)
-		return error_set(error, "%s", complaint);
+	if (fault)
+		return error_set(error, "%s", fault);
 	if (wiring.too_large)
 		return error_set(error, "more than %d nodes or %d ports", TOPOLOGY_NODES_MAX,
 				 TOPOLOGY_PORTS_MAX);

@@ -1,10 +1,7 @@
 #include "topology/topology.h"
 
-#include "base/text.h"
-
 enum { MELLANOX_VENDOR_ID = 0x0002c9 };
 
-#define FILE_BYTES_MAX ((size_t)256 << 20)
 #define MADE_UP_GUID_BASE UINT64_C(0x0002c90400000000)
 
 struct topology *topology_new(void)
@@ -108,14 +105,4 @@ uint32_t topology_home_port(const struct topology *topology, uint32_t node)
 		if (topology->ports[found->first_port + number].peer != NO_INDEX)
 			return found->first_port + number;
 	return found->first_port + 1;
-}
-
-struct topology *topology_load(const char *file_or_shape, GError **error)
-{
-	if (!g_file_test(file_or_shape, G_FILE_TEST_EXISTS) && !strchr(file_or_shape, '/'))
-		return topology_generate(file_or_shape, error);
-
-	g_autofree char *text = text_read_file(file_or_shape, FILE_BYTES_MAX, error);
-
-	return text ? topology_parse(file_or_shape, text, error) : NULL;
 }

@@ -18,11 +18,11 @@ static uint32_t draw_below(GRand *random, uint32_t bound)
 
 /* False if the fabric would be too large to wire. */
 static bool reserve(struct wiring *wiring, uint64_t switches, uint64_t edges, uint64_t hosts_each,
-		    double trunks)
+		    double isls)
 {
 	wiring->too_large = switches > TOPOLOGY_NODES_MAX ||
 			    switches + edges * hosts_each > TOPOLOGY_NODES_MAX ||
-			    2 * trunks > TOPOLOGY_PORTS_MAX;
+			    2 * isls > TOPOLOGY_PORTS_MAX;
 	wiring->switch_count = switches;
 	wiring->edge_count = edges;
 	wiring->hosts_each = hosts_each;
@@ -31,9 +31,9 @@ static bool reserve(struct wiring *wiring, uint64_t switches, uint64_t edges, ui
 
 static void lay(struct wiring *wiring, uint32_t from, uint32_t to)
 {
-	struct trunk trunk = { { from, to } };
+	struct isl isl = { { from, to } };
 
-	g_array_append_val(wiring->trunks, trunk);
+	g_array_append_val(wiring->isls, isl);
 }
 
 /* Every switch of one run to every switch of another. */
@@ -185,7 +185,7 @@ const struct shape *shape_find(const char *name)
 /* For a large share: draws from a shrinking pool. */
 static void cut_from_pool(struct wiring *wiring, uint32_t cuts)
 {
-	uint32_t count = wiring->trunks->len;
+	uint32_t count = wiring->isls->len;
 	g_autofree uint32_t *pool = g_new(uint32_t, count);
 
 	for (uint32_t i = 0; i < count; i++)
@@ -193,14 +193,14 @@ static void cut_from_pool(struct wiring *wiring, uint32_t cuts)
 	for (; cuts && count; cuts--, count--) {
 		uint32_t drawn = draw_below(wiring->random, count);
 
-		g_array_index(wiring->trunks, struct trunk, pool[drawn]).cut = true;
+		g_array_index(wiring->isls, struct isl, pool[drawn]).cut = true;
 		pool[drawn] = pool[count - 1];
 	}
 }
 
 void wiring_cut(struct wiring *wiring, double percent)
 {
-	uint32_t count = wiring->trunks->len;
+	uint32_t count = wiring->isls->len;
 	uint32_t cuts = nearbyint(count * percent / 100);
 	double pool_limit = 21 + (cuts > 5 ? pow(4, ceil(log(3.0 * cuts) / log(4))) : 0);
 
@@ -209,10 +209,10 @@ void wiring_cut(struct wiring *wiring, double percent)
 		return;
 	}
 	while (cuts) {
-		struct trunk *trunk = &g_array_index(wiring->trunks, struct trunk,
-						     draw_below(wiring->random, count));
+		struct isl *isl =
+			&g_array_index(wiring->isls, struct isl, draw_below(wiring->random, count));
 
-		cuts -= !trunk->cut;
-		trunk->cut = true;
+		cuts -= !isl->cut;
+		isl->cut = true;
 	}
 }

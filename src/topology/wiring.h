@@ -1,10 +1,14 @@
-/* The cabling of a generated fabric, before it becomes a topology. Private to src/topology. */
+/*
+ * The wiring of a generated fabric lists its switches and the links between them, before it becomes
+ * a topology. It is private to src/topology.
+ */
 #pragma once
 
 #include "topology/topology.h"
 
 /* Cables take a switch's ports in the order they are laid, after its hosts'. */
-struct trunk {
+/* An inter-switch link. */
+struct isl {
 	uint32_t ends[2];
 	bool cut;
 };
@@ -13,7 +17,7 @@ struct wiring {
 	uint32_t switch_count;
 	uint32_t edge_count; /* the first so many switches carry hosts */
 	uint32_t hosts_each;
-	GArray *trunks;
+	GArray *isls;
 	GRand *random;
 	bool too_large;
 };
@@ -27,5 +31,5 @@ struct shape {
 
 const struct shape *shape_find(const char *name);
 
-/* Marks a share of the trunks as cut, at random. */
+/* Marks a share of the inter-switch links as cut, at random. */
 void wiring_cut(struct wiring *wiring, double percent);

@@ -13,14 +13,14 @@ struct record {
 };
 
 /* Readers fill one buffer while the core works through the other. */
-struct lane {
+struct queue {
 	GByteArray *filling, *draining;
 	size_t drained;
 };
 
 struct inbox {
-	pthread_mutex_t lock; /* over each lane's `filling` */
-	struct lane smps, others;
+	pthread_mutex_t lock; /* over each queue's `filling` */
+	struct queue smps, others;
 	atomic_uint_fast64_t dropped;
 };
 
@@ -29,8 +29,8 @@ struct inbox *inbox_new(void)
 	struct inbox *inbox = g_new0(struct inbox, 1);
 
 	pthread_mutex_init(&inbox->lock, NULL);
-	inbox->smps = (struct lane){ g_byte_array_new(), g_byte_array_new() };
-	inbox->others = (struct lane){ g_byte_array_new(), g_byte_array_new() };
+	inbox->smps = (struct queue){ g_byte_array_new(), g_byte_array_new() };
+	inbox->others = (struct queue){ g_byte_array_new(), g_byte_array_new() };
 	return inbox;
 }
 
@@ -91,27 +91,27 @@ bool inbox_put(struct inbox *inbox, const struct packet *packet, uint64_t now_us
 }
 
 /* With the lock held. */
-static void refill(struct lane *lane)
+static void refill(struct queue *queue)
 {
-	GByteArray *spent = lane->draining;
+	GByteArray *spent = queue->draining;
 
-	if (lane->drained < spent->len)
+	if (queue->drained < spent->len)
 		return;
 	if (spent->len > KEPT_BUFFER_BYTES)
 		g_free(g_byte_array_steal(spent, NULL));
 	g_byte_array_set_size(spent, 0);
-	*lane = (struct lane){ .filling = spent, .draining = lane->filling };
+	*queue = (struct queue){ .filling = spent, .draining = queue->filling };
 }
 
-static const struct record *next_record(struct lane *lane)
+static const struct record *next_record(struct queue *queue)
 {
-	if (lane->drained == lane->draining->len)
+	if (queue->drained == queue->draining->len)
 		return NULL;
 
-	struct record *record = (struct record *)(lane->draining->data + lane->drained);
+	struct record *record = (struct record *)(queue->draining->data + queue->drained);
 
 	record->packet.mad = (const uint8_t *)(record + 1);
-	lane->drained += record_size(&record->packet);
+	queue->drained += record_size(&record->packet);
 	return record;
 }
 

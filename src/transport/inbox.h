@@ -1,6 +1,6 @@
 /*
  * Received packets on their way from reader threads to the core's. It is bounded, and SMPs have a
- * lane of their own, so that a flood of queries can neither delay nor displace them.
+ * queue of their own, so that a flood of queries can neither delay nor displace them.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ typedef void inbox_receiver(void *context, const struct packet *packet);
 struct inbox *inbox_new(void);
 void inbox_free(struct inbox *inbox);
 
-/* Copies the packet, or drops it if its lane is full. True if the inbox was empty. Any thread. */
+/* Copies the packet, or drops it if its queue is full. True if the inbox was empty. Any thread. */
 bool inbox_put(struct inbox *inbox, const struct packet *packet, uint64_t now_us);
 
 /*

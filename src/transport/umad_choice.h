@@ -1,4 +1,4 @@
-/* Which of this machine's RDMA ports to manage. Any thread. */
+/* Lists this machine's RDMA ports, and chooses the one to manage. Any thread. */
 #pragma once
 
 #include "base/base.h"

@@ -1,6 +1,6 @@
 /* What the simulator's devices must hold once the fabric has come to rest. */
 #include "campaign/trial.h"
-#include "plan/qos.h"
+#include "config/qos_tables.h"
 #include "sa/sa.h"
 
 static char *check_keys(const struct trial *trial, uint32_t port, uint32_t owner, uint32_t master)

@@ -1,8 +1,8 @@
 /* The cache files: whatever is kept of a text must be written in a form that reads back whole. */
 #include "fuzz/fuzz.h"
-#include "state/holdings.h"
+#include "state/drain_list.h"
+#include "state/inherited_pkeys.h"
 #include "state/keyring.h"
-#include "state/memory.h"
 
 /* Defines a function that parses a text and writes it out again; NULL if it is refused. */
 #define REWRITER(kind, ...)                                               \
@@ -19,14 +19,14 @@ REWRITER(guid2lid, notices)
 REWRITER(guid2mkey, notices)
 REWRITER(neighbors, notices)
 REWRITER(keyring, notices, NULL)
-REWRITER(memory, notices, NULL)
-REWRITER(holdings, notices, NULL)
+REWRITER(drain_list, notices, NULL)
+REWRITER(inherited_pkeys, notices, NULL)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static char *(*const rewriters[])(const char *, GPtrArray *) = {
-		rewrite_guid2lid, rewrite_guid2mkey, rewrite_neighbors,
-		rewrite_keyring,  rewrite_memory,    rewrite_holdings,
+		rewrite_guid2lid, rewrite_guid2mkey,  rewrite_neighbors,
+		rewrite_keyring,  rewrite_drain_list, rewrite_inherited_pkeys,
 	};
 	g_autofree char *text = fuzz_text(data, size);
 

@@ -1,4 +1,4 @@
-#include "plan/qos.h"
+#include "config/qos_tables.h"
 #include "support/texts.h"
 
 static struct config *configured(const char *text)

@@ -1,5 +1,5 @@
 /* What a standby learns from the master, and what survives its takeover. */
-#include "state/holdings.h"
+#include "state/inherited_pkeys.h"
 #include "support/rivals.h"
 #include "support/sa_host.h"
 
@@ -196,8 +196,8 @@ TEST(keys_inherited_on_another_fabric_are_dropped)
 	struct scenario *scenario = scenario_new(FABRIC);
 	struct manager *manager = scenario_add(scenario, "H0", &(struct settings_texts){ 0 });
 
-	manager->host.storage->write(manager->host.storage, HOLDINGS_FILE,
-				     HOLDINGS_FILE " 1\npresent 0x99 0x8010\n", true, NULL);
+	manager->host.storage->write(manager->host.storage, INHERITED_PKEYS_FILE,
+				     INHERITED_PKEYS_FILE " 1\npresent 0x99 0x8010\n", true, NULL);
 	manager_start(manager);
 	assert_rules(manager);
 	assert_true(sim_has_pkey(scenario->sim, scenario_port(scenario, "H1"), FULL_DEFAULT));

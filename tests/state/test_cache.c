@@ -1,5 +1,5 @@
+#include "state/drain_list.h"
 #include "state/keyring.h"
-#include "state/memory.h"
 #include "support/texts.h"
 
 TEST(guid2lid_skips_damage_and_comes_out_sorted)
@@ -93,30 +93,30 @@ TEST(the_keyring_has_the_newest_key_first)
 
 TEST(the_memory_reads_back)
 {
-	struct memory *memory = memory_parse(NULL, NULL, NULL);
+	struct drain_list *memory = drain_list_parse(NULL, NULL, NULL);
 
-	memory_set_engine(memory, "ftree,updn #\n");
+	drain_list_set_engine(memory, "ftree,updn #\n");
 	for (unsigned port = 3; port--;)
-		memory_set_drained(memory, (struct link_end){ 7, port }, true);
-	memory_set_drained(memory, (struct link_end){ 7, 1 }, false);
+		drain_list_set_drained(memory, (struct link_end){ 7, port }, true);
+	drain_list_set_drained(memory, (struct link_end){ 7, 1 }, false);
 
-	g_autofree char *text = memory_format(memory);
-	struct memory *again = memory_parse(text, NULL, NULL);
+	g_autofree char *text = drain_list_format(memory);
+	struct drain_list *again = drain_list_parse(text, NULL, NULL);
 
 	assert_true(memory->dirty && !again->dirty);
 	assert_string_equal(again->engine, memory->engine);
 	for (unsigned port = 0; port < 4; port++)
-		assert_int_equal(memory_is_drained(again, (struct link_end){ 7, port }),
+		assert_int_equal(drain_list_is_drained(again, (struct link_end){ 7, port }),
 				 port % 2 == 0);
-	memory_free(memory);
-	memory_free(again);
+	drain_list_free(memory);
+	drain_list_free(again);
 }
 
 TEST(a_later_version_is_refused)
 {
 	g_autoptr(GError) error = NULL;
 
-	assert_null(memory_parse("weft-memory 2\n", NULL, NULL));
+	assert_null(drain_list_parse("weft-memory 2\n", NULL, NULL));
 	assert_null(keyring_parse("weft-keyring 2\n0x1\n", NULL, &error));
 	assert_contains(error->message, "later version");
 }

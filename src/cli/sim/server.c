@@ -1,4 +1,4 @@
-/* The sockets and the clock. */
+/* Accepts the simulator's clients, and keeps the simulated clock in step with real time. */
 #include "cli/sim/server.h"
 
 #include <errno.h>

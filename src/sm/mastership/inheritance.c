@@ -25,10 +25,10 @@ void inheritance_expect(struct sm *sm, uint64_t master_guid)
 
 	/* What a living master intends is for it to show, not for our file. */
 	for (unsigned i = 0; sm->inheritance->restored && i < records->len; i++)
-		g_array_index(records, struct holding, i).present = false;
+		g_array_index(records, struct inherited_port, i).present = false;
 	sm->inheritance->restored = false;
 	sm->inheritance->expected = true;
-	holdings_note_master(sm->store->holdings, master_guid);
+	inherited_pkeys_note_master(sm->store->holdings, master_guid);
 }
 
 static bool contains(const GArray *keys, uint16_t key)
@@ -54,13 +54,14 @@ static bool shows_manager(const struct port_info *info)
 }
 
 /* A manager's port gets more than others, and which port that is changes with the master. */
-static bool fits_policy(const struct sm *sm, const struct holding *holding, struct pkey_set *set)
+static bool fits_policy(const struct sm *sm, const struct inherited_port *holding,
+			struct pkey_set *set)
 {
 	uint32_t port = fabric_find_port(sm->fabric, holding->guid);
 	const struct node_info *node =
 		port == NO_INDEX ? NULL : &fabric_node_of(sm->fabric, port)->info;
 	bool is_full = node && holding->keys->len >= node->partition_cap;
-	bool may_manage = holdings_has_master(sm->store->holdings, holding->guid) ||
+	bool may_manage = inherited_pkeys_has_master(sm->store->holdings, holding->guid) ||
 			  (node && shows_manager(&port_at(sm, port)->info));
 
 	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
@@ -81,7 +82,8 @@ bool inheritance_compare(struct sm *sm)
 	unsigned differing = 0;
 
 	for (unsigned i = 0; i < holdings->len; i++) {
-		const struct holding *holding = &g_array_index(holdings, struct holding, i);
+		const struct inherited_port *holding =
+			&g_array_index(holdings, struct inherited_port, i);
 
 		if (holding->present && !fits_policy(sm, holding, &set) && !differing++)
 			example = holding->guid;
@@ -100,7 +102,7 @@ bool inheritance_compare(struct sm *sm)
 			example);
 	else
 		findings_close(sm->findings, &policy_differs, NO_INDEX);
-	holdings_keep(sm->store->holdings, differing);
+	inherited_pkeys_keep(sm->store->holdings, differing);
 	store_save(sm);
 	return differing;
 }
@@ -109,7 +111,7 @@ void inheritance_release(struct sm *sm)
 {
 	sm->inheritance->expected = sm->inheritance->restored = sm->published.keys_inherited =
 		false;
-	holdings_clear(sm->store->holdings);
+	inherited_pkeys_clear(sm->store->holdings);
 	if (sm->store->holdings->dirty)
 		store_save(sm);
 	findings_close(sm->findings, &policy_differs, NO_INDEX);
@@ -191,7 +193,7 @@ static bool shows_policy(const struct sm *sm, uint32_t port)
 static bool is_about_this_fabric(const struct sm *sm)
 {
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++)
-		if (holdings_find(sm->store->holdings, endpoint_at(sm, port)->guid))
+		if (inherited_pkeys_find(sm->store->holdings, endpoint_at(sm, port)->guid))
 			return true;
 	return false;
 }
@@ -207,9 +209,10 @@ bool inheritance_settle(struct sm *sm)
 		return false;
 	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
 		if (is_live_end(sm, port) && is_certain(sm, port))
-			holdings_note(sm->store->holdings, endpoint_at(sm, port)->guid,
-				      endpoint_at(sm, port)->pkeys.keys,
-				      endpoint_at(sm, port)->pkeys.count, shows_policy(sm, port));
+			inherited_pkeys_note(sm->store->holdings, endpoint_at(sm, port)->guid,
+					     endpoint_at(sm, port)->pkeys.keys,
+					     endpoint_at(sm, port)->pkeys.count,
+					     shows_policy(sm, port));
 	}
 	sm->inheritance->give_up_us = 0;
 	sm->inheritance->expected = sm->inheritance->restored = false;
@@ -221,8 +224,8 @@ bool inheritance_settle(struct sm *sm)
 
 void inheritance_grant(const struct sm *sm, uint32_t port, struct pkey_set *set)
 {
-	const struct holding *holding =
-		holdings_find(sm->store->holdings, endpoint_at(sm, port)->guid);
+	const struct inherited_port *holding =
+		inherited_pkeys_find(sm->store->holdings, endpoint_at(sm, port)->guid);
 	bool is_sm = port == sm->fabric->own_port;
 	uint16_t management = is_sm ? PKEY_FULL | PKEY_DEFAULT : PKEY_DEFAULT;
 

@@ -63,8 +63,8 @@ static void take_in_round(struct sm *sm)
 		if (ports[i].present)
 			add_request(sm, requests, ports[i].guid, ports[i].lid);
 		if (ports[i].pkey_count)
-			holdings_note(sm->store->holdings, ports[i].guid, ports[i].pkeys,
-				      ports[i].pkey_count, ports[i].present);
+			inherited_pkeys_note(sm->store->holdings, ports[i].guid, ports[i].pkeys,
+					     ports[i].pkey_count, ports[i].present);
 	}
 	remember_lids(sm, requests);
 	inheritance_compare(sm);

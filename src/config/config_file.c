@@ -1,4 +1,4 @@
-/* The config file: reading it, writing it and comparing two of them. */
+/* Reads opensm.conf into a struct config, writes one back, and says how two of them differ. */
 #include "config/config.h"
 
 #include "config/unknown_keys.h"

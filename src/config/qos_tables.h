@@ -9,7 +9,7 @@
 /* QOS_SW0 is for port 0 of a switch, and QOS_SWE for its other ports. */
 enum qos_port_type qos_port_type(enum node_type type, unsigned port_number);
 
-/* On a switch, the type and lanes are those of the output port. */
+/* On a switch, the type and VLs are those of the output port. */
 uint64_t qos_sl2vl(const struct config *config, enum qos_port_type type, unsigned operational_vls);
 
 uint8_t qos_high_limit(const struct config *config, enum qos_port_type type);

@@ -1,8 +1,8 @@
-#include "plan/qos.h"
+#include "config/qos_tables.h"
 
 #include "config/words.h"
 
-enum { DATA_LANES = 15, DEFAULT_WEIGHT = 4, DEFAULT_LANE_OF_SL15 = 7, OPERATIONAL_VLS_MAX = 5 };
+enum { DATA_VLS = 15, DEFAULT_WEIGHT = 4, DEFAULT_VL_OF_SL15 = 7, OPERATIONAL_VLS_MAX = 5 };
 
 enum qos_port_type qos_port_type(enum node_type type, unsigned port_number)
 {
@@ -11,10 +11,10 @@ enum qos_port_type qos_port_type(enum node_type type, unsigned port_number)
 	return type == NODE_ROUTER ? QOS_RTR : QOS_CA;
 }
 
-/* A lane that the link lacks wraps round onto one that it has, as under OpenSM. */
-static unsigned fold_lane(unsigned lane, unsigned operational_vls)
+/* A VL that the link lacks wraps round onto one that it has, as under OpenSM. */
+static unsigned fold_vl(unsigned vl, unsigned operational_vls)
 {
-	return lane % (1U << (CLAMP(operational_vls, 1, OPERATIONAL_VLS_MAX) - 1));
+	return vl % (1U << (CLAMP(operational_vls, 1, OPERATIONAL_VLS_MAX) - 1));
 }
 
 uint64_t qos_sl2vl(const struct config *config, enum qos_port_type type, unsigned operational_vls)
@@ -25,13 +25,13 @@ uint64_t qos_sl2vl(const struct config *config, enum qos_port_type type, unsigne
 	if (!list->count)
 		list = &config->qos_options[QOS_ANY].sl2vl;
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
-		unsigned lane = sl < DATA_LANES ? sl : DEFAULT_LANE_OF_SL15;
+		unsigned vl = sl < DATA_VLS ? sl : DEFAULT_VL_OF_SL15;
 
 		if (list->count)
-			lane = list->lanes[sl];
-		if (lane != VL_MANAGEMENT)
-			lane = fold_lane(lane, operational_vls);
-		table = sl2vl_with_lane(table, sl, lane);
+			vl = list->lanes[sl];
+		if (vl != VL_MANAGEMENT)
+			vl = fold_vl(vl, operational_vls);
+		table = sl2vl_with_lane(table, sl, vl);
 	}
 	return table;
 }
@@ -43,7 +43,7 @@ uint8_t qos_high_limit(const struct config *config, enum qos_port_type type)
 	return limit >= 0 ? limit : MAX(config->qos_options[QOS_ANY].high_limit, 0);
 }
 
-/* By default lane 0 has the high table to itself, and the others share the low one. */
+/* By default VL 0 has the high table to itself, and the others share the low one. */
 static struct vlarb_list vlarb_list_for(const struct config *config, enum qos_port_type type,
 					bool high)
 {
@@ -55,7 +55,7 @@ static struct vlarb_list vlarb_list_for(const struct config *config, enum qos_po
 		list = high ? any->vlarb_high : any->vlarb_low;
 	if (list.count)
 		return list;
-	for (; list.count < DATA_LANES; list.count++) {
+	for (; list.count < DATA_VLS; list.count++) {
 		list.entries[list.count].lane = list.count;
 		list.entries[list.count].weight = high == (list.count == 0) ? DEFAULT_WEIGHT : 0;
 	}
@@ -76,25 +76,25 @@ unsigned qos_vlarb(const struct config *config, enum qos_port_type type, unsigne
 
 	memset(block, 0, sizeof(*block));
 	for (unsigned i = 0; i < count; i++) {
-		block->entries[i].lane = fold_lane(list.entries[first + i].lane, operational_vls);
+		block->entries[i].lane = fold_vl(list.entries[first + i].lane, operational_vls);
 		block->entries[i].weight = list.entries[first + i].weight;
 	}
 	return count;
 }
 
-/* A bit for each lane that has a weight in either table. */
-static unsigned served_lanes(const struct config *config, enum qos_port_type type)
+/* A bit for each VL that has a weight in either table. */
+static unsigned served_vls(const struct config *config, enum qos_port_type type)
 {
-	unsigned lanes = 0;
+	unsigned vls = 0;
 
 	for (unsigned high = 0; high < 2; high++) {
 		struct vlarb_list list = vlarb_list_for(config, type, high);
 
 		for (unsigned i = 0; i < list.count; i++)
 			if (list.entries[i].weight)
-				lanes |= 1U << fold_lane(list.entries[i].lane, config->max_op_vls);
+				vls |= 1U << fold_vl(list.entries[i].lane, config->max_op_vls);
 	}
-	return lanes;
+	return vls;
 }
 
 void qos_check(const struct config *config, uint16_t sls, GPtrArray *warnings)
@@ -107,12 +107,12 @@ void qos_check(const struct config *config, uint16_t sls, GPtrArray *warnings)
 		g_autoptr(GString) starved = g_string_new(NULL);
 
 		for (unsigned type = 0; type < QOS_ANY && (sls & 1U << sl); type++) {
-			unsigned lane = sl2vl_lane(qos_sl2vl(config, type, config->max_op_vls), sl);
-			GString *where = lane == VL_MANAGEMENT ? dropped : starved;
+			unsigned vl = sl2vl_lane(qos_sl2vl(config, type, config->max_op_vls), sl);
+			GString *where = vl == VL_MANAGEMENT ? dropped : starved;
 			bool served =
-				config->max_op_vls == 1 || served_lanes(config, type) & 1U << lane;
+				config->max_op_vls == 1 || served_vls(config, type) & 1U << vl;
 
-			if (lane == VL_MANAGEMENT || !served)
+			if (vl == VL_MANAGEMENT || !served)
 				g_string_append_printf(where, "%s%s", where->len ? ", " : "",
 						       names[type]);
 		}
@@ -122,7 +122,7 @@ void qos_check(const struct config *config, uint16_t sls, GPtrArray *warnings)
 				    dropped->str);
 		if (starved->len)
 			notices_add(warnings,
-				    "SL %u is in use but its lane has no weight in either "
+				    "SL %u is in use but its VL has no weight in either "
 				    "arbitration table, on %s",
 				    sl, starved->str);
 	}
