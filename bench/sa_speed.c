@@ -126,7 +126,8 @@ static void measure_queries(struct manager *manager, const GArray *hosts)
 	struct sm *sm = manager->sm;
 	struct published view = *sm_published(sm);
 	struct tally tally = { .transport.send = count_reply };
-	struct sa *sa = sa_new(&view, &tally.transport, &manager->log.log, sm_findings(sm));
+	struct requester *requester = requester_new(&tally.transport);
+	struct sa *sa = sa_new(&view, requester, &manager->log.log, sm_findings(sm));
 
 	printf("\"paths_per_second_by_gid\": %.0f, ",
 	       paths_per_second(sa, &tally, hosts, IPOIB_PATH_MASK));
@@ -137,6 +138,7 @@ static void measure_queries(struct manager *manager, const GArray *hosts)
 	       longest_table_slice(sa, g_array_index(hosts, struct host, 0).lid));
 	printf("\"table_bytes\": %" PRIu64 ", ", tally.bytes);
 	sa_free(sa);
+	requester_free(requester);
 }
 
 /*

@@ -91,6 +91,14 @@ int requester_post(struct requester *requester, const struct packet *packet)
 	return requester->transport->send(requester->transport, packet, 0, 0);
 }
 
+/* Linux times the acknowledgements itself. Given a timeout, it would also wait for an answer. */
+int requester_post_rmpp(struct requester *requester, const struct packet *packet)
+{
+	enum { RMPP_RETRIES = 3 };
+
+	return requester->transport->send(requester->transport, packet, 0, RMPP_RETRIES);
+}
+
 static int transmit(const struct pending *pending, unsigned retries)
 {
 	struct transport *transport = pending->channel->requester->transport;

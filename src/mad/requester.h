@@ -62,6 +62,9 @@ uint64_t requester_deadline(const struct requester *requester);
 /* Sends a MAD that expects no reply. Returns 0 or an errno value. */
 int requester_post(struct requester *requester, const struct packet *packet);
 
+/* The same for an RMPP message, whose segments Linux repeats until they are acknowledged. */
+int requester_post_rmpp(struct requester *requester, const struct packet *packet);
+
 /* The channel lives as long as the requester. Its window starts at outstanding_max. */
 struct channel *channel_open(struct requester *requester, const struct channel_kind *kind,
 			     void *owner);

@@ -1,7 +1,7 @@
-/* Findings about links: errors, discards, congestion, and speed below what both ends can do. */
-#include "perf/internal.h"
+#include "perf/health.h"
 
 #include "plan/links.h"
+
 enum {
 	PHYSICAL_ERRORS = BIT(COUNTER_SYMBOL_ERRORS) | BIT(COUNTER_LINK_RECOVERIES) |
 			  BIT(COUNTER_RCV_ERRORS) | BIT(COUNTER_LINK_INTEGRITY_ERRORS) |

@@ -1,5 +1,8 @@
-/* When to sweep, and the window of agents being polled. */
-#include "perf/internal.h"
+/* This file decides when to sweep, and keeps the window of agents being polled full. */
+#include "perf/perf.h"
+
+#include "perf/health.h"
+#include "perf/poll.h"
 
 enum { SLICE_PORTS = 4096 };
 
@@ -13,14 +16,17 @@ static struct perf_options options_of(const struct config *config)
 	};
 }
 
-struct perf *perf_new(const struct published *view, struct transport *transport, struct log *log,
+struct perf *perf_new(const struct published *view, struct requester *requester, struct log *log,
 		      struct findings *findings)
 {
+	static const struct channel_kind kind = { sizeof(struct poll *), WINDOW_MAX,
+						  .done = poll_done };
 	struct perf *perf = g_new(struct perf, 1);
 
 	*perf = (struct perf){
 		.view = view,
-		.transport = transport,
+		.channel = channel_open(requester, &kind, perf),
+		.polls = g_new0(struct poll, WINDOW_MAX),
 		.log = log,
 		.findings = findings,
 		.redirections = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -36,6 +42,7 @@ void perf_free(struct perf *perf)
 	for (uint32_t port = 0; port < perf->record_count; port++)
 		record_reset(&perf->records[port]);
 	g_free(perf->records);
+	g_free(perf->polls);
 	g_hash_table_unref(perf->redirections);
 	g_free(perf);
 }
@@ -76,8 +83,7 @@ struct perf_status perf_status(const struct perf *perf)
 {
 	struct perf_status status = perf->status;
 
-	for (unsigned i = 0; i < WINDOW_MAX; i++)
-		status.outstanding += perf->polls[i].waiting;
+	status.outstanding = channel_outstanding(perf->channel);
 	return status;
 }
 
@@ -95,21 +101,6 @@ void perf_forget_redirections(struct perf *perf)
 const struct mad_address *perf_redirection(const struct perf *perf, uint32_t port)
 {
 	return g_hash_table_lookup(perf->redirections, GUINT_TO_POINTER(port));
-}
-
-void perf_receive(struct perf *perf, const struct packet *packet, uint64_t now_us)
-{
-	struct mad_header header;
-
-	mad_header_decode(&header, packet->mad);
-	for (struct poll *poll = perf->polls; poll < perf->polls + WINDOW_MAX; poll++) {
-		if (!poll->waiting || poll->tid != (uint32_t)header.tid)
-			continue;
-		if (packet->timed_out)
-			poll_timed_out(perf, poll, now_us);
-		else if (header.method == MAD_GET_RESPONSE && packet->length >= MAD_SIZE)
-			poll_answered(perf, poll, packet->mad, now_us);
-	}
 }
 
 /* Returns whether there is more to check. */
@@ -174,37 +165,31 @@ static void end_sweep(struct perf *perf, uint64_t now_us)
 static uint64_t run_sweep(struct perf *perf, uint64_t now_us)
 {
 	unsigned limit = perf->view->busy ? 1 : perf->status.window;
-	unsigned waiting = perf_status(perf).outstanding;
-	uint64_t wake_us = NEVER;
+	unsigned waiting = channel_outstanding(perf->channel);
 	bool active = false;
 
 	for (unsigned i = 0; i < WINDOW_MAX; i++) {
 		struct poll *poll = &perf->polls[i];
 
-		if (poll->waiting && poll->deadline_us <= now_us) {
-			poll_timed_out(perf, poll, now_us);
-			waiting--;
-		}
 		if (!poll->waiting && waiting < limit &&
 		    (poll->active || i < perf->status.window)) {
 			feed(perf, poll, now_us);
 			waiting += poll->waiting;
 		}
-		if (poll->waiting)
-			wake_us = MIN(wake_us, poll->deadline_us);
 		active |= poll->active;
 	}
 	if (!active && perf->sweep_cursor >= perf->view->fabric->port_count) {
 		end_sweep(perf, now_us);
 		return MAX(next_sweep_us(perf), now_us);
 	}
-	return waiting ? wake_us : now_us;
+	return waiting ? NEVER : now_us;
 }
 
 uint64_t perf_run(struct perf *perf, uint64_t now_us)
 {
 	if (!perf->view->serving) {
-		memset(perf->polls, 0, sizeof(perf->polls));
+		channel_cancel(perf->channel, NULL, NULL);
+		memset(perf->polls, 0, WINDOW_MAX * sizeof(*perf->polls));
 		perf->status.sweeping = false;
 		return NEVER;
 	}
@@ -222,4 +207,46 @@ uint64_t perf_run(struct perf *perf, uint64_t now_us)
 	uint64_t wake_us = perf->status.sweeping ? run_sweep(perf, now_us) : next_sweep_us(perf);
 
 	return more ? now_us : wake_us;
+}
+
+bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *reading)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	if (port >= perf->record_count)
+		return false;
+
+	const struct record *record = &perf->records[port];
+
+	if (!record->counters || record->node_guid != fabric_node_of(fabric, port)->info.node_guid)
+		return false;
+
+	/* Rates say nothing once the link is down or a whole sweep has passed it by. */
+	bool current = fabric->ports[port].known && fabric->ports[port].info.state == LINK_ACTIVE &&
+		       record->read_us >= perf->last_whole_sweep_us;
+
+	*reading = record_reading(record, current);
+	return true;
+}
+
+void perf_reset_counters(struct perf *perf, uint64_t now_us)
+{
+	perf->status.reset_us = now_us;
+	for (uint32_t port = 0; port < perf->record_count; port++) {
+		struct record *record = &perf->records[port];
+
+		if (!record->counters)
+			continue;
+		record_zero_totals(record);
+		health_forget(perf, port);
+	}
+}
+
+void perf_forget_absent(struct perf *perf)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	for (uint32_t port = 0; port < MIN(perf->record_count, fabric->port_count); port++)
+		if (!fabric_node_of(fabric, port)->present)
+			record_reset(&perf->records[port]);
 }

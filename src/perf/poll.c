@@ -1,12 +1,9 @@
-/* The queries to one performance agent, and what their answers mean. */
-#include "perf/internal.h"
+#include "perf/poll.h"
 
-enum {
-	TIMEOUT_MS = 500,
-	RETRIES = 1,
-	BACKSTOP_MS = 3000, /* Linux reports no event for some failed sends */
-	REDIRECTIONS_MAX = 3,
-};
+#include "perf/address.h"
+#include "perf/health.h"
+
+enum { TIMEOUT_MS = 500, RETRIES = 1, REDIRECTIONS_MAX = 3 };
 
 static bool has_extended(const struct record *agent)
 {
@@ -83,39 +80,6 @@ static bool still_there(const struct perf *perf, struct poll *poll)
 	return poll->active;
 }
 
-/* Where our own port holds a P_Key, as a full member if it is one; -1 if it does not. */
-static int own_pkey_index(const struct published *view, uint16_t pkey)
-{
-	const struct pkey_list *own = &published_own(view)->pkeys;
-	int found = -1;
-
-	for (int i = 0; i < own->count; i++) {
-		if (own->keys[i] == (pkey | PKEY_FULL))
-			return i;
-		if (own->keys[i] == (pkey & PKEY_DEFAULT))
-			found = i;
-	}
-	return found;
-}
-
-struct mad_address perf_agent_address(const struct published *view, uint32_t port)
-{
-	const struct routes *routes = view->routes;
-	int pkey_index = own_pkey_index(view, PKEY_DEFAULT);
-	struct mad_address address = {
-		.lid = fabric_endpoint_at(view->fabric, port)->lid,
-		.qp = 1,
-		.q_key = GSI_Q_KEY,
-		.pkey_index = MAX(pkey_index, 0),
-	};
-
-	if (routes && routes->graph->sm_endpoint != NO_INDEX &&
-	    address.lid <= routes->graph->lid_top &&
-	    routes->graph->endpoint_of_lid[address.lid] != NO_INDEX)
-		address.sl = routes_path_sl(routes, routes->graph->sm_endpoint, address.lid, 0);
-	return address;
-}
-
 static uint16_t poll_attribute(const struct poll *poll)
 {
 	if (poll->step == POLL_CAPABILITIES)
@@ -128,45 +92,33 @@ void poll_send(struct perf *perf, struct poll *poll, uint64_t now_us)
 	if (!still_there(perf, poll))
 		return;
 
-	const struct mad_address *redirection = perf_redirection(perf, poll->agent);
-	uint8_t mad[MAD_SIZE] = { 0 };
+	const struct mad_address *redirection =
+		g_hash_table_lookup(perf->redirections, GUINT_TO_POINTER(poll->agent));
 	struct mad_header header = {
 		.base_version = MAD_BASE_VERSION,
 		.mgmt_class = MAD_CLASS_PERF,
 		.class_version = PERF_CLASS_VERSION,
 		.method = poll->step == POLL_CLEAR ? MAD_SET : MAD_GET,
-		.tid = poll->tid = ++perf->next_tid,
 		.attribute = poll_attribute(poll),
 	};
-	struct port_counters request = {
+	struct port_counters counters = {
 		.port = perf->view->fabric->ports[poll->port].number,
 		.select = poll->step == POLL_CLEAR ? poll->to_clear : 0,
 	};
-	struct packet packet = {
-		.address = redirection ? *redirection : perf_agent_address(perf->view, poll->agent),
-		.length = MAD_SIZE,
-		.mad = mad,
-	};
+	struct request request = { redirection ? *redirection
+					       : perf_agent_address(perf->view, poll->agent),
+				   TIMEOUT_MS, RETRIES };
 
-	mad_header_encode(&header, mad);
+	mad_header_encode(&header, request.mad);
 	if (poll->step != POLL_CAPABILITIES)
-		port_counters_encode(&request, mad + PERF_DATA_OFFSET);
+		port_counters_encode(&counters, request.mad + PERF_DATA_OFFSET);
 	perf->status.queries++;
-	if (perf->transport->send(perf->transport, &packet, TIMEOUT_MS, RETRIES) != 0) {
+	if (channel_send(perf->channel, &request, &poll, now_us) != 0) {
 		perf->status.failures++;
 		give_up(perf, poll, "the query cannot be sent", now_us);
 		return;
 	}
 	poll->waiting = true;
-	poll->deadline_us = now_us + MS(BACKSTOP_MS);
-}
-
-void poll_timed_out(struct perf *perf, struct poll *poll, uint64_t now_us)
-{
-	poll->waiting = false;
-	perf->status.timeouts++;
-	if (still_there(perf, poll))
-		give_up(perf, poll, "it does not answer", now_us);
 }
 
 /* Returns why the redirection is not followed, or NULL. The same query then goes out again. */
@@ -181,7 +133,7 @@ static const char *redirect(struct perf *perf, struct poll *poll, const uint8_t 
 	uint16_t lid = info.redirect_lid || by_gid == NO_INDEX
 			       ? info.redirect_lid
 			       : fabric_endpoint_at(fabric, by_gid)->lid;
-	int pkey_index = own_pkey_index(perf->view, info.redirect_pkey);
+	int pkey_index = perf_own_pkey_index(perf->view, info.redirect_pkey);
 
 	if (!perf->view->settings->config->perfmgr_redir)
 		return "it redirects queries, and perfmgr_redir is FALSE";
@@ -259,6 +211,24 @@ static void refused(struct perf *perf, struct poll *poll, uint16_t status, uint6
 	}
 }
 
+static void take_sample(struct perf *perf, const struct poll *poll, uint64_t now_us)
+{
+	struct interval interval;
+
+	perf->status.saturations += sample_filled(&poll->sample, 4) != 0;
+	if (!record_sample(perf, poll->port, &poll->sample, &interval, now_us)) {
+		health_forget(perf, poll->port);
+		return;
+	}
+	if (interval.cleared) {
+		perf->status.outside_clears++;
+		log_limited(perf->log, &perf->clear_limit, now_us, LOG_LEVEL_INFO,
+			    "something else cleared the counters of %s; the totals go on",
+			    fabric_port_label(perf->view->fabric, poll->port).text);
+	}
+	health_judge(perf, poll->port, &interval, now_us);
+}
+
 static void accepted(struct perf *perf, struct poll *poll, const uint8_t *data, uint64_t now_us)
 {
 	struct record *agent = record_of(perf, poll->agent);
@@ -277,36 +247,38 @@ static void accepted(struct perf *perf, struct poll *poll, const uint8_t *data, 
 	} else if (poll->step == POLL_NARROW && has_extended(agent)) {
 		poll->step = POLL_EXTENDED;
 	} else {
-		poll->to_clear = record_sample(perf, poll->port, &poll->sample, now_us);
+		take_sample(perf, poll, now_us);
+		poll->to_clear = sample_filled(&poll->sample, 3);
 		poll->step = POLL_CLEAR;
 		if (!poll->to_clear)
 			seek(perf, poll, poll->port + 1);
 	}
 }
 
-void poll_answered(struct perf *perf, struct poll *poll, const uint8_t *mad, uint64_t now_us)
+void poll_done(void *owner, void *note, const struct reply *reply)
 {
-	const uint8_t *data = mad + PERF_DATA_OFFSET;
-	struct mad_header header;
+	struct perf *perf = owner;
+	struct poll *poll = *(struct poll **)note;
+	const char *problem = NULL;
 
-	mad_header_decode(&header, mad);
 	poll->waiting = false;
+	perf->status.timeouts += reply->outcome == REPLY_TIMEOUT;
 	if (!still_there(perf, poll))
 		return;
-	if (header.status & MAD_STATUS_REDIRECT) {
-		const char *problem = redirect(perf, poll, data);
-
-		if (problem) {
-			perf->status.failures++;
-			give_up(perf, poll, problem, now_us);
-		}
-	} else if (header.status) {
-		refused(perf, poll, header.status, now_us);
-	} else if (header.attribute != poll_attribute(poll)) {
-		perf->status.failures++;
-		give_up(perf, poll, "it answers with another attribute", now_us);
-	} else {
+	if (reply->outcome == REPLY_TIMEOUT) {
+		give_up(perf, poll, "it does not answer", reply->now_us);
+	} else if (reply->outcome == REPLY_OK) {
 		poll->redirections = 0;
-		accepted(perf, poll, data, now_us);
+		accepted(perf, poll, reply->packet->mad + PERF_DATA_OFFSET, reply->now_us);
+	} else if (reply->status & MAD_STATUS_REDIRECT) {
+		problem = redirect(perf, poll, reply->packet->mad + PERF_DATA_OFFSET);
+	} else if (reply->status) {
+		refused(perf, poll, reply->status, reply->now_us);
+	} else {
+		problem = "it answers with another attribute";
+	}
+	if (problem) {
+		perf->status.failures++;
+		give_up(perf, poll, problem, reply->now_us);
 	}
 }

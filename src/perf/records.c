@@ -1,5 +1,4 @@
-/* Totals that only rise, and rates, from counters that stick and that anyone may clear. */
-#include "perf/internal.h"
+#include "perf/records.h"
 
 #include <math.h>
 
@@ -65,8 +64,7 @@ void record_cleared(struct record *record, uint32_t counters)
 	}
 }
 
-/* The narrow counters that have reached so many quarters of their range. */
-static uint32_t filled(const struct sample *sample, unsigned quarters)
+uint32_t sample_filled(const struct sample *sample, unsigned quarters)
 {
 	uint32_t counters = 0;
 
@@ -116,56 +114,30 @@ static void set_rates(struct record *record, const struct interval *interval, ui
 	record->wait_ticks = (float)rates[COUNTER_XMIT_WAIT];
 }
 
-uint32_t record_sample(struct perf *perf, uint32_t port, const struct sample *sample,
-		       uint64_t now_us)
+bool record_sample(struct perf *perf, uint32_t port, const struct sample *sample,
+		   struct interval *interval, uint64_t now_us)
 {
-	const struct fabric *fabric = perf->view->fabric;
 	struct record *record = record_of(perf, port);
-	struct interval interval = { .seconds = (double)(now_us - record->read_us) / SECONDS(1) };
-	uint32_t fell = advance(record, sample, interval.deltas);
-	uint32_t stuck = filled(sample, 4);
 	/* A link that trains makes errors, and a device that boots starts from zero. */
 	bool steady = record->counters && now_us > record->read_us &&
-		      fabric->ports[port].state_since_us <= record->read_us;
+		      perf->view->fabric->ports[port].state_since_us <= record->read_us;
 	uint32_t comparable = record->counters & sample->counters;
 
+	*interval = (struct interval){ .seconds = (double)(now_us - record->read_us) / SECONDS(1) };
+	interval->cleared = advance(record, sample, interval->deltas);
 	record->counters = sample->counters;
 	record->read_us = now_us;
 	record->rising = 0;
 	record->transmit_bytes = record->receive_bytes = record->wait_ticks = record->errors = NAN;
-	perf->status.saturations += stuck != 0;
-	if (!steady) {
-		health_forget(perf, port);
-		return filled(sample, 3);
-	}
-	if (fell) {
-		perf->status.outside_clears++;
-		log_limited(perf->log, &perf->clear_limit, now_us, LOG_LEVEL_INFO,
-			    "something else cleared the counters of %s; the totals go on",
-			    fabric_port_label(fabric, port).text);
-	}
-	set_rates(record, &interval, fell | stuck | ~comparable);
-	health_judge(perf, port, &interval, now_us);
-	return filled(sample, 3);
+	if (steady)
+		set_rates(record, interval,
+			  interval->cleared | sample_filled(sample, 4) | ~comparable);
+	return steady;
 }
 
-bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *reading)
+struct perf_reading record_reading(const struct record *record, bool current)
 {
-	const struct fabric *fabric = perf->view->fabric;
-
-	if (port >= perf->record_count)
-		return false;
-
-	const struct record *record = &perf->records[port];
-
-	if (!record->counters || record->node_guid != fabric_node_of(fabric, port)->info.node_guid)
-		return false;
-
-	/* Rates say nothing once the link is down or a whole sweep has passed it by. */
-	bool current = fabric->ports[port].known && fabric->ports[port].info.state == LINK_ACTIVE &&
-		       record->read_us >= perf->last_whole_sweep_us;
-
-	*reading = (struct perf_reading){
+	struct perf_reading reading = {
 		.counters = record->counters,
 		.rising = current ? record->rising : 0,
 		.read_us = record->read_us,
@@ -174,32 +146,16 @@ bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *r
 		.wait_ticks = current ? record->wait_ticks : NAN,
 		.errors = current ? record->errors : NAN,
 	};
+
 	for (unsigned i = 0; i < COUNTER_COUNT; i++)
-		reading->totals[i] =
+		reading.totals[i] =
 			last_value(record, i) + (record->carried ? record->carried[i] : 0);
-	return true;
+	return reading;
 }
 
-void perf_reset_counters(struct perf *perf, uint64_t now_us)
+void record_zero_totals(struct record *record)
 {
-	perf->status.reset_us = now_us;
-	for (uint32_t port = 0; port < perf->record_count; port++) {
-		struct record *record = &perf->records[port];
-
-		if (!record->counters)
-			continue;
-		for (unsigned i = 0; i < COUNTER_COUNT; i++)
-			carried(record)[i] = -last_value(record, i);
-		record->rising = 0;
-		health_forget(perf, port);
-	}
-}
-
-void perf_forget_absent(struct perf *perf)
-{
-	const struct fabric *fabric = perf->view->fabric;
-
-	for (uint32_t port = 0; port < MIN(perf->record_count, fabric->port_count); port++)
-		if (!fabric_node_of(fabric, port)->present)
-			record_reset(&perf->records[port]);
+	for (unsigned i = 0; i < COUNTER_COUNT; i++)
+		carried(record)[i] = -last_value(record, i);
+	record->rising = 0;
 }

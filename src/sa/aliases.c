@@ -1,35 +1,12 @@
-/* GUIDInfoRecords: the extra GUIDs that a port's virtual functions go by. */
+#include "sa/aliases.h"
+
 #include "base/guid_map.h"
 #include "sa/groups.h"
+#include "sa/records.h"
+#include "sa/reports.h"
 
 /* A GUID that the SA assigns is this OUI, sm_assigned_guid, a zero byte and 24 bits of count. */
 enum { ASSIGNED_OUI = 0x001405, ASSIGNED_COUNT_MASK = 0xffffff };
-
-struct aliases {
-	GHashTable *endpoint_of_guid;
-	GQueue changed_ports;
-	uint32_t last_assigned;
-};
-
-struct aliases *aliases_new(void)
-{
-	struct aliases *aliases = g_new0(struct aliases, 1);
-
-	aliases->endpoint_of_guid = guid_map_new();
-	return aliases;
-}
-
-void aliases_free(struct aliases *aliases)
-{
-	g_hash_table_unref(aliases->endpoint_of_guid);
-	g_queue_clear(&aliases->changed_ports);
-	g_free(aliases);
-}
-
-uint32_t aliases_find(const struct sa *sa, uint64_t guid)
-{
-	return guid_map_get(sa->aliases->endpoint_of_guid, guid);
-}
 
 static uint64_t alias_at(const struct sa_client *client, unsigned index)
 {
@@ -37,20 +14,8 @@ static uint64_t alias_at(const struct sa_client *client, unsigned index)
 									 : 0;
 }
 
-bool sa_take_changed_aliases(struct sa *sa, uint32_t *port)
-{
-	if (!sa->aliases->changed_ports.head)
-		return false;
-
-	uint32_t endpoint = GPOINTER_TO_UINT(g_queue_pop_head(&sa->aliases->changed_ports));
-
-	sa_client_find(sa, endpoint)->aliases_changed = false;
-	*port = fabric_port_of(sa->view->fabric, endpoint);
-	return true;
-}
-
-static bool fill_block(const struct sa *sa, uint32_t endpoint, unsigned block,
-		       uint64_t guids[GUID_BLOCK_GUIDS])
+bool aliases_block(const struct sa *sa, uint32_t endpoint, unsigned block,
+		   uint64_t guids[GUID_BLOCK_GUIDS])
 {
 	const struct sa_client *client = sa_client_find(sa, endpoint);
 
@@ -59,12 +24,6 @@ static bool fill_block(const struct sa *sa, uint32_t endpoint, unsigned block,
 	if (!block)
 		guids[0] = sa->view->fabric->endpoints[endpoint].guid;
 	return client && block < client->alias_blocks;
-}
-
-bool sa_alias_block(const struct sa *sa, uint32_t port, unsigned block,
-		    uint64_t guids[GUID_BLOCK_GUIDS])
-{
-	return fill_block(sa, sa->view->fabric->ports[port].endpoint, block, guids);
 }
 
 static void retire(struct sa *sa, uint32_t endpoint, uint64_t guid)
@@ -81,7 +40,7 @@ static void retire(struct sa *sa, uint32_t endpoint, uint64_t guid)
 			link = memberships->head;
 		}
 	}
-	guid_map_remove(sa->aliases->endpoint_of_guid, guid);
+	guid_map_remove(sa->endpoint_of_alias, guid);
 	sa->counters.aliases--;
 	reports_publish_endpoint(sa, TRAP_GID_OUT_OF_SERVICE, endpoint, guid);
 }
@@ -107,12 +66,12 @@ static void put(struct sa *sa, uint32_t endpoint, unsigned index, uint64_t guid)
 	if (old)
 		retire(sa, endpoint, old);
 	if (guid) {
-		guid_map_set(sa->aliases->endpoint_of_guid, guid, endpoint);
+		guid_map_set(sa->endpoint_of_alias, guid, endpoint);
 		sa->counters.aliases++;
 		reports_publish_endpoint(sa, TRAP_GID_IN_SERVICE, endpoint, guid);
 	}
 	if (!client->aliases_changed)
-		g_queue_push_tail(&sa->aliases->changed_ports, GUINT_TO_POINTER(endpoint));
+		g_queue_push_tail(&sa->changed_aliases, GUINT_TO_POINTER(endpoint));
 	client->aliases_changed = true;
 	sa->change_count++;
 }
@@ -125,7 +84,7 @@ void aliases_release(struct sa *sa, uint32_t endpoint)
 
 void aliases_evict(struct sa *sa, uint64_t guid)
 {
-	uint32_t endpoint = aliases_find(sa, guid);
+	uint32_t endpoint = sa_endpoint_of_alias(sa, guid);
 	unsigned index = 0;
 
 	if (endpoint == NO_INDEX)
@@ -141,7 +100,7 @@ void aliases_evict(struct sa *sa, uint64_t guid)
 static bool is_unused(const struct sa *sa, uint64_t guid)
 {
 	return fabric_find_endpoint(sa->view->fabric, guid) == NO_INDEX &&
-	       aliases_find(sa, guid) == NO_INDEX;
+	       sa_endpoint_of_alias(sa, guid) == NO_INDEX;
 }
 
 /* 2^24 GUIDs are more than 49,151 ports can hold, so the search ends. */
@@ -152,7 +111,7 @@ static uint64_t assign_guid(struct sa *sa)
 	do
 		guid = (uint64_t)ASSIGNED_OUI << 40 |
 		       (uint64_t)sa_config(sa)->sm_assigned_guid << 32 |
-		       (++sa->aliases->last_assigned & ASSIGNED_COUNT_MASK);
+		       (++sa->last_assigned_alias & ASSIGNED_COUNT_MASK);
 	while (!is_unused(sa, guid));
 	return guid;
 }
@@ -163,7 +122,7 @@ static unsigned guid_capacity(const struct sa *sa, uint32_t endpoint)
 }
 
 /* Returns what the entry then holds, or 0 if the GUID was refused. */
-static uint64_t set_alias(const struct request *request, uint32_t endpoint, unsigned index,
+static uint64_t set_alias(const struct sa_request *request, uint32_t endpoint, unsigned index,
 			  uint64_t guid)
 {
 	struct sa *sa = request->sa;
@@ -183,8 +142,8 @@ static uint64_t set_alias(const struct request *request, uint32_t endpoint, unsi
 	return guid;
 }
 
-static enum sa_status check_change(const struct request *request, const struct guid_record *asked,
-				   uint32_t endpoint)
+static enum sa_status check_change(const struct sa_request *request,
+				   const struct guid_record *asked, uint32_t endpoint)
 {
 	if (!request_has(request, MASK_LID | GUID_MASK_BLOCK))
 		return SA_MISSING_COMPONENTS;
@@ -199,7 +158,7 @@ static enum sa_status check_change(const struct request *request, const struct g
 	return !asked->block && request_has(request, GUID_MASK_FIRST_GUID) ? SA_INVALID : SA_OK;
 }
 
-void aliases_change(const struct request *request)
+void aliases_change(const struct sa_request *request)
 {
 	struct sa *sa = request->sa;
 	uint64_t wanted[GUID_BLOCK_GUIDS], result[GUID_BLOCK_GUIDS];
@@ -217,7 +176,7 @@ void aliases_change(const struct request *request)
 		return;
 	}
 	sa_client_of(sa, endpoint);
-	fill_block(sa, endpoint, block.block, result);
+	aliases_block(sa, endpoint, block.block, result);
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {
 		unsigned index = block.block * GUID_BLOCK_GUIDS + i;
 
@@ -245,14 +204,14 @@ static void visit_lid(struct sa_table *table, uint64_t lid)
 
 	for (; endpoint != NO_INDEX && block.block * GUID_BLOCK_GUIDS < guid_capacity(sa, endpoint);
 	     block.block++) {
-		fill_block(sa, endpoint, block.block, guids);
+		aliases_block(sa, endpoint, block.block, guids);
 		guid_block_encode(guids, block.guids);
 		guid_record_encode(&block, record);
 		sa_table_offer(table, record);
 	}
 }
 
-void aliases_query(const struct request *request)
+void aliases_query(const struct sa_request *request)
 {
 	sa_table_answer(sa_table_over_lids(request, request->header.mask, visit_lid));
 }
@@ -268,7 +227,7 @@ void aliases_list(const struct sa *sa, GArray *list)
 				client->guid, sa->view->fabric->endpoints[endpoint].lid, block
 			};
 
-			fill_block(sa, endpoint, block, listed.guids);
+			aliases_block(sa, endpoint, block, listed.guids);
 			if (registered_aliases_any(&listed))
 				g_array_append_val(list, listed);
 		}

@@ -1,5 +1,5 @@
-/* Groups that come from elsewhere than a join: the partition policy, a dump, the last master. */
-#include "sa/groups.h"
+#include "sa/group_policy.h"
+
 #include "sa/values.h"
 
 bool groups_sl_is_safe(const struct sa *sa, unsigned sl)
@@ -136,18 +136,50 @@ void groups_follow_policy(struct sa *sa)
 	}
 }
 
-void sa_end_unsafe_groups(struct sa *sa, GArray *ports, uint64_t now_us)
+void groups_follow_partition(struct sa *sa, uint16_t pkey)
+{
+	const GQueue *groups = groups_of_partition(sa, pkey);
+
+	for (GList *link = groups ? groups->head : NULL; link; link = link->next)
+		((struct group *)link->data)->predefined = is_inherited(sa, link->data);
+	if (!sa_config(sa)->disable_multicast)
+		groups_redefine(sa, pkey);
+	for (GList *link = groups ? groups->head : NULL; link;) {
+		struct group *group = link->data;
+
+		link = link->next;
+		if (!group->predefined && !group->owner_count)
+			groups_delete(sa, group);
+	}
+}
+
+void groups_expel(struct sa *sa, uint32_t endpoint)
+{
+	const struct sa_client *client = sa_client_find(sa, endpoint);
+
+	/* Ending a membership can end one of an alias with its group, so start over after each. */
+	for (GList *link = client ? client->memberships.head : NULL; link;) {
+		struct member *member = link->data;
+
+		link = link->next;
+		if (!may_stay(sa, member->group, endpoint)) {
+			groups_remove_member(sa, member);
+			link = client->memberships.head;
+		}
+	}
+}
+
+void groups_end_unsafe(struct sa *sa, GArray *ports)
 {
 	bool ended = false;
 
-	sa->now_us = now_us;
 	for (guint slot = 0; slot < sa->groups->slots.items->len; slot++) {
 		struct group *group = slots_get(&sa->groups->slots, slot);
 
 		if (!group || groups_sl_is_safe(sa, group->record.sl))
 			continue;
 		log_limited(
-			sa->log, &sa->complaints[COMPLAINT_POLICY], now_us, LOG_LEVEL_INFO,
+			sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us, LOG_LEVEL_INFO,
 			"SA: group %s could deadlock on SL %u with the routes of %s; its members "
 			"are asked to join again",
 			gid_format(group->record.mgid).text, group->record.sl,

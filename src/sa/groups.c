@@ -2,6 +2,8 @@
 
 #include "base/guid_map.h"
 #include "base/rng.h"
+#include "sa/reports.h"
+#include "sa/values.h"
 
 static const struct finding_kind mlids_exhausted = {
 	"mlids_exhausted", SEVERITY_WARNING,
@@ -39,6 +41,7 @@ struct groups *groups_new(void)
 	slots_init(&groups->slots);
 	groups->by_mgid = g_hash_table_new(hash_mgid, mgids_equal);
 	groups->members = g_hash_table_new_full(hash_member, members_equal, g_free, NULL);
+	groups->by_partition = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	groups->shared_mlids = guid_map_new();
 	return groups;
 }
@@ -47,6 +50,7 @@ void groups_free(struct groups *groups)
 {
 	g_hash_table_unref(groups->members);
 	g_hash_table_unref(groups->by_mgid);
+	g_hash_table_unref(groups->by_partition);
 	g_hash_table_unref(groups->shared_mlids);
 	g_queue_clear(&groups->changed_mlids);
 	slots_clear(&groups->slots);
@@ -64,6 +68,12 @@ struct member *groups_find_member(const struct sa *sa, struct group *group, uint
 				   &(struct member){ .group = group, .guid = guid });
 }
 
+GQueue *groups_of_partition(const struct sa *sa, uint16_t pkey)
+{
+	return g_hash_table_lookup(sa->groups->by_partition,
+				   GUINT_TO_POINTER(pkey_partition(pkey)));
+}
+
 static void mark_changed(struct groups *groups, uint16_t mlid)
 {
 	if (!groups->changed[mlid - LID_MULTICAST_MIN])
@@ -71,37 +81,7 @@ static void mark_changed(struct groups *groups, uint16_t mlid)
 	groups->changed[mlid - LID_MULTICAST_MIN] = true;
 }
 
-bool sa_take_changed_group(struct sa *sa, uint16_t *mlid)
-{
-	*mlid = GPOINTER_TO_UINT(g_queue_pop_head(&sa->groups->changed_mlids));
-	if (*mlid)
-		sa->groups->changed[*mlid - LID_MULTICAST_MIN] = false;
-	return *mlid;
-}
-
-static bool receives(unsigned join_state)
-{
-	return join_state & (JOIN_FULL | JOIN_NON_MEMBER);
-}
-
-void sa_group_members(const struct sa *sa, uint16_t mlid, GArray *members)
-{
-	if (mlid < LID_MULTICAST_MIN || mlid > LID_MULTICAST_MAX)
-		return;
-	for (GList *in = sa->groups->by_mlid[mlid - LID_MULTICAST_MIN].head; in; in = in->next) {
-		for (GList *link = ((struct group *)in->data)->members.head; link;
-		     link = link->next) {
-			const struct member *member = link->data;
-			struct sa_member listed = { fabric_port_of(sa->view->fabric,
-								   member->endpoint),
-						    receives(member->join_state) };
-
-			g_array_append_val(members, listed);
-		}
-	}
-}
-
-uint16_t sa_highest_mlid(const struct sa *sa)
+uint16_t groups_highest_mlid(const struct sa *sa)
 {
 	return sa->groups->free_from ? LID_MULTICAST_MIN + sa->groups->free_from - 1 : 0;
 }
@@ -164,7 +144,12 @@ struct group *groups_create(struct sa *sa, const struct member_record *record)
 	kept->join_state = kept->proxy = 0;
 	group->private_to = NO_INDEX;
 	group->slot = slots_add(&groups->slots, group);
-	group->mlid_link.data = group;
+	group->mlid_link.data = group->partition_link.data = group;
+	if (!groups_of_partition(sa, kept->pkey))
+		g_hash_table_insert(groups->by_partition,
+				    GUINT_TO_POINTER(pkey_partition(kept->pkey)),
+				    g_new0(GQueue, 1));
+	g_queue_push_tail_link(groups_of_partition(sa, kept->pkey), &group->partition_link);
 
 	sa->counters.mlids += !groups->by_mlid[index].head;
 	g_queue_push_tail_link(&groups->by_mlid[index], &group->mlid_link);
@@ -213,6 +198,7 @@ void groups_delete(struct sa *sa, struct group *group)
 	reports_publish_group(sa, TRAP_GROUP_DELETED, &group->record);
 	mark_changed(groups, group->record.mlid);
 	g_hash_table_remove(groups->by_mgid, group->record.mgid);
+	g_queue_unlink(groups_of_partition(sa, group->record.pkey), &group->partition_link);
 	g_queue_unlink(&groups->by_mlid[index], &group->mlid_link);
 	if (!groups->by_mlid[index].head)
 		release_mlid(sa, group, index);
@@ -250,7 +236,8 @@ void groups_set_join_state(struct sa *sa, struct member *member, unsigned join_s
 	member->join_state = join_state;
 	group->owner_count += !!(join_state & JOIN_OWNING) - !!(before & JOIN_OWNING);
 	sa->change_count++;
-	if (!before || !join_state || receives(before) != receives(join_state))
+	if (!before || !join_state ||
+	    join_state_receives(before) != join_state_receives(join_state))
 		mark_changed(sa->groups, group->record.mlid);
 	if (!join_state)
 		unlink_member(sa, member);
@@ -288,4 +275,39 @@ void groups_list(const struct sa *sa, struct registrations *registrations)
 	for (unsigned index = 0; index < sa->groups->free_from; index++)
 		for (GList *link = sa->groups->by_mlid[index].head; link; link = link->next)
 			list_group(sa, link->data, registrations);
+}
+
+const char *group_mismatch(const struct member_record *group, const struct member_record *wanted,
+			   uint64_t mask)
+{
+	const struct {
+		const char *name;
+		uint64_t components;
+		unsigned selector;
+		int64_t wanted, held;
+	} checks[] = {
+		{ "MLID", MEMBER_MASK_MLID, SELECT_EXACTLY, wanted->mlid, group->mlid },
+		{ "Q_Key", MEMBER_MASK_Q_KEY, SELECT_EXACTLY, wanted->q_key, group->q_key },
+		{ "P_Key", MEMBER_MASK_PKEY, SELECT_EXACTLY, pkey_partition(wanted->pkey),
+		  pkey_partition(group->pkey) },
+		{ "MTU", MEMBER_MASK_MTU, wanted->mtu_selector, wanted->mtu, group->mtu },
+		{ "rate", MEMBER_MASK_RATE, wanted->rate_selector, sa_rate_mbps(wanted->rate),
+		  sa_rate_mbps(group->rate) },
+		{ "lifetime", MEMBER_MASK_LIFE, wanted->life_selector, wanted->life, group->life },
+		{ "SL", MEMBER_MASK_SL, SELECT_EXACTLY, wanted->sl, group->sl },
+		{ "traffic class", MEMBER_MASK_TRAFFIC_CLASS, SELECT_EXACTLY, wanted->traffic_class,
+		  group->traffic_class },
+		{ "flow label", MEMBER_MASK_FLOW_LABEL, SELECT_EXACTLY, wanted->flow_label,
+		  group->flow_label },
+		{ "hop limit", MEMBER_MASK_HOP_LIMIT, SELECT_EXACTLY, wanted->hop_limit,
+		  group->hop_limit },
+		{ "scope", MEMBER_MASK_SCOPE, SELECT_EXACTLY, wanted->scope, group->scope },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+		if (!selection_allows(selection_of(mask, checks[i].components, checks[i].selector,
+						   checks[i].wanted),
+				      checks[i].held))
+			return checks[i].name;
+	return NULL;
 }

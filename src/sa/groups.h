@@ -1,7 +1,12 @@
-/* Multicast groups, their members and their MLIDs. Part of the SA, so the core's thread only. */
+/*
+ * The store of multicast groups, their members and their MLIDs. It decides nothing about who may
+ * join; it notes which MLIDs changed, so that the manager can follow with their trees.
+ */
 #pragma once
 
-#include "sa/internal.h"
+#include "sa/clients.h"
+#include "sa/registrations.h"
+#include "sa/slots.h"
 
 enum { MLID_COUNT = LID_MULTICAST_MAX - LID_MULTICAST_MIN + 1 };
 
@@ -14,7 +19,7 @@ enum { JOIN_OWNING = JOIN_FULL | JOIN_SEND_ONLY_FULL };
 struct group {
 	struct member_record record; /* with no port GID or join state */
 	GQueue members;
-	GList mlid_link;
+	GList mlid_link, partition_link;
 	uint32_t slot;
 	uint32_t owner_count;
 	uint32_t private_to; /* the port that asked the SA to choose the MGID, or NO_INDEX */
@@ -37,6 +42,7 @@ struct groups {
 	GHashTable *by_mgid;
 	GHashTable *members;	  /* a set, by group and GUID */
 	GHashTable *shared_mlids; /* of solicited-node groups, by the MGID's prefix */
+	GHashTable *by_partition; /* GQueues of groups */
 	GQueue by_mlid[MLID_COUNT];
 	bool changed[MLID_COUNT];
 	GQueue changed_mlids;
@@ -48,8 +54,6 @@ struct groups {
 	uint8_t floor_mtu;
 	uint32_t floor_mbps;
 };
-
-/* groups.c */
 
 struct groups *groups_new(void);
 void groups_free(struct groups *groups);
@@ -71,28 +75,18 @@ struct member *groups_add_member(struct sa *sa, struct group *group, uint64_t gu
 void groups_set_join_state(struct sa *sa, struct member *member, unsigned join_state);
 void groups_remove_member(struct sa *sa, struct member *member);
 
+/* The groups of a P_Key's partition, or NULL. The list lasts as long as the SA. */
+GQueue *groups_of_partition(const struct sa *sa, uint16_t pkey);
+
+/* The highest MLID in use, or 0. */
+uint16_t groups_highest_mlid(const struct sa *sa);
+
+static inline bool join_state_receives(unsigned join_state)
+{
+	return join_state & (JOIN_FULL | JOIN_NON_MEMBER);
+}
+
 void groups_list(const struct sa *sa, struct registrations *registrations);
-
-/* group_policy.c */
-
-/* Whether the installed trees are free of credit loops on this SL. */
-bool groups_sl_is_safe(const struct sa *sa, unsigned sl);
-
-/* Makes the predefined groups, and ends what the policy or the fabric no longer allows. */
-void groups_follow_policy(struct sa *sa);
-void groups_drop_empty(struct sa *sa);
-
-/* The same for the predefined groups of one partition, which may replace them. */
-void groups_redefine(struct sa *sa, uint16_t pkey);
-
-/* Returns how many records it left out. */
-unsigned groups_adopt(struct sa *sa, const struct registrations *registrations);
-
-/* join.c and member_query.c */
-
-void members_join(const struct request *request);
-void members_leave(const struct request *request);
-void members_query(const struct request *request);
 
 /* The first component of `mask` in which the group is not as wanted, by name; else NULL. */
 const char *group_mismatch(const struct member_record *group, const struct member_record *wanted,

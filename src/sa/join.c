@@ -1,5 +1,6 @@
-/* Joining, creating and leaving multicast groups. */
-#include "sa/groups.h"
+#include "sa/join.h"
+
+#include "sa/group_policy.h"
 #include "sa/values.h"
 
 enum {
@@ -12,7 +13,7 @@ enum {
 enum { SIGNATURE_SA = 0xa01b, SIGNATURE_IPV4 = 0x401b, SIGNATURE_IPV6 = 0x601b };
 
 struct join {
-	const struct request *request;
+	const struct sa_request *request;
 	struct sa *sa;
 	struct member_record asked;
 	uint64_t mask;
@@ -254,7 +255,7 @@ static enum sa_status check_port(const struct join *join, const struct member_re
 /* Whoever had the SA choose a group's MGID may manage its members, which touches no other group. */
 static bool may_manage(const struct join *join, const struct group *group)
 {
-	const struct request *request = join->request;
+	const struct sa_request *request = join->request;
 	bool is_private =
 		group ? group->private_to == request->endpoint : gid_is_zero(join->asked.mgid);
 
@@ -269,7 +270,7 @@ static uint32_t payer_of(const struct join *join)
 
 static bool has_room(const struct join *join, bool creates)
 {
-	const struct request *request = join->request;
+	const struct sa_request *request = join->request;
 	struct sa *sa = join->sa;
 	uint32_t held = sa_client_of(sa, payer_of(join))->groups_charged;
 
@@ -328,7 +329,7 @@ static enum sa_status check_existing(const struct join *join, struct group *grou
 	return SA_OK;
 }
 
-static enum sa_status read_request(struct join *join, const struct request *request)
+static enum sa_status read_request(struct join *join, const struct sa_request *request)
 {
 	*join = (struct join){ .request = request,
 			       .sa = request->sa,
@@ -376,7 +377,7 @@ static enum sa_status admit(struct join *join, struct group **group)
 	return check_existing(join, *group);
 }
 
-void members_join(const struct request *request)
+void members_join(const struct sa_request *request)
 {
 	struct join join;
 	struct group *group;
@@ -399,7 +400,7 @@ void members_join(const struct request *request)
 	reply_membership(&join, member, member->join_state);
 }
 
-void members_leave(const struct request *request)
+void members_leave(const struct sa_request *request)
 {
 	struct join join;
 	enum sa_status status = read_request(&join, request);

@@ -1,48 +1,13 @@
-/* MCMemberRecord queries. A trusted requester gets each member; any other gets each group once. */
+#include "sa/member_query.h"
+
 #include "sa/groups.h"
-#include "sa/values.h"
 
 enum { MASK_OF_MEMBER = MEMBER_MASK_PORT_GID | MEMBER_MASK_JOIN_STATE | MEMBER_MASK_PROXY };
-
-const char *group_mismatch(const struct member_record *group, const struct member_record *wanted,
-			   uint64_t mask)
-{
-	const struct {
-		const char *name;
-		uint64_t components;
-		unsigned selector;
-		int64_t wanted, held;
-	} checks[] = {
-		{ "MLID", MEMBER_MASK_MLID, SELECT_EXACTLY, wanted->mlid, group->mlid },
-		{ "Q_Key", MEMBER_MASK_Q_KEY, SELECT_EXACTLY, wanted->q_key, group->q_key },
-		{ "P_Key", MEMBER_MASK_PKEY, SELECT_EXACTLY, pkey_partition(wanted->pkey),
-		  pkey_partition(group->pkey) },
-		{ "MTU", MEMBER_MASK_MTU, wanted->mtu_selector, wanted->mtu, group->mtu },
-		{ "rate", MEMBER_MASK_RATE, wanted->rate_selector, sa_rate_mbps(wanted->rate),
-		  sa_rate_mbps(group->rate) },
-		{ "lifetime", MEMBER_MASK_LIFE, wanted->life_selector, wanted->life, group->life },
-		{ "SL", MEMBER_MASK_SL, SELECT_EXACTLY, wanted->sl, group->sl },
-		{ "traffic class", MEMBER_MASK_TRAFFIC_CLASS, SELECT_EXACTLY, wanted->traffic_class,
-		  group->traffic_class },
-		{ "flow label", MEMBER_MASK_FLOW_LABEL, SELECT_EXACTLY, wanted->flow_label,
-		  group->flow_label },
-		{ "hop limit", MEMBER_MASK_HOP_LIMIT, SELECT_EXACTLY, wanted->hop_limit,
-		  group->hop_limit },
-		{ "scope", MEMBER_MASK_SCOPE, SELECT_EXACTLY, wanted->scope, group->scope },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
-		if (!selection_allows(selection_of(mask, checks[i].components, checks[i].selector,
-						   checks[i].wanted),
-				      checks[i].held))
-			return checks[i].name;
-	return NULL;
-}
 
 static bool is_wanted(const struct sa_table *table, const struct group *group)
 {
 	const struct member_record *wanted = table->plan;
-	const struct request *request = &table->request;
+	const struct sa_request *request = &table->request;
 
 	return (!request_has(request, MEMBER_MASK_MGID) ||
 		gid_equal(wanted->mgid, group->record.mgid)) &&
@@ -53,7 +18,7 @@ static bool is_wanted(const struct sa_table *table, const struct group *group)
 /* `member` is NULL for the group alone. */
 static void offer(struct sa_table *table, const struct group *group, const struct member *member)
 {
-	const struct request *request = &table->request;
+	const struct sa_request *request = &table->request;
 	const struct member_record *wanted = table->plan;
 	struct member_record result = group->record;
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -102,7 +67,7 @@ static void visit_endpoint(struct sa_table *table, uint64_t endpoint)
 }
 
 /* Which groups answer to a PortGID tells who their members are. */
-static bool may_ask_about(const struct request *request, uint32_t endpoint)
+static bool may_ask_about(const struct sa_request *request, uint32_t endpoint)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
 
@@ -112,7 +77,7 @@ static bool may_ask_about(const struct request *request, uint32_t endpoint)
 	       (sa_config(request->sa)->sa_allow_proxy && request_sees(request, endpoint));
 }
 
-void members_query(const struct request *request)
+void members_query(const struct sa_request *request)
 {
 	struct sa *sa = request->sa;
 	struct member_record *wanted = g_new(struct member_record, 1);

@@ -4,8 +4,9 @@
  */
 #include "sa/mirror.h"
 
-#include "sa/internal.h"
 #include "sa/reading.h"
+#include "sa/sa.h"
+#include "sa/state.h"
 
 enum {
 	TIMEOUT_MS = 4000,

@@ -1,7 +1,12 @@
-/* The parameters of the path between two end ports, as PathRecords give them. The core's thread. */
+/*
+ * The parameters of the path between two endpoints, as PathRecords give them: P_Key, SL, MTU, rate
+ * and lifetime. They follow from the published view alone.
+ */
 #pragma once
 
-#include "sa/sa.h"
+#include "plan/published.h"
+#include "wire/sa_records.h"
+#include "wire/sa_values.h"
 
 enum path_verdict {
 	PATH_FOUND,

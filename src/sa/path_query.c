@@ -1,4 +1,6 @@
-/* PathRecord and MultiPathRecord queries: from the ends that a query names to pairs of LIDs. */
+#include "sa/path_query.h"
+
+#include "sa/aliases.h"
 #include "sa/groups.h"
 #include "sa/values.h"
 
@@ -54,7 +56,7 @@ static uint32_t find_router(struct sa *sa, uint64_t prefix)
 }
 
 /* `gid` is NULL if the query gives none, and `lid` negative. */
-static enum sa_status resolve(const struct request *request, const uint8_t *gid, int lid,
+static enum sa_status resolve(const struct sa_request *request, const uint8_t *gid, int lid,
 			      bool may_route, struct end *end)
 {
 	const struct sa *sa = request->sa;
@@ -84,7 +86,7 @@ static enum sa_status resolve(const struct request *request, const uint8_t *gid,
 	return fabric_endpoint_of_lid(fabric, lid) == endpoint ? SA_OK : SA_NO_RECORDS;
 }
 
-static bool is_visible(const struct request *request, const struct end *end)
+static bool is_visible(const struct sa_request *request, const struct end *end)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
 	uint32_t endpoint = fabric_endpoint_of_lid(fabric, end->lid);
@@ -170,7 +172,7 @@ static struct path_plan *plan_copy(const struct path_plan *head)
 	return plan;
 }
 
-static void answer(const struct request *request, struct path_plan *plan)
+static void answer(const struct sa_request *request, struct path_plan *plan)
 {
 	struct sa_table *table = sa_table_new(
 		request, 0, visit_pair, (uint64_t)plan->source_count * plan->destination_count);
@@ -207,13 +209,14 @@ static void list_ends(const struct sa *sa, const struct end *named, struct end *
 		for (unsigned i = !block->block; i < GUID_BLOCK_GUIDS; i++) {
 			if (!block->guids[i])
 				continue;
-			*ends = whole_endpoint(sa->view->fabric, aliases_find(sa, block->guids[i]));
+			*ends = whole_endpoint(sa->view->fabric,
+					       sa_endpoint_of_alias(sa, block->guids[i]));
 			gid_make(ends++->gid, sa_config(sa)->subnet_prefix, block->guids[i]);
 		}
 	}
 }
 
-static void answer_many(const struct request *request, struct path_plan *head,
+static void answer_many(const struct sa_request *request, struct path_plan *head,
 			const struct end *from, const struct end *to)
 {
 	head->source_count = count_ends(request->sa, from);
@@ -233,7 +236,7 @@ static void answer_many(const struct request *request, struct path_plan *head,
 }
 
 /* What nearly every host asks, answered without a table. */
-static void answer_one(const struct request *request, const struct path_plan *plan,
+static void answer_one(const struct sa_request *request, const struct path_plan *plan,
 		       const struct end *from, const struct end *to)
 {
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -266,7 +269,7 @@ static bool group_suits(const struct member_record *group, const struct path_pla
 				sa_rate_mbps(group->rate));
 }
 
-static void answer_from_group(const struct request *request, const struct path_plan *plan,
+static void answer_from_group(const struct sa_request *request, const struct path_plan *plan,
 			      const struct end *from)
 {
 	const struct group *found = groups_find(request->sa, plan->wanted.dgid);
@@ -329,7 +332,7 @@ __attribute__((always_inline)) static inline void prefetch_port(const struct fab
 }
 
 /* On a large fabric a query mostly waits for memory, so both its ends are fetched at once. */
-void paths_prefetch(const struct request *request)
+void paths_prefetch(const struct sa_request *request)
 {
 	const struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
@@ -354,7 +357,7 @@ void paths_prefetch(const struct request *request)
 	__builtin_prefetch(fabric->endpoints[to].pkeys.keys);
 }
 
-void paths_query(const struct request *request)
+void paths_query(const struct sa_request *request)
 {
 	struct path_plan plan = { .mask = request->header.mask,
 				  .per_pair = UINT32_MAX,
@@ -424,7 +427,7 @@ static struct path_plan multipath_plan(const struct multipath_record *asked, uin
 	return plan;
 }
 
-void paths_query_multi(const struct request *request)
+void paths_query_multi(const struct sa_request *request)
 {
 	struct multipath_record asked;
 

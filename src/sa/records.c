@@ -1,5 +1,7 @@
-/* The records that only describe the fabric. Each kind has a function that offers a port's. */
-#include "sa/internal.h"
+/* Each kind of record has a function that offers those of one end port. */
+#include "sa/records.h"
+
+#include "sa/groups.h"
 
 enum { SPEED_BIT_QDR = 4 };
 
@@ -131,7 +133,7 @@ static void offer_mft_blocks(struct sa_table *table, uint32_t end_port)
 	static const uint16_t no_ports[MFT_BLOCK_LIDS];
 	const struct fabric *fabric = fabric_of(table);
 	uint32_t sw = fabric_node_of(fabric, end_port)->sw;
-	unsigned top = sa_highest_mlid(table->request.sa);
+	unsigned top = groups_highest_mlid(table->request.sa);
 	struct mft_record block = { .lid = fabric_endpoint_at(fabric, end_port)->lid };
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
@@ -309,7 +311,7 @@ static void narrow(struct sa_table *table, uint32_t port)
 	table->end = table->next + 1;
 }
 
-struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask,
+struct sa_table *sa_table_over_lids(const struct sa_request *request, uint64_t mask,
 				    void (*step)(struct sa_table *table, uint64_t lid))
 {
 	const struct published *view = request->sa->view;
@@ -324,7 +326,7 @@ struct sa_table *sa_table_over_lids(const struct request *request, uint64_t mask
 }
 
 /* Capability masks that need only be included leave the filter, and become the table's plan. */
-static struct sa_table *port_info_table(const struct request *request)
+static struct sa_table *port_info_table(const struct sa_request *request)
 {
 	uint64_t mask = request->header.mask, included = 0;
 	struct port_info *wanted = g_new(struct port_info, 1);
@@ -345,7 +347,7 @@ static struct sa_table *port_info_table(const struct request *request)
 	return table;
 }
 
-static struct sa_table *node_table(const struct request *request)
+static struct sa_table *node_table(const struct sa_request *request)
 {
 	struct sa_table *table = sa_table_over_lids(request, request->header.mask, visit_lid);
 	struct node_info wanted;
@@ -357,10 +359,10 @@ static struct sa_table *node_table(const struct request *request)
 }
 
 /* Any LID of the far port stands for its base LID. */
-static struct sa_table *link_table(const struct request *request)
+static struct sa_table *link_table(const struct sa_request *request)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
-	struct request adjusted = *request;
+	struct sa_request adjusted = *request;
 	uint8_t query[SA_DATA_SIZE] = { 0 };
 	struct link_record wanted;
 
@@ -375,7 +377,7 @@ static struct sa_table *link_table(const struct request *request)
 	return sa_table_over_lids(&adjusted, request->header.mask, visit_lid);
 }
 
-static struct sa_table *plain_table(const struct request *request)
+static struct sa_table *plain_table(const struct sa_request *request)
 {
 	unsigned attribute = request->header.attribute;
 	uint64_t ignored = MASK_LID | sources[attribute].port_components;
@@ -386,7 +388,7 @@ static struct sa_table *plain_table(const struct request *request)
 	return table;
 }
 
-void records_query(const struct request *request)
+void records_query(const struct sa_request *request)
 {
 	unsigned attribute = request->header.attribute;
 

@@ -1,5 +1,5 @@
-/* Events, and the Reports that carry them to subscribers. */
-#include "sa/subscriptions.h"
+#include "sa/reports.h"
+
 #include "sa/values.h"
 
 enum {
@@ -20,6 +20,65 @@ struct event {
 	struct pkey_list pkeys;
 	uint16_t keys[]; /* the subject's, copied since it may be gone by the time of a Report */
 };
+
+void subscription_move(struct subscription *subscription, GQueue *queue)
+{
+	if (subscription->queue)
+		g_queue_unlink(subscription->queue, &subscription->queue_link);
+	subscription->queue = queue;
+	g_queue_push_tail_link(queue, &subscription->queue_link);
+}
+
+static void end_report(struct sa *sa, struct subscription *subscription)
+{
+	struct sa_client *client = sa_client_find(sa, subscription->endpoint);
+
+	client->reports_under_way--;
+	while (!client->reports_under_way && client->held_back.head)
+		subscription_move(client->held_back.head->data, &sa->subscriptions->behind);
+	subscription_move(subscription, &sa->subscriptions->behind);
+}
+
+static void report_done(void *owner, void *note, const struct reply *reply)
+{
+	struct sa *sa = owner;
+
+	sa->counters.reports_unanswered += reply->outcome == REPLY_TIMEOUT;
+	end_report(sa, *(struct subscription **)note);
+}
+
+static bool is_report_of(void *note, void *subscription)
+{
+	return *(struct subscription **)note == subscription;
+}
+
+void subscription_stop(struct sa *sa, struct subscription *subscription)
+{
+	if (subscription->queue == &sa->subscriptions->awaiting) {
+		channel_cancel(sa->subscriptions->channel, is_report_of, subscription);
+		end_report(sa, subscription);
+	}
+	g_queue_unlink(subscription->queue, &subscription->queue_link);
+}
+
+struct subscriptions *subscriptions_new(struct sa *sa)
+{
+	static const struct channel_kind kind = { sizeof(struct subscription *),
+						  REPORTS_UNDER_WAY_MAX, .done = report_done };
+	struct subscriptions *subscriptions = g_new0(struct subscriptions, 1);
+
+	slots_init(&subscriptions->slots);
+	subscriptions->events = g_ptr_array_new_with_free_func(g_free);
+	subscriptions->channel = channel_open(sa->requester, &kind, sa);
+	return subscriptions;
+}
+
+void subscriptions_free(struct subscriptions *subscriptions)
+{
+	slots_clear(&subscriptions->slots);
+	g_ptr_array_unref(subscriptions->events);
+	g_free(subscriptions);
+}
 
 static void publish(struct sa *sa, struct event *event)
 {
@@ -153,48 +212,32 @@ static bool is_for(const struct sa *sa, const struct subscription *subscription,
 static void send_report(struct sa *sa, struct subscription *subscription, const struct event *event)
 {
 	struct subscriptions *all = sa->subscriptions;
-	const struct config *config = sa_config(sa);
-	uint8_t mad[MAD_SIZE] = { 0 };
-	struct packet packet = { subscription->registered.address, .length = MAD_SIZE, .mad = mad };
+	const struct fabric *fabric = sa->view->fabric;
+	struct request request = { subscription->registered.address,
+				   sa_config(sa)->transaction_timeout,
+				   sa_config(sa)->transaction_retries };
 
-	subscription->tid = ++all->report_count << SUBSCRIPTION_SLOT_BITS | subscription->slot;
 	sa_header_encode(&(struct sa_header){ .base_version = MAD_BASE_VERSION,
 					      .mgmt_class = MAD_CLASS_SA,
 					      .class_version = SA_CLASS_VERSION,
 					      .method = MAD_REPORT,
-					      .tid = subscription->tid,
 					      .attribute = SA_NOTICE,
 					      .record_words = REPORT_NOTICE_SIZE / 8 },
-			 mad);
-	notice_encode(&event->notice, mad + SA_HEADER_SIZE);
-	memcpy(mad + SA_HEADER_SIZE + SMP_DATA_SIZE, event->issuer, GID_SIZE);
+			 request.mad);
+	notice_encode(&event->notice, request.mad + SA_HEADER_SIZE);
+	memcpy(request.mad + SA_HEADER_SIZE + SMP_DATA_SIZE, event->issuer, GID_SIZE);
 
 	/* The subscriber may have come back with another LID. */
-	if (fabric_endpoint_of_lid(sa->view->fabric, packet.address.lid) != subscription->endpoint)
-		packet.address.lid = sa->view->fabric->endpoints[subscription->endpoint].lid;
-	sa_send(sa, &packet, config->transaction_timeout, config->transaction_retries);
+	if (fabric_endpoint_of_lid(fabric, request.address.lid) != subscription->endpoint)
+		request.address.lid = fabric->endpoints[subscription->endpoint].lid;
+
+	int failure = channel_send(all->channel, &request, &subscription, sa->now_us);
+
+	sa_note_send(sa, request.address.lid, failure);
 	sa->counters.reports++;
-
-	/* Not every failed send comes back as a timeout. */
-	subscription->give_up_us =
-		sa->now_us + MS(config->transaction_timeout) * (config->transaction_retries + 2ULL);
-	subscription_move(subscription, &all->awaiting);
-	sa_client_find(sa, subscription->endpoint)->reports_under_way++;
-}
-
-static void settle(struct sa *sa, struct subscription *subscription, bool answered)
-{
-	sa->counters.reports_unanswered += !answered;
-	subscription_end_report(sa, subscription);
-}
-
-void reports_settle(struct sa *sa, uint32_t tid, bool answered)
-{
-	struct subscriptions *all = sa->subscriptions;
-	struct subscription *subscription = slots_get(&all->slots, tid % SUBSCRIPTIONS_MAX);
-
-	if (subscription && subscription->queue == &all->awaiting && subscription->tid == tid)
-		settle(sa, subscription, answered);
+	sa->counters.reports_unanswered += failure != 0;
+	sa_client_find(sa, subscription->endpoint)->reports_under_way += !failure;
+	subscription_move(subscription, failure ? &all->behind : &all->awaiting);
 }
 
 /* Looks at events until one is sent or `budget` is spent; returns the work done. */
@@ -230,24 +273,18 @@ static unsigned catch_up(struct sa *sa, struct subscription *subscription, unsig
 
 static bool can_send(const struct subscriptions *all)
 {
-	return all->behind.head && all->awaiting.length < REPORTS_UNDER_WAY_MAX;
+	return all->behind.head && channel_has_room(all->channel);
 }
 
-uint64_t reports_run(struct sa *sa)
+bool reports_run(struct sa *sa)
 {
 	struct subscriptions *all = sa->subscriptions;
-	struct subscription *oldest;
 
-	while ((oldest = g_queue_peek_head(&all->awaiting)) && oldest->give_up_us <= sa->now_us)
-		settle(sa, oldest, false);
 	for (unsigned work = 0; work < SLICE_WORK && can_send(all);)
 		work += catch_up(sa, all->behind.head->data, SLICE_WORK - work);
-
-	if (can_send(all))
-		return sa->now_us;
-	if ((oldest = g_queue_peek_head(&all->awaiting)))
-		return oldest->give_up_us;
-	all->first_event += all->events->len;
-	g_ptr_array_set_size(all->events, 0);
-	return NEVER;
+	if (!all->behind.head && !all->awaiting.head) {
+		all->first_event += all->events->len;
+		g_ptr_array_set_size(all->events, 0);
+	}
+	return can_send(all);
 }

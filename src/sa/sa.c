@@ -1,4 +1,14 @@
-#include "sa/groups.h"
+#include "sa/sa.h"
+
+#include "base/guid_map.h"
+#include "sa/aliases.h"
+#include "sa/group_policy.h"
+#include "sa/join.h"
+#include "sa/member_query.h"
+#include "sa/path_query.h"
+#include "sa/records.h"
+#include "sa/services.h"
+#include "sa/subscriptions.h"
 
 enum {
 	SA_CAP_MULTICAST = 1 << 9,
@@ -42,20 +52,20 @@ static void free_client(void *data)
 	g_free(client);
 }
 
-struct sa *sa_new(const struct published *view, struct transport *transport, struct log *log,
+struct sa *sa_new(const struct published *view, struct requester *requester, struct log *log,
 		  struct findings *findings)
 {
 	struct sa *sa = g_new0(struct sa, 1);
 
 	sa->view = view;
-	sa->transport = transport;
+	sa->requester = requester;
 	sa->log = log;
 	sa->findings = findings;
 	sa->clients = g_ptr_array_new_with_free_func(free_client);
 	sa->groups = groups_new();
 	sa->services = services_new();
-	sa->subscriptions = subscriptions_new();
-	sa->aliases = aliases_new();
+	sa->subscriptions = subscriptions_new(sa);
+	sa->endpoint_of_alias = guid_map_new();
 	return sa;
 }
 
@@ -66,12 +76,13 @@ void sa_free(struct sa *sa)
 	groups_free(sa->groups);
 	services_free(sa->services);
 	subscriptions_free(sa->subscriptions);
-	aliases_free(sa->aliases);
+	g_hash_table_unref(sa->endpoint_of_alias);
+	g_queue_clear(&sa->changed_aliases);
 	g_ptr_array_unref(sa->clients);
 	g_free(sa);
 }
 
-static void describe_class(const struct request *request)
+static void describe_class(const struct sa_request *request)
 {
 	const struct config *config = sa_config(request->sa);
 	struct class_info info = {
@@ -98,7 +109,7 @@ static void describe_class(const struct request *request)
 	sa_reply_record(request, record);
 }
 
-typedef void request_handler(const struct request *request);
+typedef void request_handler(const struct sa_request *request);
 
 static const struct handlers {
 	request_handler *query; /* Get and GetTable */
@@ -145,8 +156,35 @@ static request_handler *find_handler(unsigned attribute, unsigned method)
 	}
 }
 
+/* Ends the endpoint's memberships and aliases; with `everything`, also what outlasts an absence. */
+static void release(struct sa *sa, uint32_t endpoint, bool everything)
+{
+	struct sa_client *client = sa_client_find(sa, endpoint);
+
+	if (!client)
+		return;
+	if (everything) {
+		subscriptions_release(sa, client);
+		services_release(sa, client);
+	}
+	while (client->memberships.head)
+		groups_remove_member(sa, client->memberships.head->data);
+	aliases_release(sa, endpoint);
+}
+
+/* Drops what an earlier owner of the endpoint's index left. */
+static void claim(struct sa *sa, uint32_t endpoint)
+{
+	struct sa_client *client = sa_client_find(sa, endpoint);
+
+	if (!client || client->guid == sa->view->fabric->endpoints[endpoint].guid)
+		return;
+	release(sa, endpoint, true);
+	sa_client_of(sa, endpoint);
+}
+
 /* Finds the requester. Gives SA_DROP_REASONS if the request is to be answered. */
-static enum sa_drop admit(struct request *request)
+static enum sa_drop admit(struct sa_request *request)
 {
 	struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
@@ -156,7 +194,7 @@ static enum sa_drop admit(struct request *request)
 	request->endpoint = fabric_endpoint_of_lid(fabric, request->address.lid);
 	if (!endpoint_is_addressed(fabric, request->endpoint))
 		return SA_DROP_UNKNOWN_PORT;
-
+	claim(sa, request->endpoint);
 	if (sa_client_is_over_rate(sa, request->endpoint)) {
 		sa_complain(
 			sa, COMPLAINT_DROPPED,
@@ -179,10 +217,10 @@ static enum sa_drop admit(struct request *request)
 
 static void serve(struct sa *sa, const struct packet *packet)
 {
-	struct request request = { .sa = sa,
-				   .address = packet->address,
-				   .data = packet->mad + SA_HEADER_SIZE,
-				   .data_size = packet->length - SA_HEADER_SIZE };
+	struct sa_request request = { .sa = sa,
+				      .address = packet->address,
+				      .data = packet->mad + SA_HEADER_SIZE,
+				      .data_size = packet->length - SA_HEADER_SIZE };
 
 	sa_header_decode(&request.header, packet->mad);
 	if (request.header.attribute == SA_PATH_RECORD)
@@ -209,13 +247,13 @@ static void serve(struct sa *sa, const struct packet *packet)
 
 void sa_receive(struct sa *sa, const struct packet *packet, uint64_t now_us)
 {
-	enum { METHOD_BIT = 24, TID_LOW_BIT = 96 };
+	enum { METHOD_BIT = 24 };
 	unsigned method = wire_get(packet->mad, METHOD_BIT, 8);
 
 	sa->now_us = now_us;
-	if (method == (packet->timed_out ? MAD_REPORT : MAD_REPORT | MAD_RESPONSE)) {
-		reports_settle(sa, wire_get(packet->mad, TID_LOW_BIT, 32), !packet->timed_out);
-	} else if (packet->timed_out) {
+	if (method == (packet->timed_out ? MAD_REPORT : MAD_REPORT | MAD_RESPONSE))
+		return; /* about a Report that is no longer awaited */
+	if (packet->timed_out) {
 		sa->counters.failed_sends++;
 	} else if (method & MAD_RESPONSE || method == MAD_REPORT ||
 		   packet->length < SA_HEADER_SIZE) {
@@ -244,16 +282,15 @@ uint64_t sa_run(struct sa *sa, uint64_t now_us)
 	sa_tables_run(sa);
 
 	uint64_t leases_due_us = services_run(sa);
-	uint64_t reports_due_us = reports_run(sa);
 
-	return sa->tables.head ? now_us : MIN(leases_due_us, reports_due_us);
+	return reports_run(sa) || sa->tables.head ? now_us : leases_due_us;
 }
 
 static void forget_everything(struct sa *sa)
 {
 	sa_tables_drop(sa);
 	for (uint32_t endpoint = 0; endpoint < sa->clients->len; endpoint++)
-		sa_client_release(sa, endpoint, true);
+		release(sa, endpoint, true);
 	groups_drop_empty(sa);
 }
 
@@ -270,9 +307,7 @@ void sa_endpoint_arrived(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 {
 	sa->now_us = now_us;
 	sa->groups->floor_known = false;
-	if (sa_client_find(sa, endpoint))
-		sa_client_of(sa,
-			     endpoint); /* which drops what an earlier owner of the index left */
+	claim(sa, endpoint);
 	aliases_evict(sa, sa->view->fabric->endpoints[endpoint].guid);
 	reports_publish_endpoint(sa, TRAP_GID_IN_SERVICE, endpoint,
 				 sa->view->fabric->endpoints[endpoint].guid);
@@ -285,7 +320,74 @@ void sa_endpoint_leaving(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 	if (published_in_service(sa->view, endpoint))
 		reports_publish_endpoint(sa, TRAP_GID_OUT_OF_SERVICE, endpoint,
 					 sa->view->fabric->endpoints[endpoint].guid);
-	sa_client_release(sa, endpoint, sa_config(sa)->drop_event_subscriptions);
+	release(sa, endpoint, sa_config(sa)->drop_event_subscriptions);
+}
+
+void sa_endpoint_rekeyed(struct sa *sa, uint32_t endpoint, uint64_t now_us)
+{
+	sa->now_us = now_us;
+	groups_expel(sa, endpoint);
+}
+
+void sa_refresh_partition(struct sa *sa, uint16_t pkey, uint64_t now_us)
+{
+	sa->now_us = now_us;
+	if (sa->view->serving)
+		groups_follow_partition(sa, pkey);
+}
+
+void sa_end_unsafe_groups(struct sa *sa, GArray *ports, uint64_t now_us)
+{
+	sa->now_us = now_us;
+	groups_end_unsafe(sa, ports);
+}
+
+uint16_t sa_highest_mlid(const struct sa *sa)
+{
+	return groups_highest_mlid(sa);
+}
+
+bool sa_take_changed_group(struct sa *sa, uint16_t *mlid)
+{
+	*mlid = GPOINTER_TO_UINT(g_queue_pop_head(&sa->groups->changed_mlids));
+	if (*mlid)
+		sa->groups->changed[*mlid - LID_MULTICAST_MIN] = false;
+	return *mlid;
+}
+
+void sa_group_members(const struct sa *sa, uint16_t mlid, GArray *members)
+{
+	if (mlid < LID_MULTICAST_MIN || mlid > LID_MULTICAST_MAX)
+		return;
+	for (GList *in = sa->groups->by_mlid[mlid - LID_MULTICAST_MIN].head; in; in = in->next) {
+		for (GList *link = ((struct group *)in->data)->members.head; link;
+		     link = link->next) {
+			const struct member *member = link->data;
+			struct sa_member listed = { fabric_port_of(sa->view->fabric,
+								   member->endpoint),
+						    join_state_receives(member->join_state) };
+
+			g_array_append_val(members, listed);
+		}
+	}
+}
+
+bool sa_take_changed_aliases(struct sa *sa, uint32_t *port)
+{
+	if (!sa->changed_aliases.head)
+		return false;
+
+	uint32_t endpoint = GPOINTER_TO_UINT(g_queue_pop_head(&sa->changed_aliases));
+
+	sa_client_find(sa, endpoint)->aliases_changed = false;
+	*port = fabric_port_of(sa->view->fabric, endpoint);
+	return true;
+}
+
+bool sa_alias_block(const struct sa *sa, uint32_t port, unsigned block,
+		    uint64_t guids[GUID_BLOCK_GUIDS])
+{
+	return aliases_block(sa, sa->view->fabric->ports[port].endpoint, block, guids);
 }
 
 void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t now_us)

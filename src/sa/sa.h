@@ -1,22 +1,26 @@
 /*
- * The subnet administrator, as the reconciler sees it. It runs on the core's thread, does no I/O
- * but sending, and never waits: routes are computed elsewhere and replace the view's when
- * installed.
+ * The subnet administrator answers hosts' queries from the published view, and holds what they
+ * register: multicast groups, services, subscriptions and alias GUIDs. It knows each requester as
+ * an endpoint.
+ *
+ * It runs on the core's thread, does no I/O but sending, and never waits. This is the only header
+ * that the manager needs.
  */
 #pragma once
 
 #include "fabric/findings.h"
+#include "mad/requester.h"
 #include "plan/published.h"
+#include "sa/counters.h"
 #include "sa/registrations.h"
-#include "transport/transport.h"
 
 struct sa;
 
-struct sa *sa_new(const struct published *view, struct transport *transport, struct log *log,
+struct sa *sa_new(const struct published *view, struct requester *requester, struct log *log,
 		  struct findings *findings);
 void sa_free(struct sa *sa);
 
-/* Any packet of the SA class, timeouts of its own sends included. */
+/* Any packet of the SA class that ends none of the requester's requests. */
 void sa_receive(struct sa *sa, const struct packet *packet, uint64_t now_us);
 
 /* Does what is due, such as ending leases; returns when it next has work. */
@@ -31,6 +35,12 @@ void sa_refresh(struct sa *sa, uint64_t now_us);
 /* An endpoint is now in service; or is about to leave it, and still has its LID. */
 void sa_endpoint_arrived(struct sa *sa, uint32_t endpoint, uint64_t now_us);
 void sa_endpoint_leaving(struct sa *sa, uint32_t endpoint, uint64_t now_us);
+
+/* The endpoint's P_Keys changed: it leaves the groups of the partitions that it has lost. */
+void sa_endpoint_rekeyed(struct sa *sa, uint32_t endpoint, uint64_t now_us);
+
+/* The policy gained, changed or lost this one partition: its predefined groups follow. */
+void sa_refresh_partition(struct sa *sa, uint16_t pkey, uint64_t now_us);
 
 /* Passes a device's trap on to subscribers. */
 void sa_forward_trap(struct sa *sa, const struct notice *notice, uint64_t now_us);
@@ -79,29 +89,7 @@ bool sa_restore(struct sa *sa, const char *file, const char *text, uint64_t now_
 struct registrations *sa_registrations(const struct sa *sa);
 void sa_adopt(struct sa *sa, const struct registrations *registrations, uint64_t now_us);
 
-enum sa_drop {
-	SA_DROP_NOT_SERVING,
-	SA_DROP_MALFORMED,
-	SA_DROP_UNKNOWN_PORT,
-	SA_DROP_WRONG_KEY,
-	SA_DROP_RATE_LIMIT,
-	SA_DROP_OVERLOAD,
-	SA_DROP_REASONS,
-};
-
 /* Such as "rate_limit". Stable: it appears in JSON and metrics. */
 const char *sa_drop_name(enum sa_drop reason);
-
-struct sa_counters {
-	/* By attribute; those that sa_attribute_name does not know are counted at 0. */
-	uint64_t requests[SA_ATTRIBUTE_END];
-	uint64_t errors[SA_ATTRIBUTE_END]; /* replies with a status other than 0 */
-	uint64_t drops[SA_DROP_REASONS];   /* requests left unanswered */
-	uint64_t limits_reached, failed_sends;
-	uint64_t reports, reports_unanswered, reports_lost;
-
-	/* What is held now. */
-	uint32_t mlids, groups, members, services, subscriptions, aliases;
-};
 
 const struct sa_counters *sa_counters(const struct sa *sa);

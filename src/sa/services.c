@@ -1,5 +1,7 @@
-/* ServiceRecords and their leases. A service belongs to the port in its GID. */
-#include "sa/internal.h"
+#include "sa/services.h"
+
+#include "sa/registrations.h"
+#include "sa/slots.h"
 #include "sa/values.h"
 
 enum { SERVICES_MAX = 1 << 17 };
@@ -118,7 +120,7 @@ static uint32_t endpoint_of(const struct sa *sa, const struct service_record *re
 {
 	uint32_t endpoint = fabric_find_endpoint(sa->view->fabric, gid_guid(record->gid));
 
-	return endpoint != NO_INDEX ? endpoint : aliases_find(sa, gid_guid(record->gid));
+	return endpoint != NO_INDEX ? endpoint : sa_endpoint_of_alias(sa, gid_guid(record->gid));
 }
 
 /* The manager's own port holds what a trusted requester registered for a GID of no port. */
@@ -128,7 +130,7 @@ static uint32_t holder_of(const struct sa *sa, uint32_t endpoint)
 				    : sa->view->fabric->ports[sa->view->own_port].endpoint;
 }
 
-static void reply_service(const struct request *request, struct service_record result)
+static void reply_service(const struct sa_request *request, struct service_record result)
 {
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
@@ -138,7 +140,7 @@ static void reply_service(const struct request *request, struct service_record r
 	sa_reply_record(request, record);
 }
 
-static enum sa_status read_change(const struct request *request, struct service_record *record,
+static enum sa_status read_change(const struct sa_request *request, struct service_record *record,
 				  struct sa_client **holder)
 {
 	service_record_decode(record, request->data);
@@ -157,7 +159,7 @@ static enum sa_status read_change(const struct request *request, struct service_
 	return SA_OK;
 }
 
-static enum sa_status check_room(const struct request *request, const struct sa_client *holder)
+static enum sa_status check_room(const struct sa_request *request, const struct sa_client *holder)
 {
 	struct sa *sa = request->sa;
 
@@ -170,7 +172,7 @@ static enum sa_status check_room(const struct request *request, const struct sa_
 		       : SA_NO_RESOURCES;
 }
 
-void services_register(const struct request *request)
+void services_register(const struct sa_request *request)
 {
 	struct service_record record;
 	struct sa_client *holder;
@@ -190,7 +192,7 @@ void services_register(const struct request *request)
 	reply_service(request, record);
 }
 
-void services_delete(const struct request *request)
+void services_delete(const struct sa_request *request)
 {
 	struct service_record record;
 	struct sa_client *holder;
@@ -206,7 +208,7 @@ void services_delete(const struct request *request)
 }
 
 /* The partition alone is not enough: its limited members must not learn of each other. */
-static bool is_visible(const struct request *request, const struct service *service)
+static bool is_visible(const struct sa_request *request, const struct service *service)
 {
 	return request_sees(request, service->endpoint) &&
 	       (!pkey_partition(service->record.pkey) ||
@@ -234,7 +236,7 @@ static void visit_service(struct sa_table *table, uint64_t slot)
 	sa_table_add(table, record);
 }
 
-void services_query(const struct request *request)
+void services_query(const struct sa_request *request)
 {
 	sa_table_answer(sa_table_new(request, request->header.mask, visit_service,
 				     request->sa->services->slots.items->len));

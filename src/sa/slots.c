@@ -1,4 +1,4 @@
-#include "sa/internal.h"
+#include "sa/slots.h"
 
 void slots_init(struct slots *slots)
 {

@@ -1,48 +1,8 @@
-/* InformInfo: subscribing to events, and the records of who has. */
 #include "sa/subscriptions.h"
-
-struct subscriptions *subscriptions_new(void)
-{
-	struct subscriptions *subscriptions = g_new0(struct subscriptions, 1);
-
-	slots_init(&subscriptions->slots);
-	subscriptions->events = g_ptr_array_new_with_free_func(g_free);
-	return subscriptions;
-}
-
-void subscriptions_free(struct subscriptions *subscriptions)
-{
-	slots_clear(&subscriptions->slots);
-	g_ptr_array_unref(subscriptions->events);
-	g_free(subscriptions);
-}
-
-void subscription_move(struct subscription *subscription, GQueue *queue)
-{
-	if (subscription->queue)
-		g_queue_unlink(subscription->queue, &subscription->queue_link);
-	subscription->queue = queue;
-	if (queue)
-		g_queue_push_tail_link(queue, &subscription->queue_link);
-}
-
-void subscription_end_report(struct sa *sa, struct subscription *subscription)
-{
-	struct subscriptions *all = sa->subscriptions;
-	struct sa_client *client = sa_client_find(sa, subscription->endpoint);
-
-	if (subscription->queue != &all->awaiting)
-		return;
-	client->reports_under_way--;
-	while (!client->reports_under_way && client->held_back.head)
-		subscription_move(client->held_back.head->data, &all->behind);
-	subscription_move(subscription, &all->behind);
-}
 
 static void remove_subscription(struct sa *sa, struct subscription *subscription)
 {
-	subscription_end_report(sa, subscription);
-	subscription_move(subscription, NULL);
+	subscription_stop(sa, subscription);
 	g_queue_unlink(&sa_client_find(sa, subscription->endpoint)->subscriptions,
 		       &subscription->client_link);
 	slots_remove(&sa->subscriptions->slots, subscription->slot);
@@ -99,7 +59,7 @@ static void store(struct sa *sa, uint32_t endpoint, const struct inform_info *in
 	sa->change_count++;
 }
 
-static enum sa_status subscribe(const struct request *request, const struct inform_info *info)
+static enum sa_status subscribe(const struct sa_request *request, const struct inform_info *info)
 {
 	struct sa *sa = request->sa;
 	struct sa_client *client = sa_client_of(sa, request->endpoint);
@@ -123,7 +83,7 @@ static enum sa_status subscribe(const struct request *request, const struct info
 	return SA_OK;
 }
 
-static enum sa_status unsubscribe(const struct request *request, const struct inform_info *info)
+static enum sa_status unsubscribe(const struct sa_request *request, const struct inform_info *info)
 {
 	struct subscription *subscription =
 		find(sa_client_of(request->sa, request->endpoint), info);
@@ -134,7 +94,7 @@ static enum sa_status unsubscribe(const struct request *request, const struct in
 	return SA_OK;
 }
 
-void subscriptions_set(const struct request *request)
+void subscriptions_set(const struct sa_request *request)
 {
 	struct inform_info info;
 
@@ -168,7 +128,7 @@ static void visit_subscription(struct sa_table *table, uint64_t slot)
 	sa_table_offer(table, record);
 }
 
-void subscriptions_query(const struct request *request)
+void subscriptions_query(const struct sa_request *request)
 {
 	sa_table_answer(sa_table_new(request, request->header.mask, visit_subscription,
 				     request->sa->subscriptions->slots.items->len));

@@ -1,4 +1,4 @@
-/* Choosing P_Keys, MTUs and rates: what paths and groups have in common. Pure. */
+/* Paths and groups choose P_Keys, MTUs and rates by the same rules, which are here. All is pure. */
 #pragma once
 
 #include "fabric/fabric.h"

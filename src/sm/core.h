@@ -137,6 +137,7 @@ struct sm {
 	uint64_t unkept_fields; /* a bit for each PortInfo field that some device did not keep */
 
 	struct published published;
+	struct requester *requester;
 	struct sa *sa;
 	struct perf *perf;
 };

@@ -95,8 +95,9 @@ struct sm *sm_new(const struct sm_host *host, const struct settings *settings, u
 	sm->first_news_us = NEVER;
 	create_parts(sm);
 	use_settings(sm, settings);
-	sm->sa = sa_new(&sm->published, host->transport, host->log, sm->findings);
-	sm->perf = perf_new(&sm->published, host->transport, host->log, sm->findings);
+	sm->requester = requester_new(host->transport);
+	sm->sa = sa_new(&sm->published, sm->requester, host->log, sm->findings);
+	sm->perf = perf_new(&sm->published, sm->requester, host->log, sm->findings);
 	if (!store_load(sm, error) || !announce(sm, error)) {
 		sm_free(sm);
 		return NULL;
@@ -110,6 +111,7 @@ void sm_free(struct sm *sm)
 {
 	perf_free(sm->perf);
 	sa_free(sm->sa);
+	requester_free(sm->requester);
 	install_reset(sm);
 	changes_free(sm);
 	for (enum walker_id id = 0; id < WALKERS; id++)
@@ -178,11 +180,11 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now_us)
 		if (sm->state == SM_STANDBY && sm->standby->mirror &&
 		    (packet->timed_out || header.method & MAD_RESPONSE))
 			mirror_receive(sm->standby->mirror, packet, now_us);
-		else
+		else if (!requester_receive(sm->requester, packet, now_us))
 			sa_receive(sm->sa, packet, now_us);
 		break;
 	case MAD_CLASS_PERF:
-		perf_receive(sm->perf, packet, now_us);
+		requester_receive(sm->requester, packet, now_us);
 		break;
 	case MAD_CLASS_CONGESTION:
 		congestion_receive(sm, packet);
@@ -224,6 +226,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now_us)
 {
 	sm->now_us = now_us;
 	steps_expire(sm);
+	requester_run(sm->requester, now_us);
 	if (sm->state != SM_NOT_ACTIVE) {
 		troubles_run(sm);
 		probes_run(sm);
@@ -245,6 +248,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now_us)
 	const uint64_t deadlines_us[] = {
 		perf_run(sm->perf, now_us),
 		congestion_run(sm),
+		requester_deadline(sm->requester),
 		steps_deadline(sm),
 		walkers_deadline(sm),
 		sm->state == SM_NOT_ACTIVE ? NEVER

@@ -73,7 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct transport transport = { .send = check_reply };
 	struct log log = { .write = manager->log.log.write, .context = &manager->log };
 	struct findings *findings = findings_new(&log);
-	struct sa *sa = sa_new(&view, &transport, &log, findings);
+	struct requester *requester = requester_new(&transport);
+	struct sa *sa = sa_new(&view, requester, &log, findings);
 	const struct sa_counters *held = sa_counters(sa);
 	uint64_t now_us = 0;
 
@@ -83,6 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		size_t length = MIN(data[2], size - STEP_HEAD);
 
 		now_us += data[0] & WAIT ? SECONDS(2) : 1;
+		requester_run(requester, now_us);
 		take_step(sa, view.fabric, data, length, now_us);
 		data += STEP_HEAD + length;
 		size -= STEP_HEAD + length;
@@ -94,6 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	INVARIANT(!(held->mlids | held->groups | held->members | held->services |
 		    held->subscriptions | held->aliases | sa_highest_mlid(sa)));
 	sa_free(sa);
+	requester_free(requester);
 	findings_free(findings);
 	return 0;
 }

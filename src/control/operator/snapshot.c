@@ -8,7 +8,7 @@
 /* Each copy of the largest fabric is about 100 MB, and any reader may ask for one. */
 enum { SNAPSHOTS_MAX = 4, TURN_WAIT_MS = 20 };
 
-struct request {
+struct order {
 	unsigned parts;
 	json_t *(*report)(struct snapshot *snapshot);
 };
@@ -217,7 +217,7 @@ void snapshot_answer(struct call *call)
 
 static void await_room(struct call *call)
 {
-	struct request request = *(struct request *)call->state;
+	struct order request = *(struct order *)call->state;
 
 	if (call->host->snapshots >= SNAPSHOTS_MAX)
 		call_await_turns(call, call->host->now_us + MS(TURN_WAIT_MS), await_room);
@@ -227,7 +227,7 @@ static void await_room(struct call *call)
 
 void snapshot_reply(struct call *call, unsigned parts, json_t *(*report)(struct snapshot *snapshot))
 {
-	struct request request = { parts, report };
+	struct order request = { parts, report };
 
 	replace_state(call, g_memdup2(&request, sizeof(request)), g_free);
 	await_room(call);

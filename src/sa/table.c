@@ -1,82 +1,17 @@
-#include "sa/internal.h"
-
-#include <errno.h>
+#include "sa/table.h"
 
 enum {
 	SLICE_WORK = 2048, /* a fraction of a millisecond */
 	TABLES_WAITING_MAX = 256,
 	PORT_TABLES_WAITING_MAX = 8,
-	RMPP_RETRIES = 3,
 };
 
-void sa_send(struct sa *sa, const struct packet *packet, unsigned timeout_ms, unsigned retries)
+static size_t result_size(const struct sa_request *request)
 {
-	int failure = sa->transport->send(sa->transport, packet, timeout_ms, retries);
-
-	if (!failure)
-		return;
-	sa->counters.failed_sends++;
-
-	/* Linux refuses the answer to a retry while the first answer is still on its way. */
-	if (failure != EINVAL)
-		sa_complain(sa, COMPLAINT_SEND, "SA: cannot send to LID %u: %s",
-			    packet->address.lid, g_strerror(failure));
+	return sa_record_size(sa_reply_header(request, SA_OK).attribute);
 }
 
-static struct sa_header reply_header(const struct request *request, uint16_t status)
-{
-	const struct sa_header *asked = &request->header;
-
-	return (struct sa_header){
-		.base_version = MAD_BASE_VERSION,
-		.mgmt_class = MAD_CLASS_SA,
-		.class_version = asked->class_version,
-		.method =
-			asked->method == MAD_SET ? MAD_GET_RESPONSE : asked->method | MAD_RESPONSE,
-		.status = status,
-		.tid = asked->tid,
-		.attribute =
-			asked->attribute == SA_MULTIPATH_RECORD ? SA_PATH_RECORD : asked->attribute,
-		.modifier = asked->modifier,
-		.mask = asked->mask,
-	};
-}
-
-static void send_single(const struct request *request, uint16_t status, const uint8_t *data,
-			size_t size)
-{
-	struct sa_header header = reply_header(request, status);
-	uint8_t mad[MAD_SIZE] = { 0 };
-
-	if (!status)
-		header.record_words = sa_record_size(header.attribute) / 8;
-	sa_header_encode(&header, mad);
-	memcpy(mad + SA_HEADER_SIZE, data, size);
-	sa_send(request->sa,
-		&(struct packet){ .address = request->address, .length = MAD_SIZE, .mad = mad }, 0,
-		0);
-}
-
-void sa_reply_status(const struct request *request, uint16_t status)
-{
-	unsigned attribute = request->header.attribute;
-
-	if (status)
-		request->sa->counters.errors[sa_attribute_name(attribute) ? attribute : 0]++;
-	send_single(request, status, request->data, SA_DATA_SIZE);
-}
-
-void sa_reply_record(const struct request *request, const uint8_t *record)
-{
-	send_single(request, SA_OK, record, sa_record_size(request->header.attribute));
-}
-
-static size_t result_size(const struct request *request)
-{
-	return sa_record_size(reply_header(request, SA_OK).attribute);
-}
-
-struct sa_table *sa_table_new(const struct request *request, uint64_t mask,
+struct sa_table *sa_table_new(const struct sa_request *request, uint64_t mask,
 			      void (*step)(struct sa_table *table, uint64_t item), uint64_t end)
 {
 	struct sa_table *table = g_new0(struct sa_table, 1);
@@ -107,7 +42,7 @@ static uint64_t reply_room(const struct sa *sa)
 	return (uint64_t)sa_config(sa)->sa_max_reply_mib << 20;
 }
 
-bool request_fits(const struct request *request, uint64_t records)
+bool request_fits(const struct sa_request *request, uint64_t records)
 {
 	struct sa *sa = request->sa;
 
@@ -145,11 +80,12 @@ void sa_table_offer(struct sa_table *table, const uint8_t *record)
 		table->work++;
 }
 
-/* Linux times the acknowledgements itself. Given a timeout, it would also wait for an answer. */
 static void send_table(struct sa_table *table)
 {
-	const struct request *request = &table->request;
-	struct sa_header header = reply_header(request, SA_OK);
+	const struct sa_request *request = &table->request;
+	struct sa_header header = sa_reply_header(request, SA_OK);
+	struct packet packet = { request->address, .length = table->reply->len,
+				 .mad = table->reply->data };
 
 	header.rmpp_version = SA_RMPP_VERSION;
 	header.rmpp_type = SA_RMPP_DATA;
@@ -159,17 +95,14 @@ static void send_table(struct sa_table *table)
 
 	/* The kernel holds each packet until the last is acknowledged, which a host can put off. */
 	sa_client_charge(request->sa, request->endpoint, table->reply->len / SA_DATA_SIZE);
-	sa_send(request->sa,
-		&(struct packet){ .address = request->address,
-				  .length = table->reply->len,
-				  .mad = table->reply->data },
-		0, RMPP_RETRIES);
+	sa_note_send(request->sa, request->address.lid,
+		     requester_post_rmpp(request->sa->requester, &packet));
 }
 
 /* Does one slice of work, and sends the reply if that finished it. */
 static bool advance(struct sa_table *table)
 {
-	const struct request *request = &table->request;
+	const struct sa_request *request = &table->request;
 	uint64_t start = table->work, stop = start + SLICE_WORK;
 
 	while (table->next < table->end && !table->status && table->work++ < stop)
@@ -189,10 +122,10 @@ static bool advance(struct sa_table *table)
 	return true;
 }
 
-static bool is_retry(const struct request *request)
+static bool is_retry(const struct sa_request *request)
 {
 	for (GList *link = request->sa->tables.head; link; link = link->next) {
-		const struct request *waiting = &((struct sa_table *)link->data)->request;
+		const struct sa_request *waiting = &((struct sa_table *)link->data)->request;
 
 		if (waiting->endpoint == request->endpoint &&
 		    waiting->header.tid == request->header.tid)

@@ -1,0 +1,31 @@
+/* What the performance manager says about itself and about one port, as plain values. */
+#pragma once
+
+#include "wire/perf.h"
+
+/* What the operator may change while running. A reload that changes a key overrides it. */
+struct perf_options {
+	bool enabled;
+	bool query_capabilities;
+	bool forget_absent;
+	unsigned sweep_time_s;
+};
+
+struct perf_status {
+	struct perf_options options;
+	bool sweeping;
+	unsigned outstanding, window;
+	uint64_t sweeps;	/* that have ended */
+	uint64_t last_sweep_us; /* how long it took */
+	uint64_t reset_us;	/* when the totals were last set to zero; 0 if never */
+	uint64_t queries, timeouts, failures, clears, outside_clears, saturations;
+};
+
+struct perf_reading {
+	uint64_t totals[COUNTER_COUNT]; /* they go on rising across saturation and clears */
+	uint32_t counters;		/* a bit for each that the port has */
+	uint32_t rising;		/* the error counters that rose in the last interval */
+	uint64_t read_us;
+	/* For each second of the last interval; NAN where unknown or a counter saturated. */
+	double transmit_bytes, receive_bytes, wait_ticks, errors;
+};
