@@ -165,6 +165,7 @@ static void change_master(struct trial *trial)
 static void begin(struct trial *trial)
 {
 	world_build(trial);
+	trial->sls = path_sls_new(trial->scenario);
 	rules_draw(trial);
 	rules_apply(trial);
 	sim_set_observer(trial->sim, safety_watch, trial);
@@ -187,9 +188,9 @@ struct campaign_result campaign_run(uint64_t seed, const struct campaign_options
 	trial->rng.state = rng_mix(seed);
 	for (size_t i = 0; i < G_N_ELEMENTS(acts) && !trial->result.failure; i++)
 		acts[i](trial);
-	g_clear_pointer(&trial->routes, routes_unref);
-	for (uint32_t port = 0; port < PORTS_MAX; port++)
-		g_clear_pointer(&trial->ports[port].routes, routes_unref);
+	for (unsigned i = 0; i < manager_count(trial); i++)
+		g_clear_pointer(&nth_manager(trial, i)->tap, sabotage_free);
+	path_sls_free(trial->sls);
 	scenario_free(trial->scenario);
 	return trial->result;
 }

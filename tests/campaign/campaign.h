@@ -6,9 +6,18 @@
 
 #include "base/base.h"
 
+/* Lies told to the managers, each of which the campaign must find out. */
+enum sabotage {
+	SABOTAGE_NONE,
+	SABOTAGE_HIDE_RESETS,  /* a port that was once Active is shown as Active when in Init */
+	SABOTAGE_SWALLOW_SETS, /* one Set in four of `attribute` does nothing, and seems to work */
+	SABOTAGE_FORGE_STATUS, /* a refused Set seems to have worked */
+};
+
 struct campaign_options {
-	unsigned disabled_rules; /* of enum sm_rule */
-	bool verbose;		 /* tell the story on standard error */
+	enum sabotage sabotage;
+	uint16_t attribute;
+	bool verbose; /* tell the story on standard error */
 };
 
 struct campaign_result {

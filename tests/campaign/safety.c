@@ -81,44 +81,13 @@ static char *check_lid(struct trial *trial, const struct sim_write *write)
 	return NULL;
 }
 
-static unsigned path_sl(void *context, uint32_t source, uint16_t lid)
-{
-	const struct trial *trial = context;
-	const struct routes *routes = trial->ports[source].routes;
-
-	return routes && routes->vls ? scenario_path_sl(trial->sim, routes, source, lid) : 0;
-}
-
-/* The master of one part of a split fabric gives no SLs to the hosts of another. */
-static void give_sls(struct trial *trial, const struct routes *routes)
-{
-	g_clear_pointer(&trial->routes, routes_unref);
-	trial->routes = routes_ref(routes);
-	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++) {
-		for (uint32_t i = 0; i < routes->graph->endpoint_count; i++) {
-			if (routes->graph->endpoints[i].guid != sim_port(trial->sim, port)->guid)
-				continue;
-			g_clear_pointer(&trial->ports[port].routes, routes_unref);
-			trial->ports[port].routes = routes_ref(routes);
-		}
-	}
-}
-
 static char *check_loops(struct trial *trial, uint32_t writer)
 {
-	for (unsigned i = 0; i < manager_count(trial); i++) {
-		const struct manager *manager = nth_manager(trial, i);
-		const struct routes *routes =
-			manager->sm && manager->port == writer ? sm_routes(manager->sm) : NULL;
-
-		if (routes && routes != trial->routes)
-			give_sls(trial, routes);
-	}
-
+	path_sls_refresh(trial->sls, writer);
 	if (sim_now(trial->sim) < trial->routes_excused_us)
 		return NULL;
 
-	struct audit audit = { .sim = trial->sim, .context = trial, .path_sl = path_sl };
+	struct audit audit = path_sls_audit(trial->sls);
 	char *complaint = audit_forwarding_loops(&audit);
 
 	return complaint ? complaint : audit_credit_loops(&audit);

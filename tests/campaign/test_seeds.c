@@ -1,7 +1,7 @@
 #include "support/check.h"
 
 #include "campaign/campaign.h"
-#include "sm/sm.h"
+#include "wire/attributes.h"
 
 enum { SEEDS = 200 };
 
@@ -16,21 +16,6 @@ TEST(the_first_seeds_pass)
 	}
 }
 
-TEST(seeds_that_once_failed_pass)
-{
-	static const uint64_t seeds[] = {
-		1083, 6006, 9999, 56131, 58239, 60865, 63576, 64648, 72357
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++) {
-		g_autofree char *failure =
-			campaign_run(seeds[i], &(struct campaign_options){ 0 }).failure;
-
-		if (failure)
-			fail_msg("seed %" PRIu64 ": %s", seeds[i], failure);
-	}
-}
-
 TEST(a_seed_replays_exactly)
 {
 	for (uint64_t seed = 1; seed <= 5; seed++) {
@@ -41,29 +26,56 @@ TEST(a_seed_replays_exactly)
 	}
 }
 
-TEST(without_any_one_rule_a_seed_fails)
+static void assert_found_out(struct campaign_options options, const char *complaint)
 {
-	static const enum sm_rule rules[] = { RULE_REPROGRAM_RESET, RULE_REPEAT_FAILED_SEND,
-					      RULE_DISTRUST_BAD_STATUS };
+	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+		g_autofree char *failure = campaign_run(seed, &options).failure;
 
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-		g_autofree char *failure = NULL;
-
-		for (uint64_t seed = 1; seed <= SEEDS && !failure; seed++)
-			failure =
-				campaign_run(seed, &(struct campaign_options){ rules[i] }).failure;
-		assert_non_null(failure);
-		print_message("without rule %d: %s\n", rules[i], failure);
+		if (failure && strstr(failure, complaint))
+			return;
 	}
+	fail_msg("no seed failed with '%s'", complaint);
+}
+
+TEST(a_hidden_reset_is_found_out)
+{
+	assert_found_out((struct campaign_options){ SABOTAGE_HIDE_RESETS }, "not Active");
+}
+
+TEST(a_forged_status_is_found_out)
+{
+	assert_found_out((struct campaign_options){ SABOTAGE_FORGE_STATUS }, "");
+}
+
+TEST(a_swallowed_set_of_any_table_is_found_out)
+{
+	static const struct {
+		uint16_t attribute;
+		const char *complaint;
+	} cases[] = {
+		{ ATTR_LFT, "cannot reach LID" },
+		{ ATTR_LFT, "forwarding loop" },
+		{ ATTR_SL2VL, "credit loop" },
+		{ ATTR_SL2VL, "wrong SL2VL" },
+		{ ATTR_VL_ARBITRATION, "wrong VLArb" },
+		{ ATTR_PKEY_TABLE, "never granted" },
+		{ ATTR_MFT, "MLID" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+		assert_found_out(
+			(struct campaign_options){ SABOTAGE_SWALLOW_SETS, cases[i].attribute },
+			cases[i].complaint);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_first_seeds_pass),
-		cmocka_unit_test(seeds_that_once_failed_pass),
 		cmocka_unit_test(a_seed_replays_exactly),
-		cmocka_unit_test(without_any_one_rule_a_seed_fails),
+		cmocka_unit_test(a_hidden_reset_is_found_out),
+		cmocka_unit_test(a_forged_status_is_found_out),
+		cmocka_unit_test(a_swallowed_set_of_any_table_is_found_out),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

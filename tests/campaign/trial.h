@@ -3,7 +3,7 @@
 
 #include "base/rng.h"
 #include "campaign/campaign.h"
-#include "support/scenario.h"
+#include "support/path_sls.h"
 
 enum { NODES_MAX = 64, PORTS_MAX = 512, TENANTS = 3, GROUPS = 3 };
 enum standing { NO_MEMBER, LIMITED_MEMBER, FULL_MEMBER };
@@ -25,8 +25,7 @@ struct port_history {
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
 	struct sim_client *host;
-	uint64_t recabled_us;  /* when it got a cable to another place than before; 0 if never */
-	struct routes *routes; /* the latest whose SLs it was given */
+	uint64_t recabled_us; /* when it got a cable to another place than before; 0 if never */
 };
 
 enum mad_fault {
@@ -53,7 +52,7 @@ struct trial {
 	struct port_history ports[PORTS_MAX];
 	uint64_t own_guids[NODES_MAX];
 	uint32_t lives[PORTS_MAX], lives_begun; /* of the manager at each port */
-	struct routes *routes;			/* the latest that any writer answered from */
+	struct path_sls *sls;
 
 	/* Until when what a Set meant for another device did to a node is excused. */
 	uint64_t keys_excused_us[NODES_MAX], routes_excused_us;
@@ -135,6 +134,10 @@ void hosts_join(struct trial *trial, uint32_t port, unsigned group, bool leave);
 /* strays.c: Sets that a moved cable took to the wrong device. */
 void strays_lay_cable(struct trial *trial, uint32_t port, uint32_t peer);
 void strays_watch(struct trial *trial, const struct sim_write *write);
+
+/* sabotage.c. NULL if the options ask for none. */
+struct tap *sabotage_new(const struct campaign_options *options);
+void sabotage_free(struct tap *tap);
 
 /* safety.c and outcome.c */
 void safety_watch(void *context, const struct sim_write *write);

@@ -110,7 +110,7 @@ static void place_managers(struct trial *trial)
 		struct manager *manager = scenario_add(trial->scenario, place->description,
 						       &(struct settings_texts){ 0 });
 
-		manager->host.disabled_rules = trial->options->disabled_rules;
+		manager->tap = sabotage_new(trial->options);
 		manager->log.log.mask |= trial->options->verbose ? LOG_LEVEL_VERBOSE : 0;
 		manager->job_us[JOB_COMPUTE] = 20 << draw(trial, 14);
 		manager->job_us[JOB_DISK] = 20 << draw(trial, 12);

@@ -1,4 +1,4 @@
-/* Congestion control reaches devices, and stays there under the reconciler's three rules. */
+/* Congestion control reaches devices, and stays there through resets and failed writes. */
 #include "support/check.h"
 
 #include "support/scenario.h"
@@ -22,14 +22,11 @@ static char *config_with(unsigned marking_rate)
 	return g_string_free(text, FALSE);
 }
 
-static struct manager *start(struct scenario *scenario, unsigned disabled_rules)
+static struct manager *start(struct scenario *scenario)
 {
 	g_autofree char *config = config_with(10);
-	struct manager *manager =
-		scenario_add(scenario, NULL, &(struct settings_texts){ .config = config });
+	struct manager *manager = scenario_start(scenario, NULL, config, NULL);
 
-	manager->host.disabled_rules = disabled_rules;
-	manager_start(manager);
 	scenario_run_for(scenario, SECONDS(2));
 	return manager;
 }
@@ -74,7 +71,7 @@ static unsigned count_wrong(const struct scenario *scenario, unsigned marking_ra
 TEST(settings_reach_every_device_once_and_follow_a_reload)
 {
 	struct scenario *scenario = scenario_new("fattree2 4");
-	struct manager *manager = start(scenario, 0);
+	struct manager *manager = start(scenario);
 	g_autofree char *changed = config_with(20);
 
 	assert_int_equal(count_wrong(scenario, 10), 0);
@@ -94,16 +91,15 @@ TEST(settings_reach_every_device_once_and_follow_a_reload)
 
 TEST(a_device_that_was_reset_is_programmed_again)
 {
-	for (unsigned disabled = 0; disabled < 2; disabled++) {
-		struct scenario *scenario = scenario_new("fattree2 4");
+	struct scenario *scenario = scenario_new("fattree2 4");
 
-		start(scenario, disabled ? RULE_REPROGRAM_RESET : 0);
-		scenario_do(scenario, "reboot H3");
-		scenario_do(scenario, "reboot S4");
-		scenario_run_for(scenario, SECONDS(30));
-		assert_int_equal(count_wrong(scenario, 10) > 0, disabled);
-		scenario_free(scenario);
-	}
+	start(scenario);
+	scenario_do(scenario, "reboot H3");
+	scenario_do(scenario, "reboot S4");
+	assert_true(count_wrong(scenario, 10) >= 2);
+	scenario_run_for(scenario, SECONDS(30));
+	assert_int_equal(count_wrong(scenario, 10), 0);
+	scenario_free(scenario);
 }
 
 struct spoiler {
@@ -122,27 +118,21 @@ static struct sim_fault spoil(void *context, const struct sim_transit *transit)
 	return spoiler->fault;
 }
 
-/* Each rule is also switched off, to show that it is what mends the fault. */
 TEST(failed_writes_are_made_again)
 {
-	static const struct {
-		struct sim_fault fault;
-		unsigned rule;
-	} cases[] = {
-		{ { .send_error = 5 }, RULE_REPEAT_FAILED_SEND },
-		{ { .bad_status = MAD_STATUS_BAD_VALUE }, RULE_DISTRUST_BAD_STATUS },
-		{ { .lose = true }, 0 },
-	};
+	static const struct sim_fault faults[] = { { .send_error = 5 },
+						   { .bad_status = MAD_STATUS_BAD_VALUE },
+						   { .lose = true } };
 
-	for (unsigned i = 0; i < 2 * G_N_ELEMENTS(cases); i++) {
+	for (unsigned i = 0; i < G_N_ELEMENTS(faults); i++) {
 		struct scenario *scenario = scenario_new("fattree2 4");
-		struct spoiler spoiler = { cases[i / 2].fault, 50 };
-		unsigned disabled = i % 2 ? cases[i / 2].rule : 0;
+		struct spoiler spoiler = { faults[i], 50 };
 
 		sim_set_fault_hook(scenario->sim, spoil, &spoiler);
-		start(scenario, disabled);
+		start(scenario);
 		scenario_run_for(scenario, SECONDS(10));
-		assert_int_equal(count_wrong(scenario, 10) > 0, disabled != 0);
+		assert_int_equal(spoiler.sets_left, 0);
+		assert_int_equal(count_wrong(scenario, 10), 0);
 		scenario_free(scenario);
 	}
 }
@@ -151,7 +141,7 @@ TEST(a_device_that_keeps_failing_is_named_and_tried_ever_less)
 {
 	struct scenario *scenario = scenario_new("fattree2 4");
 	struct spoiler spoiler = { { .bad_status = MAD_STATUS_BAD_VALUE }, 0 };
-	struct manager *manager = start(scenario, 0);
+	struct manager *manager = start(scenario);
 
 	sim_set_fault_hook(scenario->sim, spoil, &spoiler);
 	spoiler.sets_left = 1000;
@@ -176,7 +166,7 @@ TEST(a_device_without_congestion_control_is_left_alone)
 
 	sim_node(scenario->sim, scenario_node(scenario, "H2"))->quirks |= SIM_NO_CONGESTION_AGENT;
 
-	struct manager *manager = start(scenario, 0);
+	struct manager *manager = start(scenario);
 
 	sim_stats(scenario->sim)->general_mads = 0;
 	scenario_run_for(scenario, SECONDS(120));

@@ -24,27 +24,15 @@ struct site *site_prepare(const char *fabric)
 	return site;
 }
 
-static gboolean insert_guid(const GMatchInfo *match, GString *result, gpointer context)
-{
-	struct scenario *scenario = context;
-	g_autofree char *name = g_match_info_fetch(match, 1);
-
-	g_string_append_printf(result, GUID_FORMAT,
-			       sim_port(scenario->sim, scenario_port(scenario, name))->guid);
-	return FALSE;
-}
-
 static void configure(struct site *site, struct settings_texts texts)
 {
-	g_autoptr(GRegex) names = g_regex_new("@(\\w+)", 0, 0, NULL);
 	g_autoptr(GPtrArray) expanded = g_ptr_array_new_with_free_func(g_free);
 	const char **each[] = { &texts.partitions, &texts.qos_policy, &texts.prefix_routes };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(each); i++) {
 		if (!*each[i])
 			continue;
-		g_ptr_array_add(expanded, g_regex_replace_eval(names, *each[i], -1, 0, 0,
-							       insert_guid, site->scenario, NULL));
+		g_ptr_array_add(expanded, scenario_expand(site->scenario, *each[i]));
 		*each[i] = expanded->pdata[expanded->len - 1];
 	}
 	if (site->manager)

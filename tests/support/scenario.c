@@ -67,6 +67,26 @@ uint32_t scenario_node(const struct scenario *scenario, const char *name)
 	return sim_port(scenario->sim, scenario_port(scenario, name))->node;
 }
 
+static gboolean insert_guid(const GMatchInfo *match, GString *result, gpointer context)
+{
+	struct scenario *scenario = context;
+	g_autofree char *name = g_match_info_fetch(match, 1);
+
+	g_string_append_printf(result, GUID_FORMAT,
+			       sim_port(scenario->sim, scenario_port(scenario, name))->guid);
+	return FALSE;
+}
+
+char *scenario_expand(struct scenario *scenario, const char *text)
+{
+	if (!text)
+		return NULL;
+
+	g_autoptr(GRegex) names = g_regex_new("@(\\w+)", 0, 0, NULL);
+
+	return g_regex_replace_eval(names, text, -1, 0, 0, insert_guid, scenario, NULL);
+}
+
 void scenario_do(struct scenario *scenario, const char *format, ...)
 {
 	GError *error = NULL;
@@ -158,12 +178,50 @@ struct manager *scenario_start(struct scenario *scenario, const char *where, con
 	return manager;
 }
 
+/* If the manager's tap is to see the packet, points it at a copy in `mad`. */
+static bool is_tapped(const struct manager *manager, struct packet *packet, uint8_t *mad)
+{
+	if (!manager->tap || packet->address.qp || packet->length != MAD_SIZE)
+		return false;
+	packet->mad = memcpy(mad, packet->mad, MAD_SIZE);
+	return true;
+}
+
 static void receive(void *context, const struct packet *packet)
 {
 	struct manager *manager = context;
+	struct packet passed = *packet;
+	uint8_t mad[MAD_SIZE];
 
+	if (is_tapped(manager, &passed, mad))
+		manager->tap->incoming(manager->tap, mad);
 	manager->wake_us = sim_now(manager->scenario->sim);
-	sm_receive(manager->sm, packet, manager->wake_us);
+	sm_receive(manager->sm, &passed, manager->wake_us);
+}
+
+static struct manager *owner_of(struct transport *transport)
+{
+	return (struct manager *)((char *)transport - offsetof(struct manager, transport));
+}
+
+static int send_packet(struct transport *transport, const struct packet *packet,
+		       unsigned timeout_ms, unsigned retries)
+{
+	struct manager *manager = owner_of(transport);
+	struct transport *below = sim_transport(manager->client);
+	struct packet passed = *packet;
+	uint8_t mad[MAD_SIZE];
+
+	if (is_tapped(manager, &passed, mad))
+		manager->tap->outgoing(manager->tap, mad);
+	return below->send(below, &passed, timeout_ms, retries);
+}
+
+static int announce(struct transport *transport, bool is_sm)
+{
+	struct transport *below = sim_transport(owner_of(transport)->client);
+
+	return below->announce(below, is_sm);
 }
 
 void manager_start(struct manager *manager)
@@ -175,7 +233,10 @@ void manager_start(struct manager *manager)
 	manager->client = (manager->host.dry_run ? sim_attach : sim_attach_manager)(
 		sim, manager->port, receive, manager);
 	INVARIANT(manager->client);
-	manager->host.transport = sim_transport(manager->client);
+	manager->transport = *sim_transport(manager->client);
+	manager->transport.send = send_packet;
+	manager->transport.announce = announce;
+	manager->host.transport = &manager->transport;
 	manager->stamped_log.mask = manager->log.log.mask;
 	manager->sm = sm_new(&manager->host, manager->settings, sim_now(sim), &error);
 	manager->wake_us = 0;

@@ -17,6 +17,12 @@
 #include "support/audit.h"
 #include "support/log_capture.h"
 
+/* Stands between a core and the simulator, and may change each packet in place. */
+struct tap {
+	void (*outgoing)(struct tap *tap, uint8_t *mad);
+	void (*incoming)(struct tap *tap, uint8_t *mad);
+};
+
 /* One host's daemon and its disk, which outlives it. */
 struct manager {
 	struct job_runner runner;
@@ -25,10 +31,12 @@ struct manager {
 	struct sm *sm; /* NULL while it is not running */
 	struct sim_client *client;
 	struct settings *settings; /* those it runs with, or will start with */
-	struct sm_host host;	   /* change dry_run, saved_sa or disabled_rules before a start */
+	struct sm_host host;	   /* change dry_run or saved_sa before a start */
 	struct log_capture log;
 	uint64_t job_us[JOB_QUEUES]; /* how long a job takes; 1 ms to begin with */
+	struct tap *tap;	     /* or NULL. It sees SMPs only, and no timeouts. */
 
+	struct transport transport;
 	struct log stamped_log;
 	uint64_t wake_us;
 	GQueue jobs[JOB_QUEUES];
@@ -48,6 +56,9 @@ void scenario_free(struct scenario *scenario);
 /* Indices in the simulator, from "H3", "S0" or "S0:4". */
 uint32_t scenario_port(const struct scenario *scenario, const char *name);
 uint32_t scenario_node(const struct scenario *scenario, const char *name);
+
+/* The text with each @NAME replaced by that port's GUID, to be freed. NULL gives NULL. */
+char *scenario_expand(struct scenario *scenario, const char *text);
 
 /* A command of the simulator, such as "reboot S2". Aborts if it fails. */
 void scenario_do(struct scenario *scenario, const char *format, ...) G_GNUC_PRINTF(2, 3);
