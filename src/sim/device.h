@@ -20,6 +20,13 @@ enum sim_quirk {
 	SIM_NO_PERF_AGENT = 1 << 6,
 	SIM_NO_CONGESTION_AGENT = 1 << 7,
 	SIM_DROPS_ABOVE_TOP = 1 << 8, /* keeps no LFT entry above its LinearFDBTop */
+
+	/* Its driver fails the send of a hop-0 SMP with a wrong M_Key, with EINVAL, as qib does. */
+	SIM_DRIVER_CHECKS_KEY = 1 << 16,
+	/* It answers a Set of this table with status 0, and shows and keeps what it had. */
+	SIM_IGNORES_SL2VL = 1 << 17,
+	SIM_IGNORES_VLARB = 1 << 18,
+	SIM_IGNORES_MFT = 1 << 19,
 };
 
 enum { SIM_CC_TABLE_BLOCKS = 2 };

@@ -137,6 +137,9 @@ int sim_answer_mft(struct sim_request *request);
 bool sim_request_aim(struct sim_request *request, unsigned number);
 int sim_request_refuse(struct sim_request *request, const char *rule);
 
+/* sm_agent.c. Whether an end port takes the SMP; if not, it counts a violation. */
+bool sim_check_key(struct sim *sim, uint32_t port, const struct smp *smp);
+
 /* traps.c */
 void sim_trap_local_change(struct sim *sim, uint32_t port, uint16_t change_flags);
 void sim_trap_repress(struct sim *sim, uint32_t port, uint64_t tid);

@@ -14,6 +14,7 @@ enum {
 	RMPP_FIRST = 2,
 	RMPP_LAST = 4,
 	RMPP_ACK_WAIT_MS = 2000,
+	RMPP_CLEANUP_MS = 10000,
 	CLAIMS_MAX = 4,
 };
 
@@ -26,6 +27,7 @@ struct sim_client {
 	sim_receiver *receive;
 	void *context;
 	bool holds_issm;
+	bool removed; /* with its adapter, for good */
 	unsigned pending_count, claim_count;
 	struct {
 		uint8_t mgmt_class;
@@ -33,12 +35,16 @@ struct sim_client {
 	} claims[CLAIMS_MAX];
 };
 
-/* A request that waits for its reply, or an RMPP reply that waits for its acknowledgement. */
+/*
+ * A request that waits for its reply, an RMPP reply that waits for its acknowledgement, or the
+ * record of an RMPP reply that was received.
+ */
 struct pending {
 	struct sim_timer timer;
 	uint64_t tid;
 	uint32_t port;
-	uint16_t reply_to; /* the destination of a reply; 0 for a request */
+	uint16_t reply_to;   /* the destination of a reply; 0 for a request */
+	uint16_t reply_from; /* the source of a received reply; else 0 */
 	uint8_t mgmt_class;
 
 	struct sim_client *client;
@@ -59,7 +65,7 @@ static gboolean pending_equal(gconstpointer left, gconstpointer right)
 	const struct pending *a = left, *b = right;
 
 	return a->tid == b->tid && a->port == b->port && a->reply_to == b->reply_to &&
-	       a->mgmt_class == b->mgmt_class;
+	       a->reply_from == b->reply_from && a->mgmt_class == b->mgmt_class;
 }
 
 GHashTable *sim_pending_new(void)
@@ -181,6 +187,18 @@ static struct pending *prepare(struct sim_client *client, const struct packet *p
 	return pending;
 }
 
+static bool driver_refuses(struct sim_client *client, const struct packet *packet)
+{
+	struct smp smp;
+
+	if (!(node_of(client->sim, client->port)->quirks & SIM_DRIVER_CHECKS_KEY) ||
+	    packet->mad[1] != MAD_CLASS_SM_DIRECTED)
+		return false;
+	smp_decode(&smp, packet->mad);
+	return !smp.hop_count && !is_response(smp.method) && smp.attribute != ATTR_SM_INFO &&
+	       !sim_check_key(client->sim, client->port, &smp);
+}
+
 static int client_send(struct transport *transport, const struct packet *packet,
 		       unsigned timeout_ms, unsigned retries)
 {
@@ -188,10 +206,14 @@ static int client_send(struct transport *transport, const struct packet *packet,
 	struct sim *sim = client->sim;
 	const char *broken = check(client, packet);
 
+	if (client->removed)
+		return EIO;
 	if (broken) {
 		sim_refuse(sim, client->port, broken);
 		return EINVAL;
 	}
+	if (driver_refuses(client, packet))
+		return EINVAL;
 
 	struct pending *pending = prepare(client, packet);
 	int failure = g_hash_table_contains(sim->pending, pending)
@@ -220,6 +242,8 @@ static int client_announce(struct transport *transport, bool is_sm)
 
 	if (is_sm == client->holds_issm)
 		return 0;
+	if (client->removed)
+		return ENODEV;
 	if (is_sm && info->capabilities & CAP_SM_DISABLED)
 		return EINVAL;
 	if (is_sm && info->capabilities & CAP_IS_SM)
@@ -239,6 +263,38 @@ static struct sim_client *find_claim(const struct sim_port *port, uint8_t mgmt_c
 			    client->claims[i].methods & methods)
 				return client;
 	return NULL;
+}
+
+static void forget_received(struct sim *sim, struct sim_timer *timer)
+{
+	withdraw(sim, (struct pending *)timer);
+	g_free(timer);
+}
+
+/*
+ * Linux keeps a received RMPP message on record for 10 s, and takes another with the same TID from
+ * the same LID for a repeat: it is acknowledged and dropped.
+ */
+static bool is_repeat(struct sim *sim, const struct flight *flight, const struct pending *request)
+{
+	struct pending record = { .timer = { forget_received },
+				  .tid = request->tid,
+				  .port = request->port,
+				  .reply_from = flight->source.lid,
+				  .mgmt_class = request->mgmt_class,
+				  .client = request->client };
+
+	if (!record.reply_from || !is_rmpp(flight->mad, flight->length))
+		return false;
+	if (g_hash_table_contains(sim->pending, &record))
+		return true;
+
+	struct pending *kept = g_memdup2(&record, sizeof(record));
+
+	kept->client->pending_count++;
+	g_hash_table_add(sim->pending, kept);
+	sim_timer_start(sim, &kept->timer, sim->now_us + MS(RMPP_CLEANUP_MS));
+	return false;
 }
 
 /* The client whose request this answers, which then waits no longer; or NULL. */
@@ -262,7 +318,8 @@ static struct sim_client *match_reply(struct sim *sim, const struct flight *flig
 			g_free(acknowledged);
 		}
 	}
-	if (!request || request->packet.address.has_grh != flight->source.has_grh)
+	if (!request || request->packet.address.has_grh != flight->source.has_grh ||
+	    is_repeat(sim, flight, request))
 		return NULL;
 
 	struct sim_client *client = request->client;
@@ -345,6 +402,16 @@ static gboolean drop_if_owned(gpointer key, G_GNUC_UNUSED gpointer value, gpoint
 	sim_timer_stop(pending->client->sim, &pending->timer);
 	g_free(pending);
 	return TRUE;
+}
+
+void sim_remove_clients(struct sim *sim, uint32_t port)
+{
+	for (struct sim_client *client = sim->ports[port].clients; client; client = client->next) {
+		client_announce(&client->transport, false);
+		g_hash_table_foreach_remove(sim->pending, drop_if_owned, client);
+		client->pending_count = client->claim_count = 0;
+		client->removed = true;
+	}
 }
 
 void sim_detach(struct sim_client *client)

@@ -66,6 +66,12 @@ struct transport *sim_transport(struct sim_client *client);
 /* As when a process ends: IsSM clears, and what it sent is still on its way. */
 void sim_detach(struct sim_client *client);
 
+/*
+ * As when the port's adapter is removed or its driver unloaded, except that the link stays: the
+ * clients there hear nothing more, not even timeouts, and each of their sends fails with EIO.
+ */
+void sim_remove_clients(struct sim *sim, uint32_t port);
+
 /* ---- Things that happen to a fabric. Each sets change bits and sends traps as it should. ---- */
 
 /* A new node with no cables, as topology_add_node makes it. */

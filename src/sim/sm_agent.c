@@ -107,29 +107,31 @@ static int answer(struct sim_request *request)
 	}
 }
 
-/* False if the SMP is to be dropped. */
-static bool check_key(struct sim_request *request)
+static bool knows_key(const struct port_info *info, const struct smp *smp)
 {
-	struct sim *sim = request->sim;
-	struct sim_port *guard = &sim->ports[request->target];
+	return !info->m_key || info->m_key == smp->m_key;
+}
+
+bool sim_check_key(struct sim *sim, uint32_t port, const struct smp *smp)
+{
+	struct sim_port *guard = &sim->ports[port];
 	struct port_info *info = &guard->info;
 
 	if (guard->lease_end_us && sim->now_us >= guard->lease_end_us) {
 		guard->lease_end_us = 0;
 		info->m_key_protection = 0;
 	}
-	request->knows_key = !info->m_key || info->m_key == request->smp->m_key;
-	if (request->knows_key) {
+	if (knows_key(info, smp)) {
 		guard->lease_end_us = 0;
 		return true;
 	}
-	if (request->smp->method == MAD_GET && info->m_key_protection < 2)
+	if (smp->method == MAD_GET && info->m_key_protection < 2)
 		return true;
 	sim->stats.key_violations++;
 	info->m_key_violations += info->m_key_violations < UINT16_MAX;
 	if (!guard->lease_end_us && info->m_key_lease_s)
 		guard->lease_end_us = sim->now_us + SECONDS(info->m_key_lease_s);
-	sim_send_trap(sim, request->target, TRAP_BAD_M_KEY);
+	sim_send_trap(sim, port, TRAP_BAD_M_KEY);
 	return false;
 }
 
@@ -147,8 +149,9 @@ int sim_sm_agent(struct sim *sim, struct flight *flight)
 				       .smp = &smp,
 				       .reply = flight->mad + SMP_DATA_BYTE };
 
-	if (!check_key(&request))
+	if (!sim_check_key(sim, request.target, &smp))
 		return SIM_NO_REPLY;
+	request.knows_key = knows_key(&sim->ports[request.target].info, &smp);
 	if (smp.method == MAD_TRAP_REPRESS) {
 		sim_trap_repress(sim, request.target, smp.tid);
 		return SIM_NO_REPLY;

@@ -122,7 +122,7 @@ int sim_answer_sl2vl(struct sim_request *request)
 
 	if (broken)
 		return sim_request_refuse(request, broken);
-	if (!request->is_set)
+	if (!request->is_set || node->quirks & SIM_IGNORES_SL2VL)
 		table = sim_sl2vl(request->sim, request->target, modifier >> 8 & 0xff);
 	else if (!(modifier & SL2VL_ALL_OUTPUTS))
 		store_sl2vl(request, &request->sim->ports[request->target], table);
@@ -156,7 +156,7 @@ int sim_answer_vlarb(struct sim_request *request)
 		return sim_request_refuse(request, "the port has no arbitration table");
 	if (block < 1 || block > VLARB_BLOCKS || first >= capacity)
 		return sim_request_refuse(request, "the block is beyond the table");
-	if (request->is_set) {
+	if (request->is_set && !(request->node->quirks & SIM_IGNORES_VLARB)) {
 		if (!port->vlarb)
 			port->vlarb = g_new0(struct vlarb_block, VLARB_BLOCKS);
 		memcpy(&port->vlarb[block - 1], request->smp->data,
@@ -268,7 +268,8 @@ int sim_answer_mft(struct sim_request *request)
 		return sim_request_refuse(request, "the block or position is beyond the table");
 	word_block_decode(masks, request->smp->data);
 	for (unsigned i = 0; i < MFT_BLOCK_LIDS; i++) {
-		if (request->is_set && first + i < node->sw.mft_cap)
+		if (request->is_set && first + i < node->sw.mft_cap &&
+		    !(node->quirks & SIM_IGNORES_MFT))
 			store_mft_mask(node, first + i, position, masks[i]);
 		masks[i] = mft_mask(node, first + i, position);
 	}

@@ -218,11 +218,14 @@ TEST(an_acknowledged_table_is_done_with)
 	struct site *site = site_new("fattree2 4", NULL, NULL);
 	struct host *host = site_host(site, "H3");
 
-	/* Linux refuses a reply while it holds another with the same TID. */
-	for (int i = 0; i < 2; i++) {
-		host->tid = 0;
-		assert_int_equal(host_table(host, SA_NODE_RECORD, 0, NULL), HOSTS + SWITCHES);
-	}
+	assert_int_equal(host_table(host, SA_NODE_RECORD, 0, NULL), HOSTS + SWITCHES);
+
+	/*
+	 * The SA's Linux would refuse to send a reply while it held another with the same TID. The
+	 * host's drops it as a repeat.
+	 */
+	host->tid = 0;
+	assert_int_equal(host_ask(host, MAD_GET_TABLE, SA_NODE_RECORD, 0, NULL), UNANSWERED);
 	scenario_run_for(site->scenario, SECONDS(10));
 	assert_int_equal(site_counters(site)->failed_sends, 0);
 	site_free(site);

@@ -117,7 +117,9 @@ static void complete_job(struct manager *manager, enum job_queue queue)
 
 	manager->wake_us = sim_now(manager->scenario->sim);
 	manager->job_done_us[queue] = manager->wake_us + manager->job_us[queue];
+	manager->in_job = true;
 	job->run(job);
+	manager->in_job = false;
 	job->finish(job);
 	job->free(job);
 }

@@ -38,6 +38,7 @@ struct manager {
 
 	struct transport transport;
 	struct log stamped_log;
+	bool in_job; /* the run of one, which a daemon would leave to a worker */
 	uint64_t wake_us;
 	GQueue jobs[JOB_QUEUES];
 	uint64_t job_done_us[JOB_QUEUES];
