@@ -15,6 +15,7 @@ const char sim_command_help[] =
 	"  reboot NODE                   both; it loses every table and key\n"
 	"  mute NODE, unmute NODE        its agents stop answering; a switch still forwards\n"
 	"  slow NODE|all US [SLOTS]      take US for each SMP, and drop beyond SLOTS waiting\n"
+	"  adaptive NODE|all             turn adaptive routing on, as NVIDIA's manager leaves it\n"
 	"  add NAME PORT                 cable a new host to a free switch port\n"
 	"  twin NODE ORIGINAL            reboot NODE with the GUIDs of ORIGINAL\n"
 	"  rename NODE TEXT              change its description\n"
@@ -143,6 +144,17 @@ static bool run_slow(struct call *call)
 		}
 	}
 	return true;
+}
+
+static bool run_adaptive(struct call *call)
+{
+	bool done = false;
+
+	for (uint32_t node = 0; node < call->sim->node_count; node++)
+		if (call->node == NO_INDEX || call->node == node)
+			done |= sim_enable_adaptive_routing(call->sim, node);
+	return done || error_set(call->error, "only a Quantum-2 switch can route adaptively here; "
+					      "give a shape the option --devices ndr");
 }
 
 static bool run_add(struct call *call)
@@ -283,6 +295,7 @@ static const struct command {
 	{ "mute", 1, 1, ANY_PORT, .on_node = mute },
 	{ "unmute", 1, 1, ANY_PORT, .on_node = unmute },
 	{ "slow", 2, 3, ANY_PORT, true, run_slow },
+	{ "adaptive", 1, 1, ANY_PORT, true, run_adaptive },
 	{ "add", 2, 2, NO_SUBJECT, .run = run_add },
 	{ "twin", 2, 2, ANY_PORT, .run = run_twin },
 	{ "rename", 2, 2, ANY_PORT, .run = run_rename },

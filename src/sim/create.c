@@ -107,6 +107,7 @@ static void append_node(struct sim *sim, const struct topology *topology, uint32
 	}
 	if (model->type == NODE_SWITCH)
 		rate_port0(sim, &sim->nodes[index]);
+	sim_set_device(sim, index, model->device_id);
 	sim_node_forget(sim, index);
 	for (unsigned number = 0; number <= model->port_count; number++) {
 		sim->ports[first + number].info.lid = ports[number].lid;

@@ -7,6 +7,7 @@
 #include "topology/topology.h"
 #include "wire/congestion.h"
 #include "wire/perf.h"
+#include "wire/vendor.h"
 
 /* Ways in which real devices differ from the strictest reading of the rules. */
 enum sim_quirk {
@@ -27,6 +28,16 @@ enum sim_quirk {
 	SIM_IGNORES_SL2VL = 1 << 17,
 	SIM_IGNORES_VLARB = 1 << 18,
 	SIM_IGNORES_MFT = 1 << 19,
+};
+
+/* What a switch that routes adaptively does with its ordinary forwarding table. */
+enum sim_ar_reading {
+	/* A Get shows the static ports. A Set ends adaptive routing, and the other blocks are void.
+	 */
+	SIM_AR_VOIDS_TABLE,
+	SIM_AR_HIDES_TABLE, /* the same, but a Get shows zeros */
+	SIM_AR_KEEPS_TABLE, /* a Set ends adaptive routing, and the other blocks keep their ports */
+	SIM_AR_STAYS_ON,    /* a Set changes static ports and nothing else */
 };
 
 enum { SIM_CC_TABLE_BLOCKS = 2 };
@@ -70,6 +81,12 @@ struct sim_node {
 	char description[TOPOLOGY_DESCRIPTION_MAX + 1];
 	uint32_t first_port; /* the index of port 0, a placeholder unless this is a switch */
 	bool unplugged;
+
+	/* Knobs of NVIDIA's devices, which sim_set_device fills in. */
+	struct general_info general; /* all zeros if it does not have the attribute */
+	struct ar_info ar;
+	enum sim_ar_reading ar_reading;
+	bool aggregates; /* its switch marks it as an aggregation node, whatever its device ID */
 
 	/* Knobs. */
 	bool mute;	     /* its agents answer nothing; a switch still forwards */

@@ -133,6 +133,14 @@ int sim_answer_guids(struct sim_request *request);
 int sim_answer_lft(struct sim_request *request);
 int sim_answer_mft(struct sim_request *request);
 
+/* vendor_agent.c */
+int sim_answer_general_info(struct sim_request *request);
+int sim_answer_ar_info(struct sim_request *request);
+bool sim_has_vendor_port_info(const struct sim_node *node);
+bool sim_leads_to_aggregation_node(const struct sim *sim, uint32_t port);
+bool sim_lft_is_hidden(const struct sim_node *node);
+void sim_lft_will_be_set(struct sim_node *node);
+
 /* access.c. Points the request at a port of its node; 0 on an adapter is the arrival port. */
 bool sim_request_aim(struct sim_request *request, unsigned number);
 int sim_request_refuse(struct sim_request *request, const char *rule);

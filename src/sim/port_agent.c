@@ -279,6 +279,10 @@ int sim_answer_vendor_port_info(struct sim_request *request)
 	info = (struct vendor_port_info){ .speed_supported = port->fdr10_supported,
 					  .speed_enabled = port->fdr10_enabled,
 					  .speed_active = port->fdr10_active };
+	if (sim_leads_to_aggregation_node(request->sim, request->target)) {
+		info.is_special = 1;
+		info.special_type = SPECIAL_AGGREGATION_NODE;
+	}
 	vendor_port_info_encode(&info, request->reply);
 	return 0;
 }

@@ -93,6 +93,7 @@ void sim_node_forget(struct sim *sim, uint32_t index)
 	}
 	node->sw.lft_top = node->sw.mft_top = 0;
 	node->sw.life_time = node->sw.port_state_change = 0;
+	node->ar = (struct ar_info){ 0 };
 	node->lft_room = node->mft_room = 0;
 	g_clear_pointer(&node->lft, g_free);
 	g_clear_pointer(&node->mft, g_free);

@@ -47,6 +47,15 @@ uint32_t sim_end_port(const struct sim *sim, uint32_t port);
  */
 uint32_t sim_find_port(const struct sim *sim, const char *name, GError **error);
 
+/* Gives a node this device ID and, if it is one of enum nvidia_device, that model's abilities. */
+void sim_set_device(struct sim *sim, uint32_t node, uint16_t device_id);
+
+/*
+ * Leaves a switch as NVIDIA's manager does, with adaptive routing and fast recovery on. Its routes
+ * become the static ports. False for a device that cannot.
+ */
+bool sim_enable_adaptive_routing(struct sim *sim, uint32_t node);
+
 /* ---- Programs on the fabric ---- */
 
 /* The packet lasts for the call. */
@@ -160,7 +169,7 @@ struct sim_write {
 typedef void sim_observer(void *context, const struct sim_write *write);
 void sim_set_observer(struct sim *sim, sim_observer *observer, void *context);
 
-enum { SIM_ATTRIBUTE_SLOTS = ATTR_SM_INFO + 2 };
+enum { SIM_ATTRIBUTE_SLOTS = ATTR_PORT_STATE_TABLE + 2 };
 
 /* Set it to zeros whenever you like. SMPs are counted as they leave a client, retries included. */
 struct sim_stats {

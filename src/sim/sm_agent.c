@@ -71,6 +71,23 @@ static int answer_switch_info(struct sim_request *request)
 	return 0;
 }
 
+static int answer_port_states(struct sim_request *request)
+{
+	const struct sim_node *node = request->node;
+	const struct sim_port *ports = &request->sim->ports[node->first_port];
+	uint64_t first = (uint64_t)request->smp->modifier * PORT_STATE_BLOCK_PORTS;
+
+	if (request->is_set || !is_switch(node) ||
+	    !(ports[0].info.capabilities2 & CAP2_PORT_STATE_TABLE))
+		return unsupported(request);
+	if (first > node->info.port_count)
+		return sim_request_refuse(request, "the block is beyond the table");
+	for (unsigned number = first;
+	     number <= node->info.port_count && number < first + PORT_STATE_BLOCK_PORTS; number++)
+		port_state_put(request->reply, number, ports[number].info.state);
+	return 0;
+}
+
 static int answer(struct sim_request *request)
 {
 	bool on_switch = is_switch(request->node);
@@ -89,9 +106,15 @@ static int answer(struct sim_request *request)
 	case ATTR_PORT_INFO:
 		return sim_answer_port_info(request);
 	case ATTR_VENDOR_PORT_INFO:
-		return node_has_vendor_port_info(&request->node->info)
+		return sim_has_vendor_port_info(request->node)
 			       ? sim_answer_vendor_port_info(request)
 			       : unsupported(request);
+	case ATTR_PORT_STATE_TABLE:
+		return answer_port_states(request);
+	case ATTR_GENERAL_INFO:
+		return sim_answer_general_info(request);
+	case ATTR_AR_INFO:
+		return sim_answer_ar_info(request);
 	case ATTR_GUID_INFO:
 		return sim_answer_guids(request);
 	case ATTR_PKEY_TABLE:

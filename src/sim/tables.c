@@ -202,6 +202,10 @@ int sim_answer_lft(struct sim_request *request)
 
 	if (first >= node->sw.lft_cap)
 		return sim_request_refuse(request, "the block is beyond the table");
+	if (request->is_set)
+		sim_lft_will_be_set(node);
+	else if (sim_lft_is_hidden(node))
+		return 0;
 	if (request->is_set && first >= node->lft_room) {
 		uint32_t room = MAX(first, node->sw.lft_top & -LFT_BLOCK_LIDS) + LFT_BLOCK_LIDS;
 

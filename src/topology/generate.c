@@ -1,11 +1,12 @@
 /* Reads a shape's name, sizes and options, and turns its wiring into a topology. */
 #include "base/text.h"
 #include "topology/wiring.h"
+#include "wire/vendor.h"
 
 #define SWITCH_GUID_BASE UINT64_C(0x0002c90200000000)
 #define HOST_GUID_BASE UINT64_C(0x0002c90300000000)
 
-enum { SIZES_MAX = 4, SIZE_MAX_VALUE = 50000, GUID_STRIDE = 16 };
+enum { SIZES_MAX = 4, SIZE_MAX_VALUE = 50000, GUID_STRIDE = 16, AGGREGATION_GUID_OFFSET = 8 };
 
 const char topology_shape_help[] =
 	"  fattree2 RADIX [LEAVES]       two-level fat tree (36 gives 648 hosts)\n"
@@ -19,6 +20,8 @@ const char topology_shape_help[] =
 	"  --seed N       seed for --cut and random (default 1)\n"
 	"  --lids N       leave out the last hosts, so that the fabric needs exactly N LIDs\n"
 	"  --spare N      give each switch N more ports, empty\n"
+	"  --devices ndr  Quantum-2 switches with aggregation nodes, and ConnectX-7 adapters\n"
+	"  --devices xdr  ConnectX-8 adapters on XDR links\n"
 	"Without spaces: fattree3:24,cut=1\n";
 
 struct request {
@@ -27,6 +30,7 @@ struct request {
 	unsigned size_count;
 	double cut_percent;
 	uint64_t seed, lids, spare;
+	enum link_speed generation; /* of the devices; SPEED_UNKNOWN for no particular ones */
 };
 
 static bool read_option(struct request *request, const char *name, const char *value,
@@ -47,14 +51,21 @@ static bool read_option(struct request *request, const char *name, const char *v
 			return true;
 		return error_set(error, "--cut takes a percentage from 0 to 100");
 	}
+	if (g_ascii_strcasecmp(name, "devices") == 0) {
+		for (enum link_speed speed = SPEED_NDR; speed <= SPEED_XDR; speed++)
+			if (g_ascii_strcasecmp(value, link_speed_name(speed)) == 0)
+				request->generation = speed;
+		return request->generation || error_set(error, "--devices takes ndr or xdr");
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		if (g_ascii_strcasecmp(name, numbers[i].name) == 0)
 			return text_to_number(value, numbers[i].max, numbers[i].value) ||
 			       error_set(error, "--%s takes a number up to %" PRIu64,
 					 numbers[i].name, numbers[i].max);
-	return error_set(error,
-			 "expected sizes from 0 to %d, then --cut, --seed, --lids or --spare",
-			 SIZE_MAX_VALUE);
+	return error_set(
+		error,
+		"expected sizes from 0 to %d, then --cut, --seed, --lids, --spare or --devices",
+		SIZE_MAX_VALUE);
 }
 
 static bool read_request(struct request *request, char *text, GError **error)
@@ -168,6 +179,38 @@ static void add_trunks(struct topology *topology, const struct wiring *wiring)
 	}
 }
 
+/* It sits inside the switch, on its last port. */
+static void add_aggregation_node(struct topology *topology, uint32_t sw)
+{
+	uint64_t guid = topology->nodes[sw].guid + AGGREGATION_GUID_OFFSET;
+	uint32_t node = topology_add_node(topology, NODE_ADAPTER, 1, guid,
+					  "Mellanox Technologies Aggregation Node");
+	uint32_t port = topology_port(topology, node, 1);
+
+	topology->nodes[node].device_id = DEVICE_AGGREGATION_NODE;
+	topology->nodes[node].system_guid = topology->nodes[sw].system_guid;
+	topology->ports[port].guid = guid;
+	topology_connect(topology, port,
+			 topology_port(topology, sw, topology->nodes[sw].port_count));
+}
+
+static void choose_devices(struct topology *topology, enum link_speed generation)
+{
+	bool ndr = generation == SPEED_NDR;
+
+	for (uint32_t index = 0, count = topology->node_count; index < count; index++) {
+		if (topology->nodes[index].type != NODE_SWITCH) {
+			topology->nodes[index].device_id =
+				ndr ? DEVICE_CONNECTX7 : DEVICE_CONNECTX8;
+		} else if (ndr) {
+			topology->nodes[index].device_id = DEVICE_QUANTUM2;
+			add_aggregation_node(topology, index);
+		}
+	}
+	for (uint32_t port = 0; port < topology->port_count; port++)
+		topology->ports[port].speed = generation;
+}
+
 static bool build(struct topology *topology, const struct request *request, GError **error)
 {
 	guint32 seed = request->seed;
@@ -182,10 +225,13 @@ static bool build(struct topology *topology, const struct request *request, GErr
 		return error_set(error, "more than %d nodes or %d ports", TOPOLOGY_NODES_MAX,
 				 TOPOLOGY_PORTS_MAX);
 	wiring_cut(&wiring, request->cut_percent);
-	if (!add_switches(topology, &wiring, request->spare, error) ||
+	if (!add_switches(topology, &wiring, request->spare + (request->generation == SPEED_NDR),
+			  error) ||
 	    !add_hosts(topology, &wiring, request->lids, error))
 		return false;
 	add_trunks(topology, &wiring);
+	if (request->generation)
+		choose_devices(topology, request->generation);
 	return true;
 }
 

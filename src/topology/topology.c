@@ -1,6 +1,6 @@
 #include "topology/topology.h"
 
-enum { MELLANOX_VENDOR_ID = 0x0002c9 };
+#include "wire/vendor.h"
 
 #define MADE_UP_GUID_BASE UINT64_C(0x0002c90400000000)
 
@@ -56,7 +56,7 @@ uint32_t topology_add_node(struct topology *topology, enum node_type type, unsig
 	*node = (struct topology_node){ .type = type,
 					.first_port = topology->port_count,
 					.port_count = port_count,
-					.vendor_id = MELLANOX_VENDOR_ID,
+					.vendor_id = VENDOR_NVIDIA,
 					.guid = guid,
 					.system_guid = guid };
 	g_strlcpy(node->description, description, sizeof(node->description));

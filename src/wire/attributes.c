@@ -24,8 +24,13 @@ const char *smp_attribute_name(uint16_t attribute)
 		[ATTR_LFT] = "LinearForwardingTable",
 		[ATTR_MFT] = "MulticastForwardingTable",
 		[ATTR_SM_INFO] = "SMInfo",
+		[ATTR_PORT_STATE_TABLE] = "SwitchPortStateTable",
 	};
 
+	if (attribute == ATTR_GENERAL_INFO)
+		return "GeneralInfo";
+	if (attribute == ATTR_AR_INFO)
+		return "ARInfo";
 	if (attribute == ATTR_VENDOR_PORT_INFO)
 		return "ExtendedPortInfo";
 	return attribute < G_N_ELEMENTS(names) && names[attribute] ? names[attribute] : "unknown";

@@ -16,6 +16,9 @@ enum smp_attribute {
 	ATTR_LFT = 0x0019,
 	ATTR_MFT = 0x001b,
 	ATTR_SM_INFO = 0x0020,
+	ATTR_PORT_STATE_TABLE = 0x0034,
+	ATTR_GENERAL_INFO = 0xff17,
+	ATTR_AR_INFO = 0xff20,
 	ATTR_VENDOR_PORT_INFO = 0xff90,
 };
 
@@ -40,6 +43,7 @@ enum port_capability {
 };
 
 enum port_capability2 {
+	CAP2_PORT_STATE_TABLE = 0x0008,
 	CAP2_WIDTH_2X = 0x0010,
 	CAP2_HDR = 0x0020,
 	CAP2_NDR = 0x0400,
@@ -62,6 +66,7 @@ enum {
 	MFT_POSITION_PORTS = 16,
 	PKEY_BLOCK_KEYS = 32,
 	GUID_BLOCK_GUIDS = 8,
+	PORT_STATE_BLOCK_PORTS = 128,
 	VLARB_BLOCK_ENTRIES = 32,
 	VLARB_BLOCKS = 4, /* numbered from 1 in a modifier: two low, two high */
 };
@@ -190,7 +195,11 @@ enum trap_number {
 	N(speed_enabled,       8, 88,  8, NO_MASK_BIT) \
 	B(reserved_96,            96,  3, NO_MASK_BIT) \
 	N(speed_active,        8, 120, 8, NO_MASK_BIT) \
-	B(reserved_128,          128, 48, NO_MASK_BIT)
+	B(reserved_128,          128, 31, NO_MASK_BIT) \
+	N(is_special,          8, 376, 1, NO_MASK_BIT) \
+	N(reserved_377,        8, 377, 3, NO_MASK_BIT) \
+	N(special_type,        8, 380, 4, NO_MASK_BIT) \
+	B(reserved_384,          384, 16, NO_MASK_BIT)
 
 #define SM_INFO_FIELDS(N, B) \
 	N(guid,           64,   0, 64, 0) \
@@ -238,6 +247,17 @@ void word_block_encode(const uint16_t *words, uint8_t *wire);
 
 void guid_block_decode(uint64_t *guids, const uint8_t *wire);
 void guid_block_encode(const uint64_t *guids, uint8_t *wire);
+
+/* A block of SwitchPortStateTable holds each port's enum link_state in four bits. */
+static inline unsigned port_state_get(const uint8_t *block, unsigned port)
+{
+	return wire_get(block, 4 * (port % PORT_STATE_BLOCK_PORTS), 4);
+}
+
+static inline void port_state_put(uint8_t *block, unsigned port, unsigned state)
+{
+	wire_put(block, 4 * (port % PORT_STATE_BLOCK_PORTS), 4, state);
+}
 
 /* An SL2VL table is kept as one number, with SL 0's lane in the top four bits. */
 static inline unsigned sl2vl_lane(uint64_t table, unsigned sl)

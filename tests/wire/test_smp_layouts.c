@@ -111,7 +111,8 @@ TEST(port_info)
 	AGREES(vendor_port_info, { "state_change_enable", IB_MLNX_EXT_PORT_STATE_CHG_ENABLE_F },
 	       { "speed_supported", IB_MLNX_EXT_PORT_LINK_SPEED_SUPPORTED_F },
 	       { "speed_enabled", IB_MLNX_EXT_PORT_LINK_SPEED_ENABLED_F },
-	       { "speed_active", IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F });
+	       { "speed_active", IB_MLNX_EXT_PORT_LINK_SPEED_ACTIVE_F },
+	       { "is_special", IB_NO_FIELD }, { "special_type", IB_NO_FIELD });
 }
 
 TEST(sm_info)
