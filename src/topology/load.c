@@ -1,15 +1,34 @@
-/* Tells the name of a file from that of a shape, and loads either. */
-#include "base/text.h"
-#include "topology/topology.h"
+/* Tells the name of a file from that of a shape, and one format of file from another. */
+#include "topology/readers.h"
 
-#define FILE_BYTES_MAX ((size_t)256 << 20)
+static struct topology *read_text(const char *file, const char *text, bool may_include,
+				  GError **error)
+{
+	AUTO_LINES lines;
+
+	lines_init(&lines, file, text);
+	for (char *line; (line = scan_next_line(&lines)) && !ibnetdiscover_recognises(line);) {
+		if (port_list_recognises(line))
+			return listing_read(file, text, port_list_read, error);
+		if (subnet_list_recognises(line))
+			return listing_read(file, text, subnet_list_read, error);
+		if (db_csv_recognises(line))
+			return listing_read(file, text, db_csv_read, error);
+	}
+	return ibnetdiscover_read(file, text, may_include, error);
+}
+
+struct topology *topology_parse(const char *file, const char *text, GError **error)
+{
+	return read_text(file, text, false, error);
+}
 
 struct topology *topology_load(const char *file_or_shape, GError **error)
 {
 	if (!g_file_test(file_or_shape, G_FILE_TEST_EXISTS) && !strchr(file_or_shape, '/'))
 		return topology_generate(file_or_shape, error);
 
-	g_autofree char *text = text_read_file(file_or_shape, FILE_BYTES_MAX, error);
+	g_autofree char *text = text_read_file(file_or_shape, TOPOLOGY_FILE_BYTES_MAX, error);
 
-	return text ? topology_parse(file_or_shape, text, error) : NULL;
+	return text ? read_text(file_or_shape, text, true, error) : NULL;
 }

@@ -47,7 +47,7 @@ struct topology {
 };
 
 /*
- * A file in ibnetdiscover's format, or else a shape such as "fattree3 24 --cut 1", which may also
+ * A file in any format of readers.h, or else a shape such as "fattree3 24 --cut 1", which may also
  * be spelt "fattree3:24,cut=1". The origin is the port a capture was made from, else the first
  * node's; in a shape it is H0's.
  */

@@ -1,4 +1,4 @@
-/* ibnetdiscover files, and commands for the simulator on lines that start with "!". */
+/* Topology files of every format, and commands for the simulator on lines that start with "!". */
 #include "fuzz/fuzz.h"
 
 #include "sim/sim.h"
