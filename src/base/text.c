@@ -29,7 +29,7 @@ char *text_printable(const char *raw, size_t length)
 	return g_string_free(text, FALSE);
 }
 
-char *text_read_file(const char *path, size_t max_bytes, GError **error)
+static GString *read_bytes(const char *path, size_t max_bytes, GError **error)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	FILE *file = fopen(path, "re");
@@ -49,12 +49,38 @@ char *text_read_file(const char *path, size_t max_bytes, GError **error)
 	else if (text->len > max_bytes)
 		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
 			    "%s: larger than the limit of %zu bytes", path, max_bytes);
-	else if (strlen(text->str) != text->len)
-		g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_FAILED,
-			    "%s: holds NUL bytes; save it as UTF-8 text, not UTF-16", path);
 	else
-		return g_string_free(g_steal_pointer(&text), FALSE);
+		return g_steal_pointer(&text);
 	return NULL;
+}
+
+char *text_read_file(const char *path, size_t max_bytes, GError **error)
+{
+	g_autoptr(GString) text = read_bytes(path, max_bytes, error);
+
+	if (text && strlen(text->str) == text->len)
+		return g_string_free(g_steal_pointer(&text), FALSE);
+	if (text)
+		error_set(error, "%s: holds NUL bytes; save it as UTF-8 text, not UTF-16", path);
+	return NULL;
+}
+
+char *text_read_damaged_file(const char *path, size_t max_bytes, GError **error)
+{
+	g_autoptr(GString) bytes = read_bytes(path, max_bytes, error);
+
+	if (!bytes)
+		return NULL;
+
+	GString *text = g_string_sized_new(bytes->len);
+
+	for (size_t at = 0; at < bytes->len; at++) {
+		if (bytes->str[at])
+			g_string_append_c(text, bytes->str[at]);
+		else if (!at || bytes->str[at - 1])
+			g_string_append(text, TEXT_DAMAGE);
+	}
+	return g_string_free(text, FALSE);
 }
 
 void lines_init(struct lines *lines, const char *file, const char *text)

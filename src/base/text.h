@@ -15,6 +15,14 @@ char *text_printable(const char *raw, size_t length);
 /* A whole file as a string. Refuses one above `max_bytes` or holding NUL bytes. */
 char *text_read_file(const char *path, size_t max_bytes, GError **error);
 
+/*
+ * The same for a file that a program wrote, in which a power cut may have left NUL bytes. Each run
+ * of them becomes TEXT_DAMAGE, so that no reader takes what remains of that line for a whole one.
+ */
+char *text_read_damaged_file(const char *path, size_t max_bytes, GError **error);
+
+#define TEXT_DAMAGE "\xef\xbf\xbd"
+
 /* Walks over a text's lines, whatever their endings, past a byte-order mark. */
 struct lines {
 	const char *file; /* for messages */

@@ -1,5 +1,6 @@
 #include "daemon/dumper.h"
 
+#include "base/replace.h"
 #include "config/qos_tables.h"
 #include "routing/dumps/dump.h"
 #include "sa/sa.h"
@@ -23,14 +24,14 @@ static bool write_registrations(const struct dump_job *dump, GError **error)
 	g_autofree char *text = registrations_format(dump->registrations);
 
 	/* It holds the services' keys. */
-	return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
-					error);
+	return replace_with_text(path, text, 0600, error);
 }
 
 static void write_files(struct job *job)
 {
 	struct dump_job *dump = (struct dump_job *)job;
 
+	replace_remove_leftovers(dump->folder);
 	if (dump->registrations && !write_registrations(dump, &dump->error))
 		return;
 	if (dump->input.routes)

@@ -83,8 +83,9 @@ static bool open_core(struct daemon *daemon, GError **error)
 	struct log *log = &daemon->journal->log;
 	g_autoptr(GError) unread = NULL;
 	g_autofree char *saved_sa =
-		config->sa_db_file ? text_read_file(config->sa_db_file, SAVED_SA_MAX, &unread)
-				   : NULL;
+		config->sa_db_file
+			? text_read_damaged_file(config->sa_db_file, SAVED_SA_MAX, &unread)
+			: NULL;
 
 	if (unread)
 		log_error(log, "Starting without saved registrations: %s", unread->message);

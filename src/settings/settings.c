@@ -206,6 +206,8 @@ static struct policy *start_policy(const struct config *config, struct storage *
 	} else if (policy && !policy->partitions->rule_count) {
 		notices_add(notices, "%s %s: all ports are full members of the default partition",
 			    path, how_it_is_empty(path));
+	} else if (policy && damage) {
+		notices_add(notices, "%s; the policy files take its place", damage->message);
 	} else if (!policy) {
 		policy = has_stored ? stored_policy(&stored, &source, cause) : NULL;
 		if (policy)

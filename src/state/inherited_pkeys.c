@@ -36,6 +36,16 @@ static bool read_entry(void *target, char *line)
 
 struct inherited_pkeys *inherited_pkeys_parse(const char *text, GPtrArray *notices, GError **error)
 {
+	/* These keys are policy: a port whose record is lost would get wider ones. */
+	if (text && strstr(text, TEXT_DAMAGE)) {
+		error_set(
+			error,
+			"%s is damaged, so the partitions that this manager took over are unknown; "
+			"write them in the partition file, then delete it from the cache folder",
+			INHERITED_PKEYS_FILE);
+		return NULL;
+	}
+
 	struct inherited_pkeys *inherited = g_new0(struct inherited_pkeys, 1);
 
 	inherited->records = g_array_new(FALSE, FALSE, sizeof(struct inherited_port));

@@ -39,6 +39,11 @@ bool records_read_versioned(const char *file, const char *text, record_reader *r
 		continue;
 	if (!rest)
 		return true;
+	if (strstr(rest, TEXT_DAMAGE)) {
+		notices_add(notices, "%s: its first line is damaged, so all of it is skipped",
+			    file);
+		return true;
+	}
 	if (!words_equal(words_take(&rest), file) || strcmp(rest, "1") != 0)
 		return error_at(error, file, lines.number,
 				"expected '%s 1': the file is damaged, or of a later version",

@@ -3,6 +3,7 @@
  * locks that file while it runs. Another port starts from the top's files only while that lock is
  * free: then it is likely the same fabric through a new adapter, rather than a second rail.
  */
+#include "base/replace.h"
 #include "base/text.h"
 #include "state/cache.h"
 #include "state/storage.h"
@@ -17,7 +18,7 @@
 #define OWNER_FILE "weft-owner"
 #define OWNER_FORMAT OWNER_FILE " 1\n" GUID_FORMAT "\n"
 
-enum { FILE_BYTES_MAX = 128 << 20 };
+enum { FILE_BYTES_MAX = 128 << 20, OWNER_BYTES = sizeof(OWNER_FILE " 1\n0x\n") - 1 + 16 };
 
 static const char *const key_files[] = { GUID2MKEY_FILE, NEIGHBORS_FILE };
 
@@ -37,7 +38,7 @@ static char *read_from(const char *folder, const char *name, bool *absent, GErro
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
 	g_autoptr(GError) cause = NULL;
-	char *text = text_read_file(path, FILE_BYTES_MAX, &cause);
+	char *text = text_read_damaged_file(path, FILE_BYTES_MAX, &cause);
 
 	*absent = g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT);
 	if (!text && !*absent)
@@ -86,43 +87,16 @@ static bool sync_folder(const char *path, GError **error)
 	return synced;
 }
 
-/*
- * GLib's atomic write would keep the mode of the file that it replaces, and OpenSM leaves its keys
- * readable by all; it also skips the flush when the file is new.
- */
-static bool write_temporary(char *path, const char *text, mode_t mode, GError **error)
-{
-	int descriptor = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, (int)mode);
-	FILE *file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
-
-	if (!file)
-		return system_error(error, path);
-
-	bool written = (fputs(text, file) >= 0 && fflush(file) == 0 && fsync(descriptor) == 0) ||
-		       system_error(error, path);
-
-	fclose(file);
-	if (!written)
-		unlink(path);
-	return written;
-}
-
 static bool folder_write(struct storage *storage, const char *name, const char *text, bool secret,
 			 GError **error)
 {
 	const struct folder *folder = (struct folder *)storage;
 	g_autofree char *path = g_build_filename(folder->own, name, NULL);
-	g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
 
 	if (folder->read_only)
 		return error_set(error, "%s: opened for reading only", path);
-	if (!write_temporary(temporary, text, secret ? 0600 : 0644, error))
-		return false;
-	if (rename(temporary, path) == 0)
-		return sync_folder(folder->own, error);
-	system_error(error, path);
-	unlink(temporary);
-	return false;
+	return replace_with_text(path, text, secret ? 0600 : 0644, error) &&
+	       sync_folder(folder->own, error);
 }
 
 static void folder_free(struct storage *storage)
@@ -142,26 +116,38 @@ static bool make_folder(const char *path, GError **error)
 	return g_mkdir_with_parents(path, 0755) == 0 || system_error(error, path);
 }
 
+/* What the owner file says. NULL if there is none, or if a power cut has spoilt its one record. */
+static char *read_owner(const struct folder *folder)
+{
+	bool absent;
+	g_autofree char *text = read_from(folder->top, OWNER_FILE, &absent, NULL);
+	char *damage = text ? strstr(text, TEXT_DAMAGE) : NULL;
+
+	if (!damage)
+		return g_steal_pointer(&text);
+	*damage = '\0';
+	if (strlen(text) == OWNER_BYTES)
+		return g_steal_pointer(&text);
+	if (!folder->read_only)
+		unlink(folder->owner_path);
+	return NULL;
+}
+
 /* A link cannot replace a file, so of two that start together one wins, and whole. */
 static void claim_top(struct folder *folder, const char *claim)
 {
-	g_autofree char *temporary = g_strconcat(folder->owner_path, ".XXXXXX", NULL);
+	g_autofree char *owner = read_owner(folder);
+	struct replacement next;
 
-	if (g_file_test(folder->owner_path, G_FILE_TEST_EXISTS) ||
-	    !write_temporary(temporary, claim, 0644, NULL))
+	if (owner || !replace_begin(&next, folder->owner_path, 0644, NULL))
 		return;
 
-	/* Locked before anyone can see it, so that the loser knows the winner to be running. */
-	int file = open(temporary, O_RDONLY | O_CLOEXEC);
-
-	if (file >= 0) {
-		flock(file, LOCK_SH | LOCK_NB);
-		if (link(temporary, folder->owner_path) == 0)
-			folder->owner_lock = file;
-		else
-			close(file);
-	}
-	unlink(temporary);
+	/* Its lock is taken before anyone can see it, so the loser knows the winner to be running.
+	 */
+	if (fputs(claim, next.file) >= 0 && fflush(next.file) == 0 &&
+	    fsync(fileno(next.file)) == 0 && link(next.temporary, folder->owner_path) == 0)
+		folder->owner_lock = fcntl(fileno(next.file), F_DUPFD_CLOEXEC, 0);
+	replace_abandon(&next);
 }
 
 /* OpenSM leaves them readable by all, and they are rewritten only when they change. */
@@ -185,8 +171,7 @@ static bool choose_place(struct folder *folder, uint64_t port_guid, GError **err
 	if (!folder->read_only && !g_file_test(inner, G_FILE_TEST_IS_DIR))
 		claim_top(folder, claim);
 
-	bool absent;
-	g_autofree char *owner = read_from(folder->top, OWNER_FILE, &absent, NULL);
+	g_autofree char *owner = read_owner(folder);
 	bool owns_top = owner ? strcmp(owner, claim) == 0 || (folder->read_only && !port_guid)
 			      : !g_file_test(inner, G_FILE_TEST_IS_DIR);
 
@@ -194,6 +179,7 @@ static bool choose_place(struct folder *folder, uint64_t port_guid, GError **err
 	if (folder->read_only)
 		return true;
 	hide_keys(folder->own);
+	replace_remove_leftovers(folder->own);
 	if (!owns_top)
 		return make_folder(inner, error) && sync_folder(folder->top, error);
 	if (folder->owner_lock < 0)

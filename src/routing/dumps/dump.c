@@ -1,8 +1,8 @@
 #include "routing/dumps/dump.h"
 
+#include "base/replace.h"
 #include "routing/engines/torus.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
 
@@ -54,24 +54,12 @@ static const struct dump_file {
 static bool replace_file(const char *path, const struct dump_file *file,
 			 const struct dump_input *input, GError **error)
 {
-	g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
-	int fd = g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0644);
+	struct replacement next;
 
-	if (fd < 0)
-		return error_set(error, "%s: %s", path, g_strerror(errno));
-
-	FILE *out = fdopen(fd, "w");
-
-	INVARIANT(out);
-	file->write(out, input);
-
-	bool written = !ferror(out);
-
-	if (fclose(out) == 0 && written && rename(partial, path) == 0)
-		return true;
-	error_set(error, "%s: %s", path, g_strerror(errno));
-	g_unlink(partial);
-	return false;
+	if (!replace_begin(&next, path, 0644, error))
+		return false;
+	file->write(next.file, input);
+	return replace_finish(&next, false, error);
 }
 
 bool dump_write_files(const char *directory, const struct dump_input *input, enum dump_scope scope,
