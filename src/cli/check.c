@@ -1,6 +1,7 @@
 /* `weft check`: reads every file as weftd would, with no fabric, and says what it understood. */
 #include <unistd.h>
 
+#include "cli/check_hardening.h"
 #include "cli/cli.h"
 #include "config/unknown_keys.h"
 #include "config/words.h"
@@ -9,6 +10,7 @@
 #include "state/storage.h"
 
 enum { LINE_COLUMNS = 96 };
+enum { KEYS_IN_USE = 1, KEYS_OFF = 2 };
 
 static json_t *safe_string(const char *raw)
 {
@@ -91,15 +93,16 @@ static json_t *list_partitions(const struct partitions *partitions)
 	return list;
 }
 
-static json_t *list_unknown_keys(const struct config *config)
+static json_t *list_unknown_keys(const struct config *config, unsigned wanted)
 {
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < config->unknown_keys->len; i++) {
-		const char *name = g_array_index(config->unknown_keys, struct unknown_key, i).name;
+		const struct unknown_key *key =
+			&g_array_index(config->unknown_keys, struct unknown_key, i);
 
-		if (name)
-			json_array_append_new(list, json_string(name));
+		if (key->name && (wanted & (key->in_use ? KEYS_IN_USE : KEYS_OFF)))
+			json_array_append_new(list, json_string(key->name));
 	}
 	return list;
 }
@@ -111,8 +114,11 @@ static json_t *describe(const struct settings *settings, const GPtrArray *notice
 
 	config_describe_changes(defaults, settings->config, changed);
 	config_free(defaults);
-	return json_pack("{so so so so so so}", "files", list_files(settings), "changed_keys",
-			 string_list(changed), "unknown_keys", list_unknown_keys(settings->config),
+	return json_pack("{so so so so so so so so}", "files", list_files(settings), "changed_keys",
+			 string_list(changed), "unknown_keys",
+			 list_unknown_keys(settings->config, KEYS_IN_USE | KEYS_OFF),
+			 "unknown_keys_in_use", list_unknown_keys(settings->config, KEYS_IN_USE),
+			 "unknown_keys_off", list_unknown_keys(settings->config, KEYS_OFF),
 			 "partitions", list_partitions(settings->policy->partitions), "notices",
 			 string_list(notices), "warnings", string_list(settings->warnings));
 }
@@ -175,8 +181,10 @@ static void render_check(const json_t *result, struct output *out)
 
 	render_list(json_object_get(result, "changed_keys"), "Changed from the defaults",
 		    STYLE_HEADING, false, out);
-	render_list(json_object_get(result, "unknown_keys"), "Unknown keys", STYLE_HEADING, true,
-		    out);
+	render_list(json_object_get(result, "unknown_keys_in_use"),
+		    "Unknown keys that are in use, and have no effect", STYLE_HEADING, true, out);
+	render_list(json_object_get(result, "unknown_keys_off"), "Unknown keys that are off",
+		    STYLE_HEADING, true, out);
 	render_partitions(json_object_get(result, "partitions"), out);
 	render_list(json_object_get(result, "notices"), "Notices", STYLE_HEADING, false, out);
 	render_list(json_object_get(result, "warnings"), "Warnings", STYLE_WARNING, false, out);
@@ -216,7 +224,8 @@ static bool check_strictly(const struct settings *settings, GError **error)
 	return valid;
 }
 
-static int check_files(const struct cli *cli, struct config *config, GPtrArray *notices)
+static int check_files(const struct cli *cli, struct config *config, bool hardening,
+		       GPtrArray *notices)
 {
 	g_autoptr(GError) error = NULL;
 	struct storage *storage = open_readable_cache(config);
@@ -226,13 +235,15 @@ static int check_files(const struct cli *cli, struct config *config, GPtrArray *
 	struct settings *settings = settings_load(config, storage, notices, &error);
 	int status = OUTCOME_OK;
 
-	if (settings && check_strictly(settings, &error)) {
+	if (!settings || !check_strictly(settings, &error)) {
+		status = cli_fail(cli, OUTCOME_FAILED, "%s", error->message);
+	} else if (hardening) {
+		status = check_hardening(cli, settings);
+	} else {
 		json_t *result = describe(settings, notices);
 
 		cli_print(cli, result, render_check);
 		json_decref(result);
-	} else {
-		status = cli_fail(cli, OUTCOME_FAILED, "%s", error->message);
 	}
 	settings_unref(settings);
 	storage_free(storage);
@@ -249,13 +260,23 @@ static int run_check(const struct cli *cli, int argc, char **argv)
 			cli, OUTCOME_USAGE,
 			"say what kind of file it is: -F (config), -P (partitions) or -Y (QoS)");
 
-	struct config *config = config_load(argv + 1, environ, notices, &error);
+	g_autoptr(GPtrArray) flags = g_ptr_array_new();
+
+	for (int i = 1; i < argc; i++)
+		if (strcmp(argv[i], "--hardening") != 0)
+			g_ptr_array_add(flags, argv[i]);
+
+	bool hardening = (int)flags->len < argc - 1;
+
+	g_ptr_array_add(flags, NULL);
+
+	struct config *config = config_load((char **)flags->pdata, environ, notices, &error);
 
 	if (g_error_matches(error, CONFIG_USAGE_ERROR, 0))
 		return cli_fail(cli, OUTCOME_USAGE, "%s", error->message);
 	if (!config)
 		return cli_fail(cli, OUTCOME_FAILED, "%s", error->message);
-	return check_files(cli, config, notices);
+	return check_files(cli, config, hardening, notices);
 }
 
 const struct local_command local_check = {
@@ -267,7 +288,9 @@ const struct local_command local_check = {
 			   "  -P FILE  the partitions\n"
 			   "  -Y FILE  the QoS policy\n"
 			   "Shows what it understood, and writes nothing. Exits with 1 if a file is\n"
-			   "broken, or had rules when weftd last ran and has none now.",
+			   "broken, or had rules when weftd last ran and has none now.\n"
+			   "With --hardening it lists instead what a tenant with root on its host could\n"
+			   "still do, with the lines that close each gap, and exits with 1 if there is one.",
 		.example = "check -P partitions.conf.new",
 	},
 	.run_words = run_check,

@@ -15,6 +15,14 @@ enum qos_port_type { QOS_CA, QOS_SW0, QOS_SWE, QOS_RTR, QOS_ANY, QOS_PORT_TYPES 
 
 enum { VLARB_ENTRIES_MAX = 64, CC_TABLE_MAX = 128, CC_PORT_MASK_BYTES = 32, OPTIONS_MAX = 256 };
 
+enum { ALLOWED_SMS_MAX = 64 };
+
+struct guid_list {
+	bool is_set; /* a list that is set may be empty */
+	uint8_t count;
+	uint64_t guids[ALLOWED_SMS_MAX];
+};
+
 struct vlarb_list {
 	uint8_t count; /* 0 if unset */
 	struct {
@@ -50,7 +58,7 @@ struct config {
 	uint64_t guid, m_key, sm_key, sa_key, subnet_prefix;
 	uint16_t m_key_lease_period;
 	uint8_t m_key_protection_level;
-	bool m_key_lookup;
+	bool m_key_lookup, m_key_per_port; /* see config/security.h */
 	uint8_t lmc;
 	bool lmc_esp0;
 	uint8_t sm_sl, packet_life_time, vl_stall_count, leaf_vl_stall_count;
@@ -84,7 +92,8 @@ struct config {
 	uint32_t scatter_ports;
 
 	/* Election. */
-	uint8_t sm_priority;
+	uint8_t sm_priority, master_sm_priority;
+	struct guid_list allowed_sm_guids;
 	bool ignore_other_sm, honor_guid2lid_file, sm_inactive;
 	uint32_t sminfo_polling_timeout; /* ms */
 	uint32_t polling_retry_number;
@@ -100,6 +109,11 @@ struct config {
 	bool sa_db_dump, drop_event_subscriptions, ipoib_mcgroup_creation_validation;
 	bool mcgroup_join_validation, use_original_extended_sa_rates_only;
 	bool no_clients_rereg, disable_multicast, consolidate_ipv6_snm_req;
+	uint8_t max_rate_enum;
+	bool sa_check_sgid_spoofing, sa_enhanced_trust_model;
+	bool sa_etm_allow_untrusted_proxy_requests, sa_etm_allow_untrusted_guidinfo_rec;
+	bool sa_etm_allow_guidinfo_rec_by_vf;
+	uint32_t sa_etm_max_num_mcgs, sa_etm_max_num_srvcs, sa_etm_max_num_event_subs; /* 0: any */
 
 	/* The process. */
 	bool daemon, babbling_port_policy, fsync_high_avail_files, enable_quirks, exit_on_fatal;
@@ -156,12 +170,14 @@ struct config {
 	char *create_config; /* -c */
 	char *pidfile;
 	char *sim;	 /* --sim FILE|SHAPE */
+	char *etc_dir;	 /* WEFT_ETC_DIR, or /etc */
 	char *cache_dir; /* OSM_CACHE_DIR, or the default path */
 
 	/* What this was loaded from, for a reload. */
 	char **arguments, **environment;
 	bool given[OPTIONS_MAX];
 	bool file_found;
+	char *folder_warning; /* set if OpenSM's files lie in two folders */
 	GPtrArray *notices;   /* all that config_load had to say */
 	GArray *unknown_keys; /* struct unknown_key */
 };

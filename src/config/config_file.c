@@ -41,6 +41,7 @@ void config_free(struct config *config)
 			g_free(G_STRUCT_MEMBER(char *, config, option_rows[i].offset));
 	g_ptr_array_unref(config->notices);
 	g_array_unref(config->unknown_keys);
+	g_free(config->folder_warning);
 	g_strfreev(config->arguments);
 	g_strfreev(config->environment);
 	g_free(config);
@@ -87,6 +88,25 @@ struct reader {
 	bool conflict_reported[OPTIONS_MAX];
 };
 
+/* Values that NVIDIA's manager takes and Weft has no use for. Returns the value to go on with. */
+static const char *usable_value(struct reader *reader, const struct option_row *row, char *value)
+{
+	const struct lines *lines = reader->lines;
+	uint64_t number;
+
+	if (strcmp(row->key, "max_op_vls") == 0 &&
+	    words_to_number(value, row->max + 1, UINT8_MAX, &number)) {
+		notices_add(reader->notices,
+			    "%s:%u: max_op_vls %s is taken as 5, which allows every VL",
+			    lines->file, lines->number, value);
+		return "5";
+	}
+	if (strcmp(row->key, "guid") == 0 && words_keep_first_guid(value))
+		notices_add(reader->notices, "%s:%u: " WORDS_FIRST_GUID_NOTICE, lines->file,
+			    lines->number);
+	return value;
+}
+
 static bool read_value(struct reader *reader, const struct option_row *row, char *rest,
 		       GError **error)
 {
@@ -94,7 +114,7 @@ static bool read_value(struct reader *reader, const struct option_row *row, char
 	size_t index = row - option_rows;
 	bool marked = (row->traits & OPTION_AUTOMATIC) && g_str_has_suffix(rest, NOT_SET_MARK);
 	g_autofree char *before = option_format(row, reader->config);
-	const char *value = bare_value(rest);
+	const char *value = usable_value(reader, row, bare_value(rest));
 
 	if (!option_set(row, reader->config, value, error)) {
 		g_prefix_error(error, "%s:%u: %s: ", lines->file, lines->number, row->key);
@@ -153,11 +173,19 @@ bool config_parse(struct config *config, const char *file, const char *text, GPt
 		bool known = row && !(row->traits & OPTION_FLAG_ONLY);
 
 		if (known ? !read_value(&reader, row, rest, error)
-			  : !unknown_keys_add(config->unknown_keys, key, file, lines.number, error))
+			  : !unknown_keys_add(config->unknown_keys, key, bare_value(rest), &lines,
+					      error))
 			return false;
 	}
 	if (config->no_partition_enforcement)
 		config->part_enforce = PART_ENFORCE_OFF;
+	if (config->m_key_per_port && !config->m_key)
+		return error_at(error, file,
+				reader.first_line[option_find("m_key_per_port") - option_rows],
+				"m_key_per_port needs a secret from which to derive the keys; set "
+				"m_key to the same random number on every manager");
+	if (config->m_key_per_port)
+		config->m_key_protection_level = MAX(config->m_key_protection_level, 2);
 	note_pinned_defaults(config, file, notices);
 	unknown_keys_report(config->unknown_keys, file, notices);
 	return true;
@@ -203,9 +231,12 @@ char *config_format(const struct config *config)
 
 	for (const struct option_row *row = NULL; (row = next_key(row));) {
 		/* A comment, so that OpenSM can read the file without complaint. */
-		if ((row->traits & OPTION_OWN) && option_equal(row, config, defaults))
-			g_string_append_printf(text, "\n# %s (Weft only)\n#%s %s\n", row->help,
-					       row->key, row->initial);
+		if ((row->traits & (OPTION_OWN | OPTION_NVIDIA)) &&
+		    option_equal(row, config, defaults))
+			g_string_append_printf(text, "\n# %s (%s)\n#%s %s\n", row->help,
+					       row->traits & OPTION_OWN ? "Weft only"
+									: "not in OpenSM",
+					       row->key, row->initial ? row->initial : "(null)");
 		else
 			format_key(text, row, config);
 	}

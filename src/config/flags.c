@@ -1,4 +1,5 @@
 /* Lays the command line and the environment over the config file, and writes the text of --help. */
+#include "config/folders.h"
 #include "config/options.h"
 #include "config/words.h"
 
@@ -76,7 +77,8 @@ static bool apply_action(const struct option_row *row, struct config *config, co
 static bool apply_flag(const struct option_row *row, struct config *config, const char *argument,
 		       GError **error)
 {
-	const char *value = argument ? argument : "";
+	g_autofree char *copy = g_strdup(argument ? argument : "");
+	const char *value = copy;
 	char number_text[24];
 	uint64_t number;
 
@@ -84,6 +86,8 @@ static bool apply_flag(const struct option_row *row, struct config *config, cons
 		return apply_action(row, config, value, error);
 	if (!row->argument)
 		value = strcmp(row->initial, "TRUE") == 0 ? "FALSE" : "TRUE";
+	if (row->letter == 'g' && words_keep_first_guid(copy))
+		notices_add(config->notices, "--" WORDS_FIRST_GUID_NOTICE);
 	if ((row->traits & OPTION_HEX_FLAG) && words_to_hex(value, &number)) {
 		g_snprintf(number_text, sizeof(number_text), GUID_FORMAT, number);
 		value = number_text;
@@ -184,6 +188,15 @@ struct config *config_load(char *const *arguments, char *const *environment, GPt
 			   GError **error)
 {
 	struct config *flags = config_new(), *config = config_new();
+
+	apply_environment(flags, environment);
+
+	g_autofree char *passed_over = NULL;
+	g_autofree char *folder = folders_choose(flags->etc_dir, &passed_over);
+
+	folders_set_defaults(flags, folder);
+	folders_set_defaults(config, folder);
+
 	bool loaded = apply_flags(flags, arguments, error) && apply_file(config, flags, error);
 
 	config_free(flags);
@@ -194,6 +207,7 @@ struct config *config_load(char *const *arguments, char *const *environment, GPt
 	}
 	config->arguments = g_strdupv((char **)arguments);
 	config->environment = g_strdupv((char **)environment);
+	config->folder_warning = folders_warning(config, folder, passed_over);
 	config_note_meaningless(config, config->notices);
 	for (unsigned i = 0; i < config->notices->len; i++)
 		notices_add(notices, "%s", (char *)config->notices->pdata[i]);

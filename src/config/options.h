@@ -18,6 +18,7 @@ enum option_kind {
 	OPTION_CC_ENTRY,
 	OPTION_CC_TABLE,
 	OPTION_PER_SL, /* "SL value", once for each SL */
+	OPTION_GUID_LIST,
 	OPTION_ACTION, /* a flag that changes other options */
 };
 
@@ -32,6 +33,8 @@ enum option_trait {
 	OPTION_FLAG_ONLY = 1 << 7, /* not a key of the config file */
 	OPTION_REQUIRED = 1 << 8,  /* a text that is never NULL: (null) means the default */
 	OPTION_OWN = 1 << 9,	   /* OpenSM does not have it */
+	OPTION_NVIDIA = 1 << 10,   /* only NVIDIA's manager has it too */
+	OPTION_IN_ETC = 1 << 11,   /* its default is a file in OpenSM's folder; see folders.h */
 };
 
 struct option_row {

@@ -20,7 +20,8 @@ struct builder {
 	const char *file;
 	bool qos;
 	GPtrArray *notices;
-	unsigned notice_count;
+	unsigned notice_count, warning_count;
+	GHashTable *first_named; /* from a P_Key to the first definition that gives it a name */
 	GHashTable *index_by_pkey, *pkey_by_name, *groups_by_mgid;
 	bool taken[PKEY_DEFAULT + 1];
 	uint16_t last_generated;
@@ -33,6 +34,12 @@ static GPtrArray *notices_of(struct builder *builder)
 	return builder->notice_count++ < NOTICES_MAX ? builder->notices : NULL;
 }
 
+static GPtrArray *warnings_of(struct builder *builder)
+{
+	return builder->warning_count++ < NOTICES_MAX ? builder->result->warnings : NULL;
+}
+
+/* As under OpenSM, a partition is known only by the first name that it was given. */
 static struct partition *partition_for(struct builder *builder, uint16_t pkey, const char *name)
 {
 	GArray *list = builder->result->list;
@@ -48,9 +55,10 @@ static struct partition *partition_for(struct builder *builder, uint16_t pkey, c
 		index = list->len;
 		guid_map_set(builder->index_by_pkey, pkey, index);
 		g_array_append_val(list, partition);
+		if (*name && !g_hash_table_contains(builder->pkey_by_name, name))
+			g_hash_table_insert(builder->pkey_by_name, g_strdup(name),
+					    GUINT_TO_POINTER(pkey));
 	}
-	if (*name && !g_hash_table_contains(builder->pkey_by_name, name))
-		g_hash_table_insert(builder->pkey_by_name, g_strdup(name), GUINT_TO_POINTER(pkey));
 	return &g_array_index(list, struct partition, index);
 }
 
@@ -61,8 +69,6 @@ static uint16_t pkey_for(struct builder *builder, const struct definition *defin
 
 	if (definition->pkey)
 		return definition->pkey;
-	if (words_equal(definition->name, "Default"))
-		return PKEY_DEFAULT;
 	if (named)
 		return GPOINTER_TO_UINT(named);
 	while (++builder->last_generated < PKEY_DEFAULT) {
@@ -185,6 +191,32 @@ static void add_group(struct builder *builder, struct partition *partition,
 	}
 }
 
+static void warn_of_name(struct builder *builder, const struct definition *definition,
+			 uint16_t pkey)
+{
+	const struct definition *first =
+		g_hash_table_lookup(builder->first_named, GUINT_TO_POINTER(pkey));
+
+	if (!*definition->name)
+		return;
+	if (first && !words_equal(first->name, definition->name))
+		notices_add(
+			warnings_of(builder),
+			"%s:%u: '%s' has the P_Key 0x%04x of '%s' on line %u, so the two are one "
+			"partition and their members can talk; give each a key of its own",
+			builder->file, definition->line, definition->name, pkey, first->name,
+			first->line);
+	if (first)
+		return;
+	g_hash_table_insert(builder->first_named, GUINT_TO_POINTER(pkey), (void *)definition);
+	if (!definition->pkey && pkey != PKEY_DEFAULT && words_equal(definition->name, "Default"))
+		notices_add(
+			warnings_of(builder),
+			"%s:%u: '%s' is a partition of its own with P_Key 0x%04x, as under OpenSM; "
+			"for the default partition write Default=0x7fff",
+			builder->file, definition->line, definition->name, pkey);
+}
+
 static bool add_definition(struct builder *builder, const struct definition *definition,
 			   GError **error)
 {
@@ -196,6 +228,7 @@ static bool add_definition(struct builder *builder, const struct definition *def
 	struct partition *partition = partition_for(builder, pkey, definition->name);
 	struct written_group broadcast = { .flags = definition->flags, .line = definition->line };
 
+	warn_of_name(builder, definition, pkey);
 	builder->result->written_sls |= 1U << definition->flags.sl;
 	if (definition->flags.has_sl && builder->qos)
 		partition->sl = definition->flags.sl;
@@ -293,18 +326,21 @@ static struct partitions *partitions_new(void)
 	result->by_self = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 	result->by_guid = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 	result->first_by_guid = guid_map_new();
+	result->warnings = g_ptr_array_new_with_free_func(g_free);
 	return result;
 }
 
 struct partitions *partitions_parse(const char *file, const char *text, bool qos,
 				    GPtrArray *notices, GError **error)
 {
-	g_autoptr(GArray) written = partitions_read_definitions(file, text, error);
+	g_autoptr(GArray) written = partitions_read_definitions(file, text, notices, error);
 
 	if (!written)
 		return NULL;
 
-	g_autoptr(GArray) open = partitions_read_definitions(file, PARTITIONS_OPEN_RULE, NULL);
+	g_autoptr(GArray) open =
+		partitions_read_definitions(file, PARTITIONS_OPEN_RULE, NULL, NULL);
+	g_autoptr(GHashTable) first_named = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) index_by_pkey = guid_map_new();
 	g_autoptr(GHashTable) pkey_by_name =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -315,6 +351,7 @@ struct partitions *partitions_parse(const char *file, const char *text, bool qos
 		.file = file,
 		.qos = qos,
 		.notices = notices,
+		.first_named = first_named,
 		.index_by_pkey = index_by_pkey,
 		.pkey_by_name = pkey_by_name,
 		.groups_by_mgid = groups_by_mgid,
@@ -339,6 +376,7 @@ void partitions_free(struct partitions *partitions)
 	g_array_unref(partitions->by_self);
 	g_array_unref(partitions->by_guid);
 	g_hash_table_unref(partitions->first_by_guid);
+	g_ptr_array_unref(partitions->warnings);
 	g_free(partitions);
 }
 

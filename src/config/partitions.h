@@ -49,6 +49,7 @@ struct partitions {
 	unsigned rule_count;  /* definitions in the file; 0 means the open default */
 	uint16_t written_sls; /* a bit for each SL that the file names, with QoS on or off */
 	bool has_both;	      /* some member is given both keys */
+	GPtrArray *warnings;  /* strings: where the file hardly means what it says */
 
 	/* Arrays of struct partition_grant, by GUID and then by rank. */
 	GArray *by_type[NODE_ROUTER + 1], *by_self, *by_guid;

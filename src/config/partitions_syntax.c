@@ -4,7 +4,7 @@
 
 #include <arpa/inet.h>
 
-enum { DEFINITIONS_MAX = 200000, FLOW_LABEL_MAX = 0xfffff };
+enum { DEFINITIONS_MAX = 200000, RANGED_GUIDS_MAX = 1 << 20, FLOW_LABEL_MAX = 0xfffff };
 
 #define GROUP_FLAGS "rate, mtu, sl, scope, Q_Key, TClass, FlowLabel"
 #define MEMBERSHIPS "full, limited, both"
@@ -18,7 +18,8 @@ struct reader {
 	bool after_comma;
 	bool in_group; /* group flags belong to the last mgid */
 	uint8_t default_membership;
-	unsigned last_line; /* of the current definition */
+	unsigned last_line;    /* of the current definition */
+	uint64_t ranged_guids; /* how many the ranges so far stand for */
 };
 
 #define FAIL(reader, ...) \
@@ -194,6 +195,36 @@ static uint8_t ports_of_keyword(const char *word)
 	return 0;
 }
 
+static bool bad_member(struct reader *reader, const char *name)
+{
+	return bad_value(
+		reader, "a member", name,
+		"a port GUID (0x and up to 16 hexadecimal digits), FIRST-LAST, ALL, ALL_CAS, "
+		"ALL_SWITCHES, ALL_ROUTERS, SELF, NONE or mgid=, with commas between");
+}
+
+/* FIRST-LAST stands for each GUID from the one to the other. */
+static bool add_range(struct reader *reader, const char *range, struct written_member member)
+{
+	g_auto(GStrv) ends = g_strsplit(range, "-", 2);
+	uint64_t first, last;
+
+	if (!words_to_number(g_strstrip(ends[0]), 1, UINT64_MAX, &first) ||
+	    !words_to_number(g_strstrip(ends[1]), 1, UINT64_MAX, &last))
+		return bad_member(reader, range);
+	if (last < first)
+		return FAIL(reader, "the range '%s' ends before it begins", SHOWN(range));
+	if (last - first >= RANGED_GUIDS_MAX - reader->ranged_guids)
+		return FAIL(reader, "the ranges of a file may hold %d GUIDs in all",
+			    RANGED_GUIDS_MAX);
+	reader->ranged_guids += last - first + 1;
+	for (uint64_t offset = 0; offset <= last - first; offset++) {
+		member.guid = first + offset;
+		g_array_append_val(reader->current->members, member);
+	}
+	return true;
+}
+
 static bool read_member(struct reader *reader, const char *name, const char *value)
 {
 	struct written_member member = { .membership = reader->default_membership };
@@ -207,13 +238,15 @@ static bool read_member(struct reader *reader, const char *name, const char *val
 	if (words_equal(name, "mgid"))
 		return read_group(reader, value);
 	reader->in_group = false;
-	if (!words_to_number(name, 1, UINT64_MAX, &member.guid) &&
-	    !(member.ports = ports_of_keyword(name)))
-		return bad_value(reader, "a member", name,
-				 "a port GUID (0x and up to 16 hexadecimal digits), ALL, ALL_CAS, "
-				 "ALL_SWITCHES, ALL_ROUTERS, SELF or mgid=, with commas between");
 	if (value && *value && !read_membership(reader, value, &member.membership))
 		return false;
+	if (words_equal(name, "NONE"))
+		return true;
+	if (strchr(name, '-'))
+		return add_range(reader, name, member);
+	if (!words_to_number(name, 1, UINT64_MAX, &member.guid) &&
+	    !(member.ports = ports_of_keyword(name)))
+		return bad_member(reader, name);
 	g_array_append_val(reader->current->members, member);
 	return true;
 }
@@ -303,7 +336,19 @@ static void clear_definition(void *data)
 	g_array_unref(definition->groups);
 }
 
-GArray *partitions_read_definitions(const char *file, const char *text, GError **error)
+/* A file that was cut short in the middle of a line may have lost "=limited", or part of a GUID. */
+static bool ends_whole(const struct reader *reader, const char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && strchr(" \t", text[length - 1]))
+		length--;
+	return reader->in_members && !reader->after_comma &&
+	       (reader->last_line < reader->lines->number || strchr("\r\n", text[length - 1]));
+}
+
+GArray *partitions_read_definitions(const char *file, const char *text, GPtrArray *notices,
+				    GError **error)
 {
 	AUTO_LINES lines;
 	g_autoptr(GArray) definitions = g_array_new(FALSE, FALSE, sizeof(struct definition));
@@ -316,8 +361,15 @@ GArray *partitions_read_definitions(const char *file, const char *text, GError *
 			return NULL;
 	if (!reader.current)
 		return g_steal_pointer(&definitions);
+	if (ends_whole(&reader, text)) {
+		notices_add(notices,
+			    "%s:%u: the last partition lacks its ';', and is applied as it stands",
+			    file, reader.last_line);
+		return g_steal_pointer(&definitions);
+	}
 	if (reader.in_members)
-		missing_semicolon(&reader);
+		error_at(error, file, reader.last_line,
+			 "missing ';' at the end of the file; was it cut short?");
 	else
 		error_at(error, file, reader.last_line, "expected ':', the members and ';'");
 	return NULL;

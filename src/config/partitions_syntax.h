@@ -40,4 +40,5 @@ struct definition {
 };
 
 /* An array of struct definition that frees what they hold. */
-GArray *partitions_read_definitions(const char *file, const char *text, GError **error);
+GArray *partitions_read_definitions(const char *file, const char *text, GPtrArray *notices,
+				    GError **error);

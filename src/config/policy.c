@@ -43,7 +43,7 @@ static bool read_node_name(GHashTable *names, char *rest)
 	if (*rest == '"') {
 		char *closing = strchr(++rest, '"');
 
-		if (!closing)
+		if (!closing || *words_uncomment(closing + 1))
 			return false;
 		*closing = '\0';
 	} else {

@@ -13,16 +13,27 @@ static const struct vendor_family {
 	{ "hbf_", "hash-based forwarding (hbf_*)" },
 	{ "shield_", "SHIELD (shield_*)" },
 	{ "sharp_", "SHARP (sharp_*)" },
-	{ "tenants_policy_", "tenant policies (tenants_policy_*)" },
-	{ "m_key_per_port", "an M_Key for each port (m_key_per_port)" },
-	{ "allowed_sm_guids", "a list of allowed managers (allowed_sm_guids)" },
-	{ "sa_enhanced_trust_model", "the enhanced trust model (see sa_port_max_*)" },
 	{ "cc_key_" },
 	{ "vs_" },
 	{ "n2n_" },
 	{ "max_op_vls_" },
+	{ "master_sm_lid" },
 	{ "sm_db_dump" },
 	{ "force_link_speed_ext2" },
+};
+
+/* Keys of NVIDIA's manager that guard isolation or access, and that Weft does not implement. */
+static const struct vendor_guard {
+	const char *key, *guarded;
+	const char *also_off; /* a value that switches it off besides the usual ones */
+} vendor_guards[] = {
+	{ "tenants_policy_enabled", "keeps tenants apart; write them as partitions instead" },
+	{ "router_policy_enabled", "limits who may use a router" },
+	{ "topo_config_enabled", "keeps links down that the cabling plan does not list" },
+	{ "service_name2key_map_file", "limits who may register a service" },
+	{ "cc_key_enable", "puts keys on congestion control", "1" },
+	{ "vs_key_enable", "puts keys on the vendor's management class", "1" },
+	{ "n2n_key_enable", "puts keys on management between nodes", "1" },
 };
 
 static const struct vendor_family *vendor_family_of(const char *key)
@@ -31,6 +42,25 @@ static const struct vendor_family *vendor_family_of(const char *key)
 		if (g_str_has_prefix(key, vendor_families[i].prefix))
 			return &vendor_families[i];
 	return NULL;
+}
+
+static const struct vendor_guard *vendor_guard_of(const char *key)
+{
+	for (unsigned i = 0; key && i < G_N_ELEMENTS(vendor_guards); i++)
+		if (strcmp(key, vendor_guards[i].key) == 0)
+			return &vendor_guards[i];
+	return NULL;
+}
+
+static bool is_off(const char *value)
+{
+	static const char *const words[] = { "", "false", "no", "off", "none", "ignore", "(null)" };
+	uint64_t zero;
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(words); i++)
+		if (words_equal(value, words[i]))
+			return true;
+	return words_to_number(value, 0, 0, &zero);
 }
 
 static void clear_key(void *key)
@@ -103,9 +133,12 @@ static const struct option_row *nearest_row(const char *name)
 	return nearest;
 }
 
-bool unknown_keys_add(GArray *keys, const char *key, const char *file, unsigned line,
+bool unknown_keys_add(GArray *keys, const char *key, const char *value, const struct lines *lines,
 		      GError **error)
 {
+	const char *file = lines->file;
+	unsigned line = lines->number;
+
 	if (keys->len == KEYS_MAX)
 		return error_at(error, file, line,
 				"more than %d unknown keys: this does not look like a config file",
@@ -116,9 +149,16 @@ bool unknown_keys_add(GArray *keys, const char *key, const char *file, unsigned 
 		key++;
 
 	struct unknown_key unknown = { .name = name_of(key), .line = line };
+	const struct vendor_guard *guard = vendor_guard_of(unknown.name);
 
+	unknown.in_use = !is_off(value) && !(guard && g_strcmp0(value, guard->also_off) == 0);
 	unknown.meant = nearest_row(unknown.name);
 	g_array_append_val(keys, unknown);
+	if (guard && unknown.in_use)
+		return error_at(error, file, line,
+				"%s is switched on, but Weft does not implement it. The key %s. To "
+				"run without that protection, remove the line",
+				guard->key, guard->guarded);
 	if (unknown.meant && (unknown.meant->traits & OPTION_GUARD))
 		return error_at(error, file, line,
 				"the unknown key '%s' looks like a slip for '%s', which guards "
@@ -127,20 +167,30 @@ bool unknown_keys_add(GArray *keys, const char *key, const char *file, unsigned 
 	return true;
 }
 
-/* Lists the keys with a hint, or those without, until enough are shown. */
-static void list_keys(const GArray *keys, bool hinted, GString *text, unsigned *shown)
+/* The order in which keys are worth showing. */
+enum interest { HINTED, IN_USE, OFF, INTERESTS };
+
+static enum interest interest_of(const struct unknown_key *key)
+{
+	if (key->meant)
+		return HINTED;
+	return key->in_use ? IN_USE : OFF;
+}
+
+static void list_keys(const GArray *keys, enum interest interest, GString *text, unsigned *shown)
 {
 	for (unsigned i = 0; i < keys->len && *shown < KEYS_SHOWN; i++) {
 		const struct unknown_key *key = &g_array_index(keys, struct unknown_key, i);
 
-		if (hinted != (key->meant != NULL))
+		if (interest_of(key) != interest)
 			continue;
 		g_string_append(text, (*shown)++ ? ", " : "");
 		if (key->meant)
 			g_string_append_printf(text, "%s (line %u; did you mean %s?)", key->name,
 					       key->line, key->meant->key);
 		else if (key->name)
-			g_string_append(text, key->name);
+			g_string_append_printf(text, "%s (%s)", key->name,
+					       key->in_use ? "in use" : "off");
 		else
 			g_string_append_printf(text, "line %u", key->line);
 	}
@@ -152,10 +202,10 @@ static void report_features(const GArray *keys, const char *file, GPtrArray *not
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (unsigned i = 0; i < keys->len; i++) {
-		const struct vendor_family *family =
-			vendor_family_of(g_array_index(keys, struct unknown_key, i).name);
+		const struct unknown_key *key = &g_array_index(keys, struct unknown_key, i);
+		const struct vendor_family *family = vendor_family_of(key->name);
 
-		if (family && family->feature)
+		if (family && family->feature && key->in_use)
 			seen[family - vendor_families] = true;
 	}
 	for (unsigned i = 0; i < G_N_ELEMENTS(seen); i++)
@@ -175,8 +225,8 @@ void unknown_keys_report(const GArray *keys, const char *file, GPtrArray *notice
 
 	if (!keys->len)
 		return;
-	list_keys(keys, true, text, &shown);
-	list_keys(keys, false, text, &shown);
+	for (enum interest interest = HINTED; interest < INTERESTS; interest++)
+		list_keys(keys, interest, text, &shown);
 	if (shown < keys->len)
 		g_string_append_printf(text, " and %u more, which `weft check` lists",
 				       keys->len - shown);

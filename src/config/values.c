@@ -224,6 +224,27 @@ static bool parse_per_sl(const struct option_row *row, uint16_t *place, const ch
 	return true;
 }
 
+/* A lone 0 is the list that is set and empty. */
+static bool parse_guid_list(struct guid_list *place, const char *value)
+{
+	g_auto(GStrv) words = g_strsplit_set(value, ",; \t", LIST_ITEMS_MAX);
+	struct guid_list list = { .is_set = !words_equal(value, UNSET_TEXT) };
+	unsigned given = 0;
+
+	for (char **word = words; list.is_set && *word; word++) {
+		uint64_t guid;
+
+		if (!**word)
+			continue;
+		if (!words_to_number(*word, 0, UINT64_MAX, &guid) || ++given > ALLOWED_SMS_MAX)
+			return false;
+		if (guid)
+			list.guids[list.count++] = guid;
+	}
+	*place = list;
+	return given || !list.is_set;
+}
+
 static bool parse(const struct option_row *row, void *place, const char *value)
 {
 	switch (row->kind) {
@@ -249,6 +270,8 @@ static bool parse(const struct option_row *row, void *place, const char *value)
 		return parse_cc_table(place, value);
 	case OPTION_PER_SL:
 		return parse_per_sl(row, place, value);
+	case OPTION_GUID_LIST:
+		return parse_guid_list(place, value);
 	default:
 		return false;
 	}
@@ -266,6 +289,8 @@ char *option_allowed(const struct option_row *row)
 		[OPTION_PORT_MASK] = "up to 64 hexadecimal digits, with port 0 last",
 		[OPTION_CC_ENTRY] = "shift:multiplier, at most 3:16383",
 		[OPTION_CC_TABLE] = "up to 128 pairs shift:multiplier with commas, at most 3:16383",
+		[OPTION_GUID_LIST] =
+			"up to 64 port GUIDs with commas, 0 for none, or (null) for any",
 		[OPTION_ACTION] = NULL,
 	};
 
@@ -315,11 +340,17 @@ static void format_list(GString *text, enum option_kind kind, const void *place)
 {
 	const struct vlarb_list *vlarb = place;
 	const struct sl2vl_list *sl2vl = place;
+	const struct guid_list *guids = place;
 
 	if (kind == OPTION_VLARB) {
 		for (unsigned i = 0; i < vlarb->count; i++)
 			g_string_append_printf(text, "%u:%u,", vlarb->entries[i].lane,
 					       vlarb->entries[i].weight);
+	} else if (kind == OPTION_GUID_LIST) {
+		for (unsigned i = 0; i < guids->count; i++)
+			g_string_append_printf(text, GUID_FORMAT ",", guids->guids[i]);
+		if (guids->is_set && !guids->count)
+			g_string_append(text, "0,");
 	} else if (kind == OPTION_SL2VL) {
 		for (unsigned i = 0; i < sl2vl->count; i++)
 			g_string_append_printf(text, "%u,", sl2vl->lanes[i]);

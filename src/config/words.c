@@ -49,6 +49,23 @@ bool words_to_hex(const char *word, uint64_t *value)
 	return true;
 }
 
+bool words_keep_first_guid(char *text)
+{
+	static const char separators[] = ", \t";
+	g_auto(GStrv) words = g_strsplit_set(text, separators, -1);
+	unsigned count = 0;
+	uint64_t guid;
+
+	for (char **word = words; *word; word++) {
+		if (**word && !words_to_hex(*word, &guid))
+			return false;
+		count += **word != '\0';
+	}
+	if (count > 1)
+		text[strcspn(text, separators)] = '\0';
+	return count > 1;
+}
+
 bool words_to_mtu(const char *word, uint8_t *code)
 {
 	uint64_t number;

@@ -23,6 +23,13 @@ bool words_to_number(const char *word, uint64_t min, uint64_t max, uint64_t *val
 /* Hexadecimal, with or without 0x. */
 bool words_to_hex(const char *word, uint64_t *value);
 
+/* If the text is a list of several GUIDs, cuts it after the first and returns true. */
+bool words_keep_first_guid(char *text);
+
+#define WORDS_FIRST_GUID_NOTICE                                                                \
+	"guid names several ports, and Weft uses only the first; for failover, start another " \
+	"weftd on each of the others"
+
 /* The specification's code for an MTU given as that code or in bytes. */
 bool words_to_mtu(const char *word, uint8_t *code);
 bool words_to_rate(const char *word, uint8_t *code);

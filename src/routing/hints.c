@@ -3,6 +3,8 @@
 #include "config/routing/lists.h"
 #include "routing/sets.h"
 
+enum { ROOTS_SHOWN = 16 };
+
 /* The files may name an adapter by its port's GUID or its node's. */
 static uint32_t place_in(GHashTable *list, const struct graph_endpoint *endpoint)
 {
@@ -77,6 +79,24 @@ static void notice_strangers(const struct graph *graph, GHashTable *list, const 
 	g_ptr_array_add(notices, g_strdup_printf("%s names nothing in this fabric", key));
 }
 
+void routing_hints_notice_roots(const struct graph *graph, const bool *roots, const char *source,
+				GPtrArray *notices)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	unsigned count = 0;
+
+	for (uint32_t sw = 0; notices && sw < graph->switch_count; sw++)
+		if (roots[sw] && count++ < ROOTS_SHOWN)
+			g_string_append_printf(names, "%s" GUID_FORMAT, count > 1 ? ", " : "",
+					       graph->switches[sw].guid);
+	if (count > ROOTS_SHOWN)
+		g_string_append_printf(names, " and %u more", count - ROOTS_SHOWN);
+	if (count)
+		g_ptr_array_add(notices,
+				g_strdup_printf("%u %s %s: %s", count,
+						count == 1 ? "root" : "roots", source, names->str));
+}
+
 void routing_hints_init(struct routing_hints *hints, const struct graph *graph,
 			const struct routing_settings *settings, GPtrArray *notices)
 {
@@ -102,6 +122,7 @@ void routing_hints_init(struct routing_hints *hints, const struct graph *graph,
 		if (place_in(settings->roots, endpoint) != NO_INDEX)
 			mark_root(hints, endpoint->sw);
 	}
+	routing_hints_notice_roots(graph, hints->root, "from root_guid_file", notices);
 	notice_strangers(graph, settings->roots, "root_guid_file", notices);
 	notice_strangers(graph, settings->compute_nodes, "cn_guid_file", notices);
 	notice_strangers(graph, settings->io_nodes, "io_guid_file", notices);

@@ -43,3 +43,7 @@ void routing_hints_clear(struct routing_hints *hints);
  */
 struct graph *routing_usable_graph(const struct graph *graph,
 				   const struct routing_settings *settings);
+
+/* Appends a line that names the switches marked in `roots`, if there are any. */
+void routing_hints_notice_roots(const struct graph *graph, const bool *roots, const char *source,
+				GPtrArray *notices);

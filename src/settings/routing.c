@@ -17,7 +17,8 @@ static const char *const engine_names[ENGINE_COUNT + 1] = {
 	[ENGINE_DFSSSP] = "dfsssp", [ENGINE_NUE] = "nue",	   [ENGINE_FILE] = "file",
 };
 
-static const char *const adaptive_names[] = { "ar_updn", "ar_ftree", "dfp", "dfp2", NULL };
+/* Engines of NVIDIA's manager, which also has an adaptive ar_NAME for several of OpenSM's. */
+static const char *const nvidia_names[] = { "dfp", "dfp2", "pqft", "chain", "kdor-hc", NULL };
 
 const char *engine_name(enum engine_id engine)
 {
@@ -49,7 +50,9 @@ static bool add_engine(struct routing_settings *settings, const char *name, GPtr
 		settings->no_fallback = true;
 		return true;
 	}
-	if (find_name(adaptive_names, name) >= 0) {
+	if (find_name(nvidia_names, name) >= 0 || (g_ascii_strncasecmp(name, "ar_", 3) == 0 &&
+						   (find_name(engine_names, name + 3) >= 0 ||
+						    g_ascii_strcasecmp(name + 3, "torus") == 0))) {
 		engine = ENGINE_AUTO;
 		if (notices)
 			g_ptr_array_add(notices, g_strdup_printf("routing engine %s means auto, "
@@ -149,7 +152,7 @@ static bool load_torus(struct loader *loader, const char *path)
 
 	if (!text)
 		return forgive_missing(loader, "torus_config", failure);
-	if (!(settings->torus = torus_config_parse(path, text, loader->error)))
+	if (!(settings->torus = torus_config_parse(path, text, loader->notices, loader->error)))
 		return false;
 	g_checksum_update(loader->digest, (const guchar *)settings->torus,
 			  sizeof(*settings->torus));
@@ -161,7 +164,7 @@ static bool load_files(struct loader *loader, const struct config *config)
 	struct routing_settings *settings = loader->settings;
 
 #define LOAD(how, key, kind, member) how(loader, #key, config->key, kind, &settings->member)
-	return LOAD(load_list, root_guid_file, LIST_GUIDS, roots) &&
+	return LOAD(load_list, root_guid_file, LIST_ROOTS, roots) &&
 	       LOAD(load_list, cn_guid_file, LIST_GUIDS, compute_nodes) &&
 	       LOAD(load_list, io_guid_file, LIST_GUIDS, io_nodes) &&
 	       LOAD(load_list, guid_routing_order_file, LIST_GUIDS, order) &&

@@ -46,6 +46,8 @@ static void check_partitions(const struct config *config, const struct policy *p
 {
 	const char *path = policy->source.paths[POLICY_PARTITIONS];
 
+	for (unsigned i = 0; i < policy->partitions->warnings->len; i++)
+		notices_add(warnings, "%s", (char *)policy->partitions->warnings->pdata[i]);
 	if (policy->partitions->has_both && !config->allow_both_pkeys)
 		notices_add(warnings,
 			    "%s: 'both' gives only the full key while allow_both_pkeys is FALSE",
@@ -69,14 +71,28 @@ static void check_keys(const struct config *config, GPtrArray *warnings)
 			    config->m_key_lease_period, config->sweep_interval);
 }
 
+static void check_trust(const struct config *config, GPtrArray *warnings)
+{
+	const char *key = config->sa_enhanced_trust_model ? NULL : first_changed(config, "sa_etm_");
+
+	if (key)
+		notices_add(warnings,
+			    "%s and the other sa_etm_* keys have no effect while "
+			    "sa_enhanced_trust_model is FALSE",
+			    key);
+}
+
 void settings_find_conflicts(const struct config *config, const struct policy *policy,
 			     GPtrArray *warnings)
 {
 	const char *key = config->congestion_control ? NULL : first_changed(config, "cc_");
 
+	if (config->folder_warning)
+		notices_add(warnings, "%s", config->folder_warning);
 	check_qos(config, policy, warnings);
 	check_partitions(config, policy, warnings);
 	check_keys(config, warnings);
+	check_trust(config, warnings);
 	if (key)
 		notices_add(warnings,
 			    "%s and the other cc_* keys have no effect while congestion_control is "

@@ -72,7 +72,11 @@ TEST(bad_values_are_refused_with_line_and_allowed_values)
 		{ "lmc -1", "0 to 7" },
 		{ "sweep_interval 10s", "'10s' is not valid" },
 		{ "sweep_interval 010", "leading 0" },
-		{ "max_op_vls 8", "1 to 5" },
+		{ "max_op_vls 0", "1 to 5" },
+		{ "guid 0x11,all", "is not valid" },
+		{ "allowed_sm_guids", "the value is missing" },
+		{ "allowed_sm_guids 0x11,host", "up to 64 port GUIDs" },
+		{ "\nm_key_per_port TRUE", "conf:2: m_key_per_port needs a secret" },
 		{ "force_link_width 32", "0 to 31, or 255" },
 		{ "part_enforce none", "both, in, out, off" },
 		{ "partition_config_file", "the value is missing" },
@@ -118,7 +122,8 @@ TEST(a_slip_in_a_guarding_key_stops_the_start)
 		"partition_file x",	   "Pconfig x",
 		"part_enforc both",	   "mkey 0x1",
 		"m_key_protection 2",	   "sm_kye 0x1",
-		"allow_both_pkey TRUE",	   "\xe2\x80\x8bm_key 0x1",
+		"allow_both_pkey TRUE",	   "allowed_sm_guid 0x1",
+		"sa_enhanced_trust TRUE",  "\xe2\x80\x8bm_key 0x1",
 	};
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(slips); i++) {
@@ -130,16 +135,18 @@ TEST(a_slip_in_a_guarding_key_stops_the_start)
 
 TEST(other_unknown_keys_give_one_summary)
 {
-	g_autoptr(GString) text = g_string_new("vs_key_lease_period 60\nm_key_per_port FALSE\n"
-					       "virt_enabled 2\nsweep_intervall 5\n");
+	g_autoptr(GString) text = g_string_new("vs_key_lease_period 60\nsharp_enabled 0\n"
+					       "ar_mode 3\nsweep_intervall 5\n");
 	g_autofree char *said = NULL;
 
 	for (unsigned i = 0; i < 196; i++)
 		g_string_append_printf(text, "hm_setting_%u 1\n", i);
 	config_free(parsed(text->str, &said));
-	assert_contains(said, "200 unknown keys have no effect: sweep_intervall (line 4; did you "
-			      "mean sweep_interval?), vs_key_lease_period, m_key_per_port");
-	assert_contains(said, "virtual ports");
+	assert_contains(said,
+			"200 unknown keys have no effect: sweep_intervall (line 4; did you "
+			"mean sweep_interval?), vs_key_lease_period (in use), ar_mode (in use)");
+	assert_contains(said, "adaptive routing");
+	assert_null(strstr(said, "SHARP"));
 	assert_true(strlen(said) < 500);
 }
 
@@ -262,7 +269,7 @@ TEST(a_written_file_behaves_like_the_original)
 {
 	struct config *original = parsed("polling_retry_number 4\nm_key 0x77\nlog_prefix \"a #1\"\n"
 					 "qos_rtr_sl2vl 1,2\ncc_ca_cong_setting_ccti_min 5 9\n"
-					 "max_smps_per_device 7",
+					 "max_smps_per_device 7\nallowed_sm_guids 0",
 					 NULL);
 	g_autofree char *written = config_format(original);
 	g_autofree char *said = NULL;
@@ -305,7 +312,7 @@ TEST(every_row_fits_its_member_and_is_documented)
 			assert_true(row->max < BIT(8 * row->size));
 		if (row->traits & OPTION_FLAG_ONLY)
 			continue;
-		opensm_keys += !(row->traits & OPTION_OWN);
+		opensm_keys += !(row->traits & (OPTION_OWN | OPTION_NVIDIA));
 		if (!strstr(manual, quoted))
 			fail_msg("docs/configuration.md lacks %s", quoted);
 	}

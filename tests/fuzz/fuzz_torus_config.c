@@ -28,7 +28,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = fuzz_text(data, size);
 	g_autoptr(GError) error = NULL;
-	g_autofree struct torus_config *config = torus_config_parse("torus.conf", text, &error);
+	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+	g_autofree struct torus_config *config =
+		torus_config_parse("torus.conf", text, notices, &error);
 
 	INVARIANT(config || g_str_has_prefix(error->message, "torus.conf:"));
 	if (config)

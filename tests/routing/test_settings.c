@@ -80,7 +80,7 @@ TEST(settings_differ_by_meaning_and_not_by_layout)
 
 	assert_true(load_equal("", clean, "",
 			       FILES({ "root_guid_file", "\xef\xbb\xbf# spines\r\n 0X2C90200000010 "
-							 "spine1\r\n\r\n0002C902000000B0#2" })));
+							 "#spine1\r\n\r\n0002C902000000B0#2" })));
 	assert_false(load_equal("", clean, "", FILES({ "root_guid_file", "0x0002c90200000010" })));
 	assert_false(load_equal("", clean, "", FILES({ "cn_guid_file", clean->text })));
 	assert_false(load_equal("", clean, "port_shifting TRUE", clean));
@@ -180,7 +180,7 @@ TEST(torus_config_is_read)
 	struct routing_settings *settings =
 		load(TORUS_ENGINE,
 		     FILES({ "torus_config",
-			     "# two seeds\nMesh 1 4T 5\nyp_link 0x1 0x2 sw 1\nym_link 0x1 0x3\n"
+			     "# two seeds\nMesh 1 4T 5\nyp_link 0x1 0x2 # sw 1\nym_link 0x1 0x3\n"
 			     "zp_link 0x1 0x4\nnext_seed\nyp_link 0x5 0x6\nym_link 0x5 0x7\n"
 			     "zm_link 0x5 0x8\ny_dateline -2 # back\nz_dateline +1\n"
 			     "portgroup_max_ports 17\nmax_changes 8\nport_order 7 10 7 8\n" }),

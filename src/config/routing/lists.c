@@ -31,6 +31,9 @@ static uint8_t *ports_of(GHashTable *list, uint64_t guid)
 
 /* Each of these adds a line's meaning to the list, or returns what is wrong with it. */
 
+/* Not a fault: the GUID counts, but the operator should hear what did not. */
+static const char rest_ignored[] = "what follows the GUID is ignored; put a # before a comment";
+
 static const char *add_guid(GHashTable *list, uint64_t guid, const struct words *words)
 {
 	if (words->count > 1 && strlen(words->word[1]) == strlen(words->word[0]) &&
@@ -38,7 +41,20 @@ static const char *add_guid(GHashTable *list, uint64_t guid, const struct words 
 		return "expected one GUID a line";
 	if (guid_map_get(list, guid) == NO_INDEX)
 		guid_map_set(list, guid, g_hash_table_size(list));
-	return NULL;
+	return words->count > 1 ? rest_ignored : NULL;
+}
+
+/* NVIDIA's manager lets a rank follow, and only rank 0 is a root. */
+static const char *add_root(GHashTable *list, uint64_t guid, const struct words *words)
+{
+	guint64 rank;
+
+	if (words->count == 1 ||
+	    !g_ascii_string_to_unsigned(words->word[1], 10, 0, UINT8_MAX, &rank, NULL))
+		return add_guid(list, guid, words);
+	if (!rank)
+		add_guid(list, guid, &(struct words){ .count = 1 });
+	return words->count > 2 ? rest_ignored : NULL;
 }
 
 static const char *add_id(GHashTable *list, uint64_t guid, const struct words *words)
@@ -99,6 +115,7 @@ static const struct {
 	GDestroyNotify free_value;
 } kinds[LIST_KINDS] = {
 	[LIST_GUIDS] = { add_guid, NULL },
+	[LIST_ROOTS] = { add_root, NULL },
 	[LIST_IDS] = { add_id, NULL },
 	[LIST_HOP_WEIGHTS] = { add_hop_weight, g_free },
 	[LIST_IGNORED] = { add_ignored, g_free },
@@ -115,13 +132,14 @@ static const char *add_line(enum list_kind kind, GHashTable *list, const struct 
 		return "expected a GUID such as 0x0002c90300a1b2c3";
 	if (g_hash_table_size(list) == LIST_GUIDS_MAX)
 		return "more GUIDs than a subnet can hold";
-	if ((fault = kinds[kind].add(list, guid, words)))
+	fault = kinds[kind].add(list, guid, words);
+	if (fault && fault != rest_ignored)
 		return fault;
 	g_checksum_update(digest, (const guchar *)&guid, sizeof(guid));
 	for (unsigned i = 1; kind != LIST_GUIDS && i < words->count; i++)
 		if (text_to_number(words->word[i], UINT64_MAX, &value))
 			g_checksum_update(digest, (const guchar *)&value, sizeof(value));
-	return NULL;
+	return fault;
 }
 
 GHashTable *list_parse(enum list_kind kind, const char *file, const char *text, GChecksum *digest,
@@ -130,7 +148,7 @@ GHashTable *list_parse(enum list_kind kind, const char *file, const char *text, 
 	GHashTable *list = kinds[kind].free_value
 				   ? g_hash_table_new_full(NULL, NULL, NULL, kinds[kind].free_value)
 				   : guid_map_new();
-	unsigned faults = 0;
+	unsigned faults = 0, with_rest = 0, first_with_rest = 0;
 	struct words words;
 	AUTO_LINES lines;
 
@@ -140,12 +158,18 @@ GHashTable *list_parse(enum list_kind kind, const char *file, const char *text, 
 
 		const char *fault = words.count ? add_line(kind, list, &words, digest) : NULL;
 
-		if (fault && ++faults <= NOTICES_MAX)
+		if (fault == rest_ignored)
+			first_with_rest = with_rest++ ? first_with_rest : lines.number;
+		else if (fault && ++faults <= NOTICES_MAX)
 			g_ptr_array_add(notices, g_strdup_printf("%s:%u: %s; the line is left out",
 								 file, lines.number, fault));
 	}
+	if (with_rest)
+		g_ptr_array_add(notices, g_strdup_printf("%s:%u: %s (lines like this: %u)", file,
+							 first_with_rest, rest_ignored, with_rest));
 	if (!faults && !g_hash_table_size(list))
-		g_ptr_array_add(notices, g_strdup_printf("%s: holds no GUID", file));
+		g_ptr_array_add(notices, g_strdup_printf("%s: holds no GUID%s", file,
+							 kind == LIST_ROOTS ? " of rank 0" : ""));
 	if (faults > NOTICES_MAX)
 		g_ptr_array_add(notices, g_strdup_printf("%s: %u more bad lines are left out", file,
 							 faults - NOTICES_MAX));

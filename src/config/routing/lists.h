@@ -8,7 +8,8 @@
 
 /* What follows the GUID, and what the table maps each GUID to. */
 enum list_kind {
-	LIST_GUIDS,	  /* anything; a guid_map to the place in the file */
+	LIST_GUIDS,	  /* nothing; a guid_map to the place in the file */
+	LIST_ROOTS,	  /* nothing or a rank; the same, of those with no rank or rank 0 */
 	LIST_IDS,	  /* a number; see list_id */
 	LIST_HOP_WEIGHTS, /* a port and a weight; list_ports gives each port's weight, or 0 */
 	LIST_IGNORED,	  /* a port, or nothing for all; list_ports is nonzero at those */

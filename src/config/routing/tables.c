@@ -83,6 +83,9 @@ static const char *read_port(const struct words *words, uint8_t *packed)
 
 	if (words->count < 2 || !text_to_number(words->word[1], LFT_DROP, &port))
 		return "expected a LID and a port up to 255";
+	/* What usually follows describes the destination. */
+	if (words->count > 2 && g_ascii_isdigit(*words->word[2]))
+		return "expected one port for each LID";
 	packed[0] = port != LFT_DROP;
 	packed[1] = port;
 	return NULL;

@@ -2,7 +2,7 @@
 
 #include "config/routing/words.h"
 
-enum { SWITCHES_MAX = 49151 };
+enum { SWITCHES_MAX = 49151, NOTICES_MAX = 5 };
 
 static bool is(const char *word, const char *keyword)
 {
@@ -135,10 +135,26 @@ static const char *read_line(struct torus_config *config, const struct words *wo
 	       "next_seed, port_order, portgroup_max_ports or max_changes";
 }
 
-struct torus_config *torus_config_parse(const char *file, const char *text, GError **error)
+/* How many words of a line that read_line accepted mean something. */
+static unsigned words_used(const struct words *words)
+{
+	const char *keyword = words->word[0];
+
+	if (is(keyword, "torus") || is(keyword, "mesh"))
+		return 1 + TORUS_DIMENSIONS;
+	if (is(keyword, "port_order"))
+		return words->count;
+	if (is(keyword, "next_seed"))
+		return 1;
+	return is(keyword + 2, "_link") ? 3 : 2;
+}
+
+struct torus_config *torus_config_parse(const char *file, const char *text, GPtrArray *notices,
+					GError **error)
 {
 	g_autofree struct torus_config *config = g_new0(struct torus_config, 1);
 	const char *fault = NULL;
+	unsigned ignored = 0;
 	struct words words;
 	AUTO_LINES lines;
 
@@ -148,6 +164,13 @@ struct torus_config *torus_config_parse(const char *file, const char *text, GErr
 		words_split(&words, line);
 		if (words.count)
 			fault = read_line(config, &words);
+		if (words.count && !fault && words.count > words_used(&words) &&
+		    ++ignored <= NOTICES_MAX)
+			g_ptr_array_add(
+				notices,
+				g_strdup_printf(
+					"%s:%u: the line's words after the first %u are ignored",
+					file, lines.number, words_used(&words)));
 	}
 	if (!fault)
 		fault = config->radix[0] ? check_seed(config) : "the torus or mesh line is missing";

@@ -23,4 +23,5 @@ struct torus_config {
 	uint8_t port_order[256]; /* ended by 0 */
 };
 
-struct torus_config *torus_config_parse(const char *file, const char *text, GError **error);
+struct torus_config *torus_config_parse(const char *file, const char *text, GPtrArray *notices,
+					GError **error);

@@ -70,8 +70,11 @@ bool updn_route(const struct engine_input *input, struct routes *routes,
 	uint32_t count = 0;
 
 	routes->roots = g_memdup2(input->hints->root, net->graph->switch_count * sizeof(bool));
-	if (!input->hints->root_count)
+	if (!input->hints->root_count) {
 		detect_roots(net, routes->roots);
+		routing_hints_notice_roots(net->graph, routes->roots, "chosen by updn",
+					   input->notices);
+	}
 	for (uint32_t node = 0; node < net->node_count; node++)
 		if (routes->roots[net->nodes[node].sw])
 			sources[count++] = node;
