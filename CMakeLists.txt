@@ -22,20 +22,30 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson>=2.13 libibumad>=3.1)
+pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson>=2.13)
+pkg_check_modules(PORT_DEPS REQUIRED IMPORTED_TARGET libibumad>=3.1)
 
 # RHEL 9 has GLib 2.68. With these a newer GLib warns of any later call, and WEFT_WERROR refuses it.
 add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68
                         GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 
-# Everything but the programs themselves. The order is the order of includes, lowest first.
-set(WEFT_ROOMS base wire transport mad topology fabric config state settings routing plan sa perf
-               discovery apply election sm sim control)
-list(TRANSFORM WEFT_ROOMS REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE core_patterns)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_patterns})
-add_library(weft_core STATIC ${core_sources})
-target_include_directories(weft_core PUBLIC src)
-target_link_libraries(weft_core PUBLIC PkgConfig::CORE_DEPS Threads::Threads m)
+# weft_library(NAME FOLDERS ... NEEDS ...) makes a library of the C files in folders of src/.
+function(weft_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "FOLDERS;NEEDS")
+  list(TRANSFORM library_FOLDERS REPLACE "(.+)" "src/\\1/*.c" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC src)
+  target_link_libraries(${name} PUBLIC ${library_NEEDS})
+endfunction()
+
+# `weft` links only the first, so a use of the manager in it fails to link.
+weft_library(weft_common
+             FOLDERS base wire topology fabric config state tenants settings routing plan sim rpc cli/text
+             NEEDS PkgConfig::CORE_DEPS Threads::Threads m)
+weft_library(weft_core
+             FOLDERS transport mad sa perf history discovery apply election sm report commands
+             NEEDS weft_common PkgConfig::PORT_DEPS)
 
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME weft)

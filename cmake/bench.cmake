@@ -1,7 +1,8 @@
 # The tools behind `make bench`.
 
 add_library(bench_tap MODULE EXCLUDE_FROM_ALL bench/tap.c)
-target_link_libraries(bench_tap PRIVATE PkgConfig::CORE_DEPS Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(bench_tap PRIVATE PkgConfig::CORE_DEPS PkgConfig::PORT_DEPS
+                      Threads::Threads ${CMAKE_DL_LIBS})
 
 add_executable(smp_replay EXCLUDE_FROM_ALL bench/smp_replay.c)
 target_link_libraries(smp_replay PRIVATE weft_core)

@@ -3,12 +3,13 @@
 pkg_check_modules(WEB_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(DAEMON_DEPS REQUIRED IMPORTED_TARGET libsystemd>=247)
 
-file(GLOB daemon_sources CONFIGURE_DEPENDS src/daemon/*.c)
+file(GLOB_RECURSE daemon_sources CONFIGURE_DEPENDS src/daemon/*.c)
 add_executable(weftd ${daemon_sources})
 target_link_libraries(weftd PRIVATE weft_core PkgConfig::DAEMON_DEPS)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c src/web/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/src/cli/text/")
 add_executable(weft ${cli_sources} src/preload/calls.c)
-target_link_libraries(weft PRIVATE weft_core PkgConfig::WEB_DEPS)
+target_link_libraries(weft PRIVATE weft_common PkgConfig::WEB_DEPS)
 
 add_dependencies(programs weft weftd)

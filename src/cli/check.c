@@ -12,22 +12,6 @@
 enum { LINE_COLUMNS = 96 };
 enum { KEYS_IN_USE = 1, KEYS_OFF = 2 };
 
-static json_t *safe_string(const char *raw)
-{
-	g_autofree char *text = text_printable(raw, strlen(raw));
-
-	return json_string(text);
-}
-
-static json_t *string_list(const GPtrArray *strings)
-{
-	json_t *list = json_array();
-
-	for (unsigned i = 0; i < strings->len; i++)
-		json_array_append_new(list, safe_string(strings->pdata[i]));
-	return list;
-}
-
 static json_t *list_files(const struct settings *settings)
 {
 	static const char *const kinds[POLICY_FILES] = { "partitions", "qos_policy",
@@ -36,10 +20,10 @@ static json_t *list_files(const struct settings *settings)
 	json_t *files = json_object();
 
 	if (settings->config->file_found)
-		json_object_set_new(files, "config", safe_string(settings->config->config_file));
+		json_object_set_new(files, "config", describe_text(settings->config->config_file));
 	for (unsigned file = 0; file < POLICY_FILES; file++)
 		if (*source->texts[file])
-			json_object_set_new(files, kinds[file], safe_string(source->paths[file]));
+			json_object_set_new(files, kinds[file], describe_text(source->paths[file]));
 	return files;
 }
 
@@ -115,15 +99,15 @@ static json_t *describe(const struct settings *settings, const GPtrArray *notice
 	config_describe_changes(defaults, settings->config, changed);
 	config_free(defaults);
 	return json_pack("{so so so so so so so so}", "files", list_files(settings), "changed_keys",
-			 string_list(changed), "unknown_keys",
+			 describe_texts(changed), "unknown_keys",
 			 list_unknown_keys(settings->config, KEYS_IN_USE | KEYS_OFF),
 			 "unknown_keys_in_use", list_unknown_keys(settings->config, KEYS_IN_USE),
 			 "unknown_keys_off", list_unknown_keys(settings->config, KEYS_OFF),
 			 "partitions", list_partitions(settings->policy->partitions), "notices",
-			 string_list(notices), "warnings", string_list(settings->warnings));
+			 describe_texts(notices), "warnings", describe_texts(settings->warnings));
 }
 
-static void render_partitions(const json_t *partitions, struct output *out)
+static void render_grants(const json_t *partitions, struct output *out)
 {
 	static const char *const keywords[] = { "adapters", "switches", "routers", "self" };
 	struct table *table =
@@ -133,8 +117,7 @@ static void render_partitions(const json_t *partitions, struct output *out)
 		const json_t *partition = json_array_get(partitions, i);
 		const json_t *listed = json_object_get(partition, "listed_ports");
 
-		table_cell(table, STYLE_PLAIN, "%s", member_text(partition, "pkey"));
-		table_cell(table, STYLE_PLAIN, "%s", member_text(partition, "name"));
+		table_members(table, partition, "pkey|name");
 		for (unsigned k = 0; k < G_N_ELEMENTS(keywords); k++) {
 			const char *membership = member_text(partition, keywords[k]);
 
@@ -143,8 +126,7 @@ static void render_partitions(const json_t *partitions, struct output *out)
 		table_cell(table, STYLE_PLAIN, "%" PRId64 " full, %" PRId64 " limited",
 			   member_integer(listed, "full") + member_integer(listed, "both"),
 			   member_integer(listed, "limited"));
-		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(partition, "sl"));
-		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(partition, "groups"));
+		table_members(table, partition, "sl|groups");
 		table_end_row(table);
 	}
 	table_finish(table, out);
@@ -185,7 +167,7 @@ static void render_check(const json_t *result, struct output *out)
 		    "Unknown keys that are in use, and have no effect", STYLE_HEADING, true, out);
 	render_list(json_object_get(result, "unknown_keys_off"), "Unknown keys that are off",
 		    STYLE_HEADING, true, out);
-	render_partitions(json_object_get(result, "partitions"), out);
+	render_grants(json_object_get(result, "partitions"), out);
 	render_list(json_object_get(result, "notices"), "Notices", STYLE_HEADING, false, out);
 	render_list(json_object_get(result, "warnings"), "Warnings", STYLE_WARNING, false, out);
 	json_object_foreach(files, kind, path) {

@@ -1,18 +1,20 @@
-/* The frame of `weft`: commands that run in this process, and how any command prints. */
+/*
+ * This is the frame of `weft`. It says what a command that runs in this process is, and how any
+ * command prints its result or its error.
+ */
 #pragma once
 
-#include "control/command.h"
+#include "cli/text/renderers.h"
 
 /* The options that every command takes. */
 struct cli {
 	bool json;
 	bool colour;
-	const char *socket; /* --socket, for client_find_socket; or NULL */
+	const char *socket; /* --socket, or NULL */
 };
 
 /* A command that needs no daemon, or is more than one call to it. */
 struct local_command {
-	/* Name, summary, details, example, arguments and renderer; no handler. */
 	struct command about;
 
 	/* Give one of the two. Each returns the exit status: see enum outcome. */
@@ -23,19 +25,16 @@ struct local_command {
 };
 
 /* Prints a result: as JSON with --json, else through `render`. */
-void cli_print(const struct cli *cli, const json_t *result,
-	       void (*render)(const json_t *result, struct output *out));
+void cli_print(const struct cli *cli, const json_t *result, renderer *render);
 
-/* Prints a message on standard error, and with --json also {"error": ...}. Returns `outcome`. */
+/* A streamed item: with --json on one line, so that a pipe can read them as they come. */
+void cli_print_item(const struct cli *cli, const json_t *item, renderer *render);
+
+/* These print a message on standard error, and with --json also as JSON. They return the status. */
+int cli_fail_with(const struct cli *cli, const GError *error);
 int cli_fail(const struct cli *cli, enum outcome outcome, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-/* The local commands, ended by NULL. Each has a file of its own and a row in local_commands.c. */
-extern const struct local_command *const local_commands[];
-
-extern const struct local_command local_check;
-extern const struct local_command local_diff, local_web;
-extern const struct local_command local_help;
-extern const struct local_command local_plan;
-extern const struct local_command local_sim;
-extern const struct local_command local_topology;
+/* Each has a file of its own, and a row in main.c. */
+extern const struct local_command local_check, local_diff, local_plan, local_sim, local_topology,
+	local_web;

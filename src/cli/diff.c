@@ -2,35 +2,34 @@
  * rights. */
 #include "base/guid_map.h"
 #include "cli/cli.h"
-#include "control/client.h"
-#include "control/operator/describe.h"
+#include "rpc/client.h"
 #include "topology/topology.h"
 
 enum side { SAVED, LIVE, SIDES };
 
 struct comparison {
 	struct topology *topologies[SIDES];
-	uint32_t *twins[SIDES]; /* for each node, the same node on the other side, or NO_INDEX */
+	uint32_t *matches[SIDES]; /* for each node, the same node on the other side, or NO_INDEX */
 	json_t *changes;
 };
 
-/* False if either has a twin already, or they cannot be the same node. */
+/* False if either has a match already, or they cannot be the same node. */
 static bool pair(struct comparison *both, uint32_t saved, uint32_t live)
 {
-	if (saved == NO_INDEX || live == NO_INDEX || both->twins[SAVED][saved] != NO_INDEX ||
-	    both->twins[LIVE][live] != NO_INDEX ||
+	if (saved == NO_INDEX || live == NO_INDEX || both->matches[SAVED][saved] != NO_INDEX ||
+	    both->matches[LIVE][live] != NO_INDEX ||
 	    both->topologies[SAVED]->nodes[saved].type != both->topologies[LIVE]->nodes[live].type)
 		return false;
-	both->twins[SAVED][saved] = live;
-	both->twins[LIVE][live] = saved;
+	both->matches[SAVED][saved] = live;
+	both->matches[LIVE][live] = saved;
 	return true;
 }
 
-static uint32_t twin_port(const struct comparison *both, enum side side, uint32_t port)
+static uint32_t match_port(const struct comparison *both, enum side side, uint32_t port)
 {
 	const struct topology_port *self = &both->topologies[side]->ports[port];
 	const struct topology *other = both->topologies[!side];
-	uint32_t node = both->twins[side][self->node];
+	uint32_t node = both->matches[side][self->node];
 
 	if (node == NO_INDEX || self->number > other->nodes[node].port_count)
 		return NO_INDEX;
@@ -38,11 +37,11 @@ static uint32_t twin_port(const struct comparison *both, enum side side, uint32_
 }
 
 /* Where the same port leads on the other side, or NO_INDEX. */
-static uint32_t twin_peer(const struct comparison *both, enum side side, uint32_t port)
+static uint32_t match_peer(const struct comparison *both, enum side side, uint32_t port)
 {
-	uint32_t twin = twin_port(both, side, port);
+	uint32_t match = match_port(both, side, port);
 
-	return twin == NO_INDEX ? NO_INDEX : both->topologies[!side]->ports[twin].peer;
+	return match == NO_INDEX ? NO_INDEX : both->topologies[!side]->ports[match].peer;
 }
 
 /* From a description to its node, or to NO_INDEX if several share it. */
@@ -81,7 +80,7 @@ static void match_nodes(struct comparison *both)
 	for (bool more = true; more;) {
 		more = false;
 		for (uint32_t port = 0; port < saved->port_count; port++) {
-			uint32_t was = saved->ports[port].peer, is = twin_peer(both, SAVED, port);
+			uint32_t was = saved->ports[port].peer, is = match_peer(both, SAVED, port);
 
 			if (was != NO_INDEX && is != NO_INDEX)
 				more |= pair(both, saved->ports[was].node, live->ports[is].node);
@@ -125,19 +124,19 @@ static void compare_cable(struct comparison *both, uint32_t port, bool *explaine
 	const struct topology *saved = both->topologies[SAVED], *live = both->topologies[LIVE];
 	uint32_t peer = saved->ports[port].peer;
 
-	if (twin_peer(both, SAVED, port) == NO_INDEX) {
+	if (match_peer(both, SAVED, port) == NO_INDEX) {
 		port = peer;
 		peer = saved->ports[port].peer;
 	}
 
-	uint32_t now = twin_peer(both, SAVED, port);
+	uint32_t now = match_peer(both, SAVED, port);
 
 	if (now == NO_INDEX) {
 		add_change(both, "missing", SAVED, peer);
 		return;
 	}
 	explained[now] = explained[live->ports[now].peer] = true;
-	if (now != twin_port(both, SAVED, peer))
+	if (now != match_port(both, SAVED, peer))
 		json_object_set_new(add_change(both, "moved", SAVED, port), "now",
 				    describe_end(live, now));
 	else if (rate_of(&live->ports[now]) < rate_of(&saved->ports[port]))
@@ -154,13 +153,13 @@ static void compare(struct comparison *both)
 
 	match_nodes(both);
 	for (uint32_t node = 0; node < saved->node_count; node++) {
-		uint32_t twin = both->twins[SAVED][node], port = saved->nodes[node].first_port;
+		uint32_t match = both->matches[SAVED][node], port = saved->nodes[node].first_port;
 
-		if (twin == NO_INDEX)
+		if (match == NO_INDEX)
 			add_change(both, "gone", SAVED, port);
-		else if (live->nodes[twin].guid != saved->nodes[node].guid)
+		else if (live->nodes[match].guid != saved->nodes[node].guid)
 			json_object_set_new(add_change(both, "replaced", SAVED, port), "now",
-					    describe_end(live, live->nodes[twin].first_port));
+					    describe_end(live, live->nodes[match].first_port));
 	}
 	for (uint32_t port = 0; port < saved->port_count; port++)
 		if (saved->ports[port].peer != NO_INDEX && port < saved->ports[port].peer)
@@ -209,14 +208,9 @@ static void render_diff(const json_t *result, struct output *out)
 
 static enum outcome fetch_live(const struct cli *cli, struct topology **live, GError **error)
 {
-	g_autofree char *path = client_find_socket(cli->socket, error);
 	json_auto_t *result = NULL;
-
-	if (!path)
-		return OUTCOME_UNREACHABLE;
-
 	enum outcome outcome =
-		client_call(&(struct client_request){ .socket_path = path, .command = "export" },
+		client_call(&(struct client_request){ .socket = cli->socket, .command = "export" },
 			    &result, error);
 
 	if (!result)
@@ -242,14 +236,14 @@ static int run_diff(const struct cli *cli, const json_t *arguments)
 		return cli_fail(cli, outcome, "%s", error->message);
 	}
 	for (unsigned side = 0; side < SIDES; side++) {
-		both.twins[side] = g_new(uint32_t, both.topologies[side]->node_count);
+		both.matches[side] = g_new(uint32_t, both.topologies[side]->node_count);
 		for (uint32_t node = 0; node < both.topologies[side]->node_count; node++)
-			both.twins[side][node] = NO_INDEX;
+			both.matches[side][node] = NO_INDEX;
 	}
 	compare(&both);
 	for (unsigned side = 0; side < SIDES; side++) {
 		topology_free(both.topologies[side]);
-		g_free(both.twins[side]);
+		g_free(both.matches[side]);
 	}
 	cli_print(cli, result, render_diff);
 	return json_array_size(both.changes) ? OUTCOME_FAILED : OUTCOME_OK;
@@ -262,7 +256,6 @@ const struct local_command local_diff = {
 		.details = "Exits with 1 if anything differs, and with 2 if the file cannot be read.",
 		.example = "diff as-built.topo",
 		.arguments = { { "file", ARGUMENT_REQUIRED, "from 'weft export' or ibnetdiscover" } },
-		.render = render_diff,
 	},
 	.run = run_diff,
 };

@@ -2,8 +2,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/print.h"
-#include "control/client.h"
+#include "cli/help.h"
+#include "cli/text/usage.h"
+#include "rpc/client.h"
+#include "rpc/table.h"
 
 struct invocation {
 	struct cli cli;
@@ -16,19 +18,70 @@ struct stream {
 	const struct command *command;
 };
 
+static int run_help(const struct cli *cli, const json_t *arguments);
+
+static const struct local_command local_help = {
+	.about = {
+		.name = "help",
+		.summary = "List the commands, or explain one",
+		.example = "help reload",
+		.arguments = { { "command", ARGUMENT_OPTIONAL, "the command to explain" } },
+	},
+	.run = run_help,
+};
+
+static const struct local_command *const local_commands[] = {
+	&local_plan,	 &local_diff,  &local_web,  &local_sim,
+	&local_topology, &local_check, &local_help, NULL,
+};
+
+/* Sets *local, to NULL for a command of the daemon. If there is neither, says so. */
+static const struct command *find_command(const struct cli *cli, const char *name,
+					  const struct local_command **local)
+{
+	for (unsigned i = 0; (*local = local_commands[i]); i++)
+		if (strcmp((*local)->about.name, name) == 0)
+			return &(*local)->about;
+	if (!command_find(name))
+		cli_fail(cli, OUTCOME_USAGE, "there is no command '%s'; 'weft help' lists them",
+			 name);
+	return command_find(name);
+}
+
+/* On one command, or on all if `name` is NULL. */
+static int print_help(const struct cli *cli, const char *name)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct output out = { text, cli->colour };
+	const struct local_command *local;
+	const struct command *command = name ? find_command(cli, name, &local) : NULL;
+
+	if (command)
+		command_help(command, "weft ", &out);
+	else if (!name)
+		help_list(local_commands, &out);
+	fputs(text->str, stdout);
+	return text->len ? OUTCOME_OK : OUTCOME_USAGE;
+}
+
+static int run_help(const struct cli *cli, const json_t *arguments)
+{
+	return print_help(cli, argument_text(arguments, "command"));
+}
+
 static bool print_item(const json_t *item, void *context)
 {
 	const struct stream *stream = context;
 
-	cli_print_item(stream->cli, stream->command, item);
+	cli_print_item(stream->cli, item, renderer_of(stream->command));
 	return !ferror(stdout);
 }
 
 /* A command may rightly take hours, so only a question that takes no time shows a hung daemon. */
-static bool is_alive(const char *path, GError **error)
+static bool is_alive(const char *socket, GError **error)
 {
 	enum { PATIENCE_S = 15 };
-	struct client_request request = { path, "version", .timeout_s = PATIENCE_S };
+	struct client_request request = { socket, "version", .timeout_s = PATIENCE_S };
 	json_auto_t *result = NULL;
 
 	return client_call(&request, &result, error) == OUTCOME_OK;
@@ -37,14 +90,13 @@ static bool is_alive(const char *path, GError **error)
 static int run_remote(const struct cli *cli, const struct command *command, const json_t *arguments)
 {
 	g_autoptr(GError) error = NULL;
-	g_autofree char *path = client_find_socket(cli->socket, &error);
 	json_auto_t *result = NULL;
 
-	if (!path || !is_alive(path, &error))
+	if (!is_alive(cli->socket, &error))
 		return cli_fail(cli, OUTCOME_UNREACHABLE, "%s", error->message);
 
 	struct client_request request = {
-		.socket_path = path,
+		.socket = cli->socket,
 		.command = command->name,
 		.arguments = arguments,
 		.on_item = print_item,
@@ -53,20 +105,20 @@ static int run_remote(const struct cli *cli, const struct command *command, cons
 	enum outcome outcome = client_call(&request, &result, &error);
 
 	if (!result)
-		return cli_fail(cli, outcome, "%s", error->message);
+		return cli_fail_with(cli, error);
 	if (!json_is_null(result))
-		cli_print(cli, result, command->render);
+		cli_print(cli, result, renderer_of(command));
 	return outcome;
 }
 
 static int run_command(const struct cli *cli, int count, char **words)
 {
-	const struct local_command *local = cli_find_local(words[0]);
-	const struct command *command = local ? &local->about : command_find(words[0], false);
+	const struct local_command *local;
+	const struct command *command = find_command(cli, words[0], &local);
 	g_autoptr(GError) error = NULL;
 
 	if (!command)
-		return cli_unknown_command(cli, words[0]);
+		return OUTCOME_USAGE;
 	if (local && local->run_words)
 		return local->run_words(cli, count, words);
 
@@ -112,9 +164,9 @@ static int run(struct invocation *invocation, char **argv)
 		return OUTCOME_OK;
 	}
 	if (invocation->help)
-		return cli_help(cli, words->len ? words->pdata[0] : NULL);
+		return print_help(cli, words->len ? words->pdata[0] : NULL);
 	if (!words->len) {
-		cli_help(cli, NULL);
+		print_help(cli, NULL);
 		return OUTCOME_USAGE;
 	}
 	g_ptr_array_add(words, NULL);

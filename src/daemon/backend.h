@@ -1,4 +1,7 @@
-/* The fabric that the daemon manages, real or simulated, and its clock. The core's thread only. */
+/*
+ * A backend is the fabric that the daemon manages, real or simulated, with its clock. The core's
+ * thread only.
+ */
 #pragma once
 
 #include "sm/sm.h"

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <sys/socket.h>
 
-#include "control/protocol.h"
+#include "rpc/protocol.h"
 
 /* How far a reader may fall behind a stream. */
 enum { BACKLOG_MAX = 8 << 20 };
@@ -23,6 +23,7 @@ struct connection {
 	GString *input;
 	size_t sent; /* of client.caller.output */
 	struct call *call;
+	uint64_t busy_us; /* when a call was last under way; 0 before the first turn */
 	bool input_ended, broken;
 };
 
@@ -31,9 +32,13 @@ struct connection *connection_new(const struct connection_setup *setup)
 	struct connection *connection = g_new0(struct connection, 1);
 	const struct dialect *dialect = setup->dialect;
 
-	connection->client.caller =
-		(struct caller){ setup->may_change, g_string_new(dialect->greeting),
-				 dialect->write_item, dialect->write_answer };
+	connection->client.caller = (struct caller){
+		.may_change = setup->may_change,
+		.output = g_string_new(dialect->greeting),
+		.write_item = dialect->write_item,
+		.write_answer = dialect->write_answer,
+	};
+	g_strlcpy(connection->client.caller.who, setup->who, sizeof(connection->client.caller.who));
 	connection->setup = *setup;
 	connection->input = g_string_new(NULL);
 	return connection;
@@ -91,7 +96,7 @@ void connection_free(struct connection *connection)
 static gboolean on_readable(int fd, GIOCondition condition, void *data)
 {
 	struct connection *connection = data;
-	char chunk[4096];
+	char chunk[65536];
 
 	if (connection->reading.condition & G_IO_IN) {
 		ssize_t count = read(fd, chunk, sizeof(chunk));
@@ -141,11 +146,14 @@ static void update_watches(struct connection *connection)
 		  unsent(connection) ? G_IO_OUT | G_IO_HUP | G_IO_ERR : 0, on_writable);
 }
 
-void connection_refuse(struct connection *connection, const char *reason)
+void connection_refuse(struct connection *connection, enum error_code code, const char *reason)
 {
+	g_autoptr(GError) error = NULL;
+
+	error_set_code(&error, code, "%s", reason);
 	connection->client.leaving = true;
 	connection->setup.dialect->write_answer(connection->client.caller.output, NULL,
-						OUTCOME_FAILED, NULL, reason);
+						OUTCOME_FAILED, NULL, error);
 }
 
 /* The length of the next request with its line end, or 0 if there is none yet. */
@@ -161,13 +169,14 @@ static size_t next_line(const struct connection *connection)
 
 static void start_call(struct connection *connection, struct control_host *host, size_t length)
 {
-	json_auto_t *arguments = NULL;
-	const struct command *command = connection->setup.dialect->read(
-		&connection->client, connection->input->str, length, &arguments);
+	struct invocation request = connection->setup.dialect->read(&connection->client,
+								    connection->input->str, length);
 
 	g_string_erase(connection->input, 0, (gssize)length);
-	if (command)
-		connection->call = call_start(host, &connection->client.caller, command, arguments);
+	if (request.arguments)
+		connection->call = call_start(host, &connection->client.caller, request.command,
+					      request.handle, request.arguments);
+	json_decref(request.arguments);
 }
 
 static uint64_t continue_call(struct connection *connection)
@@ -176,7 +185,7 @@ static uint64_t continue_call(struct connection *connection)
 	struct call *call = connection->call;
 	uint64_t wake_us = call_advance(call);
 
-	if (!call->answered && dialect->input_ends_stream && call->command->render_item &&
+	if (!call->answered && dialect->input_ends_stream && call->command->streams &&
 	    (connection->input_ended || next_line(connection))) {
 		g_string_erase(connection->input, 0, (gssize)next_line(connection));
 		call_reply(call, json_null());
@@ -190,6 +199,9 @@ static uint64_t continue_call(struct connection *connection)
 
 uint64_t connection_run(struct connection *connection, struct control_host *host)
 {
+	if (connection->call || !connection->busy_us)
+		connection->busy_us = host->now_us;
+
 	uint64_t wake_us = connection->call ? continue_call(connection) : NEVER;
 
 	/* One request a turn, and only once the last answer has gone: that bounds time and memory.
@@ -198,7 +210,8 @@ uint64_t connection_run(struct connection *connection, struct control_host *host
 		size_t length = next_line(connection);
 
 		if ((length ? length : connection->input->len) > PROTOCOL_REQUEST_MAX) {
-			connection_refuse(connection, "the request is longer than 64 KiB");
+			connection_refuse(connection, ERROR_REFUSED,
+					  "the request is longer than 1 MiB");
 		} else if (length) {
 			start_call(connection, host, length);
 			wake_us = host->now_us;
@@ -213,4 +226,16 @@ uint64_t connection_run(struct connection *connection, struct control_host *host
 bool connection_is_over(const struct connection *connection)
 {
 	return connection->broken || (connection->client.leaving && !unsent(connection));
+}
+
+size_t connection_backlog(const struct connection *connection)
+{
+	return unsent(connection);
+}
+
+uint64_t connection_idle_since(const struct connection *connection)
+{
+	bool idle = is_socket(connection) && !connection->call && connection->busy_us;
+
+	return idle ? connection->busy_us : NEVER;
 }

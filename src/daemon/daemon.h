@@ -1,4 +1,7 @@
-/* A running weftd: the core with its port, threads, log and clients. Main thread only. */
+/*
+ * The daemon is the core with its port, threads, log and clients. Its parts are opened in startup.c
+ * and driven by loop.c. Main thread only.
+ */
 #pragma once
 
 #include "daemon/backend.h"
@@ -11,7 +14,8 @@ struct daemon {
 	/* In the order in which they are opened. What is not open is NULL. */
 	struct service service;
 	GSource *turn;
-	GArray *signals; /* the IDs of their sources */
+	void (*wake)(void *daemon); /* asks the loop for a turn */
+	GArray *signals;	    /* the IDs of their sources */
 	struct workers
 		*writers; /* of the log and the dumps, which must not delay the core's jobs */
 	struct journal *journal;

@@ -108,9 +108,9 @@ static void copy_groups(const struct sm *sm, GArray *all)
 	}
 }
 
-static unsigned lanes_code(unsigned lanes)
+static unsigned vls_code(unsigned vls)
 {
-	return lanes > 8 ? 5 : g_bit_storage(MAX(lanes, 1));
+	return vls > 8 ? 5 : g_bit_storage(MAX(vls, 1));
 }
 
 static void copy_routes(const struct dumper *dumper, struct dump_job *dump)
@@ -126,8 +126,8 @@ static void copy_routes(const struct dumper *dumper, struct dump_job *dump)
 		.groups = (struct dump_group *)dump->groups->data,
 		.group_count = dump->groups->len,
 		.qos = config->qos,
-		.switch_sl2vl = qos_sl2vl(config, QOS_SWE, lanes_code(routes->graph->isl_vls)),
-		.adapter_sl2vl = qos_sl2vl(config, QOS_CA, lanes_code(routes->graph->end_vls)),
+		.switch_sl2vl = qos_sl2vl(config, QOS_SWE, vls_code(routes->graph->isl_vls)),
+		.adapter_sl2vl = qos_sl2vl(config, QOS_CA, vls_code(routes->graph->end_vls)),
 	};
 }
 

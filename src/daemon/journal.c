@@ -60,7 +60,7 @@ static void close_stream(FILE *stream)
 		fclose(stream);
 }
 
-static void complain(const struct batch *batch, const char *action)
+static void report_failure(const struct batch *batch, const char *action)
 {
 	const char *cause = g_strerror(errno);
 
@@ -74,7 +74,7 @@ static void reopen_file(const struct batch *batch)
 	FILE *stream = open_stream(batch->options.path, false);
 
 	if (!stream) {
-		complain(batch, "reopen");
+		report_failure(batch, "reopen");
 		return;
 	}
 	close_stream(batch->file->stream);
@@ -113,7 +113,7 @@ static void write_file(const struct batch *batch)
 	bool failed = fflush(stream) != 0 || ferror(stream);
 
 	if (failed && !batch->file->failing)
-		complain(batch, "write");
+		report_failure(batch, "write");
 	batch->file->failing = failed;
 	clearerr(stream);
 }

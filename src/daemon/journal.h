@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "control/event_ring.h"
+#include "commands/event_ring.h"
 #include "daemon/workers.h"
 
 struct journal_options {

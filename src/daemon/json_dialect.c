@@ -1,6 +1,7 @@
-/* The control socket's side of control/protocol.h. */
-#include "control/protocol.h"
-#include "daemon/server.h"
+/* This is the daemon's side of rpc/protocol.h, for the control socket. */
+#include "commands/handlers.h"
+#include "daemon/dialect.h"
+#include "rpc/protocol.h"
 
 static void write_item(GString *out, G_GNUC_UNUSED const struct command *command,
 		       const json_t *item)
@@ -9,20 +10,25 @@ static void write_item(GString *out, G_GNUC_UNUSED const struct command *command
 }
 
 static void write_answer(GString *out, G_GNUC_UNUSED const struct command *command,
-			 enum outcome outcome, const json_t *result, const char *error)
+			 enum outcome outcome, const json_t *result, const GError *error)
 {
-	protocol_write_answer(out, outcome, result, error);
+	if (error)
+		protocol_write_error(out, error);
+	else
+		protocol_write_result(out, outcome, result);
 }
 
-static const struct command *read_request(struct client *client, const char *line, size_t length,
-					  json_t **arguments)
+static struct invocation read_request(struct client *client, const char *line, size_t length)
 {
 	g_autoptr(GError) error = NULL;
-	const struct command *command = protocol_read_request(line, length, arguments, &error);
+	struct invocation request = { 0 };
 
-	if (!command)
-		protocol_write_answer(client->caller.output, OUTCOME_USAGE, NULL, error->message);
-	return command;
+	request.command = protocol_read_request(line, length, &request.arguments, &error);
+	if (request.command)
+		request.handle = handler_of(request.command);
+	else
+		protocol_write_error(client->caller.output, error);
+	return request;
 }
 
 const struct dialect json_dialect = { read_request, write_item, write_answer };

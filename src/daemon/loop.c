@@ -2,12 +2,9 @@
 #include <glib-unix.h>
 #include <stdlib.h>
 
-#include "control/reload.h"
+#include "commands/reload.h"
 #include "daemon/daemon.h"
 #include "daemon/places.h"
-
-/* The core needs at most a second to hand over. */
-#define STOP_LIMIT_US SECONDS(2)
 
 struct turn_source {
 	GSource source;
@@ -51,18 +48,6 @@ static uint64_t keep_dumps(struct daemon *daemon)
 	if (!daemon->dump_folder)
 		return NEVER;
 	return dumper_run(&daemon->dumper, daemon->dump_folder, daemon->backend->now_us);
-}
-
-void daemon_stop(struct daemon *daemon, int exit_status)
-{
-	if (daemon->stop_by_us)
-		return;
-	daemon->exit_status = exit_status;
-	daemon->stop_by_us = g_get_monotonic_time() + STOP_LIMIT_US;
-	if (daemon->dump_folder)
-		dumper_catch_up(&daemon->dumper, daemon->dump_folder);
-	sm_stop(daemon->sm);
-	daemon_wake(daemon);
 }
 
 static bool has_jobs(const struct daemon *daemon)
@@ -179,6 +164,7 @@ void daemon_prepare_loop(struct daemon *daemon)
 {
 	static const GSourceFuncs functions = { prepare_turn, check_turn, dispatch_turn };
 
+	daemon->wake = daemon_wake;
 	daemon->turn = g_source_new((GSourceFuncs *)&functions, sizeof(struct turn_source));
 	((struct turn_source *)daemon->turn)->daemon = daemon;
 	g_source_attach(daemon->turn, NULL);

@@ -1,4 +1,7 @@
-/* Runs that end by themselves: --once and --dry-run. */
+/*
+ * Ends the runs that end by themselves, --once and --dry-run, with an exit status that says how
+ * they went.
+ */
 #include <stdlib.h>
 
 #include "daemon/daemon.h"

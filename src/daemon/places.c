@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "control/protocol.h"
+#include "rpc/protocol.h"
 
-static bool is_rehearsal(const struct config *config)
+static bool is_sim_or_dry_run(const struct config *config)
 {
 	return config->sim || config->dry_run;
 }
@@ -23,7 +23,7 @@ static bool is_default(const struct config *config, size_t member)
 struct journal_options places_journal(const struct config *config)
 {
 	bool avoided =
-		is_rehearsal(config) && is_default(config, offsetof(struct config, log_file));
+		is_sim_or_dry_run(config) && is_default(config, offsetof(struct config, log_file));
 	const char *stand_in = config->dry_run ? NULL : "stdout";
 
 	return (struct journal_options){
@@ -31,8 +31,8 @@ struct journal_options places_journal(const struct config *config)
 		.prefix = config->log_prefix,
 		.max_bytes = (uint64_t)config->log_max_size << 20,
 		/* Under systemd both the terminal and syslog lead to its journal. */
-		.terminal = is_rehearsal(config) || !g_getenv("JOURNAL_STREAM"),
-		.syslog = !is_rehearsal(config),
+		.terminal = is_sim_or_dry_run(config) || !g_getenv("JOURNAL_STREAM"),
+		.syslog = !is_sim_or_dry_run(config),
 	};
 }
 

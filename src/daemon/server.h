@@ -4,30 +4,9 @@
  */
 #pragma once
 
-#include "control/call.h"
+#include "commands/call.h"
 
 struct server;
-
-/* A connection, as its dialect sees it. */
-struct client {
-	struct caller caller;
-	bool leaving; /* set it to hang up once the output has gone */
-};
-
-/* What the lines mean. */
-struct dialect {
-	/* The command that a line asks for, and its arguments; or NULL, having answered it. */
-	const struct command *(*read)(struct client *client, const char *line, size_t length,
-				      json_t **arguments);
-	/* As in struct caller. The command is NULL for an error that belongs to none. */
-	void (*write_item)(GString *out, const struct command *command, const json_t *item);
-	void (*write_answer)(GString *out, const struct command *command, enum outcome outcome,
-			     const json_t *result, const char *error);
-	const char *greeting;
-	bool input_ends_stream; /* a new line, or the end of input, stops a command that streams */
-};
-
-extern const struct dialect json_dialect, console_dialect;
 
 /* `wake` asks for a turn; it is called from the main loop when a client is ready. */
 struct server *server_new(struct control_host *host, void (*wake)(void *context), void *context);

@@ -1,5 +1,4 @@
-/* Telling whoever started the daemon how it is doing: a shell (-B), or systemd. Main thread only.
- */
+/* Tells whoever started the daemon, a shell (-B) or systemd, how it is doing. Main thread only. */
 #pragma once
 
 #include "sm/sm.h"

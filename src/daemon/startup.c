@@ -1,4 +1,4 @@
-/* Opening the daemon's parts in order, and closing them in reverse. */
+/* Opens the daemon's parts in order, and closes them in reverse. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>

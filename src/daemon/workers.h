@@ -1,4 +1,7 @@
-/* A thread for each queue of jobs. All calls belong to the core's thread. */
+/*
+ * Workers run the jobs of base/job.h, with a thread for each queue. All calls belong to the core's
+ * thread.
+ */
 #pragma once
 
 #include "base/base.h"

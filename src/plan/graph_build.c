@@ -1,5 +1,6 @@
 #include "plan/graph_build.h"
 
+#include "fabric/nodes.h"
 #include "plan/links.h"
 #include "routing/sets.h"
 
@@ -115,16 +116,6 @@ static void add_switch(struct builder *builder, uint32_t sw, uint32_t first_port
 			 graph_port(builder->graph, sw, number));
 }
 
-static enum endpoint_kind endpoint_kind(const struct fabric_node *node)
-{
-	char description[SMP_DATA_SIZE + 1] = { 0 };
-
-	if (node->info.type != NODE_ADAPTER)
-		return node->info.type == NODE_SWITCH ? ENDPOINT_SWITCH : ENDPOINT_ROUTER;
-	memcpy(description, node->description, SMP_DATA_SIZE);
-	return graph_adapter_kind(node->info.device_id, description);
-}
-
 static void add_endpoint(struct builder *builder, uint32_t port, uint32_t index)
 {
 	const struct fabric *fabric = builder->fabric;
@@ -139,7 +130,7 @@ static void add_endpoint(struct builder *builder, uint32_t port, uint32_t index)
 	added->port = end->peer != NO_INDEX ? fabric->ports[end->peer].number : 0;
 	added->lid = fabric_endpoint_at(fabric, port)->lid;
 	added->lmc = fabric_endpoint_at(fabric, port)->lmc;
-	added->kind = endpoint_kind(node);
+	added->kind = node_kind(node);
 	describe_device(&added->device, &node->info);
 	if (added->sw != NO_INDEX)
 		graph_port(builder->graph, added->sw, added->port)->endpoint = index;

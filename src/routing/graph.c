@@ -1,6 +1,6 @@
 #include "routing/graph.h"
 
-enum { DEVICE_AGGREGATION_NODE = 0xcf09, VLS_MAX = 15 };
+enum { VLS_MAX = 15 };
 
 struct graph *graph_new(uint32_t switch_count, uint32_t port_count, uint32_t endpoint_count)
 {
@@ -85,14 +85,6 @@ void graph_unref(struct graph *graph)
 {
 	if (graph)
 		g_atomic_rc_box_release_full(graph, graph_clear);
-}
-
-enum endpoint_kind graph_adapter_kind(uint16_t device_id, const char *description)
-{
-	if (device_id == DEVICE_AGGREGATION_NODE ||
-	    (description && strstr(description, "Aggregation Node")))
-		return ENDPOINT_AGGREGATION;
-	return ENDPOINT_HOST;
 }
 
 void graph_append_port(const struct graph *graph, uint32_t sw, unsigned port, GString *text)

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "fabric/endpoint_kind.h"
 #include "wire/link.h"
 
 struct graph_port {
@@ -38,13 +39,6 @@ struct graph_switch {
 	bool present; /* the present switches are connected through `peer` */
 	bool enhanced_port0;
 	struct graph_device device;
-};
-
-enum endpoint_kind {
-	ENDPOINT_HOST,
-	ENDPOINT_ROUTER,
-	ENDPOINT_AGGREGATION, /* an adapter inside a switch: routed like a host, but no host */
-	ENDPOINT_SWITCH,
 };
 
 /* Something with a LID. */
@@ -80,9 +74,6 @@ struct graph *graph_new(uint32_t switch_count, uint32_t port_count, uint32_t end
 void graph_seal(struct graph *graph);
 struct graph *graph_ref(const struct graph *graph);
 void graph_unref(struct graph *graph);
-
-/* Tells an in-switch aggregation node from a host, by its device ID or description. */
-enum endpoint_kind graph_adapter_kind(uint16_t device_id, const char *description);
 
 static inline struct graph_port *graph_port(const struct graph *graph, uint32_t sw, unsigned port)
 {

@@ -1,4 +1,5 @@
 #include "sm/congestion.h"
+#include "fabric/nodes.h"
 
 #include "plan/congestion.h"
 #include "sm/core.h"
@@ -209,9 +210,7 @@ static void take_reply(struct sm *sm, struct exchange *exchange, const struct cc
 	exchange->tid = 0;
 	if (unsupported && exchange->write.attribute == CC_ATTR_INFO) {
 		/* An aggregation node sends no traffic of its own. */
-		if (graph_adapter_kind(fabric_node_of(sm->fabric, port)->info.device_id,
-				       fabric_node_of(sm->fabric, port)->name) !=
-		    ENDPOINT_AGGREGATION)
+		if (node_kind(fabric_node_of(sm->fabric, port)) != ENDPOINT_AGGREGATION)
 			note_limit(sm, port, "has no congestion control");
 		finish(sm, port);
 	} else if ((mad->status || mad->attribute != exchange->write.attribute) &&

@@ -1,7 +1,7 @@
 /* Port metrics go by the names of infiniband_exporter, so that its dashboards work. */
 #include "web/metrics.h"
 
-#include "control/operator/describe.h"
+#include "web/ask.h"
 #include "web/exposition.h"
 #include "web/manager_metrics.h"
 #include "wire/perf.h"
@@ -100,14 +100,14 @@ static void add_sample(struct metrics *metrics, const json_t *row)
 	g_array_append_val(metrics->samples, sample);
 }
 
-static bool collect_ports(struct metrics *metrics, const struct site *site)
+static bool collect_ports(struct metrics *metrics, const char *socket)
 {
 	json_auto_t *arguments = json_object();
 
 	for (;;) {
 		json_auto_t *page = NULL;
 
-		if (site_ask(site, "samples", arguments, &page, NULL) != OUTCOME_OK)
+		if (ask_daemon(socket, "samples", arguments, &page, NULL) != OUTCOME_OK)
 			return false;
 
 		const json_t *rows = json_object_get(page, "samples");
@@ -120,7 +120,7 @@ static bool collect_ports(struct metrics *metrics, const struct site *site)
 	}
 }
 
-struct metrics *metrics_collect(const struct site *site, bool with_ports)
+struct metrics *metrics_collect(const char *socket, bool with_ports)
 {
 	struct metrics *metrics = g_new0(struct metrics, 1);
 	json_auto_t *status = NULL;
@@ -128,11 +128,11 @@ struct metrics *metrics_collect(const struct site *site, bool with_ports)
 	metrics->samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
 	metrics->strings = g_string_chunk_new(1 << 16);
 	metrics->text = g_string_new(NULL);
-	site_ask(site, "status", NULL, &status, NULL);
+	ask_daemon(socket, "status", NULL, &status, NULL);
 
 	/* A standby's ports would count twice beside the master's. */
 	bool whole =
-		!with_ports || !member_flag(status, "subnet_up") || collect_ports(metrics, site);
+		!with_ports || !member_flag(status, "subnet_up") || collect_ports(metrics, socket);
 
 	if (!whole)
 		g_array_set_size(metrics->samples, 0);

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "web/site.h"
+#include "base/base.h"
 
 struct metrics;
 
 /* Asks the daemon. If it does not answer, the metrics say so. */
-struct metrics *metrics_collect(const struct site *site, bool with_ports);
+struct metrics *metrics_collect(const char *socket, bool with_ports);
 void metrics_free(struct metrics *metrics);
 
 /* The next part of the text; 0 at its end. */

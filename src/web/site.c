@@ -1,10 +1,11 @@
 #include "web/site.h"
 
-#include "control/operator/describe.h"
+#include "rpc/protocol.h"
+#include "web/ask.h"
 #include "web/assets.h"
 #include "web/metrics.h"
 
-enum { DAEMON_TIMEOUT_S = 30, METRICS_BLOCK_BYTES = 64 << 10 };
+enum { METRICS_BLOCK_BYTES = 64 << 10 };
 
 /* All that the web may ask of the daemon, with the arguments it may pass. None changes anything. */
 static const struct query {
@@ -23,21 +24,6 @@ static const struct {
 	{ ".js", "text/javascript; charset=utf-8" },
 	{ ".svg", "image/svg+xml" },
 };
-
-enum outcome site_ask(const struct site *site, const char *command, const json_t *arguments,
-		      json_t **result, GError **error)
-{
-	g_autofree char *path = client_find_socket(site->socket, error);
-	struct client_request request = {
-		.socket_path = path,
-		.command = command,
-		.arguments = arguments,
-		.timeout_s = DAEMON_TIMEOUT_S,
-	};
-
-	*result = NULL;
-	return path ? client_call(&request, result, error) : OUTCOME_UNREACHABLE;
-}
 
 /* Takes over the response. */
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type,
@@ -70,12 +56,22 @@ static enum MHD_Result respond_json(struct MHD_Connection *connection, unsigned 
 		       MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_FREE));
 }
 
+static enum MHD_Result respond_error(struct MHD_Connection *connection, unsigned status,
+				     const GError *error)
+{
+	json_auto_t *body = describe_error(error);
+
+	return respond_json(connection, status, body);
+}
+
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status,
 			      const char *reason)
 {
-	json_auto_t *body = json_pack("{so}", "error", describe_text(reason));
+	enum error_code code = status == MHD_HTTP_FORBIDDEN ? ERROR_DENIED : ERROR_USAGE;
+	g_autoptr(GError) error = NULL;
 
-	return respond_json(connection, status, body);
+	error_set_code(&error, status == MHD_HTTP_NOT_FOUND ? ERROR_NOT_FOUND : code, "%s", reason);
+	return respond_error(connection, status, error);
 }
 
 static enum MHD_Result answer_query(const struct site *site, struct MHD_Connection *connection,
@@ -93,15 +89,15 @@ static enum MHD_Result answer_query(const struct site *site, struct MHD_Connecti
 				      "an argument is not UTF-8 text");
 	}
 
-	enum outcome outcome = site_ask(site, query->command, arguments, &result, &error);
+	enum outcome outcome = ask_daemon(site->socket, query->command, arguments, &result, &error);
 
 	if (result)
 		return respond_json(connection, MHD_HTTP_OK, result);
 	if (outcome == OUTCOME_UNREACHABLE)
-		return refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error->message);
-	return refuse(connection,
-		      outcome == OUTCOME_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NOT_FOUND,
-		      error->message);
+		return respond_error(connection, MHD_HTTP_SERVICE_UNAVAILABLE, error);
+	return respond_error(connection,
+			     outcome == OUTCOME_USAGE ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_NOT_FOUND,
+			     error);
 }
 
 static ssize_t read_metrics(void *metrics, G_GNUC_UNUSED uint64_t position, char *buffer,
@@ -126,7 +122,8 @@ static enum MHD_Result answer_metrics(const struct site *site, struct MHD_Connec
 	return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
 		       MHD_create_response_from_callback(
 			       MHD_SIZE_UNKNOWN, METRICS_BLOCK_BYTES, read_metrics,
-			       metrics_collect(site, g_strcmp0(ports, "none") != 0), free_metrics));
+			       metrics_collect(site->socket, g_strcmp0(ports, "none") != 0),
+			       free_metrics));
 }
 
 static enum MHD_Result answer_asset(struct MHD_Connection *connection, const char *name)

@@ -154,7 +154,6 @@ const struct local_command local_web = {
 			{ "user", ARGUMENT_VALUE, "when started as root, become this user" },
 			{ "host-name", ARGUMENT_VALUE, "on loopback, the name that a proxy passes on" },
 		},
-		.render = render_web,
 	},
 	.run = run_web,
 };

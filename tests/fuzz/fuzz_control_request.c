@@ -1,6 +1,7 @@
 /* A line from a client, read both as a request on the socket and as words on the console. */
-#include "control/protocol.h"
 #include "fuzz.h"
+#include "rpc/protocol.h"
+#include "rpc/table.h"
 
 static void read_as_request(const char *line, size_t length)
 {
@@ -12,7 +13,7 @@ static void read_as_request(const char *line, size_t length)
 	if (command && command_check(command, arguments, &error))
 		return;
 	/* Whatever the error quotes, it goes back as one line that a client can read. */
-	protocol_write_answer(answer, OUTCOME_USAGE, NULL, error->message);
+	protocol_write_error(answer, error);
 
 	json_auto_t *message = protocol_read(answer->str, answer->len, NULL);
 
@@ -24,8 +25,8 @@ static void read_as_words(const char *line)
 {
 	g_auto(GStrv) words = NULL;
 
-	if (g_shell_parse_argv(line, NULL, &words, NULL) && command_find(words[0], true))
-		json_decref(command_parse(command_find(words[0], true), words + 1, NULL));
+	if (g_shell_parse_argv(line, NULL, &words, NULL) && command_find(words[0]))
+		json_decref(command_parse(command_find(words[0]), words + 1, NULL));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -45,7 +45,7 @@ def test_a_node_goes_by_description_guid_or_lid(manager):
     assert "is not drained" in manager.weft("undrain", "leaf:3").stderr
     assert "no port 9" in manager.weft("why", "S0:9").stderr
     assert manager.weft("why", "MQM").returncode == 0
-    assert "no node 'MQM'" in manager.weft("drain", "MQM").stderr
+    assert "only part of a name" in manager.weft("drain", "MQM").stderr
 
 
 def test_bad_usage_gives_status_2(manager):

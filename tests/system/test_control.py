@@ -2,8 +2,12 @@
 import json
 import os
 import re
+import resource
+import select
 import socket
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from rig import WEFT, free_port, wait_until
@@ -36,7 +40,7 @@ def test_bad_requests_get_an_error_and_the_next_is_served(standalone):
     assert "version" in answers[-1]["result"]
 
     with connect(manager) as client:
-        client.sendall(b" " * 70000)
+        client.sendall(b" " * (2**20 + 1))
         assert "longer than" in json.loads(client.makefile().readline())["error"]
 
 
@@ -54,10 +58,51 @@ def test_clients_that_stall_or_leave_hold_nobody_up(standalone, cleanup):
 def test_the_number_of_clients_is_bounded(standalone):
     manager = standalone().start_weftd().wait_up()
     crowd = [connect(manager) for _ in range(64)]
+    for client in crowd:
+        client.sendall(request("events", follow=True))
+        assert client.recv(1)
     assert "too many clients" in manager.weft("version").stderr
     for client in crowd:
         client.close()
     wait_until(lambda: manager.weft("version").returncode == 0, "a free seat")
+
+
+def test_idle_clients_give_way(standalone, cleanup):
+    manager = standalone().start_weftd().wait_up()
+    crowd = [cleanup.enter_context(connect(manager)) for _ in range(70)]
+    assert manager.weft("status").returncode == 0
+    assert crowd[0].recv(1) == b""
+
+
+def test_answers_that_nobody_reads_are_dropped(standalone, cleanup):
+    manager = standalone("fattree3 20").start_weftd().wait_up()
+    size = len(json.dumps(json.loads(manager.weft("links", "--json").stdout), separators=",:"))
+    assert 60 * size > 64 << 20
+    hung_up = select.poll()
+    for _ in range(60):
+        client = cleanup.enter_context(connect(manager))
+        client.sendall(request("links"))
+        hung_up.register(client, select.POLLHUP)
+    wait_until(lambda: (60 - len(hung_up.poll(0))) * size < 48 << 20, "stalled clients to go")
+    assert manager.weft("nodes").returncode == 0
+
+
+def test_a_daemon_without_descriptors_rests_and_recovers(standalone, cleanup):
+    manager = standalone().start_weftd().wait_up()
+    pid = manager.process.pid
+
+    def wakeful_ticks():
+        return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+
+    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{pid}/fd")) - 1, limits[1]))
+    client = cleanup.enter_context(connect(manager))
+    client.sendall(request("version"))
+    before = wakeful_ticks()
+    time.sleep(1)
+    assert wakeful_ticks() - before < os.sysconf("SC_CLK_TCK") / 10
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    assert json.loads(client.makefile().readline())["status"] == 0
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")

@@ -8,8 +8,8 @@
 
 #include "cli/cli.h"
 #include "cli/sim/server.h"
-#include "control/unix_socket.h"
 #include "preload/calls.h"
+#include "rpc/unix_socket.h"
 
 #define LIBRARY_NAME "libweft-sim.so"
 #define USAGE "expected serve FABRIC, run PROGRAM or fault COMMAND (see 'weft help sim')"

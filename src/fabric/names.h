@@ -1,0 +1,37 @@
+/*
+ * The one way from what an operator types to nodes and ports. A node is named by its description,
+ * a managed switch's own name, a GUID or a LID. A host name stands for all of a machine's adapters,
+ * ":PORT" picks one port, and a Slurm host list stands for each of its names. It only reads.
+ */
+#pragma once
+
+#include "fabric/fabric.h"
+
+struct target {
+	uint32_t node;
+	uint32_t port; /* NO_INDEX if the whole node is meant */
+};
+
+enum naming {
+	NAMING_LOOSE,  /* part of a description will do, if nothing fits better */
+	NAMING_WHOLE,  /* every node that has the name in full */
+	NAMING_STRICT, /* the same, but it must be one node or one machine: for making changes */
+};
+
+/*
+ * One struct target or more, without repeats, in the order of `words`, which ends with NULL. The
+ * adapters of a machine come in the order of their rails, and include those that are absent. Any
+ * other node that has left counts only if no present one has its name. The error has a code.
+ */
+GArray *names_find(const struct fabric *fabric, const char *const *words, enum naming naming,
+		   GError **error);
+
+/* The same for a word that must fit one node. */
+bool names_find_one(const struct fabric *fabric, const char *word, enum naming naming,
+		    struct target *target, GError **error);
+
+/* The port that stands for a target: itself, a switch's port 0, or an adapter's best port. */
+uint32_t names_port(const struct fabric *fabric, const struct target *target);
+
+/* Appends to `ports` (uint32_t) the target's port, or all the external ports of its node. */
+void names_list_ports(const struct fabric *fabric, const struct target *target, GArray *ports);

@@ -1,0 +1,135 @@
+#include "report/snapshot.h"
+
+#include "report/findings.h"
+#include "sa/registrations.h"
+#include "sa/sa.h"
+
+struct order {
+	unsigned parts;
+	json_t *(*report)(struct snapshot *snapshot);
+};
+
+static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool with_pkeys)
+{
+	*copy = (struct fabric){
+		.nodes = g_memdup2(fabric->nodes, fabric->node_count * sizeof(*fabric->nodes)),
+		.ports = g_memdup2(fabric->ports, fabric->port_count * sizeof(*fabric->ports)),
+		.switches = g_memdup2(fabric->switches,
+				      fabric->switch_count * sizeof(*fabric->switches)),
+		.endpoints = g_memdup2(fabric->endpoints,
+				       fabric->endpoint_count * sizeof(*fabric->endpoints)),
+		.endpoint_count = fabric->endpoint_count,
+		.node_count = fabric->node_count,
+		.port_count = fabric->port_count,
+		.switch_count = fabric->switch_count,
+		.own_port = fabric->own_port,
+	};
+	for (uint32_t node = 0; node < copy->node_count; node++)
+		g_ref_string_acquire(copy->nodes[node].name);
+	for (uint32_t sw = 0; sw < copy->switch_count; sw++)
+		copy->switches[sw].mft = NULL;
+	for (struct fabric_port *port = copy->ports; port < copy->ports + copy->port_count;
+	     port++) {
+		port->enforced = (struct pkey_list){ 0 };
+		port->qos = NULL;
+	}
+	for (uint32_t endpoint = 0; endpoint < copy->endpoint_count; endpoint++) {
+		struct pkey_list *pkeys = &copy->endpoints[endpoint].pkeys;
+
+		if (!with_pkeys)
+			pkeys->count = 0;
+		pkeys->keys = g_memdup2(pkeys->keys, pkeys->count * sizeof(uint16_t));
+	}
+}
+
+static void copy_findings(struct snapshot *snapshot, const struct sm *sm)
+{
+	snapshot->findings = findings_report(sm);
+	snapshot->worst = g_new0(const struct finding *, snapshot->fabric.port_count);
+	for (unsigned i = snapshot->findings->len; i-- > 0;) {
+		const struct finding *finding =
+			&g_array_index(snapshot->findings, struct finding, i);
+
+		if (finding->port < snapshot->fabric.port_count)
+			snapshot->worst[finding->port] = finding;
+	}
+}
+
+static void copy_readings(struct snapshot *snapshot, const struct perf *perf)
+{
+	const struct fabric *fabric = &snapshot->fabric;
+
+	snapshot->readings = g_new0(struct perf_reading, fabric->port_count);
+	if (!snapshot->targets) {
+		for (uint32_t port = 0; port < fabric->port_count; port++)
+			perf_reading(perf, port, &snapshot->readings[port]);
+		return;
+	}
+
+	g_autoptr(GArray) ports = snapshot_ports(snapshot);
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i), peer = fabric->ports[port].peer;
+
+		perf_reading(perf, port, &snapshot->readings[port]);
+		if (peer != NO_INDEX)
+			perf_reading(perf, peer, &snapshot->readings[peer]);
+	}
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (uint32_t node = 0; node < snapshot->fabric.node_count; node++)
+		g_ref_string_release(snapshot->fabric.nodes[node].name);
+	for (uint32_t endpoint = 0; endpoint < snapshot->fabric.endpoint_count; endpoint++)
+		g_free(snapshot->fabric.endpoints[endpoint].pkeys.keys);
+	g_free(snapshot->fabric.endpoints);
+	g_free(snapshot->fabric.nodes);
+	g_free(snapshot->fabric.ports);
+	g_free(snapshot->fabric.switches);
+	g_clear_pointer(&snapshot->routes, routes_unref);
+	g_clear_pointer(&snapshot->earlier_routes, routes_unref);
+	g_clear_pointer(&snapshot->targets, g_array_unref);
+	g_clear_pointer(&snapshot->registrations, registrations_free);
+	settings_unref(snapshot->settings);
+	g_array_unref(snapshot->findings);
+	g_free(snapshot->drained);
+	g_free(snapshot->held);
+	g_free(snapshot->in_service);
+	g_free(snapshot->worst);
+	g_free(snapshot->readings);
+	json_decref(snapshot->result);
+	g_clear_error(&snapshot->error);
+	g_free(snapshot);
+}
+
+struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned parts)
+{
+	const struct fabric *fabric = sm_fabric(sm);
+	struct snapshot *snapshot = g_new(struct snapshot, 1);
+
+	*snapshot = (struct snapshot){
+		.routes = sm_routes(sm) ? routes_ref(sm_routes(sm)) : NULL,
+		.settings = settings_ref(sm_settings(sm)),
+		.counting_since_us = perf_status(sm_perf(sm)).reset_us,
+		.subnet_up = sm_status(sm).subnet_up,
+		.keys_inherited = sm_published(sm)->keys_inherited,
+		.tables_installed = sm_tables_installed(sm),
+		.generation = sm_status(sm).generation,
+		.targets = targets,
+		.held = g_new(bool, fabric->port_count),
+		.in_service = g_new(bool, fabric->port_count),
+		.drained = g_new(bool, fabric->port_count),
+		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
+	};
+	copy_fabric(&snapshot->fabric, fabric, parts & SNAPSHOT_PKEYS);
+	copy_findings(snapshot, sm);
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		snapshot->drained[port] = sm_is_drained(sm, port);
+		snapshot->in_service[port] = published_port_in_service(sm_published(sm), port);
+		snapshot->held[port] = sm_is_held(sm, port);
+	}
+	if (parts & SNAPSHOT_READINGS)
+		copy_readings(snapshot, sm_perf(sm));
+	return snapshot;
+}
