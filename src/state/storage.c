@@ -37,6 +37,25 @@ static bool write_in_memory(struct storage *storage, const char *name, const cha
 	return !full || error_set(error, "%s: No space left on device", name);
 }
 
+/* A full disk takes half of the text, as one that fills up meanwhile does. */
+static bool append_in_memory(struct storage *storage, const char *name, const char *text,
+			     GError **error)
+{
+	struct memory_storage *memory = (struct memory_storage *)storage;
+
+	g_mutex_lock(&memory->lock);
+
+	const char *before = g_hash_table_lookup(memory->texts, name);
+	bool written = before && !memory->full;
+	g_autofree char *taken = g_strndup(text, strlen(text) / (written ? 1 : 2));
+
+	if (before)
+		g_hash_table_insert(memory->texts, g_strdup(name),
+				    g_strconcat(before, taken, NULL));
+	g_mutex_unlock(&memory->lock);
+	return written || error_set(error, "%s: No space left on device", name);
+}
+
 static void free_in_memory(struct storage *storage)
 {
 	struct memory_storage *memory = (struct memory_storage *)storage;
@@ -51,7 +70,8 @@ struct storage *storage_new_memory(void)
 {
 	struct memory_storage *memory = g_new0(struct memory_storage, 1);
 
-	memory->storage = (struct storage){ read_in_memory, write_in_memory, free_in_memory };
+	memory->storage = (struct storage){ read_in_memory, write_in_memory, free_in_memory,
+					    append_in_memory };
 	g_mutex_init(&memory->lock);
 	memory->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	memory->secrets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

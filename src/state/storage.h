@@ -13,6 +13,9 @@ struct storage {
 	bool (*write)(struct storage *storage, const char *name, const char *text, bool secret,
 		      GError **error);
 	void (*free)(struct storage *storage);
+	/* Adds to a file that `write` made, durably. A failure may leave a part of the text there.
+	 */
+	bool (*append)(struct storage *storage, const char *name, const char *text, GError **error);
 };
 
 /*

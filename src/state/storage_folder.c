@@ -99,6 +99,26 @@ static bool folder_write(struct storage *storage, const char *name, const char *
 	       sync_folder(folder->own, error);
 }
 
+static bool folder_append(struct storage *storage, const char *name, const char *text,
+			  GError **error)
+{
+	const struct folder *folder = (struct folder *)storage;
+	g_autofree char *path = g_build_filename(folder->own, name, NULL);
+
+	if (folder->read_only)
+		return error_set(error, "%s: opened for reading only", path);
+
+	/* Not "a", which would make a file that someone has deleted anew, without its start. */
+	FILE *file = fopen(path, "r+e");
+	bool written = (file && fseek(file, 0, SEEK_END) == 0 && fputs(text, file) >= 0 &&
+			fflush(file) == 0 && fdatasync(fileno(file)) == 0) ||
+		       system_error(error, path);
+
+	if (file)
+		fclose(file);
+	return written;
+}
+
 static void folder_free(struct storage *storage)
 {
 	struct folder *folder = (struct folder *)storage;
@@ -194,7 +214,7 @@ struct storage *storage_open_folder(const char *path, uint64_t port_guid, bool r
 {
 	struct folder *folder = g_new0(struct folder, 1);
 
-	folder->storage = (struct storage){ folder_read, folder_write, folder_free };
+	folder->storage = (struct storage){ folder_read, folder_write, folder_free, folder_append };
 	folder->top = g_canonicalize_filename(path, NULL);
 	folder->owner_path = g_build_filename(folder->top, OWNER_FILE, NULL);
 	folder->read_only = read_only;
