@@ -7,13 +7,9 @@
 enum {
 	GROUPS_MAX = 16383, /* as many as there are multicast LIDs */
 	NOTICES_MAX = 20,
-	IPOIB_QKEY = 0x0b1b,
-	DEFAULT_MTU = 4,
-	DEFAULT_RATE = 3,
-	SCOPE_LINK_LOCAL = 2,
 };
 
-static const uint8_t broadcast_mgid[16] = { 0xff, 0x12, 0x40, 0x1b, [12] = 0xff, 0xff, 0xff, 0xff };
+static const uint8_t broadcast_mgid[16] = PARTITION_BROADCAST_MGID;
 
 struct builder {
 	struct partitions *result;
@@ -128,7 +124,7 @@ static const char *fit_ip_group(struct partition_group *group, const struct grou
 	group->broadcast =
 		group->mgid[2] == 0x40 && !memcmp(group->mgid + 6, broadcast_mgid + 6, 10);
 	if (!flags->has_qkey)
-		group->qkey = broadcast ? broadcast->qkey : IPOIB_QKEY;
+		group->qkey = broadcast ? broadcast->qkey : PARTITION_IPOIB_QKEY;
 	if (!broadcast)
 		return NULL;
 	if ((flags->mtu && flags->mtu != broadcast->mtu) ||
@@ -166,8 +162,8 @@ static void add_group(struct builder *builder, struct partition *partition,
 	struct partition_group group = {
 		.qkey = flags->qkey,
 		.flow_label = flags->flow_label,
-		.mtu = flags->mtu ? flags->mtu : DEFAULT_MTU,
-		.rate = flags->rate ? flags->rate : DEFAULT_RATE,
+		.mtu = flags->mtu ? flags->mtu : PARTITION_DEFAULT_MTU,
+		.rate = flags->rate ? flags->rate : PARTITION_DEFAULT_RATE,
 		.sl = builder->qos ? flags->sl : 0,
 		.tclass = flags->tclass,
 	};
@@ -183,7 +179,7 @@ static void add_group(struct builder *builder, struct partition *partition,
 		return;
 	}
 	if (!scopes)
-		scopes = 1U << (own_scope ? own_scope : SCOPE_LINK_LOCAL);
+		scopes = 1U << (own_scope ? own_scope : PARTITION_DEFAULT_SCOPE);
 	for (group.scope = 1; group.scope < 16; group.scope++) {
 		group.mgid[1] = (group.mgid[1] & 0xf0) | group.scope;
 		if (scopes & 1U << group.scope)
@@ -228,6 +224,8 @@ static bool add_definition(struct builder *builder, const struct definition *def
 	struct partition *partition = partition_for(builder, pkey, definition->name);
 	struct written_group broadcast = { .flags = definition->flags, .line = definition->line };
 
+	if (!partition->line)
+		partition->line = definition->line;
 	warn_of_name(builder, definition, pkey);
 	builder->result->written_sls |= 1U << definition->flags.sl;
 	if (definition->flags.has_sl && builder->qos)
@@ -386,4 +384,11 @@ const struct partition *partitions_find(const struct partitions *partitions, uin
 
 	return bsearch(&wanted, partitions->list->data, partitions->list->len, sizeof(wanted),
 		       compare_partitions);
+}
+
+const struct partition *partitions_find_in_file(const struct partitions *partitions, uint16_t pkey)
+{
+	const struct partition *partition = partitions_find(partitions, pkey);
+
+	return partition && partitions->rule_count && partition->line ? partition : NULL;
 }

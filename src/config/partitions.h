@@ -5,25 +5,11 @@
 #pragma once
 
 #include "config/membership.h"
+#include "config/tenants.h"
 #include "wire/attributes.h"
 
 /* What a file with no rule means, and how to ask for that on purpose. */
 #define PARTITIONS_OPEN_RULE "Default=0x7fff, ipoib : ALL=full ;"
-
-/* A multicast group that exists without any join. The MGID has its scope and P_Key filled in. */
-struct partition_group {
-	uint8_t mgid[16];
-	uint32_t qkey, flow_label;
-	uint8_t mtu, rate, sl, scope, tclass;
-	bool broadcast; /* the partition's IPoIB broadcast group */
-};
-
-struct partition {
-	char *name;
-	uint16_t pkey; /* without the membership bit */
-	uint8_t sl;
-	GArray *groups; /* struct partition_group, each MGID once */
-};
 
 /* An end port, as policy sees it. */
 struct policy_port {
@@ -67,6 +53,9 @@ void partitions_free(struct partitions *partitions);
 /* Ignores the membership bit. NULL if there is no such partition. */
 const struct partition *partitions_find(const struct partitions *partitions, uint16_t pkey);
 
+/* The same, but NULL for a default partition that the file does not mention. */
+const struct partition *partitions_find_in_file(const struct partitions *partitions, uint16_t pkey);
+
 /* The order that fills a table: as under OpenSM, by the P_Key's low byte, then its high byte. */
 static inline unsigned partition_rank(uint16_t pkey)
 {
@@ -79,6 +68,13 @@ static inline unsigned partition_rank(uint16_t pkey)
  */
 void partitions_of_port(const struct partitions *partitions, const struct policy_port *port,
 			GArray *grants);
+
+/*
+ * Adds the port's tenants to what partitions_of_port gave. A tenant whose P_Key the file also
+ * defines grants nothing, since its members would otherwise meet the file's.
+ */
+void partitions_add_tenants(const struct partitions *partitions, const struct tenants *tenants,
+			    uint64_t guid, GArray *grants);
 
 /* Appends to `changes` (strings) a line for each partition that was added, removed or changed. */
 void partitions_describe_changes(const struct partitions *before, const struct partitions *after,

@@ -78,6 +78,37 @@ void partitions_of_port(const struct partitions *partitions, const struct policy
 	g_array_set_size(grants, count);
 }
 
+static int compare_ranks(const void *first, const void *second)
+{
+	const struct partition_grant *a = first, *b = second;
+
+	return (int)partition_rank(a->pkey) - (int)partition_rank(b->pkey);
+}
+
+void partitions_add_tenants(const struct partitions *partitions, const struct tenants *tenants,
+			    uint64_t guid, GArray *grants)
+{
+	unsigned from_file = grants->len;
+	uint64_t latest_us = 0;
+	uint32_t order = UINT32_MAX / 2; /* after every mention in the file */
+
+	for (const struct tenant_member *member = tenants_next_of_port(tenants, guid, 0); member;
+	     member = tenants_next_of_port(tenants, guid, member->pkey)) {
+		if (partitions_find(partitions, member->pkey))
+			continue;
+
+		struct partition_grant grant = { guid, order++, member->pkey,
+						 member->limited ? MEMBER_LIMITED : MEMBER_FULL,
+						 member->index0 && member->time_us >= latest_us };
+
+		if (grant.index0)
+			latest_us = member->time_us;
+		g_array_append_val(grants, grant);
+	}
+	if (grants->len > from_file)
+		g_array_sort(grants, compare_ranks);
+}
+
 /* Stands for a partition's members, whatever their order and spelling in the file. */
 struct digest {
 	uint64_t members;

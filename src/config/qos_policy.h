@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "config/partitions.h"
-#include "config/ranges.h"
+#include "config/qos_match.h"
 
 struct qos_level {
 	char *name;
@@ -14,14 +13,6 @@ struct qos_level {
 	bool has_packet_life;
 	uint8_t packet_life;
 	GArray *pkeys; /* struct range, without membership bits: the path must use one, if any */
-};
-
-/* What a path query gave. A rule that asks for a field which the query left out does not match. */
-struct qos_query {
-	struct policy_port source, destination;
-	bool has_pkey, has_service_id, has_qos_class;
-	uint16_t pkey, qos_class;
-	uint64_t service_id;
 };
 
 struct qos_policy;

@@ -1,4 +1,5 @@
 /* Reads qos-policy.conf: nested sections of "keyword: value" lines. */
+#include "config/qos_index.h"
 #include "config/qos_rules.h"
 #include "config/words.h"
 
@@ -427,5 +428,7 @@ struct qos_policy *qos_policy_parse(const char *file, const char *text,
 	}
 	if (!read_text(&reader, file, text, notices, error))
 		g_clear_pointer(&reader.policy, qos_policy_free);
+	else
+		reader.policy->index = qos_index_new(reader.policy->groups, reader.policy->rules);
 	return reader.policy;
 }

@@ -1,5 +1,7 @@
-/* Holds a QoS policy's groups, levels and rules, and matches queries against them. */
+/* Holds a QoS policy's groups, levels and rules. */
 #include "config/qos_rules.h"
+
+#include "config/qos_index.h"
 
 static void free_group(void *data)
 {
@@ -51,6 +53,7 @@ void qos_policy_free(struct qos_policy *policy)
 {
 	if (!policy)
 		return;
+	qos_index_free(policy->index);
 	g_ptr_array_unref(policy->groups);
 	g_ptr_array_unref(policy->levels);
 	g_ptr_array_unref(policy->rules);
@@ -61,6 +64,7 @@ struct qos_group *qos_policy_add_group(struct qos_policy *policy)
 {
 	struct qos_group *group = g_new0(struct qos_group, 1);
 
+	group->index = policy->groups->len;
 	group->guids = ranges_new();
 	group->pkeys = ranges_new();
 	group->port_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -93,68 +97,12 @@ struct qos_rule *qos_policy_add_rule(struct qos_policy *policy, unsigned line)
 	return rule;
 }
 
-static bool is_member_of_any(const struct qos_policy *policy, const GArray *pkeys,
-			     const struct policy_port *port)
-{
-	g_autoptr(GArray) grants = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
-
-	partitions_of_port(policy->partitions, port, grants);
-	for (unsigned i = 0; i < grants->len; i++)
-		if (ranges_contain(pkeys, g_array_index(grants, struct partition_grant, i).pkey))
-			return true;
-	return false;
-}
-
-static bool group_holds(const struct qos_policy *policy, const struct qos_group *group,
-			const struct policy_port *port)
-{
-	if ((port->type <= NODE_ROUTER && (group->node_types & 1U << port->type)) ||
-	    (group->self && port->is_sm) || ranges_contain(group->guids, port->guid))
-		return true;
-	if (port->description && g_hash_table_size(group->port_names)) {
-		g_autofree char *name = g_strdup_printf("%s/P%u", port->description, port->number);
-
-		if (g_hash_table_contains(group->port_names, name))
-			return true;
-	}
-	return group->pkeys->len && is_member_of_any(policy, group->pkeys, port);
-}
-
-static bool groups_allow(const struct qos_policy *policy, const GPtrArray *groups,
-			 const struct policy_port *port)
-{
-	for (unsigned i = 0; i < groups->len; i++)
-		if (group_holds(policy, groups->pdata[i], port))
-			return true;
-	return !groups->len;
-}
-
-static bool ranges_allow(const GArray *ranges, bool given, uint64_t value)
-{
-	return !ranges->len || (given && ranges_contain(ranges, value));
-}
-
-static bool rule_matches(const struct qos_policy *policy, const struct qos_rule *rule,
-			 const struct qos_query *query)
-{
-	return ranges_allow(rule->pkeys, query->has_pkey, query->pkey & PKEY_DEFAULT) &&
-	       ranges_allow(rule->service_ids, query->has_service_id, query->service_id) &&
-	       ranges_allow(rule->classes, query->has_qos_class, query->qos_class) &&
-	       groups_allow(policy, rule->destinations, &query->destination) &&
-	       (groups_allow(policy, rule->sources, &query->source) ||
-		(rule->either_end && groups_allow(policy, rule->sources, &query->destination)));
-}
-
 const struct qos_level *qos_policy_match(const struct qos_policy *policy,
 					 const struct qos_query *query)
 {
-	for (unsigned i = 0; i < policy->rules->len; i++) {
-		const struct qos_rule *rule = policy->rules->pdata[i];
+	const struct qos_rule *rule = qos_index_find(policy->index, policy->partitions, query);
 
-		if (rule_matches(policy, rule, query))
-			return rule->level;
-	}
-	return policy->default_level;
+	return rule ? rule->level : policy->default_level;
 }
 
 bool qos_policy_is_empty(const struct qos_policy *policy)

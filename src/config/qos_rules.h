@@ -4,34 +4,15 @@
  */
 #pragma once
 
+#include "config/qos_match.h"
 #include "config/qos_policy.h"
-
-struct qos_group {
-	char *name;
-	GArray *guids, *pkeys;	/* ranges */
-	GHashTable *port_names; /* "description/Pn" */
-	unsigned node_types;	/* a bit for each */
-	bool self;
-};
-
-/* An empty list asks for nothing. */
-struct qos_rule {
-	unsigned line;
-	GArray *pkeys, *service_ids, *classes; /* ranges */
-	GPtrArray *sources, *destinations;     /* struct qos_group */
-	bool either_end;		       /* `sources` may hold the destination instead */
-	const struct qos_level *level;
-
-	/* Until the whole file is read. */
-	GPtrArray *source_names, *destination_names;
-	char *level_name;
-};
 
 struct qos_policy {
 	const struct partitions *partitions;
 	GPtrArray *groups, *levels;
 	GPtrArray *rules; /* in the order of matching */
 	const struct qos_level *default_level;
+	struct qos_index *index; /* once the whole file is read */
 };
 
 struct qos_policy *qos_policy_new(const struct partitions *partitions);

@@ -35,6 +35,8 @@ void pkeys_granted(const struct settings *settings, uint64_t port_guid, enum nod
 		set->grants = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 	}
 	partitions_of_port(settings->policy->partitions, &port, set->grants);
+	partitions_add_tenants(settings->policy->partitions, settings->tenants, port_guid,
+			       set->grants);
 
 	/* Of a pair, OpenSM has the limited key first, except in the default partition. */
 	const struct partition_grant *first = first_grant(set->grants);
@@ -175,24 +177,41 @@ static unsigned end_of_keys(const struct pkey_table *held)
 	return end;
 }
 
+/* Most programs use index 0 without looking, so it is the one index that a live key moves to. */
+static void move_to_front(struct filling *filling, uint16_t key)
+{
+	if (filling->table[0])
+		set_waiting(filling, filling->table[0], true);
+	for (unsigned i = 1; i < filling->capacity; i++)
+		if (filling->table[i] == key)
+			filling->table[i] = 0;
+	place(filling, 0, key);
+}
+
 bool pkeys_plan(const struct config *config, const struct pkey_set *set,
 		const struct pkey_table *held, uint16_t *table, GArray *left_out)
 {
-	uint16_t first_key = g_array_index(set->keys, uint16_t, 0);
 	bool keep = config->keep_pkey_indexes;
 	struct filling filling;
 
 	begin(&filling, set->keys, table, held->capacity);
-	if (!held->live && held->capacity)
+	if (!set->keys->len || !held->capacity) {
+		place_rest(&filling, set->keys, 0, left_out);
+		return true;
+	}
+
+	uint16_t first_key = g_array_index(set->keys, uint16_t, 0);
+
+	if (!held->live)
 		place(&filling, 0, first_key);
 	if (held->live || keep)
 		keep_held(&filling, held);
-	if (held->capacity && !table[0] && is_waiting(&filling, first_key))
-		place(&filling, 0, first_key);
+	if (!table[0] || (set->index0 && base_of(table[0]) != base_of(set->index0)))
+		move_to_front(&filling, first_key);
 
 	/* A queue pair may still use the index of a removed key: it must not find another there. */
 	place_rest(&filling, set->keys, keep ? end_of_keys(held) : 0, left_out);
-	return !set->index0 || !held->capacity || base_of(table[0]) == base_of(set->index0);
+	return true;
 }
 
 void pkeys_plan_facing(const struct pkey_table *end_port, const struct pkey_table *held,

@@ -72,8 +72,7 @@ static void define_partition_groups(struct sa *sa, const struct partition *parti
 
 void groups_redefine(struct sa *sa, uint16_t pkey)
 {
-	const struct partition *partition =
-		partitions_find(sa->view->settings->policy->partitions, pkey);
+	const struct partition *partition = settings_find_partition(sa->view->settings, pkey);
 
 	if (partition)
 		define_partition_groups(sa, partition);
@@ -116,6 +115,7 @@ void groups_follow_policy(struct sa *sa)
 {
 	const struct slots *slots = &sa->groups->slots;
 	const GArray *partitions = sa->view->settings->policy->partitions->list;
+	const struct tenants *tenants = sa->view->settings->tenants;
 	bool disabled = sa_config(sa)->disable_multicast;
 
 	sa->groups->floor_known = false;
@@ -127,6 +127,9 @@ void groups_follow_policy(struct sa *sa)
 	for (guint i = 0; !disabled && i < partitions->len; i++)
 		define_partition_groups(sa, &g_array_index(partitions, struct partition,
 							   (i ? i : partitions->len) - 1));
+	for (const struct tenant *tenant = tenants_next(tenants, 0); tenant && !disabled;
+	     tenant = tenants_next(tenants, tenant->pkey))
+		groups_redefine(sa, tenant->pkey);
 
 	for (guint slot = 0; slot < slots->items->len; slot++) {
 		struct group *group = slots_get(slots, slot);

@@ -198,6 +198,7 @@ static const struct qos_level *find_level(const struct search *search)
 	struct qos_query query = {
 		.source = describe_port(search->view, search->source, descriptions[0]),
 		.destination = describe_port(search->view, search->destination, descriptions[1]),
+		.tenants = search->view->settings->tenants,
 		.has_pkey = search->mask & PATH_MASK_PKEY,
 		.has_service_id = search->mask & PATH_MASK_SERVICE_ID,
 		.has_qos_class = search->mask & PATH_MASK_QOS_CLASS,
@@ -253,7 +254,7 @@ static enum path_verdict choose_sl(struct search *search)
 		sl = search->wanted->sl;
 	} else if (search->config->qos) {
 		const struct partition *partition =
-			partitions_find(search->view->settings->policy->partitions, path->pkey);
+			settings_find_partition(search->view->settings, path->pkey);
 
 		sl = partition ? partition->sl : 0;
 	}

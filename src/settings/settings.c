@@ -5,6 +5,7 @@
 #include "settings/stored.h"
 #include "settings/warnings.h"
 #include "state/storage.h"
+#include "state/tenant_store.h"
 
 enum { POLICY_BYTES_MAX = 32 << 20 };
 
@@ -132,6 +133,7 @@ static struct settings *assemble(struct config *config, struct policy *policy, G
 
 	settings->config = config;
 	settings->policy = policy;
+	settings->tenants = tenants_new();
 	settings->warnings = g_ptr_array_new_with_free_func(g_free);
 	if (policy)
 		settings->routing =
@@ -283,6 +285,12 @@ struct settings *settings_reload(const struct settings *running, struct storage 
 
 	if (!settings)
 		return NULL;
+	if (!tenant_store_check_policy(running->tenants, policy, error)) {
+		settings_unref(settings);
+		return NULL;
+	}
+	tenants_free(settings->tenants);
+	settings->tenants = tenants_copy(running->tenants);
 	store_policy(settings, storage);
 	for (unsigned i = 0; i < settings->warnings->len; i++)
 		notices_add(notices, "%s", (char *)settings->warnings->pdata[i]);
@@ -333,6 +341,26 @@ GPtrArray *settings_changes(const struct settings *before, const struct settings
 	return changes;
 }
 
+struct settings *settings_with_tenants(const struct settings *settings,
+				       const struct tenants *tenants)
+{
+	struct settings *result =
+		g_atomic_rc_box_dup(sizeof(*settings), (struct settings *)settings);
+
+	result->files = settings_ref(settings->files ? settings->files : settings);
+	result->tenants = tenants_copy(tenants);
+	return result;
+}
+
+const struct partition *settings_find_partition(const struct settings *settings, uint16_t pkey)
+{
+	const struct partition *partition = partitions_find(settings->policy->partitions, pkey);
+	const struct tenant *tenant =
+		partition ? NULL : tenants_find(settings->tenants, pkey & PKEY_DEFAULT);
+
+	return tenant ? &tenant->partitions[settings->config->qos] : partition;
+}
+
 struct settings *settings_ref(const struct settings *settings)
 {
 	return g_atomic_rc_box_acquire((struct settings *)settings);
@@ -342,6 +370,11 @@ static void clear_settings(void *data)
 {
 	struct settings *settings = data;
 
+	tenants_free(settings->tenants);
+	if (settings->files) {
+		g_atomic_rc_box_release_full(settings->files, clear_settings);
+		return;
+	}
 	config_free(settings->config);
 	policy_free(settings->policy);
 	if (settings->routing)

@@ -16,6 +16,9 @@ struct settings {
 	/* Why the stored policy is in force instead of the files, and what to do; else NULL. */
 	char *fallback;
 	GPtrArray *warnings; /* strings: settings that cancel each other */
+
+	struct tenants *tenants; /* made at run time; none until settings_with_tenants */
+	struct settings *files;	 /* owns all the rest, if these came from settings_with_tenants */
 };
 
 /*
@@ -47,6 +50,13 @@ struct settings_texts {
 /* `notices` may be NULL. Only routing files that the config text names are read from disk. */
 struct settings *settings_from_texts(const struct settings_texts *texts, GPtrArray *notices,
 				     GError **error);
+
+/* The same settings with a copy of these tenants. It costs nothing, whatever their number. */
+struct settings *settings_with_tenants(const struct settings *settings,
+				       const struct tenants *tenants);
+
+/* A partition of the file, or else a tenant; NULL if neither. Ignores the membership bit. */
+const struct partition *settings_find_partition(const struct settings *settings, uint16_t pkey);
 
 struct settings *settings_ref(const struct settings *settings);
 void settings_unref(struct settings *settings);

@@ -7,7 +7,7 @@ enum { CAPACITY_MAX = 8 };
 struct port_tables {
 	uint16_t own[CAPACITY_MAX], facing[CAPACITY_MAX];
 	unsigned capacity, facing_capacity;
-	bool live, index0_placed;
+	bool live;
 	unsigned left_out, facing_left_out;
 };
 
@@ -21,9 +21,8 @@ static void plan(struct port_tables *port, const char *config, const char *parti
 
 	assert_non_null(settings);
 	pkeys_granted(settings, 0x10, NODE_ADAPTER, false, &set);
-	port->index0_placed = pkeys_plan(settings->config, &set,
-					 &(struct pkey_table){ held.own, held.capacity, held.live },
-					 port->own, left_out);
+	pkeys_plan(settings->config, &set,
+		   &(struct pkey_table){ held.own, held.capacity, held.live }, port->own, left_out);
 	port->left_out = left_out->len;
 	pkeys_plan_facing(&(struct pkey_table){ port->own, held.capacity },
 			  &(struct pkey_table){ held.facing, held.facing_capacity, held.live },
@@ -93,17 +92,28 @@ TEST(a_removed_keys_index_is_reused_last)
 	assert_table(reusing.own, 0x7fff, 7, 0x8002, 8);
 }
 
-TEST(indx0_waits_rather_than_move_a_live_key)
+TEST(index_0_follows_a_live_port_into_an_indx0_partition_and_out)
 {
 	struct port_tables port = { { 0x7fff, 1, 2 }, { 0 }, 8, 8, true };
 
 	plan(&port, "", "a=1: ALL; b=2, indx0: ALL;");
-	assert_false(port.index0_placed);
-	assert_table(port.own, 0x7fff, 1, 2);
-	port.live = false;
-	plan(&port, "", "a=1: ALL; b=2, indx0: ALL;");
-	assert_true(port.index0_placed);
 	assert_table(port.own, 2, 1, 0, 0x7fff);
+	plan(&port, "", "a=1: ALL;");
+	assert_table(port.own, 0x7fff, 1);
+}
+
+TEST(a_port_that_is_granted_nothing_gets_no_key_when_it_comes_up)
+{
+	struct config *config = config_new();
+	uint16_t stale = 0x8005, held[2] = { 0xffff }, table[2];
+	struct pkey_set set = { g_array_new(FALSE, FALSE, sizeof(uint16_t)) };
+
+	g_array_append_val(set.keys, stale);
+	g_array_set_size(set.keys, 0);
+	pkeys_plan(config, &set, &(struct pkey_table){ held, 2, false }, table, NULL);
+	assert_int_equal(table[0] | table[1], 0);
+	pkey_set_clear(&set);
+	config_free(config);
 }
 
 TEST(small_tables_keep_the_default_key_and_count_what_is_left_out)
@@ -151,7 +161,13 @@ static void check_step(const struct port_tables *before, const struct port_table
 	for (unsigned i = 0; i <= RANDOM_PARTITIONS; i++)
 		wanted += (granted[i] != 0) + (allow_both && granted[i] == MEMBER_BOTH);
 	for (unsigned i = 0; i < after->capacity; i++) {
-		if (before->live && is_granted(granted, before->own[i], allow_both))
+		/* In a full table, the default key that gave up index 0 takes the last place. */
+		bool trades_with_first = before->own[0] != after->own[0] &&
+					 (!i || before->own[i] == after->own[0] ||
+					  (after->left_out && i == after->capacity - 1));
+
+		if (before->live && is_granted(granted, before->own[i], allow_both) &&
+		    !trades_with_first)
 			assert_int_equal(after->own[i], before->own[i]);
 		assert_true(!after->own[i] || is_granted(granted, after->own[i], allow_both));
 		placed += after->own[i] != 0;
@@ -162,9 +178,10 @@ static void check_step(const struct port_tables *before, const struct port_table
 	assert_int_equal(placed, MIN(wanted, after->capacity));
 	assert_int_equal(placed + after->left_out, wanted);
 	assert_true(defaults > 0);
+	assert_int_not_equal(after->own[0], 0);
 }
 
-TEST(random_reloads_move_no_live_key_and_settle_at_once)
+TEST(random_reloads_move_no_live_key_but_the_first_and_settle_at_once)
 {
 	static const char *const configs[] = { "", BOTH, "keep_pkey_indexes FALSE",
 					       BOTH "\nkeep_pkey_indexes FALSE" };
@@ -195,9 +212,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_new_table_is_laid_out_as_under_opensm),
 		cmocka_unit_test(a_removed_keys_index_is_reused_last),
-		cmocka_unit_test(indx0_waits_rather_than_move_a_live_key),
+		cmocka_unit_test(index_0_follows_a_live_port_into_an_indx0_partition_and_out),
+		cmocka_unit_test(a_port_that_is_granted_nothing_gets_no_key_when_it_comes_up),
 		cmocka_unit_test(small_tables_keep_the_default_key_and_count_what_is_left_out),
-		cmocka_unit_test(random_reloads_move_no_live_key_and_settle_at_once),
+		cmocka_unit_test(random_reloads_move_no_live_key_but_the_first_and_settle_at_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
