@@ -274,15 +274,16 @@ static bool has_room(const struct join *join, bool creates)
 	struct sa *sa = join->sa;
 	uint32_t held = sa_client_of(sa, payer_of(join))->groups_charged;
 
-	if (!request_has_room(request, held, sa_config(sa)->sa_port_max_groups, "groups for a port",
-			      "see sa_port_max_groups") ||
+	if (!request_has_room(request, held, config_port_max_groups(sa_config(sa)),
+			      "groups for a port",
+			      "see sa_port_max_groups and sa_etm_max_num_mcgs") ||
 	    !request_has_room(request, sa->counters.members, MEMBERS_MAX, "memberships in all",
 			      "see `weft groups`"))
 		return false;
 	return !creates ||
 	       (request_has_room(request, sa->counters.groups, GROUPS_MAX, "groups in all",
 				 "see `weft groups`") &&
-		(!sa_config(sa)->sa_port_max_groups ||
+		(!config_port_max_groups(sa_config(sa)) ||
 		 request_has_room(request, held, (groups_mlid_room(sa) + 1) / 2,
 				  "groups for a port, which is half of the switches' MLIDs",
 				  "sa_port_max_groups 0 lifts it")));

@@ -74,7 +74,7 @@ static bool may_ask_about(const struct sa_request *request, uint32_t endpoint)
 	return request->trusted ||
 	       fabric_port_under(fabric, endpoint)->node ==
 		       fabric_port_under(fabric, request->endpoint)->node ||
-	       (sa_config(request->sa)->sa_allow_proxy && request_sees(request, endpoint));
+	       (config_allows_proxy(sa_config(request->sa)) && request_sees(request, endpoint));
 }
 
 void members_query(const struct sa_request *request)

@@ -2,6 +2,7 @@
 
 #include "sa/aliases.h"
 #include "sa/groups.h"
+#include "sa/trust.h"
 #include "sa/values.h"
 
 enum { HOP_LIMIT_ROUTED = 255, MULTIPATH_PATHS_MAX = 127 };
@@ -72,7 +73,7 @@ static enum sa_status resolve(const struct sa_request *request, const uint8_t *g
 		endpoint = sa_endpoint_of_guid(sa, gid_guid(gid));
 	else if (may_route)
 		endpoint = find_router(request->sa, gid_prefix(gid));
-	if (!endpoint_is_addressed(fabric, endpoint))
+	if (!endpoint_is_addressed(fabric, endpoint) || trust_hides(request, endpoint))
 		return gid ? SA_INVALID_GID : SA_NO_RECORDS;
 
 	*end = whole_endpoint(fabric, endpoint);

@@ -4,6 +4,25 @@
 
 #include <errno.h>
 
+bool request_has_true_gid(const struct sa_request *request)
+{
+	struct sa *sa = request->sa;
+	const struct fabric *fabric = sa->view->fabric;
+
+	/* A router passes on the GIDs of other subnets. */
+	if (!request->address.has_grh || !sa_config(sa)->sa_check_sgid_spoofing ||
+	    sa_endpoint_of_gid(sa, request->address.gid) == request->endpoint ||
+	    fabric_node_of(fabric, fabric_port_of(fabric, request->endpoint))->info.type ==
+		    NODE_ROUTER)
+		return true;
+	sa_complain(sa, COMPLAINT_DENIED,
+		    "SA: dropped a request from %s, whose source GID %s is not of that port; see "
+		    "sa_check_sgid_spoofing",
+		    fabric_endpoint_label(fabric, request->endpoint).text,
+		    gid_format(request->address.gid).text);
+	return false;
+}
+
 static bool shares_partition(const struct sa_request *request, uint32_t endpoint)
 {
 	const struct fabric_endpoint *endpoints = request->sa->view->fabric->endpoints;
@@ -35,7 +54,7 @@ bool request_may_act_for(const struct sa_request *request, uint32_t endpoint)
 	if (endpoint != NO_INDEX && fabric_port_under(fabric, endpoint)->node ==
 					    fabric_port_under(fabric, request->endpoint)->node)
 		return true;
-	if (endpoint != NO_INDEX && sa_config(sa)->sa_allow_proxy &&
+	if (endpoint != NO_INDEX && config_allows_proxy(sa_config(sa)) &&
 	    shares_partition(request, endpoint))
 		return true;
 	sa_complain(sa, COMPLAINT_DENIED,

@@ -20,6 +20,9 @@ static inline bool request_has(const struct sa_request *request, uint64_t mask)
 	return (request->header.mask & mask) == mask;
 }
 
+/* Whether the source GID, if there is one, belongs to the port behind the LID. Logs a refusal. */
+bool request_has_true_gid(const struct sa_request *request);
+
 /* Whether the requester may know of this endpoint. */
 bool request_sees(const struct sa_request *request, uint32_t endpoint);
 bool request_sees_partition(const struct sa_request *request, uint16_t pkey);

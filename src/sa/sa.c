@@ -9,6 +9,7 @@
 #include "sa/records.h"
 #include "sa/services.h"
 #include "sa/subscriptions.h"
+#include "sa/trust.h"
 
 enum {
 	SA_CAP_MULTICAST = 1 << 9,
@@ -38,6 +39,7 @@ const char *sa_drop_name(enum sa_drop reason)
 		[SA_DROP_NOT_SERVING] = "not_serving",	 [SA_DROP_MALFORMED] = "malformed",
 		[SA_DROP_UNKNOWN_PORT] = "unknown_port", [SA_DROP_WRONG_KEY] = "wrong_key",
 		[SA_DROP_RATE_LIMIT] = "rate_limit",	 [SA_DROP_OVERLOAD] = "overload",
+		[SA_DROP_FALSE_GID] = "false_gid",
 	};
 
 	return names[reason];
@@ -205,6 +207,8 @@ static enum sa_drop admit(struct sa_request *request)
 		return SA_DROP_RATE_LIMIT;
 	}
 	sa_client_charge(sa, request->endpoint, 1);
+	if (!request_has_true_gid(request))
+		return SA_DROP_FALSE_GID;
 	request->trusted = request->header.sm_key != 0;
 	if (request->trusted && request->header.sm_key != sa_config(sa)->sa_key) {
 		sa_complain(sa, COMPLAINT_DENIED,
@@ -241,6 +245,8 @@ static void serve(struct sa *sa, const struct packet *packet)
 		sa_reply_status(&request, MAD_STATUS_BAD_VERSION);
 	else if (!handler)
 		sa_reply_status(&request, MAD_STATUS_BAD_ATTRIBUTE);
+	else if (!trust_admits(&request))
+		sa_reply_status(&request, SA_DENIED);
 	else
 		handler(&request);
 }

@@ -164,8 +164,8 @@ static enum sa_status check_room(const struct sa_request *request, const struct 
 	struct sa *sa = request->sa;
 
 	return request_has_room(request, holder->services.length,
-				sa_config(sa)->sa_port_max_services, "services for a port",
-				"see sa_port_max_services") &&
+				config_port_max_services(sa_config(sa)), "services for a port",
+				"see sa_port_max_services and sa_etm_max_num_srvcs") &&
 			       request_has_room(request, sa->counters.services, SERVICES_MAX,
 						"services in all", "see `saquery SR`")
 		       ? SA_OK
@@ -258,7 +258,7 @@ void services_list(const struct sa *sa, GArray *list)
 bool services_adopt(struct sa *sa, const struct service_record *record)
 {
 	uint32_t endpoint = endpoint_of(sa, record);
-	uint32_t limit = sa_config(sa)->sa_port_max_services;
+	uint32_t limit = config_port_max_services(sa_config(sa));
 
 	if (endpoint == NO_INDEX || sa->counters.services >= SERVICES_MAX ||
 	    (limit && sa_client_of(sa, endpoint)->services.length >= limit))

@@ -1,6 +1,7 @@
 /* What the modules of the SA share. Each keeps its own part behind a pointer here. */
 #pragma once
 
+#include "config/security.h"
 #include "fabric/findings.h"
 #include "mad/requester.h"
 #include "sa/counters.h"

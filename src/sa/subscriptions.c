@@ -74,8 +74,9 @@ static enum sa_status subscribe(const struct sa_request *request, const struct i
 	}
 	if (!find(client, info) &&
 	    (!request_has_room(request, client->subscriptions.length,
-			       sa_config(sa)->sa_port_max_subscriptions, "subscriptions for a port",
-			       "see sa_port_max_subscriptions") ||
+			       config_port_max_subscriptions(sa_config(sa)),
+			       "subscriptions for a port",
+			       "see sa_port_max_subscriptions and sa_etm_max_num_event_subs") ||
 	     !request_has_room(request, sa->counters.subscriptions, SUBSCRIPTIONS_MAX,
 			       "subscriptions in all", "see `saquery IIR`")))
 		return SA_NO_RESOURCES;
@@ -149,7 +150,7 @@ void subscriptions_list(const struct sa *sa, GArray *list)
 bool subscriptions_adopt(struct sa *sa, const struct registered_subscription *registered)
 {
 	uint32_t endpoint = sa_endpoint_of_guid(sa, gid_guid(registered->id.subscriber));
-	uint32_t limit = sa_config(sa)->sa_port_max_subscriptions;
+	uint32_t limit = config_port_max_subscriptions(sa_config(sa));
 	struct inform_info info = registered->info;
 
 	if (endpoint == NO_INDEX || !registered->address.qp ||
