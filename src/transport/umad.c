@@ -10,6 +10,7 @@
 
 enum {
 	READ_TIMEOUT_MS = 100, /* how soon a reader sees that it should stop */
+	DRAIN_MS = 300,
 	READ_FAILURES_MAX = 100,
 	READ_FAILURE_PAUSE_MS = 10,
 };
@@ -134,6 +135,18 @@ static int read_one(struct channel *channel, struct buffer *buffer)
 	return 0;
 }
 
+/* Replies may still be on their way, and ibsim's library can hang if one arrives during exit. */
+static void drain(struct channel *channel, struct buffer *buffer)
+{
+	gint64 end_us = g_get_monotonic_time() + (gint64)MS(DRAIN_MS);
+	int length;
+
+	do
+		length = (int)buffer->room;
+	while (umad_recv(channel->id, buffer->umad, &length, READ_TIMEOUT_MS) >= 0 &&
+	       g_get_monotonic_time() < end_us);
+}
+
 static void *read_until_stopped(void *data)
 {
 	struct channel *channel = data;
@@ -157,6 +170,7 @@ static void *read_until_stopped(void *data)
 			g_usleep(MS(READ_FAILURE_PAUSE_MS));
 		}
 	}
+	drain(channel, &buffer);
 	g_free(buffer.umad);
 	return NULL;
 }
@@ -219,6 +233,18 @@ static bool open_channel(struct channel *channel, const struct local_port *where
 							       : "is the ib_umad module loaded?");
 }
 
+/* Linux gives EINVAL for a method that another agent has claimed. */
+static const char *registration_hint(int failure, bool claims)
+{
+	if (failure == EINVAL && claims)
+		return "; is another subnet manager running on this port?";
+	if (failure == EPROTONOSUPPORT)
+		return "; a virtual function cannot host a subnet manager";
+	if (failure == EACCES || failure == EPERM)
+		return "; does SELinux allow weftd to manage the subnet?";
+	return failure == EPIPE || failure == ENODEV ? "; was its driver unloaded?" : "";
+}
+
 static bool register_agents(struct umad_transport *port, const struct local_port *where,
 			    GError **error)
 {
@@ -228,15 +254,20 @@ static bool register_agents(struct umad_transport *port, const struct local_port
 		int channel = kind->on_qp0 || port->gsi.id < 0 ? port->smi.id : port->gsi.id;
 		bool claims = kind->methods && !port->options.client_only;
 
+		errno = 0;
 		port->agents[i].channel = channel;
 		port->agents[i].id = umad_register(channel, kind->mgmt_class, kind->version,
 						   kind->rmpp_version, claims ? methods : NULL);
+
+		/* libibumad returns -EPERM for every failure, and leaves the cause in errno. */
+		int failure = errno;
+
 		if (port->agents[i].id < 0)
 			return error_set(
 				error,
-				"cannot register for management class 0x%02x on %s port %u: "
-				"is another subnet manager running on this port?",
-				kind->mgmt_class, where->device, where->number);
+				"cannot register for management class 0x%02x on %s port %u: %s%s",
+				kind->mgmt_class, where->device, where->number, g_strerror(failure),
+				registration_hint(failure, claims));
 	}
 	return true;
 }
@@ -275,13 +306,10 @@ struct transport *umad_transport_open(const struct port_choice *choice,
 	return &port->transport;
 }
 
-static void close_channel(struct channel *channel)
+static void await_reader(struct channel *channel)
 {
 	if (channel->reader)
 		g_thread_join(channel->reader);
-	/* This also unregisters the agents. */
-	if (channel->id >= 0)
-		umad_close_port(channel->id);
 }
 
 void umad_transport_close(struct transport *transport)
@@ -290,8 +318,8 @@ void umad_transport_close(struct transport *transport)
 
 	announce(transport, false);
 	port->stopping = true;
-	close_channel(&port->smi);
-	close_channel(&port->gsi);
+	await_reader(&port->smi);
+	await_reader(&port->gsi);
 	g_free(port->outgoing.umad);
 	g_free(port);
 }

@@ -17,6 +17,10 @@ struct umad_options {
 
 struct transport *umad_transport_open(const struct port_choice *choice,
 				      const struct umad_options *options, GError **error);
+/*
+ * Drops IsSM and stops the readers. The device files are left for the end of the process to close,
+ * because ibsim's library crashes on a packet that arrives for a closed one.
+ */
 void umad_transport_close(struct transport *transport);
 
 /* An errno value once the port can no longer be read, as when its driver is unloaded; else 0. */

@@ -23,7 +23,7 @@ static struct {
 	int sent_length, sent_agent, sent_timeout_ms, send_error;
 	long methods[CLASSES];
 	uint8_t rmpp[CLASSES];
-	int refused_class;
+	int refused_class, refusal;
 	unsigned open_ports;
 } kernel;
 
@@ -74,7 +74,11 @@ int umad_register(int portid, int mgmt_class, int mgmt_version, uint8_t rmpp_ver
 {
 	kernel.methods[mgmt_class] = method_mask ? method_mask[0] : 0;
 	kernel.rmpp[mgmt_class] = rmpp_version;
-	return mgmt_class == kernel.refused_class ? -EPERM : mgmt_class;
+	if (mgmt_class == kernel.refused_class) {
+		errno = kernel.refusal;
+		return -EPERM;
+	}
+	return mgmt_class;
 }
 
 int umad_send(int portid, int agentid, void *umad, int length, int timeout_ms, int retries)
@@ -139,7 +143,7 @@ static void close_rig(struct rig *rig)
 {
 	g_clear_pointer(&rig->transport, umad_transport_close);
 	inbox_free(rig->inbox);
-	assert_int_equal(kernel.open_ports, 0);
+	assert_int_equal(kernel.open_ports, 1); /* or a late packet would crash ibsim's library */
 	memset(&kernel, 0, sizeof(kernel));
 }
 
@@ -170,16 +174,29 @@ TEST(a_manager_claims_its_methods_and_a_client_none)
 	close_rig(&rig);
 }
 
-TEST(another_manager_on_the_port_is_named_as_the_cause)
+TEST(a_failed_registration_names_its_true_cause)
 {
-	g_autoptr(GError) error = NULL;
-	struct rig rig;
+	static const struct {
+		int refusal;
+		const char *cause;
+	} cases[] = { { EINVAL, "another subnet manager" },
+		      { EPROTONOSUPPORT, "virtual function" },
+		      { EACCES, "SELinux" },
+		      { EPIPE, "driver unloaded" },
+		      { ENOMEM, "memory" } };
 
-	kernel.refused_class = MAD_CLASS_SA;
-	open_rig(&rig, false, &error);
-	assert_null(rig.transport);
-	assert_non_null(strstr(error->message, "another subnet manager"));
-	close_rig(&rig);
+	for (unsigned i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(GError) error = NULL;
+		struct rig rig;
+
+		kernel.refused_class = MAD_CLASS_SA;
+		kernel.refusal = cases[i].refusal;
+		open_rig(&rig, false, &error);
+		assert_null(rig.transport);
+		assert_non_null(strstr(error->message, cases[i].cause));
+		assert_int_equal(strstr(error->message, "another") != NULL, i == 0);
+		close_rig(&rig);
+	}
 }
 
 TEST(a_long_request_arrives_whole_and_its_reply_goes_back_the_same_way)
@@ -299,7 +316,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_manager_claims_its_methods_and_a_client_none),
-		cmocka_unit_test(another_manager_on_the_port_is_named_as_the_cause),
+		cmocka_unit_test(a_failed_registration_names_its_true_cause),
 		cmocka_unit_test(a_long_request_arrives_whole_and_its_reply_goes_back_the_same_way),
 		cmocka_unit_test(a_timeout_is_only_a_header),
 		cmocka_unit_test(a_device_that_goes_away_is_reported),
