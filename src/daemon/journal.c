@@ -129,9 +129,10 @@ static void announce(const struct batch *batch, const struct event *event)
 		fprintf(is_error ? stderr : stdout, "%s\n", event->text);
 		fflush(stdout);
 	}
-	if (options->syslog && !is_error)
-		syslog(LOG_INFO, "%s%s%s", options->prefix ? options->prefix : "",
-		       options->prefix ? ": " : "", event->text);
+	if (options->syslog && (!is_error || options->syslog_errors))
+		syslog(is_error ? LOG_ERR : LOG_INFO, "%s%s%s",
+		       options->prefix ? options->prefix : "", options->prefix ? ": " : "",
+		       event->text);
 }
 
 static void run_batch(struct job *job)

@@ -14,6 +14,7 @@ struct journal_options {
 	uint64_t max_bytes; /* at which the file starts afresh; 0 for no limit */
 	bool terminal;	    /* show announcements and errors there too */
 	bool syslog;	    /* send announcements there too */
+	bool syslog_errors; /* and errors, where no terminal would show them */
 };
 
 struct journal {

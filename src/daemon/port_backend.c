@@ -1,5 +1,6 @@
 /* A real port, on the real clock. */
 #include "daemon/backend.h"
+#include "daemon/kept_port.h"
 #include "transport/umad.h"
 
 struct port_backend {
@@ -57,11 +58,9 @@ static void close_port(struct backend *backend)
 struct backend *backend_open_port(const struct config *config, struct log *log,
 				  void (*wake)(void *context), void *context, GError **error)
 {
-	g_autoptr(GArray) ports = umad_list_ports();
 	struct port_choice choice;
 
-	if (!umad_choose_port((struct local_port *)ports->data, ports->len, config->guid, &choice,
-			      error))
+	if (!kept_port_choose(config->guid, &choice, error))
 		return NULL;
 
 	struct port_backend *port = g_new(struct port_backend, 1);
@@ -81,5 +80,7 @@ struct backend *backend_open_port(const struct config *config, struct log *log,
 	}
 	log_system(log, "Using %sGUID " GUID_FORMAT " (%s port %u)", config->guid ? "" : "default ",
 		   choice.smi.guid, choice.smi.device, choice.smi.number);
+	if (!config->dry_run)
+		kept_port_store(choice.smi.guid, log);
 	return &port->backend;
 }

@@ -184,3 +184,13 @@ def test_systemd_hears_of_readiness_state_watchdog_and_stop(standalone):
         manager.process.terminate()
         while systemd.recv(200) != b"STOPPING=1":
             pass
+
+
+def test_a_service_waits_for_the_port_that_it_had(weft_sim):
+    fabric = weft_sim()
+    kept = {"WEFT_PORT_FILE": str(fabric.folder / "port")}
+    assert fabric.start_weftd("-o", host="H0", env=kept).wait_exit() == 0
+    elsewhere = fabric.start_weftd("-o", host="H5", env=kept)
+    assert elsewhere.wait_exit() == 1
+    assert "waiting for the port that this service managed before" in elsewhere.terminal()
+    assert fabric.start_weftd("-o", host="H0", env=kept).wait_exit() == 0
