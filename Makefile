@@ -5,6 +5,7 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 CMAKE_FLAGS ?=
+PYTEST_FLAGS ?=
 FUZZ_SECONDS ?= 60
 FIRST_SEED ?= 1
 SEEDS ?= 100000
@@ -20,7 +21,7 @@ all:
 	$(call configure,$(BUILD))
 	$(call compile,$(BUILD)) --target programs
 
-# Installs, with apt, what building needs.
+# Installs with apt what building needs, or else names the packages for dnf.
 deps:
 	@scripts/install-packages build
 
@@ -37,12 +38,16 @@ demo-web: deps
 # Unit and scenario tests, then the real programs against real clients.
 test:
 	@scripts/install-packages build test
-	@scripts/unpack-opensm build/opensm
-	@test -x build/prometheus/usr/bin/promtool || scripts/unpack-package prometheus build/prometheus
 	$(call configure,$(BUILD),-DWEFT_TESTS=ON)
 	$(call compile,$(BUILD))
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
-	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) tests/system
+ifeq ($(shell command -v apt-get),)
+	@echo "The C tests passed. The system tests were not run: they need Debian's packages."
+else
+	@scripts/unpack-opensm build/opensm
+	@test -x build/prometheus/usr/bin/promtool || scripts/unpack-package prometheus build/prometheus
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) tests/system $(PYTEST_FLAGS)
+endif
 
 # The fault campaign, at length. One seed's story: build/soak SEED
 soak:
@@ -84,7 +89,7 @@ package:
 	@scripts/install-packages build package
 	$(call configure,$(BUILD)/package,-DCMAKE_INSTALL_PREFIX=/usr)
 	$(call compile,$(BUILD)/package) --target programs manuals
-	cd $(BUILD)/package && cpack
+	cd $(BUILD)/package && cpack $(if $(shell command -v dpkg-deb),,-G RPM)
 
 clean:
 	rm -rf $(BUILD)
