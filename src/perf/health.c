@@ -78,7 +78,10 @@ static void judge_errors(struct perf *perf, uint32_t port, const struct interval
 		       fabric_link_label(perf->view->fabric, port).text, names);
 }
 
-/* A tick of XmitWait lasts at least as long as a word takes, so this is at least 1% of the time. */
+/*
+ * A tick of XmitWait lasts at least as long as a word takes, so this is at least 1% of the time. On
+ * a fast link a 32-bit counter is full before it can show that much.
+ */
 static bool is_congested(const struct perf *perf, uint32_t port, const struct interval *interval)
 {
 	uint64_t ticks = interval->deltas[COUNTER_XMIT_WAIT];
@@ -86,7 +89,7 @@ static bool is_congested(const struct perf *perf, uint32_t port, const struct in
 		fabric_port_rate_mbps(perf->view->fabric, port) * 1e6 / 32 * interval->seconds;
 
 	return ticks > perf->view->settings->config->perfmgr_xmit_wait_threshold &&
-	       (double)ticks >= words / 100;
+	       ((double)ticks >= words / 100 || interval->saturated & COUNTERS_WAIT);
 }
 
 static void log_rises(struct perf *perf, uint32_t port, const struct interval *interval,

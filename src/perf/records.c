@@ -125,13 +125,13 @@ bool record_sample(struct perf *perf, uint32_t port, const struct sample *sample
 
 	*interval = (struct interval){ .seconds = (double)(now_us - record->read_us) / SECONDS(1) };
 	interval->cleared = advance(record, sample, interval->deltas);
+	interval->saturated = sample_filled(sample, 4);
 	record->counters = sample->counters;
 	record->read_us = now_us;
 	record->rising = 0;
 	record->transmit_bytes = record->receive_bytes = record->wait_ticks = record->errors = NAN;
 	if (steady)
-		set_rates(record, interval,
-			  interval->cleared | sample_filled(sample, 4) | ~comparable);
+		set_rates(record, interval, interval->cleared | interval->saturated | ~comparable);
 	return steady;
 }
 

@@ -41,7 +41,8 @@ struct sample {
 struct interval {
 	uint64_t deltas[COUNTER_COUNT];
 	double seconds;
-	uint32_t cleared; /* the counters that fell, because someone else cleared them */
+	uint32_t cleared;   /* the counters that fell, because someone else cleared them */
+	uint32_t saturated; /* those that stand at their limit, so that their delta is too low */
 };
 
 /* The port's record, emptied first if it was another node's. Valid until the next call. */

@@ -227,6 +227,17 @@ TEST(congestion_and_discards_are_found_while_they_last)
 	scenario_free(rig.scenario);
 }
 
+/* 1% of what an EDR link sends in 180 s is more than 32 bits can hold. */
+TEST(a_wait_counter_that_fills_up_counts_as_congestion)
+{
+	struct rig rig = rig_start("perfmgr_sweep_time_s 180");
+
+	scenario_do(rig.scenario, "rate S0:3 PortXmitWait 1000000000");
+	scenario_run_for(rig.scenario, SECONDS(400));
+	assert_int_equal(count_findings(&rig, "link_congested"), 1);
+	scenario_free(rig.scenario);
+}
+
 TEST(a_slow_link_is_found_with_polling_off)
 {
 	struct rig rig = rig_new();
@@ -398,6 +409,7 @@ int main(void)
 		cmocka_unit_test(only_new_errors_make_a_finding_which_outlasts_a_lull),
 		cmocka_unit_test(a_new_cable_starts_with_a_clean_record),
 		cmocka_unit_test(congestion_and_discards_are_found_while_they_last),
+		cmocka_unit_test(a_wait_counter_that_fills_up_counts_as_congestion),
 		cmocka_unit_test(a_slow_link_is_found_with_polling_off),
 		cmocka_unit_test(redirections_are_followed_only_if_allowed),
 		cmocka_unit_test(adapters_can_be_left_out_and_absent_nodes_kept),
