@@ -295,6 +295,8 @@ static enum path_verdict choose_limits(struct search *search)
 	/* Whoever names a rate knows its code. */
 	path->rate = rate.selector == SELECT_EXACTLY ? wanted->rate
 						     : sa_rate_code(MAX(mbps, 0), knowledge);
+	while (rate.selector != SELECT_EXACTLY && path->rate > search->config->max_rate_enum)
+		path->rate = sa_rate_code(sa_rate_mbps(path->rate) - 1, knowledge);
 	if (mbps <= 0 || !path->rate ||
 	    (rate.selector == SELECT_GREATER && sa_rate_mbps(path->rate) <= rate.value))
 		return PATH_RATE_UNAVAILABLE;

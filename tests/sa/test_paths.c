@@ -134,6 +134,8 @@ TEST(fast_links_give_their_true_rate_unless_old_codes_are_asked_for)
 		{ SPEED_NDR, NULL, 21 },
 		{ SPEED_XDR, NULL, 23 },
 		{ SPEED_NDR, "use_original_extended_sa_rates_only TRUE", RATE_300G },
+		{ SPEED_XDR, "max_rate_enum 21", 21 },
+		{ SPEED_NDR, "max_rate_enum 17", 17 },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
