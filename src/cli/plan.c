@@ -123,7 +123,8 @@ static bool load_graph(struct plan *plan, GError **error)
 	if (fabric)
 		plan->graph = offline_graph(fabric, plan->config);
 
-	bool loaded = fabric && (!plan->cuts->len || cut_cables(plan, topology, fabric, error));
+	bool loaded = fabric && (!plan->cuts->len || cut_cables(plan, topology, fabric, error)) &&
+		      offline_check_depth(fabric, error);
 
 	g_clear_pointer(&fabric, fabric_free);
 	g_clear_pointer(&topology, topology_free);

@@ -101,3 +101,36 @@ struct graph *offline_graph(const struct fabric *fabric, const struct config *co
 				     : USE_NONE;
 	return graph_build(fabric, config, uses);
 }
+
+bool offline_check_depth(const struct fabric *fabric, GError **error)
+{
+	g_autofree uint32_t *queue = g_new(uint32_t, fabric->node_count);
+	g_autofree uint32_t *hops = g_new0(uint32_t, fabric->node_count);
+	uint32_t origin = fabric->ports[fabric->own_port].node, count = 1, too_deep = 0;
+
+	queue[0] = origin;
+	for (uint32_t next = 0; next < count; next++) {
+		const struct fabric_node *node = &fabric->nodes[queue[next]];
+
+		too_deep += hops[queue[next]] > SMP_HOPS_MAX;
+		for (unsigned number = 1; number <= node->info.port_count; number++) {
+			uint32_t port = node->first_port + number, peer = fabric->ports[port].peer;
+
+			if (peer == NO_INDEX || (node->sw == NO_INDEX && port != fabric->own_port))
+				continue;
+
+			uint32_t far = fabric->ports[peer].node;
+
+			if (far != origin && !hops[far]) {
+				hops[far] = hops[queue[next]] + 1;
+				queue[count++] = far;
+			}
+		}
+	}
+	return !too_deep ||
+	       error_set(
+		       error,
+		       "%u nodes lie more than %d hops from the manager on %s, which is as far as "
+		       "a directed route goes, so no manager there can configure them",
+		       too_deep, SMP_HOPS_MAX, fabric->nodes[origin].name);
+}

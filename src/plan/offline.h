@@ -15,3 +15,6 @@ struct fabric *offline_fabric(const struct topology *topology, unsigned lmc, GEr
 
 /* The graph of such a fabric, with every cable that it still has in use. */
 struct graph *offline_graph(const struct fabric *fabric, const struct config *config);
+
+/* Fails if the manager's port is connected to a node that no directed route is long enough for. */
+bool offline_check_depth(const struct fabric *fabric, GError **error);

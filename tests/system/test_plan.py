@@ -207,3 +207,10 @@ def test_the_subnet_list_and_tables_read_like_opensms(ibsim):
     assert theirs.wait_exit() == 0 and "file tables configured" in theirs.log()
     for name in ("opensm-subnet.lst", "opensm-lfts.dump", "opensm.fdbs"):
         assert dump_lines(ours.folder / name) == dump_lines(theirs.folder / name)
+
+
+def test_a_fabric_deeper_than_a_directed_route_is_refused():
+    # The farthest host of a ring of N switches is N / 2 + 2 hops from the manager.
+    assert run_plan("torus 123 1 1 1").returncode == 0
+    deep = run_plan("torus 124 1 1 1")
+    assert deep.returncode == 1 and "more than 63 hops" in deep.stderr
