@@ -7,7 +7,11 @@
  */
 #pragma once
 
+#ifdef __KERNEL__
+#include <linux/types.h>
+#else
 #include <stdint.h>
+#endif
 
 #define SIM_SOCKET_VARIABLE "WEFT_SIM_SOCKET"
 #define SIM_HOST_VARIABLE "WEFT_SIM_HOST"
@@ -30,6 +34,7 @@ enum sim_verb {
 	SIM_SEND,	  /* struct ib_user_mad and the MAD */
 	SIM_HOLD_ISSM,	  /* host, port number: IsSM is set until this connection closes */
 	SIM_COMMAND,	  /* text -> text */
+	SIM_RAW_OPEN,	  /* host, function: this connection turns to raw_protocol.h */
 };
 
 struct sim_message {

@@ -55,6 +55,8 @@ static int handle(struct sim *sim, struct flight *flight)
 		return SIM_NO_REPLY;
 	if (method == MAD_TRAP_REPRESS && is_sm_class(flight->header.mgmt_class))
 		return sim_sm_agent(sim, flight);
+	if (sim_offer_to_raw_ports(sim, flight))
+		return SIM_NO_REPLY;
 	return expects_reply ? MAD_STATUS_BAD_ATTRIBUTE : SIM_NO_REPLY;
 }
 

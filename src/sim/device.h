@@ -59,8 +59,9 @@ struct sim_port {
 	bool retraining;
 	uint8_t cable_width, cable_speed; /* the most that the cable carries */
 	bool fdr10_supported, fdr10_enabled, fdr10_active;
-	uint32_t resets;       /* how often it has lost its settings */
-	uint64_t lease_end_us; /* 0 unless an M_Key violation has started the lease */
+	uint32_t resets;	  /* how often it has lost its settings */
+	uint32_t reregistrations; /* how often it was sent ClientReregister */
+	uint64_t lease_end_us;	  /* 0 unless an M_Key violation has started the lease */
 
 	/* Read these through the functions below. NULL stands for the state after power-on. */
 	uint16_t *pkeys;

@@ -8,6 +8,7 @@ enum { LAUNCH_US = 4, HOP_US = 1 };
 
 static unsigned route(struct sim *sim, struct flight *flight, const struct mad_address *address)
 {
+	flight->destination = *address;
 	flight->qp = address->qp;
 	if (node_of(sim, flight->from)->unplugged) {
 		flight->to = NO_INDEX;

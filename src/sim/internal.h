@@ -25,6 +25,7 @@ struct sim {
 
 	void (*arrive)(struct sim *sim, struct sim_timer *flight); /* at the end of its route */
 	GHashTable *pending; /* of struct pending, each its own key */
+	struct sim_raw *raw_ports;
 	uint32_t clients_made;
 	uint64_t traps_made;
 
@@ -76,9 +77,10 @@ void sim_link_bounce(struct sim *sim, uint32_t port);
 /* A packet on its way. */
 struct flight {
 	struct sim_timer timer;
-	uint32_t from, to;	   /* the sender's end port, and the port it comes in by */
-	struct mad_address source; /* as the receiver is told */
-	uint32_t qp;		   /* that it is for */
+	uint32_t from, to;		/* the sender's end port, and the port it comes in by */
+	struct mad_address source;	/* as the receiver is told */
+	struct mad_address destination; /* as the sender gave it */
+	uint32_t qp;			/* that it is for */
 	struct sim_fault fault;
 	struct mad_header header;
 	size_t length;
@@ -89,6 +91,16 @@ struct flight {
 unsigned sim_route_directed(struct sim *sim, struct flight *flight);
 unsigned sim_route_by_lid(struct sim *sim, struct flight *flight,
 			  const struct mad_address *address);
+
+/* The last step of a packet that has reached `to`: it is lost unless the P_Keys match. */
+void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_address *address,
+		      uint32_t to);
+
+/* The adapters' ports (uint32_t) to which the switches copy a multicast packet. */
+GArray *sim_route_multicast(struct sim *sim, uint32_t from, const struct mad_address *address);
+
+/* raw.c. Returns whether a host with its own MAD layer took it. */
+bool sim_offer_to_raw_ports(struct sim *sim, const struct flight *flight);
 
 /* flight.c. Returns 0 or the errno value that the fault hook chose. */
 int sim_transmit(struct sim *sim, struct sim_client *client, uint32_t from,

@@ -114,6 +114,7 @@ static void store_address(struct sim_request *request, const struct port_info *w
 		held->p_key_violations = 0;
 	if (!wanted->q_key_violations)
 		held->q_key_violations = 0;
+	target(request)->reregistrations += wanted->client_reregister;
 	request->sim->stats.reregistrations += wanted->client_reregister;
 	if (request->node->quirks & SIM_FORGETS_FIELDS)
 		return;

@@ -128,29 +128,26 @@ static uint32_t travel(struct sim *sim, uint32_t from, const struct journey *jou
 	return NO_INDEX;
 }
 
-unsigned sim_route_by_lid(struct sim *sim, struct flight *flight, const struct mad_address *address)
+static struct journey plan_journey(const struct sim *sim, uint32_t from,
+				   const struct mad_address *address)
+{
+	return (struct journey){ .is_smp = address->qp == 0,
+				 .lid = address->lid,
+				 .pkey = sim_pkey(sim, from, address->pkey_index),
+				 .sl = address->sl % SL_COUNT };
+}
+
+void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_address *address,
+		      uint32_t to)
 {
 	const struct sim_port *sender = &sim->ports[flight->from];
-	struct journey journey = { .is_smp = is_sm_class(flight->header.mgmt_class),
-				   .lid = address->lid,
-				   .pkey = sim_pkey(sim, flight->from, address->pkey_index),
-				   .sl = address->sl % SL_COUNT };
-	unsigned hops = 0;
-
-	flight->to = NO_INDEX;
-	if (!lid_is_unicast(journey.lid) || (!journey.is_smp && !(journey.pkey & PKEY_DEFAULT)))
-		return 0;
-
-	uint32_t to = travel(sim, flight->from, &journey, &hops);
-
-	if (to == NO_INDEX)
-		return hops;
-
+	struct journey journey = plan_journey(sim, flight->from, address);
 	uint32_t receiver = sim_end_port(sim, to);
 	int pkey_index = journey.is_smp ? 0 : match_pkey(sim, receiver, journey.pkey);
 
+	flight->to = NO_INDEX;
 	if (pkey_index < 0)
-		return hops;
+		return;
 	flight->to = to;
 	flight->source = (struct mad_address){
 		.lid = sender->info.lid | (address->path_bits & (BIT(sender->info.lmc) - 1)),
@@ -168,5 +165,61 @@ unsigned sim_route_by_lid(struct sim *sim, struct flight *flight, const struct m
 		flight->source.traffic_class = address->traffic_class;
 		flight->source.flow_label = address->flow_label;
 	}
+}
+
+unsigned sim_route_by_lid(struct sim *sim, struct flight *flight, const struct mad_address *address)
+{
+	struct journey journey = plan_journey(sim, flight->from, address);
+	unsigned hops = 0;
+
+	flight->to = NO_INDEX;
+	if (!lid_is_unicast(journey.lid) || (!journey.is_smp && !(journey.pkey & PKEY_DEFAULT)))
+		return 0;
+
+	uint32_t to = travel(sim, flight->from, &journey, &hops);
+
+	if (to != NO_INDEX)
+		sim_route_accept(sim, flight, address, to);
 	return hops;
+}
+
+/* Adds to `reached` the ports that a multicast packet enters next, having come in by `at`. */
+static void copy_onward(struct sim *sim, uint32_t at, const struct journey *journey,
+			GArray *reached)
+{
+	const struct sim_node *node = node_of(sim, at);
+
+	for (unsigned number = 1; number <= node->info.port_count; number++) {
+		bool is_own = number == sim->ports[at].number;
+		bool leaves =
+			is_switch(node) ? !is_own && sim_mft(node, journey->lid, number) : is_own;
+		uint32_t next = leaves ? cross(sim, at, number) : NO_INDEX;
+
+		if (next != NO_INDEX && may_leave(sim, at, node->first_port + number, journey) &&
+		    may_enter(sim, next, journey))
+			g_array_append_val(reached, next);
+	}
+}
+
+GArray *sim_route_multicast(struct sim *sim, uint32_t from, const struct mad_address *address)
+{
+	struct journey journey = plan_journey(sim, from, address);
+	g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autofree bool *visited = g_new0(bool, sim->node_count);
+	GArray *members = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	if (journey.pkey & PKEY_DEFAULT)
+		copy_onward(sim, from, &journey, reached);
+	for (guint i = 0; i < reached->len; i++) {
+		uint32_t at = g_array_index(reached, uint32_t, i), node = sim->ports[at].node;
+
+		if (!is_switch(&sim->nodes[node]))
+			g_array_append_val(members, at);
+		else if (visited[node])
+			sim_refuse(sim, at, "a multicast packet came to this switch twice");
+		else
+			copy_onward(sim, at, &journey, reached);
+		visited[node] = true;
+	}
+	return members;
 }

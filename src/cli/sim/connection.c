@@ -108,37 +108,6 @@ static int call_open_port(struct connection *caller, const struct sim_message *m
 	return -EINVAL;
 }
 
-static void describe(const struct sim *sim, uint32_t index, GString *answer)
-{
-	const struct sim_port *port = sim_port(sim, index);
-	const struct node_info *node = &sim_node(sim, port->node)->info;
-	const struct port_info *info = &port->info;
-	struct sim_port_report report = {
-		.node_guid = node->node_guid,
-		.system_guid = node->system_guid,
-		.port_guid = port->guid,
-		.gid_prefix = info->gid_prefix,
-		.node_type = node->type,
-		.port_count = node->port_count,
-		.number = port->number,
-		.capabilities = info->capabilities,
-		.rate_gbps = link_rate_mbps(link_speed_active(info, info),
-					    link_width_lanes(info->width_active)) /
-			     1000,
-		.lid = info->lid,
-		.lmc = info->lmc,
-		.sm_lid = info->sm_lid,
-		.sm_sl = info->sm_sl,
-		.state = info->state,
-		.phys_state = info->phys_state,
-		.pkey_count = MIN(sim_pkey_capacity(sim, index), SIM_PKEYS_MAX),
-	};
-
-	for (unsigned i = 0; i < report.pkey_count; i++)
-		report.pkeys[i] = sim_pkey(sim, index, i);
-	g_string_append_len(answer, (const char *)&report, sizeof(report));
-}
-
 static int hold_issm(struct connection *connection, uint32_t port)
 {
 	if (connection->issm)
@@ -150,6 +119,17 @@ static int hold_issm(struct connection *connection, uint32_t port)
 	return -transport->announce(transport, true);
 }
 
+static int open_raw(struct connection *connection, uint32_t port, int32_t function)
+{
+	struct sim *sim = connection->server->sim;
+
+	if (connection->port != NO_INDEX || function < 0 || function > UINT8_MAX ||
+	    sim_node(sim, sim_port(sim, port)->node)->info.type == NODE_SWITCH)
+		return -EINVAL;
+	connection->raw = raw_port_open(sim, port, function, connection->output);
+	return connection->raw ? 0 : -EBUSY;
+}
+
 static int call_host(struct connection *connection, const struct sim_message *message,
 		     const char *host, GString *answer, GError **error)
 {
@@ -158,6 +138,8 @@ static int call_host(struct connection *connection, const struct sim_message *me
 
 	if (port == NO_INDEX)
 		return -ENODEV;
+	if (message->verb == SIM_RAW_OPEN)
+		return open_raw(connection, port, message->value);
 
 	const struct sim_node *node = sim_node(sim, sim_port(sim, port)->node);
 
@@ -171,7 +153,9 @@ static int call_host(struct connection *connection, const struct sim_message *me
 	if (message->verb == SIM_HOLD_ISSM)
 		return hold_issm(connection, port);
 	if (message->verb == SIM_DESCRIBE) {
-		describe(sim, port, answer);
+		struct sim_port_report report = port_report(sim, port);
+
+		g_string_append_len(answer, (const char *)&report, sizeof(report));
 		return 0;
 	}
 	connection->port = port;
@@ -204,6 +188,10 @@ void connection_answer(struct connection *connection, const struct sim_message *
 	g_autoptr(GString) answer = g_string_new(NULL);
 	struct sim_message reply = { SIM_PROTOCOL_VERSION, message->verb };
 
+	if (connection->raw) {
+		connection->closed |= !raw_port_take(connection->raw, message, payload);
+		return;
+	}
 	switch (message->verb) {
 	case SIM_CONTROL:
 		connection->controls = message->value;
@@ -217,6 +205,7 @@ void connection_answer(struct connection *connection, const struct sim_message *
 	case SIM_OPEN:
 	case SIM_HOLD_ISSM:
 	case SIM_COMMAND:
+	case SIM_RAW_OPEN:
 		reply.value = call_with_text(connection, message, payload, answer);
 		break;
 	default:

@@ -18,6 +18,7 @@ static void connection_free(gpointer data)
 	for (unsigned i = 0; i < SIM_AGENTS_MAX; i++)
 		g_clear_pointer(&connection->agents[i].client, sim_detach);
 	g_clear_pointer(&connection->issm, sim_detach);
+	g_clear_pointer(&connection->raw, raw_port_close);
 	close(connection->socket);
 	g_byte_array_unref(connection->input);
 	g_byte_array_unref(connection->output);
@@ -113,6 +114,8 @@ static bool drop_closed(struct sim_server *server)
 	for (guint i = before; i-- > 0;) {
 		struct connection *connection = server->connections->pdata[i];
 
+		if (connection->raw)
+			raw_port_report(connection->raw);
 		flush_output(connection);
 		if (connection->closed)
 			g_ptr_array_remove_index(server->connections, i);

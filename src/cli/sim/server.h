@@ -1,6 +1,7 @@
 /* Serves a simulated fabric, in real time, to programs under the preload library. One thread. */
 #pragma once
 
+#include "cli/sim/raw_port.h"
 #include "preload/protocol.h"
 #include "sim/sim.h"
 
@@ -24,6 +25,7 @@ struct connection {
 	struct agent agents[SIM_AGENTS_MAX];
 	int32_t controls; /* the handle of the port whose calls it makes, or 0 */
 	struct sim_client *issm;
+	struct raw_port *raw;
 };
 
 struct sim_server {
