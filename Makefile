@@ -71,6 +71,7 @@ bench-sim: deps
 	$(BUILD)/scale size "fattree3 36"
 	$(BUILD)/scale size "fattree3 64 46 --lids 49151"
 	$(BUILD)/sa_speed "fattree3 64 40"
+	$(BUILD)/qos_speed "fattree3 36" 4000
 	$(BUILD)/scale slow "fattree3 24"
 	$(BUILD)/scale churn "fattree3 6" 20000
 

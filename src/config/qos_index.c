@@ -18,10 +18,12 @@ struct span {
 struct qos_index {
 	const GPtrArray *rules, *groups;
 	uint32_t first_unconditional;
+	bool *has_one_criterion; /* by rule */
 	GArray *rules_by_number[NUMBER_CRITERIA];
 	GArray *groups_by_guid, *groups_by_pkey, *groups_by_type; /* type 0 is the manager's port */
 	GHashTable *groups_by_name;				  /* arrays of indices */
 	GArray **rules_of_group[2]; /* as sources and as destinations; ascending, or NULL */
+	bool end_matters[2];	    /* some rule is filed under a group at that end */
 };
 
 static GArray *spans_new(void)
@@ -137,15 +139,18 @@ static void file_rule(struct qos_index *index, GHashTable *const *counts, uint32
 	const struct qos_rule *rule = index->rules->pdata[number];
 	enum criterion best = CRITERIA;
 	uint64_t fewest = UINT64_MAX;
+	unsigned used = 0;
 
 	for (enum criterion criterion = 0; criterion < CRITERIA; criterion++) {
 		uint64_t sharers = count_sharers(counts[criterion], rule, criterion, 0);
 
+		used += sharers != 0;
 		if (sharers && sharers < fewest) {
 			fewest = sharers;
 			best = criterion;
 		}
 	}
+	index->has_one_criterion[number] = used == 1;
 	if (best == CRITERIA) {
 		index->first_unconditional = MIN(index->first_unconditional, number);
 		return;
@@ -154,6 +159,8 @@ static void file_rule(struct qos_index *index, GHashTable *const *counts, uint32
 		add_spans(index->rules_by_number[best], numbers_of(rule, best), number);
 		return;
 	}
+	index->end_matters[false] |= best == BY_SOURCE;
+	index->end_matters[true] |= best == BY_DESTINATION || rule->either_end;
 	for (unsigned i = 0; i < groups_of(rule, best)->len; i++) {
 		const struct qos_group *group = groups_of(rule, best)->pdata[i];
 
@@ -196,6 +203,7 @@ struct qos_index *qos_index_new(const GPtrArray *groups, const GPtrArray *rules)
 		rules,
 		groups,
 		rules->len,
+		g_new0(bool, rules->len),
 		{ spans_new(), spans_new(), spans_new() },
 		spans_new(),
 		spans_new(),
@@ -238,6 +246,7 @@ void qos_index_free(struct qos_index *index)
 			g_clear_pointer(&index->rules_of_group[end][i], g_array_unref);
 		g_free(index->rules_of_group[end]);
 	}
+	g_free(index->has_one_criterion);
 	g_free(index);
 }
 
@@ -257,6 +266,7 @@ static void try_rule(void *context, uint32_t number)
 		search->best = number;
 }
 
+/* The port is known to be in the group, which may be all that a rule asks. */
 static void try_group(void *context, uint32_t group)
 {
 	struct search *search = context;
@@ -264,7 +274,10 @@ static void try_group(void *context, uint32_t group)
 
 	for (unsigned i = 0;
 	     rules && i < rules->len && g_array_index(rules, uint32_t, i) < search->best; i++)
-		try_rule(search, g_array_index(rules, uint32_t, i));
+		if (search->index->has_one_criterion[g_array_index(rules, uint32_t, i)])
+			search->best = g_array_index(rules, uint32_t, i);
+		else
+			try_rule(search, g_array_index(rules, uint32_t, i));
 }
 
 static void try_end(struct search *search, unsigned end)
@@ -305,8 +318,9 @@ const struct qos_rule *qos_index_find(const struct qos_index *index,
 			    &search);
 	if (query->has_qos_class)
 		visit_spans(index->rules_by_number[BY_CLASS], query->qos_class, try_rule, &search);
-	try_end(&search, false);
-	try_end(&search, true);
+	for (unsigned end = 0; end < G_N_ELEMENTS(index->end_matters); end++)
+		if (index->end_matters[end])
+			try_end(&search, end);
 	qos_trial_end(&search.trial);
 	return search.best < index->rules->len ? index->rules->pdata[search.best] : NULL;
 }

@@ -17,7 +17,7 @@ const GArray *qos_end_grants(struct qos_end *end)
 {
 	if (end->grants)
 		return end->grants;
-	end->grants = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
+	end->grants = g_array_sized_new(FALSE, FALSE, sizeof(struct partition_grant), 8);
 	partitions_of_port(end->partitions, end->port, end->grants);
 	if (end->tenants)
 		partitions_add_tenants(end->partitions, end->tenants, end->port->guid, end->grants);
