@@ -44,7 +44,7 @@ weft_library(weft_common
              FOLDERS base wire topology fabric config state tenants settings routing plan sim rpc cli/text
              NEEDS PkgConfig::CORE_DEPS Threads::Threads m)
 weft_library(weft_core
-             FOLDERS transport mad sa perf history discovery apply election sm report commands
+             FOLDERS transport mad sa perf history smp discovery apply election sm report commands
              NEEDS weft_common PkgConfig::PORT_DEPS)
 
 include(GNUInstallDirs)

@@ -166,9 +166,18 @@ struct graph *graph_build(const struct fabric *fabric, const struct config *conf
 	return builder.graph;
 }
 
-static bool same_items(const void *a, const void *b, size_t count, size_t size)
+static bool same_but_names(const void *left, const void *right, size_t count, size_t size,
+			   size_t name_offset)
 {
-	return !count || memcmp(a, b, count * size) == 0;
+	size_t rest = name_offset + sizeof(char *);
+
+	for (size_t i = 0; i < count; i++) {
+		const char *a = (const char *)left + i * size, *b = (const char *)right + i * size;
+
+		if (memcmp(a, b, name_offset) != 0 || memcmp(a + rest, b + rest, size - rest) != 0)
+			return false;
+	}
+	return true;
 }
 
 /* Graphs start zeroed and are filled member by member, so their bytes can be compared. */
@@ -176,7 +185,10 @@ bool graph_equal(const struct graph *a, const struct graph *b)
 {
 	return a->switch_count == b->switch_count && a->port_count == b->port_count &&
 	       a->endpoint_count == b->endpoint_count && a->sm_endpoint == b->sm_endpoint &&
-	       same_items(a->ports, b->ports, a->port_count, sizeof(*a->ports)) &&
-	       same_items(a->switches, b->switches, a->switch_count, sizeof(*a->switches)) &&
-	       same_items(a->endpoints, b->endpoints, a->endpoint_count, sizeof(*a->endpoints));
+	       (!a->port_count ||
+		memcmp(a->ports, b->ports, a->port_count * sizeof(*a->ports)) == 0) &&
+	       same_but_names(a->switches, b->switches, a->switch_count, sizeof(*a->switches),
+			      offsetof(struct graph_switch, name)) &&
+	       same_but_names(a->endpoints, b->endpoints, a->endpoint_count, sizeof(*a->endpoints),
+			      offsetof(struct graph_endpoint, name));
 }

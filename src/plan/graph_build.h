@@ -18,4 +18,5 @@ enum link_use {
 struct graph *graph_build(const struct fabric *fabric, const struct config *config,
 			  const uint8_t *uses);
 
+/* Whether both would be routed alike. Names may differ. */
 bool graph_equal(const struct graph *a, const struct graph *b);

@@ -59,7 +59,7 @@ static void plan_training(struct port_info *want, const struct fabric *fabric,
 }
 
 static void plan_switch_port(struct port_info *want, const struct fabric *fabric,
-			     const struct config *config, uint32_t port, bool pkeys_ready)
+			     const struct config *config, uint32_t port)
 {
 	const struct switch_info *sw = &fabric->switches[fabric_node_of(fabric, port)->sw].info;
 	uint32_t peer = fabric->ports[port].peer;
@@ -70,7 +70,7 @@ static void plan_switch_port(struct port_info *want, const struct fabric *fabric
 	want->hoq_life =
 		leaf ? config->leaf_head_of_queue_lifetime : config->head_of_queue_lifetime;
 	want->vl_stall_count = leaf ? config->leaf_vl_stall_count : config->vl_stall_count;
-	if (peer == NO_INDEX || (leaf && !pkeys_ready))
+	if (peer == NO_INDEX)
 		return;
 	want->enforce_inbound =
 		sw->can_enforce_inbound && (mode == PART_ENFORCE_BOTH || mode == PART_ENFORCE_IN);
@@ -78,8 +78,8 @@ static void plan_switch_port(struct port_info *want, const struct fabric *fabric
 		sw->can_enforce_outbound && (mode == PART_ENFORCE_BOTH || mode == PART_ENFORCE_OUT);
 }
 
-static void plan_address(struct port_info *want, const struct config *config,
-			 const struct link_inputs *inputs)
+static void plan_addressing(struct port_info *want, const struct config *config,
+			    const struct link_inputs *inputs)
 {
 	want->lid = inputs->lid;
 	want->gid_prefix = config->subnet_prefix;
@@ -100,14 +100,14 @@ struct port_info link_plan(const struct fabric *fabric, const struct config *con
 	unsigned number = fabric->ports[port].number;
 
 	if (fabric_is_end_port(fabric, port))
-		plan_address(&want, config, inputs);
+		plan_addressing(&want, config, inputs);
 	if (fabric_is_base_port0(fabric, port))
 		return want;
 	if (fabric_is_end_port(fabric, port)) {
 		want.lmc = inputs->lmc;
 		want.subnet_timeout = config->subnet_timeout;
 	} else {
-		plan_switch_port(&want, fabric, config, port, inputs->pkeys_ready);
+		plan_switch_port(&want, fabric, config, port);
 	}
 	want.neighbor_mtu = link_plan_mtu(fabric, port);
 	if (config->qos)

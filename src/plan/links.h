@@ -8,8 +8,7 @@
 struct link_inputs {
 	uint16_t lid, sm_lid; /* end ports only, never 0 */
 	uint8_t lmc, sm_sl;
-	bool keep_m_key;  /* the configured key is not on disk yet */
-	bool pkeys_ready; /* a switch port holds the keys that enforcement would check */
+	bool keep_m_key; /* the configured key is not on disk yet */
 };
 
 /* The OperationalVLs code and the MTU code that a port's link will run with. */

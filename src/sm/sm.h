@@ -8,19 +8,11 @@
 #pragma once
 
 #include "base/job.h"
-#include "fabric/fabric.h"
-#include "fabric/findings.h"
+#include "fabric/context.h"
 #include "plan/published.h"
 #include "settings/settings.h"
 #include "state/storage.h"
 #include "transport/transport.h"
-
-/* The three rules that keep devices true. The fault campaign switches each off to test itself. */
-enum sm_rule {
-	RULE_REPROGRAM_RESET = 1,
-	RULE_REPEAT_FAILED_SEND = 2,
-	RULE_DISTRUST_BAD_STATUS = 4,
-};
 
 /* What the program lends the core. All of it outlives the core. */
 struct sm_host {
@@ -29,19 +21,8 @@ struct sm_host {
 	struct storage *storage;
 	struct log *log;
 	unsigned routing_threads;
-	bool dry_run;		 /* send only Gets, write no file, never announce */
-	const char *saved_sa;	 /* the text of `sa_db_file`, or NULL */
-	unsigned disabled_rules; /* of enum sm_rule; 0 outside tests */
-};
-
-struct sm_counters {
-	uint64_t gets, sets, lft_writes, mft_writes;
-	uint64_t timeouts, bad_statuses, failed_sends;
-	uint64_t traps, traps_throttled, bad_packets;
-	uint64_t passes, routings, repairs;
-	uint64_t last_repair_us,
-		total_repair_us; /* from first news of a change to the last write */
-	uint64_t last_routing_us;
+	bool dry_run;	      /* send only Gets, write no file, never announce */
+	const char *saved_sa; /* the text of `sa_db_file`, or NULL */
 };
 
 struct sm_status {
@@ -96,6 +77,7 @@ const struct fabric *sm_fabric(const struct sm *sm);
 const struct routes *sm_routes(const struct sm *sm); /* installed, or NULL */
 const struct settings *sm_settings(const struct sm *sm);
 struct findings *sm_findings(const struct sm *sm);
+struct context *sm_context(struct sm *sm); /* to listen to its events */
 struct sa *sm_sa(const struct sm *sm);
 const struct published *sm_published(const struct sm *sm);
 struct perf *sm_perf(const struct sm *sm);

@@ -1,23 +1,24 @@
 #include "sm/summary.h"
 
-#include "sm/core.h"
+#include "fabric/ports.h"
 
 struct census {
 	unsigned switches, ends, links, inactive_ports, lids;
 };
 
-static struct census take_census(const struct sm *sm)
+static struct census take_census(const struct fabric *fabric)
 {
 	struct census census = { 0 };
 
-	for (uint32_t port = 0; port < sm->fabric->port_count; port++) {
-		const struct fabric_port *observed = port_at(sm, port);
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		const struct fabric_port *observed = &fabric->ports[port];
+		const struct fabric_endpoint *end = fabric_endpoint_at(fabric, port);
 
-		if (!port_is_up(sm, port))
+		if (!port_is_up(fabric, port))
 			continue;
-		census.lids += endpoint_at(sm, port)->lid ? 1U << endpoint_at(sm, port)->lmc : 0;
+		census.lids += end->lid ? 1U << end->lmc : 0;
 		census.switches += !observed->number;
-		census.ends += !fabric_on_switch(sm->fabric, port);
+		census.ends += !fabric_on_switch(fabric, port);
 		census.links += observed->peer != NO_INDEX && observed->peer > port;
 		census.inactive_ports += observed->number && observed->info.state != LINK_ACTIVE;
 	}
@@ -25,9 +26,9 @@ static struct census take_census(const struct sm *sm)
 }
 
 /* Each finding has had its own line, so only their kinds are named here, worst first. */
-static void append_findings(const struct sm *sm, GString *text)
+static void append_findings(const struct context *context, GString *text)
 {
-	g_autoptr(GPtrArray) findings = findings_list(sm->findings);
+	g_autoptr(GPtrArray) findings = findings_list(context->findings);
 	g_autoptr(GPtrArray) kinds = g_ptr_array_new();
 
 	for (unsigned i = 0; i < findings->len; i++) {
@@ -43,20 +44,16 @@ static void append_findings(const struct sm *sm, GString *text)
 	}
 }
 
-void summary_log(const struct sm *sm)
+void summary_log(const struct context *context, const char *engine)
 {
-	if (sm->host.dry_run)
-		return;
-
-	struct census census = take_census(sm);
+	struct census census = take_census(context->fabric);
 	g_autoptr(GString) degraded = g_string_new(NULL);
 
 	if (census.inactive_ports)
 		g_string_printf(degraded, "%u ports not Active", census.inactive_ports);
-	append_findings(sm, degraded);
-	log_system(sm->host.log,
+	append_findings(context, degraded);
+	log_system(context->log,
 		   "SUBNET UP: %u switches, %u end ports, %u links, %u LIDs, routed by %s%s%s",
-		   census.switches, census.ends, census.links, census.lids,
-		   sm->published.routes->engine, degraded->len ? "; degraded: " : "",
-		   degraded->str);
+		   census.switches, census.ends, census.links, census.lids, engine,
+		   degraded->len ? "; degraded: " : "", degraded->str);
 }

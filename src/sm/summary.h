@@ -1,6 +1,6 @@
-/* The line that says the subnet is up, what it holds, and what is degraded. */
+/* The SUBNET UP line, which says how large the subnet is and what is wrong with it. */
 #pragma once
 
-struct sm;
+#include "fabric/context.h"
 
-void summary_log(const struct sm *sm);
+void summary_log(const struct context *context, const char *engine);

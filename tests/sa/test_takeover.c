@@ -1,5 +1,5 @@
 /* Registrations that outlive a manager: through its dump, or through a standby's mirror. */
-#include "sa/mirror.h"
+#include "election/mirror.h"
 #include "support/check.h"
 #include "support/sa_host.h"
 
@@ -139,6 +139,7 @@ TEST(a_broken_dump_is_refused_with_its_line_and_no_key)
 /* A mirror on its own at H7, whose replies can be cut as ibsim cuts them. */
 struct follower {
 	struct site *site;
+	struct requester *requester;
 	struct mirror *mirror;
 	struct config *config;
 	bool cuts_replies;
@@ -155,7 +156,7 @@ static void follower_receive(void *context, const struct packet *packet)
 		passed.mad = memcpy(mad, packet->mad, 224);
 		passed.length = MAD_SIZE;
 	}
-	mirror_receive(follower->mirror, &passed, sim_now(follower->site->scenario->sim));
+	requester_receive(follower->requester, &passed, sim_now(follower->site->scenario->sim));
 }
 
 static void follower_start(struct follower *follower, struct site *site, bool cuts_replies)
@@ -164,8 +165,10 @@ static void follower_start(struct follower *follower, struct site *site, bool cu
 		sim_attach(site->scenario->sim, scenario_port(site->scenario, "H7"),
 			   follower_receive, follower);
 
+	struct requester *requester = requester_new(sim_transport(client));
+
 	*follower =
-		(struct follower){ site, mirror_new(sim_transport(client), &site->manager->log.log),
+		(struct follower){ site, requester, mirror_new(requester, &site->manager->log.log),
 				   config_new(), cuts_replies };
 }
 
@@ -175,7 +178,9 @@ static void follow_for(struct follower *follower, uint64_t duration_us)
 	uint16_t master = sim_port(scenario->sim, follower->site->manager->port)->info.lid;
 
 	for (uint64_t ms = 0; MS(ms) < duration_us; ms++) {
-		mirror_run(follower->mirror, follower->config, master, sim_now(scenario->sim));
+		requester_run(follower->requester, sim_now(scenario->sim));
+		mirror_run(follower->mirror, follower->config,
+			   &(struct mad_address){ master, .qp = 1 }, sim_now(scenario->sim));
 		scenario_run_for(scenario, MS(1));
 	}
 }
@@ -184,6 +189,7 @@ static void follower_end(struct follower *follower)
 {
 	site_free(follower->site);
 	mirror_free(follower->mirror);
+	requester_free(follower->requester);
 	config_free(follower->config);
 }
 
@@ -223,7 +229,7 @@ TEST(the_mirror_holds_lids_and_pkeys_even_from_cut_replies)
 
 		manager_restart(site->manager);
 		assert_settles(site->scenario);
-		mirror_hand_over(follower.mirror, sm_sa(site->manager->sm),
+		mirror_hand_over(follower.mirror, sm_sa(site->manager->sm), follower.config,
 				 sim_now(site->scenario->sim));
 		assert_receivers(site, "H4", GROUP_MLID, "H1 H6");
 		follower_end(&follower);

@@ -162,7 +162,8 @@ TEST(a_trap_storm_is_repressed_and_summed_up)
 	scenario_do(scenario, "trap S1:2 129 1000");
 	scenario_run_for(scenario, SECONDS(5));
 	assert_int_equal(sim_stats(scenario->sim)->represses, 1000);
-	assert_int_equal(sim_stats(scenario->sim)->gets + sim_stats(scenario->sim)->sets, 0);
+	/* The manager's looks at its own port, and nothing else. */
+	assert_int_equal(sim_stats(scenario->sim)->gets + sim_stats(scenario->sim)->sets, 10);
 	assert_contains(watch_finding(scenario, "trap_storm"), "\"S1\" port 2 to \"H3\" port 1");
 	scenario_run_for(scenario, SECONDS(20));
 	assert_null(watch_finding(scenario, "trap_storm"));

@@ -1,0 +1,102 @@
+#include "apply/apply.h"
+
+#include "apply/link_uses.h"
+#include "apply/tables/guid_info.h"
+
+struct apply *apply_new(const struct apply_host *host)
+{
+	struct apply *apply = g_new0(struct apply, 1);
+	struct parts *parts = &apply->parts;
+	struct survey *survey = &host->discovery->survey;
+	struct ledger *ledger = &parts->ledger;
+
+	agenda_init(&parts->agenda, &survey->sender->failing);
+	takedown_init(&parts->takedown, &host->discovery->reads, &parts->agenda);
+	*ledger = (struct ledger){ survey->context, survey->fabric,   &parts->planner.plan,
+				   host->published, survey,	      &host->discovery->reads,
+				   &parts->agenda,  &parts->takedown, host->sa };
+	ledger_init(ledger);
+	service_init(&parts->service, ledger);
+	planner_init(&parts->planner, ledger, host->store);
+	inheritance_init(&parts->inheritance, &parts->planner);
+	router_init(&parts->router, ledger, host->store, host->jobs, host->routing_threads);
+	multicast_init(&parts->multicast, ledger, walker_new(host->discovery->walkers));
+	transition_init(&parts->transition, &parts->planner, &parts->router, &parts->multicast,
+			&parts->service);
+	activation_init(&parts->activation, &parts->router);
+	pass_init(&apply->pass, parts, host->discovery, walker_new(host->discovery->walkers));
+	congestion_sender_init(&apply->congestion, ledger, host->requester);
+	return apply;
+}
+
+void apply_free(struct apply *apply)
+{
+	struct parts *parts = &apply->parts;
+
+	pass_clear(&apply->pass);
+	transition_clear(&parts->transition);
+	multicast_clear(&parts->multicast);
+	router_clear(&parts->router);
+	service_clear(&parts->service);
+	ledger_clear(&parts->ledger);
+	planner_clear(&parts->planner);
+	agenda_clear(&parts->agenda);
+	g_free(apply);
+}
+
+void apply_configure(struct apply *apply, const struct settings *former)
+{
+	struct parts *parts = &apply->parts;
+
+	planner_follow_settings(&parts->planner);
+	parts->router.rebalance |=
+		!routing_settings_equal(former->routing, parts->planner.plan.settings->routing);
+	parts->router.graph_stale = parts->service.settings_changed = true;
+	inheritance_follow_reload(&parts->inheritance);
+	congestion_sender_configure(&apply->congestion, former->config);
+	agenda_want_all(&parts->agenda);
+}
+
+void apply_drain(struct apply *apply, uint32_t port, bool drained)
+{
+	const struct fabric *fabric = apply->parts.ledger.fabric;
+	struct store *store = apply->parts.planner.store;
+	uint32_t peer = fabric->ports[port].peer;
+
+	drain_list_set_drained(store->drains, link_uses_name(fabric, port), drained);
+	if (!drained && peer != NO_INDEX)
+		drain_list_set_drained(store->drains, link_uses_name(fabric, peer), false);
+	store_save(store);
+	apply->parts.router.graph_stale = true;
+}
+
+bool apply_run(struct apply *apply, enum pass_leave leave)
+{
+	struct parts *parts = &apply->parts;
+
+	/* An M_Key that could not be saved at first may have been by now. */
+	if (!parts->planner.plan.m_key_stored && !parts->agenda.running &&
+	    planner_follow_settings(&parts->planner))
+		agenda_want_all(&parts->agenda);
+	guid_info_follow_sa(ledger_table(&parts->ledger, &guid_info_table));
+	multicast_run(&parts->multicast);
+	if (walkers_can_send(apply->pass.discovery->walkers) || pass_run(&apply->pass, leave) ||
+	    multicast_deadline(&parts->multicast) <= parts->ledger.context->now_us)
+		return true;
+	if (!pass_is_pending(&apply->pass))
+		pass_review_failing(&apply->pass);
+	return false;
+}
+
+uint64_t apply_finish_turn(struct apply *apply)
+{
+	return earliest(
+		congestion_sender_run(&apply->congestion),
+		earliest(multicast_deadline(&apply->parts.multicast), pass_deadline(&apply->pass)));
+}
+
+bool apply_is_settled(const struct apply *apply)
+{
+	return !pass_is_pending(&apply->pass) && !multicast_is_busy(&apply->parts.multicast) &&
+	       congestion_sender_is_settled(&apply->congestion);
+}

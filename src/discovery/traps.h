@@ -1,0 +1,19 @@
+/* Each trap is repressed and counted against storms. At most it says what to read again. */
+#pragma once
+
+#include "discovery/checks.h"
+
+struct traps {
+	struct context *context;
+	struct survey *survey;
+	struct checks *checks;
+	GTree *tallies;
+	uint64_t deadline_us, next_echo_us;
+	struct log_limit log_limit;
+};
+
+void traps_init(struct traps *traps, struct checks *checks);
+void traps_clear(struct traps *traps);
+
+void traps_receive(struct traps *traps, const struct smp *smp, const struct mad_address *source);
+void traps_run(struct traps *traps);

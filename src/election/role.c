@@ -1,0 +1,29 @@
+#include "election/role.h"
+
+#include "config/config.h"
+
+void role_enter(struct role *role, enum sm_state state, char *note)
+{
+	static const char *const names[] = { "NOT-ACTIVE", "DISCOVERING", "STANDBY", "MASTER" };
+	bool changes = role->state != state;
+
+	if (changes)
+		log_system(role->context->log, "Entering %s state", names[state]);
+	if (note && g_strcmp0(note, role->note) != 0)
+		log_info(role->context->log, "%s", note);
+	role->state = state;
+	g_free(role->note);
+	role->note = note;
+	if (changes)
+		emit(role->context, EVENT_ROLE_CHANGED, &state);
+}
+
+struct sm_info role_own_info(const struct role *role)
+{
+	/* A Weft master hands over only to a standby, so this gives the first copy time. */
+	bool warming = role->state == SM_STANDBY && role->warming;
+
+	return (struct sm_info){ role->context->own_guid, role->context->config->sm_key,
+				 role->activity_count, role->priority,
+				 warming ? SM_DISCOVERING : role->state };
+}
