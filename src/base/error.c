@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-#include "base/text.h"
+#include "base/printable.h"
 
 #define DOMAIN g_quark_from_static_string("weft")
 

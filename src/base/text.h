@@ -1,16 +1,7 @@
-/*
- * These functions read files and numbers as people really write them, and make text from outside
- * safe to show. Any thread may call them.
- */
+/* These functions read files and numbers as people really write them. Any thread may call them. */
 #pragma once
 
-#include "base/base.h"
-
-/*
- * A copy of at most `length` bytes, up to the first NUL, that is valid UTF-8 and holds no control
- * or direction-changing character: those, and invalid bytes, become \xNN.
- */
-char *text_printable(const char *raw, size_t length);
+#include "base/printable.h"
 
 /* A whole file as a string. Refuses one above `max_bytes` or holding NUL bytes. */
 char *text_read_file(const char *path, size_t max_bytes, GError **error);
