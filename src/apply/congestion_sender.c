@@ -5,11 +5,17 @@
 #include "perf/address.h"
 #include "plan/congestion.h"
 
-enum { WINDOW_MAX = 64, TIMEOUT_MS = 200, RETRIES = 2, TRIES_BEFORE_FINDING = 3 };
+enum {
+	WINDOW_MAX = 64,
+	TIMEOUT_MS = 200,
+	RETRIES = 2,
+	TRIES_BEFORE_FINDING = 3,
+	SILENT_TRIES_MAX = 10
+};
 
 static const struct finding_kind failing = {
 	"congestion_control_failed", SEVERITY_WARNING,
-	"Check that cc_key is the key that the device holds; it is tried again"
+	"Check that cc_key is the key that the device holds, then run `weft reload`"
 };
 
 static struct agent *agent_at(const struct congestion_sender *sender, uint32_t port)
@@ -41,7 +47,9 @@ static void fail(struct congestion_sender *sender, const struct block *block,
 	}
 	agent->retry_us = backoff_retry_us(context->now_us, agent->tries + 1);
 	agent->tries += agent->tries < UINT8_MAX;
-	sender->retry_us = earliest(sender->retry_us, agent->retry_us);
+	agent->given_up = failure == STEP_TIMEOUT && agent->tries >= SILENT_TRIES_MAX;
+	if (!agent->given_up)
+		sender->retry_us = earliest(sender->retry_us, agent->retry_us);
 	if (agent->tries >= TRIES_BEFORE_FINDING)
 		findings_raise(context->findings, &failing, block->port, context->now_us,
 			       "congestion control of %s cannot be set: %s",
@@ -164,6 +172,9 @@ void congestion_sender_configure(struct congestion_sender *sender, const struct 
 {
 	const struct config *config = table_config(sender->table);
 
+	for (uint32_t endpoint = 0; endpoint < sender->table->fabric->endpoint_count; endpoint++)
+		if (sender->agents[endpoint].given_up)
+			start_over(sender, fabric_port_of(sender->table->fabric, endpoint));
 	if (cc_plan_equal(before, config) && before->cc_key == config->cc_key)
 		return;
 	table_forget_all(sender->table);
@@ -192,7 +203,7 @@ static uint32_t next_due(struct congestion_sender *sender)
 		const struct agent *agent = agent_at(sender, port);
 
 		if (!published_port_in_service(ledger->published, port) || agent->asking ||
-		    table_agrees(sender->table, port))
+		    agent->given_up || table_agrees(sender->table, port))
 			continue;
 		if (agent->retry_us <= ledger->context->now_us)
 			return port;

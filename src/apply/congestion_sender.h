@@ -14,9 +14,11 @@ struct congestion_sender {
 		uint64_t retry_us;
 		uint8_t tries;
 		bool asking;
-	} * agents;	      /* by endpoint */
-	uint32_t cursor;      /* of the scan for work; NO_INDEX between scans */
-	unsigned first_tries; /* that are under way */
+		bool given_up; /* for its silence, until its port resets or the settings are
+				  reloaded */
+	} * agents;	       /* by endpoint */
+	uint32_t cursor;       /* of the scan for work; NO_INDEX between scans */
+	unsigned first_tries;  /* that are under way */
 	bool scan_wanted;
 	uint64_t retry_us; /* the earliest that a failed agent waits for */
 };

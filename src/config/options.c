@@ -187,7 +187,7 @@ const struct option_row option_rows[] = {
 	{ BOOL(babbling_port_policy, FALSE),
 	  .help = "Disable a port that floods the manager with traps" },
 	{ NUMBER(max_wire_smps, 4, 0, UINT32_MAX),
-	  .help = "SMPs in flight at once; 0 for no limit", .traits = OPTION_AUTOMATIC,
+	  .help = "SMPs in flight at once; 0 for the most, which is 120", .traits = OPTION_AUTOMATIC,
 	  FLAG("maxsmps", 'n', "COUNT") },
 	{ NUMBER(max_smps_per_device, 2, 1, 255), .help = "SMPs in flight to one device",
 	  .traits = OPTION_OWN },

@@ -16,6 +16,14 @@ static const struct finding_kind mute_peer = {
 	"The link stays in Init and is probed again; check that the device's driver and firmware "
 	"run, and that its M_Key is known"
 };
+static const struct finding_kind silent_host = { "silent_host", SEVERITY_WARNING,
+						 "It keeps its link, routes and groups, since a "
+						 "loaded host does this too; if it lasts, check "
+						 "the host's driver and M_Key" };
+static const struct finding_kind too_deep = {
+	"too_deep", SEVERITY_ERROR,
+	"The link stays in Init; run the manager nearer the middle, or shorten the way with a cable"
+};
 static const struct finding_kind duplicate_guid = {
 	"duplicate_guid", SEVERITY_ERROR,
 	"The newcomer stays in Init; unplug it or give it a GUID of its own"
@@ -26,6 +34,8 @@ static const struct finding_kind own_node_mute = { "own_node_mute", SEVERITY_ERR
 static void clear_failures(struct probes *probes, uint32_t port)
 {
 	findings_close(probes->context->findings, &mute_peer, port);
+	findings_close(probes->context->findings, &silent_host, port);
+	findings_close(probes->context->findings, &too_deep, port);
 	findings_close(probes->context->findings, &duplicate_guid, port);
 	probes->ports[port] =
 		(struct probe){ .claimant = NO_INDEX, .answered = probes->ports[port].answered };
@@ -40,6 +50,9 @@ static void on_event(void *owner, const struct fabric_event *event)
 		clear_failures(probes, event->port);
 	if (event->kind == EVENT_SET_STRAYED)
 		doubt_all_tables(probes->survey);
+	if (event->kind == EVENT_FOREIGN_WRITER)
+		FOR_PORTS(port, probes->fabric, event->node)
+			probes->ports[port].doubted = true;
 	if (event->kind == EVENT_NODE_ARRIVED || event->kind == EVENT_NODE_LEFT)
 		FOR_PORTS(port, probes->fabric, event->node)
 			probes->ports[port] = (struct probe){ .claimant = NO_INDEX };
@@ -309,6 +322,57 @@ static bool fail_probe(void *owner, const struct step *step, enum step_failure f
 	return true;
 }
 
+static void report_mute(struct probes *probes, uint32_t port)
+{
+	struct context *context = probes->context;
+	struct label link = fabric_link_label(probes->fabric, port);
+	struct dr_path path;
+
+	findings_close(context->findings, &silent_host, port);
+	if (dr_paths_find(probes->survey->paths, port, false, &path) && path.hops == SMP_HOPS_MAX)
+		findings_raise(
+			context->findings, &too_deep, port, context->now_us,
+			"the device behind %s is more than %d hops from the manager, which is "
+			"as far as a directed route goes",
+			link.text, SMP_HOPS_MAX);
+	else
+		findings_raise(context->findings, &mute_peer, port, context->now_us,
+			       "the link on %s is up, but the device behind it gives no NodeInfo",
+			       link.text);
+}
+
+/*
+ * A loaded host can leave SMPs unanswered while its link carries traffic. The link is still Active,
+ * so it is the same host, and it holds what we gave it. A switch would go on with old routes.
+ */
+static bool may_spare(const struct probes *probes, uint32_t port)
+{
+	const struct fabric *fabric = probes->fabric;
+	uint32_t peer = fabric->ports[port].peer;
+
+	return peer != NO_INDEX && !fabric_on_switch(fabric, peer) &&
+	       !probes->ports[port].doubted && port_state(fabric, port) == LINK_ACTIVE &&
+	       fabric_endpoint_at(fabric, peer)->lid && port_state(fabric, peer) == LINK_ACTIVE;
+}
+
+static void spare(struct probes *probes, uint32_t port)
+{
+	struct context *context = probes->context;
+
+	if (!probes->ports[port].spared)
+		emit_port(context, EVENT_PORT_CHANGED, port);
+	probes->ports[port].spared = true;
+	findings_raise(context->findings, &silent_host, port, context->now_us,
+		       "the link on %s is Active, but the host answers no SMP",
+		       fabric_link_label(probes->fabric, port).text);
+}
+
+bool probes_spare_host(const struct probes *probes, uint32_t port)
+{
+	return probes->ports[port].spared && probes->survey->ports[port].info == FRESH &&
+	       may_spare(probes, port);
+}
+
 static void declare_mute(struct probes *probes, uint32_t port)
 {
 	struct context *context = probes->context;
@@ -316,9 +380,7 @@ static void declare_mute(struct probes *probes, uint32_t port)
 	uint32_t peer = fabric->ports[port].peer;
 
 	if (!probes->ports[port].mute) {
-		findings_raise(context->findings, &mute_peer, port, context->now_us,
-			       "the link on %s is up, but the device behind it gives no NodeInfo",
-			       fabric_link_label(fabric, port).text);
+		report_mute(probes, port);
 		for (unsigned i = probes->mute_ports->len; i-- > 0;)
 			if (!probes->ports[index_at(probes->mute_ports, i)].mute)
 				g_array_remove_index_fast(probes->mute_ports, i);
@@ -345,9 +407,13 @@ void probes_port_answered(struct probes *probes, uint32_t port)
 	probe->failed = false;
 	retry_later(probes, port, probe->strikes);
 	probe->strikes += probe->strikes < UINT8_MAX;
-	if (probe->strikes >= MUTE_AFTER_STRIKES &&
-	    (port_state(probes->fabric, port) == LINK_INIT ||
-	     probes->context->now_us - probe->failing_since_us >= MS(LIVE_LINK_GRACE_MS)))
+	if (probe->strikes < MUTE_AFTER_STRIKES ||
+	    (port_state(probes->fabric, port) != LINK_INIT &&
+	     probes->context->now_us - probe->failing_since_us < MS(LIVE_LINK_GRACE_MS)))
+		return;
+	if (may_spare(probes, port))
+		spare(probes, port);
+	else
 		declare_mute(probes, port);
 }
 
@@ -514,7 +580,8 @@ bool probes_await_claims(const struct probes *probes)
 bool probes_await_verdict(const struct probes *probes)
 {
 	for (uint32_t port = 0; port < probes->fabric->port_count; port++)
-		if (probes->ports[port].strikes && !probes_reject(probes, port))
+		if (probes->ports[port].strikes && !probes->ports[port].spared &&
+		    !probes_reject(probes, port))
 			return true;
 	return false;
 }

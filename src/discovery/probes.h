@@ -19,6 +19,8 @@ struct probes {
 		bool failed; /* and it is not yet known whether the link or the way here is to blame
 			      */
 		bool mute, duplicate;
+		bool spared;	   /* a known host behind it is silent, and stays in service */
+		bool doubted;	   /* another manager may have changed what is behind it */
 		bool runs_manager; /* the disputed device behind it does */
 	} * ports;
 	GArray *waiting;    /* ports with a retry_us */
@@ -57,6 +59,9 @@ bool probes_await_verdict(const struct probes *probes);
 
 /* Whether an Active link leads to a device that was given up, and that may still forward. */
 bool probes_see_live_mute_link(const struct probes *probes);
+
+/* Whether the host behind the port is silent, and yet known by its link having stayed Active. */
+bool probes_spare_host(const struct probes *probes, uint32_t port);
 
 /* Whether the link must carry no traffic, since what is behind it is mute or a duplicate. */
 static inline bool probes_reject(const struct probes *probes, uint32_t port)

@@ -186,7 +186,9 @@ static bool record_poll(void *owner, const struct step *step, const uint8_t *dat
 	bool idle = info.state != SM_MASTER && info.state != SM_DISCOVERING;
 
 	info.guid = fabric_endpoint_at(context->fabric, step->port)->guid;
-	remote->foreign = context->config->sm_key && info.sm_key != context->config->sm_key;
+	/* Older OpenSMs show their key only to a master, so 0 means that it was not shown. */
+	remote->foreign =
+		context->config->sm_key && info.sm_key && info.sm_key != context->config->sm_key;
 	remote->weft_answers = marked ? remote->weft_answers + 1 : 0;
 	remote->idle_answers = idle ? remote->idle_answers + 1 : 0;
 	remote->info = info;

@@ -20,6 +20,9 @@ struct role {
 /* Only records and tells. Takes `note`. */
 void role_enter(struct role *role, enum sm_state state, char *note);
 
+/* The one that counts in the election, which master_sm_priority raises while we are master. */
+uint8_t role_priority(const struct role *role);
+
 struct sm_info role_own_info(const struct role *role);
 
 /* Master, and no rival was found in a whole survey. */

@@ -2,7 +2,7 @@
 
 #include "config/qos_tables.h"
 
-enum { ALL_WIDTHS = 255, ALL_SPEEDS = 15, ALL_EXT_SPEEDS = 31, EXT_SPEEDS_OFF = 30 };
+enum { ALL_VLS = 5, ALL_WIDTHS = 255, ALL_SPEEDS = 15, ALL_EXT_SPEEDS = 31, EXT_SPEEDS_OFF = 30 };
 
 /* The other end's PortInfo, or the port's own while there is none. */
 static const struct port_info *far_info(const struct fabric *fabric, uint32_t port)
@@ -14,18 +14,39 @@ static const struct port_info *far_info(const struct fabric *fabric, uint32_t po
 	return &fabric->ports[usable ? peer : port].info;
 }
 
+/* Another MTU or number of VLs takes effect only when the link trains, which would harm jobs. */
+static bool carries_traffic(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].peer != NO_INDEX &&
+	       fabric->ports[port].info.state == LINK_ACTIVE &&
+	       far_info(fabric, port)->state == LINK_ACTIVE;
+}
+
+/* What both ends run with, if that is a code that they are capable of; else the best code. */
+static unsigned kept_code(unsigned near, unsigned far, unsigned best)
+{
+	return near == far && near && near < best ? near : best;
+}
+
 uint8_t link_plan_vls(const struct fabric *fabric, const struct config *config, uint32_t port)
 {
-	unsigned code = MIN(fabric->ports[port].info.vl_cap, far_info(fabric, port)->vl_cap);
+	const struct port_info *near = &fabric->ports[port].info, *far = far_info(fabric, port);
+	unsigned code = MIN(near->vl_cap, far->vl_cap);
 
-	code = MIN(code, config->max_op_vls);
-	return CLAMP(code, 1, 5);
+	if (config->max_op_vls < ALL_VLS)
+		code = MIN(code, config->max_op_vls);
+	else if (carries_traffic(fabric, port))
+		code = kept_code(near->operational_vls, far->operational_vls, code);
+	return CLAMP(code, 1, ALL_VLS);
 }
 
 uint8_t link_plan_mtu(const struct fabric *fabric, uint32_t port)
 {
-	unsigned code = MIN(fabric->ports[port].info.mtu_cap, far_info(fabric, port)->mtu_cap);
+	const struct port_info *near = &fabric->ports[port].info, *far = far_info(fabric, port);
+	unsigned code = MIN(near->mtu_cap, far->mtu_cap);
 
+	if (carries_traffic(fabric, port))
+		code = kept_code(near->neighbor_mtu, far->neighbor_mtu, code);
 	return CLAMP(code, MTU_256, MTU_4096);
 }
 
@@ -85,6 +106,8 @@ static void plan_addressing(struct port_info *want, const struct config *config,
 	want->gid_prefix = config->subnet_prefix;
 	want->sm_lid = inputs->sm_lid;
 	want->sm_sl = inputs->sm_sl;
+	/* It paces the port's traps, so a base port 0 needs it too. */
+	want->subnet_timeout = config->subnet_timeout;
 	if (inputs->keep_m_key)
 		return;
 	want->m_key = config->m_key;
@@ -103,12 +126,10 @@ struct port_info link_plan(const struct fabric *fabric, const struct config *con
 		plan_addressing(&want, config, inputs);
 	if (fabric_is_base_port0(fabric, port))
 		return want;
-	if (fabric_is_end_port(fabric, port)) {
+	if (fabric_is_end_port(fabric, port))
 		want.lmc = inputs->lmc;
-		want.subnet_timeout = config->subnet_timeout;
-	} else {
+	else
 		plan_switch_port(&want, fabric, config, port);
-	}
 	want.neighbor_mtu = link_plan_mtu(fabric, port);
 	if (config->qos)
 		want.vl_high_limit = qos_high_limit(config, qos_port_type(type, number));

@@ -11,7 +11,10 @@ struct link_inputs {
 	bool keep_m_key; /* the configured key is not on disk yet */
 };
 
-/* The OperationalVLs code and the MTU code that a port's link will run with. */
+/*
+ * The OperationalVLs code and the MTU code that a port's link will run with. An Active link keeps
+ * what both its ends have, unless max_op_vls names a limit.
+ */
 uint8_t link_plan_vls(const struct fabric *fabric, const struct config *config, uint32_t port);
 uint8_t link_plan_mtu(const struct fabric *fabric, uint32_t port);
 

@@ -28,6 +28,8 @@ enum sim_quirk {
 	SIM_IGNORES_SL2VL = 1 << 17,
 	SIM_IGNORES_VLARB = 1 << 18,
 	SIM_IGNORES_MFT = 1 << 19,
+	/* It refuses a Set of an LFT block that begins above its LinearFDBTop. */
+	SIM_REFUSES_ABOVE_TOP = 1 << 24,
 };
 
 /* What a switch that routes adaptively does with its ordinary forwarding table. */

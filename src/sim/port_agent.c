@@ -69,8 +69,10 @@ static const char *check_state(const struct sim_request *request, const struct p
 
 	if (wanted->phys_state > PHYS_DISABLED)
 		return "PortPhysicalState must be 0, Sleep, Polling or Disabled";
-	if (port->number == 0 && (wanted->state || wanted->phys_state))
-		return "the state of port 0 cannot be set";
+	if (is_base_port0(request) && (wanted->state || wanted->phys_state))
+		return "the state of a base port 0 cannot be set";
+	if (port->number == 0 && (wanted->state == LINK_DOWN || wanted->phys_state))
+		return "port 0 has no link to take down";
 	if (wanted->phys_state && wanted->state > LINK_DOWN)
 		return "a physical state goes only with Down or no change";
 	switch (wanted->state) {
@@ -82,7 +84,7 @@ static const char *check_state(const struct sim_request *request, const struct p
 	case LINK_ACTIVE:
 		if (port->info.state != LINK_ARMED)
 			return "only an Armed port can be activated";
-		return request->sim->ports[port->peer].info.state < LINK_ARMED
+		return port->number && request->sim->ports[port->peer].info.state < LINK_ARMED
 			       ? "the peer is not Armed yet"
 			       : NULL;
 	default:
@@ -182,7 +184,7 @@ static void change_state(struct sim_request *request, const struct port_info *wa
 		sim_link_update(sim, request->target);
 	} else if (wanted->state > LINK_DOWN) {
 		enter_state(sim, request->target, wanted->state);
-		if (wanted->state == LINK_ACTIVE &&
+		if (wanted->state == LINK_ACTIVE && port->number &&
 		    node_of(sim, port->peer)->quirks & SIM_SELF_ACTIVATES)
 			enter_state(sim, port->peer, LINK_ACTIVE);
 	} else if (wanted->phys_state ||

@@ -202,6 +202,8 @@ int sim_answer_lft(struct sim_request *request)
 
 	if (first >= node->sw.lft_cap)
 		return sim_request_refuse(request, "the block is beyond the table");
+	if (request->is_set && node->quirks & SIM_REFUSES_ABOVE_TOP && first > node->sw.lft_top)
+		return sim_request_refuse(request, "the block is above LinearFDBTop");
 	if (request->is_set)
 		sim_lft_will_be_set(node);
 	else if (sim_lft_is_hidden(node))

@@ -327,7 +327,7 @@ struct sm_status sm_status(const struct sm *sm)
 	const struct pass *pass = &sm->apply->pass;
 	struct sm_status status = {
 		.state = election->role.state,
-		.priority = election->role.priority,
+		.priority = role_priority(&election->role),
 		.phase = walker_is_idle(sm->discovery->survey.walker) ? "idle" : "discovering",
 		.subnet_up = pass->subnet_up,
 		.settled = is_settled(sm),

@@ -7,8 +7,12 @@
 enum {
 	WINDOW_MIN = 4,
 	WINDOW_MAX = 64,
-	FIXED_WINDOW_MAX = 256,
-	OUTSTANDING_MAX = 448,
+	/*
+	 * Linux holds back an agent's SMPs beyond 128, and their timeouts have not begun: one that
+	 * we had given up could still be sent. The rest of those are left for urgent ones.
+	 */
+	OUTSTANDING_MAX = 120,
+	FIXED_WINDOW_MAX = OUTSTANDING_MAX,
 	KEYS_WITH_RETRIES = 4, /* any further ones get a single try each */
 	OUTAGE_RETRY_MAX_MS = 500,
 };

@@ -160,6 +160,28 @@ TEST(a_device_that_keeps_failing_is_named_and_tried_ever_less)
 	scenario_free(scenario);
 }
 
+TEST(a_silent_device_is_given_up_until_a_reload)
+{
+	struct scenario *scenario = scenario_new("fattree2 4");
+	struct spoiler spoiler = { { .lose = true }, 0 };
+	struct manager *manager = start(scenario);
+
+	sim_set_fault_hook(scenario->sim, spoil, &spoiler);
+	spoiler.sets_left = 1000;
+	scenario_do(scenario, "reboot H3");
+	scenario_run_for(scenario, SECONDS(600));
+	sim_stats(scenario->sim)->general_mads = spoiler.sets_left = 0;
+	scenario_run_for(scenario, SECONDS(600));
+	assert_int_equal(sim_stats(scenario->sim)->general_mads, 0);
+	assert_true(sm_status(manager->sm).complete);
+	assert_int_not_equal(count_wrong(scenario, 10), 0);
+
+	sm_reload(manager->sm, manager->settings);
+	scenario_run_for(scenario, SECONDS(1));
+	assert_int_equal(count_wrong(scenario, 10), 0);
+	scenario_free(scenario);
+}
+
 TEST(a_device_without_congestion_control_is_left_alone)
 {
 	struct scenario *scenario = scenario_new("fattree2 4");
@@ -185,6 +207,7 @@ int main(void)
 		cmocka_unit_test(a_device_that_was_reset_is_programmed_again),
 		cmocka_unit_test(failed_writes_are_made_again),
 		cmocka_unit_test(a_device_that_keeps_failing_is_named_and_tried_ever_less),
+		cmocka_unit_test(a_silent_device_is_given_up_until_a_reload),
 		cmocka_unit_test(a_device_without_congestion_control_is_left_alone),
 	};
 

@@ -25,7 +25,7 @@ TEST(each_kind_of_port_gets_its_parameters)
 	assert_true(trunk->link_down_default == PHYS_POLLING);
 	assert_true(host->subnet_timeout == 16 && host->sm_sl == 2 && base->sm_sl == 2);
 	assert_int_equal(host->gid_prefix, 0xfec0000000000001);
-	assert_int_not_equal(base->subnet_timeout, 16);
+	assert_int_equal(base->subnet_timeout, 16);
 	assert_int_equal(watch_node(scenario, "S1")->sw.life_time, 14);
 	assert_at_rest(scenario);
 	scenario_free(scenario);

@@ -143,15 +143,33 @@ static uint32_t room_for(const struct table *lft, uint32_t node, const struct bl
 	return MAX(MAX(blocks_up_to(top), block->index + 1), held ? held->blocks : 0);
 }
 
+/* A switch may refuse, or not keep, what lies above its top, which then has to rise first. */
+static void note_rejected(struct table *lft, const struct block *block)
+{
+	uint32_t node = node_of(lft, block->port);
+
+	lft_of(lft, node)->top_first |= (block->index + 1) * LFT_BLOCK_LIDS - 1 >
+					switch_info_of(lft->fabric, node)->lft_top;
+}
+
+static bool block_failed(struct table *lft, const struct block *block, enum step_failure failure)
+{
+	uint32_t node = node_of(lft, block->port);
+
+	/* A block that straddles the top is in use, so its refusal has some other cause. */
+	if (block->is_write && failure == STEP_REFUSED &&
+	    block->index >= blocks_up_to(switch_info_of(lft->fabric, node)->lft_top))
+		note_rejected(lft, block);
+	return false;
+}
+
 static void record_block(struct table *lft, const struct block *block, const uint8_t *reply)
 {
 	uint32_t node = node_of(lft, block->port);
 	struct switch_lft *held = lft_of(lft, node);
 
-	/* The switch may keep nothing above its top, which then has to rise first. */
 	if (block->is_write && memcmp(reply, block->data, LFT_BLOCK_LIDS) != 0)
-		held->top_first |= (block->index + 1) * LFT_BLOCK_LIDS - 1 >
-				   switch_info_of(lft->fabric, node)->lft_top;
+		note_rejected(lft, block);
 	if (same_block(held->row, block->index, reply))
 		return;
 	if (!held->is_private || held->row->blocks <= block->index) {
@@ -222,6 +240,7 @@ const struct table_kind lft_table = {
 	.record = record_block,
 	.held = held_block,
 	.forget = forget_row,
+	.failed = block_failed,
 	.review = share_row,
 	.own_size = sizeof(struct lfts),
 	.init = init_lfts,

@@ -15,8 +15,10 @@ static struct table *table_for(struct ledger *ledger, uint32_t port)
 
 bool pkeys_guard_live_end(const struct ledger *ledger, uint32_t port)
 {
-	return port_faces_end(ledger->fabric, port) && survey_is_fresh(ledger->survey, port) &&
-	       port_state(ledger->fabric, port) > LINK_INIT;
+	return port_faces_end(ledger->fabric, port) &&
+	       port_state(ledger->fabric, port) > LINK_INIT &&
+	       (survey_is_fresh(ledger->survey, port) ||
+		probes_spare_host(ledger->reads->probes, port));
 }
 
 static bool end_is_ready(const struct table *table, uint32_t port)
