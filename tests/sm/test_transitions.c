@@ -152,6 +152,32 @@ TEST(vls_that_links_lose_while_routes_are_computed_are_not_folded_onto_the_rest)
 	stage_free(stage);
 }
 
+/* torus-2QoS reads an SL as a set of datelines, and the other engines as a VL. */
+TEST(engines_that_map_sls_differently_follow_each_other_safely)
+{
+	char *folder = scratch_new();
+	g_autofree char *torus = g_strdup_printf(
+		"qos TRUE\nrouting_engine torus-2QoS\ntorus_config %s/torus", folder);
+	const char *const configs[] = { torus, "qos TRUE\nrouting_engine lash",
+					torus, "qos TRUE\nrouting_engine dfsssp",
+					torus, "qos TRUE\nrouting_engine nue\nnue_max_num_vls 4",
+					torus };
+	struct stage *stage = stage_new("torus 7 1 1 2");
+
+	scratch_write(folder, "torus",
+		      "torus 7 1 1\nxp_link 0x0002c90200000010 0x0002c90200000020\n");
+
+	struct manager *manager = stage_bring_up(stage, "H0", configs[0], NULL);
+
+	for (size_t i = 1; i < G_N_ELEMENTS(configs); i++) {
+		manager_configure(manager, &(struct settings_texts){ configs[i] });
+		stage_recover(stage, SECONDS(5));
+		assert_contains(configs[i], sm_routes(manager->sm)->engine);
+	}
+	stage_free(stage);
+	scratch_remove(folder);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -162,6 +188,7 @@ int main(void)
 		cmocka_unit_test(a_switch_without_sl2vl_tables_gets_routes_that_need_one_vl),
 		cmocka_unit_test(
 			vls_that_links_lose_while_routes_are_computed_are_not_folded_onto_the_rest),
+		cmocka_unit_test(engines_that_map_sls_differently_follow_each_other_safely),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

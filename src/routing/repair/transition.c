@@ -18,7 +18,7 @@ struct mixer {
 	const struct lft_set *tables[SIDES];
 	struct cdg *cdg; /* the new routes, and the old ones accepted so far; NULL to skip that */
 	struct draft interim;
-	bool blanked;
+	bool remaps_sls, blanked;
 	bool *forks; /* for each LID: some old entry leads into another inter-switch link than the
 			new one */
 	unsigned lid_count;
@@ -217,6 +217,30 @@ static struct cdg *load_new_routes(const struct net *net, const struct turns *tu
 	return cdg;
 }
 
+/*
+ * Two engines may mean different things by an SL, so that no SL is safe while SL2VL tables change.
+ * Then only the paths that cross a single inter-switch link stay, since those wait for no other.
+ */
+static void blank_long_paths(struct mixer *mixer)
+{
+	const struct net *net = mixer->net;
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint32_t first = table_channel(net, mixer->tables[OLD], node, mixer->lid);
+
+		if (first != NO_INDEX &&
+		    table_channel(net, mixer->tables[OLD], net->channels[first].to, mixer->lid) !=
+			    NO_INDEX)
+			blank(mixer, node);
+	}
+}
+
+static bool changes_sl_meaning(const struct routes *previous, const struct routes *routes)
+{
+	return previous && previous->vls && routes->vls &&
+	       previous->vls->sl2vl != routes->vls->sl2vl;
+}
+
 static void mix(struct mixer *mixer, const struct routing_request *request, bool vls)
 {
 	uint32_t count = mixer->net->node_count;
@@ -235,6 +259,8 @@ static void mix(struct mixer *mixer, const struct routing_request *request, bool
 		/* An SL is safe only on the path that it was chosen for, so paths must not mix. */
 		if (vls && data)
 			blank_all(mixer);
+		if (mixer->remaps_sls && data)
+			blank_long_paths(mixer);
 		break_circles(mixer);
 		if (mixer->cdg && data)
 			break_credit_loops(mixer);
@@ -277,6 +303,11 @@ void transition_plan(const struct routing_request *request, const struct net *ne
 	/* Another manager's trees are unknown, so they cannot be checked against changed routes. */
 	result->clear_multicast =
 		previous ? !tree_keeps(previous, routes) : result->moved_entries > 0;
+	mixer.remaps_sls = changes_sl_meaning(previous, routes);
+	if (mixer.remaps_sls) {
+		memset(mixer.forks, true, mixer.lid_count);
+		result->clear_multicast = true;
+	}
 	if (memchr(mixer.forks, true, mixer.lid_count)) {
 		g_autofree uint32_t *rank = repair_base_rank(routes->repair_base, net, false);
 
