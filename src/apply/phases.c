@@ -20,12 +20,6 @@ static enum phase_verdict try_again(struct parts *parts, uint64_t after_us)
 	return PHASE_ABORT;
 }
 
-static enum phase_verdict store_m_key(struct parts *parts)
-{
-	m_keys_store(&parts->ledger.survey->sender->keys);
-	return PHASE_GO;
-}
-
 static bool awaits_disk(const struct parts *parts)
 {
 	return store_holds_planning(parts->planner.store);
@@ -168,7 +162,7 @@ struct phase *phases_new(struct parts *parts)
 	struct source owed_checks = { &owed_check_source, parts->ledger.reads };
 	struct source addresses = { &address_source, TABLE(port_info) };
 	const struct phase phases[] = {
-		{ "planning", .begin = store_m_key, .waits = awaits_disk, .end = plan },
+		{ "planning", .waits = awaits_disk, .end = plan },
 		{ "reading P_Keys",
 		  { { &takedown_source, &parts->takedown }, READ(end_pkeys), READ(facing_pkeys) } },
 		{ "confirming P_Keys",

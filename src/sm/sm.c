@@ -138,6 +138,7 @@ struct sm *sm_new(const struct sm_host *host, const struct settings *settings, u
 		return NULL;
 	}
 	create_parts(sm);
+	m_keys_store(&sm->sender->keys);
 	election_start(sm->election);
 	return sm;
 }
@@ -253,6 +254,7 @@ uint64_t sm_reload(struct sm *sm, const struct settings *settings)
 	if (settings->config->sm_priority != former->config->sm_priority)
 		sm_set_priority(sm, settings->config->sm_priority);
 	sender_configure(sm->sender);
+	m_keys_store(&sm->sender->keys);
 	discovery_configure(sm->discovery);
 	apply_configure(sm->apply, former);
 	settings_unref((struct settings *)former);

@@ -54,7 +54,10 @@ static uint64_t stored_key(const struct m_keys *keys, uint64_t port_guid)
 
 	if (config->m_key_lookup)
 		guid2mkey_find(keys->store->m_keys, port_guid, &key);
-	return key ? key : config->m_key;
+	if (!key)
+		return config->m_key;
+	/* Another master has changed the key, most likely on every port. */
+	return key == keys->outdated_key ? keys->its_successor : key;
 }
 
 uint64_t m_keys_of_port(const struct m_keys *keys, uint32_t end_port)
@@ -129,6 +132,10 @@ void m_keys_learn(struct m_keys *keys, const struct step *step, const uint8_t *d
 	uint64_t key = step->m_key;
 	struct port_info info;
 
+	if (key != step->first_key) {
+		keys->outdated_key = step->first_key;
+		keys->its_successor = key;
+	}
 	if (step->port == NO_INDEX || step->kind->goes_beyond)
 		return;
 

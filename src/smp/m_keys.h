@@ -19,6 +19,8 @@ struct m_keys {
 		uint64_t key;
 		bool known;
 	} * endpoints;
+	/* The last surprise: a port that was thought to hold the first key held the second. */
+	uint64_t outdated_key, its_successor;
 };
 
 void m_keys_init(struct m_keys *keys, struct context *context, struct store *store);
@@ -36,7 +38,7 @@ bool m_keys_were_wrong(const struct m_keys *keys, const struct step *step, const
 /* Notes which key a good reply shows the port to hold. */
 void m_keys_learn(struct m_keys *keys, const struct step *step, const uint8_t *data);
 
-/* Has the configured key saved. It may be installed once it is stored. */
+/* Has the configured key saved, by a standby too, whose master may install it meanwhile. */
 void m_keys_store(struct m_keys *keys);
 bool m_keys_are_stored(const struct m_keys *keys);
 
