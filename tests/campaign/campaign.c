@@ -1,8 +1,12 @@
-/* The course of one seed: a storm, recovery, a quiet pass, and a change of master. */
+/* The course of one seed: a storm, recovery, a quiet pass, some ordinary work, and a change of
+ * master. */
 #include "campaign/trial.h"
+
+#include <unistd.h>
 
 /* Longer than any back-off of the manager's. */
 #define RECOVERY_US SECONDS(180)
+#define REVOCATION_US SECONDS(1)
 #define CHECK_INTERVAL_US SECONDS(10)
 
 void trial_tell(const struct trial *trial, const char *format, ...)
@@ -38,11 +42,13 @@ void trial_start_manager(struct trial *trial, struct manager *manager)
 	trial_tell(trial, "start the manager at %s",
 		   node_of_port(trial, manager->port)->description);
 	trial->lives[manager->port] = ++trial->lives_begun;
+	strays_forget(trial, manager);
 	manager_start(manager);
 }
 
 static char *find_unrest(struct trial *trial)
 {
+	hosts_repeat(trial);
 	if (!scenario_settle(trial->scenario, SECONDS(1)))
 		return g_strdup(scenario_master(trial->scenario)
 					? "the managers do not settle"
@@ -71,20 +77,19 @@ static void await_rest(struct trial *trial, const char *when)
 	}
 }
 
-/* The first rest needs no nudge. Then time passes, and what the operator decides is decided. */
+/* The fabric must come right with no nudge. Only then is decided what is the operator's to decide.
+ */
 static void recover(struct trial *trial)
 {
-	/* A new master keeps the P_Keys that it finds until the operator reloads. */
-	if (trial->reloaded && manager_count(trial) > 1) {
-		scenario_run_for(trial->scenario, 2 * CHECK_INTERVAL_US);
-		scenario_settle(trial->scenario, RECOVERY_US);
-		rules_apply(trial);
-	}
 	await_rest(trial, "recovery");
 	scenario_run_for(trial->scenario, CHECK_INTERVAL_US + SECONDS(1));
 	await_rest(trial, "recovery");
 	if (trial->result.failure)
 		return;
+	trial->rivalry.open = false;
+	if (outcome_is_inherited(trial))
+		rules_apply(trial);
+	trial->may_inherit = false;
 	sm_release(scenario_master(trial->scenario)->sm, NO_INDEX);
 	await_rest(trial, "release of held links");
 }
@@ -104,20 +109,48 @@ static void expect_quiet(struct trial *trial)
 static void expect_service(struct trial *trial)
 {
 	bool linked[PORTS_MAX] = { 0 };
+	uint32_t port = sim_port_count(trial->sim);
 
 	world_mark_linked(trial, scenario_master(trial->scenario)->port, linked);
-	for (uint32_t port = sim_port_count(trial->sim); port-- > 0;) {
-		if (!linked[port] || is_on_switch(trial, port))
-			continue;
-		hosts_join(trial, port, 0, false);
+	while (--port && (!linked[port] || is_on_switch(trial, port)))
+		;
+	for (unsigned step = 0; port && step < 2 && !trial->result.failure; step++) {
+		struct registration *membership = &trial->ports[port].registrations[0];
+
+		hosts_register(trial, port, 0, !step);
 		scenario_run_for(trial->scenario, MS(100));
-		if (trial->join_status)
+		if (!membership->acknowledged)
 			trial_fail(trial, "service",
-				   audit_complain(trial->sim, port, "joins and gets status %d",
-						  trial->join_status));
+				   audit_complain(trial->sim, port, "is not served"));
+		membership->ever_wanted = membership->wanted;
 		await_rest(trial, "service");
-		return;
+		membership->ever_wanted = true; /* a standby's copy may still have it */
 	}
+}
+
+/* From then on, a revoked key that comes back is a breach of safety. */
+static void expect_revocation(struct trial *trial)
+{
+	rules_draw_partitions(trial);
+	rules_apply(trial);
+	scenario_run_for(trial->scenario, REVOCATION_US);
+	trial_fail(trial, "revocation", outcome_check_keys(trial));
+	rules_forget_former(trial);
+	await_rest(trial, "revocation");
+}
+
+static void expect_drain(struct trial *trial)
+{
+	trial_fail(trial, "drain", drains_check(trial));
+	await_rest(trial, "drain");
+}
+
+static void do_ordinary_work(struct trial *trial)
+{
+	static void (*const tasks[])(struct trial *) = { expect_service, expect_revocation,
+							 expect_drain };
+
+	tasks[draw(trial, G_N_ELEMENTS(tasks))](trial);
 }
 
 static bool has_one_master(void *context)
@@ -168,6 +201,7 @@ static void begin(struct trial *trial)
 	trial->sls = path_sls_new(trial->scenario);
 	rules_draw(trial);
 	rules_apply(trial);
+	noise_watch(trial);
 	sim_set_observer(trial->sim, safety_watch, trial);
 	trial_start_manager(trial, nth_manager(trial, 0));
 	if (one_in(trial, 3))
@@ -179,9 +213,9 @@ static void begin(struct trial *trial)
 
 struct campaign_result campaign_run(uint64_t seed, const struct campaign_options *options)
 {
-	static void (*const acts[])(struct trial *) = { begin,	      storm_run,    storm_end,
-							recover,      expect_quiet, expect_service,
-							change_master };
+	static void (*const acts[])(struct trial *) = {
+		begin, storm_run, storm_end, recover, expect_quiet, do_ordinary_work, change_master
+	};
 	g_autofree struct trial *trial = g_new0(struct trial, 1);
 
 	trial->options = options;
@@ -190,6 +224,8 @@ struct campaign_result campaign_run(uint64_t seed, const struct campaign_options
 		acts[i](trial);
 	for (unsigned i = 0; i < manager_count(trial); i++)
 		g_clear_pointer(&nth_manager(trial, i)->tap, sabotage_free);
+	if (trial->torus_file >= 0)
+		close(trial->torus_file);
 	path_sls_free(trial->sls);
 	scenario_free(trial->scenario);
 	return trial->result;

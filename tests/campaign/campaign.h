@@ -24,6 +24,7 @@ struct campaign_result {
 	char *failure;	 /* NULL if the seed passed; else for the caller to free */
 	uint64_t digest; /* of every write and its time */
 	uint64_t writes, faults;
+	uint64_t rivalries; /* episodes in which two masters wrote to one fabric */
 };
 
 struct campaign_result campaign_run(uint64_t seed, const struct campaign_options *options);

@@ -21,11 +21,10 @@ static bool strikes(struct trial *trial, enum mad_fault fault, const struct sim_
 	return true;
 }
 
-static struct sim_fault choose_fault(void *context, const struct sim_transit *transit)
+static struct sim_fault choose_fault(struct trial *trial, const struct sim_transit *transit)
 {
 	static const uint16_t statuses[] = { MAD_STATUS_BUSY, MAD_STATUS_BAD_VALUE,
 					     MAD_STATUS_BAD_ATTRIBUTE };
-	struct trial *trial = context;
 	struct sim_fault fault = { 0 };
 
 	if (!transit->client)
@@ -49,6 +48,35 @@ static struct sim_fault choose_fault(void *context, const struct sim_transit *tr
 	return fault;
 }
 
+/* What gets through unspoilt tells the campaign what a manager can know. */
+static struct sim_fault watch_transit(void *context, const struct sim_transit *transit)
+{
+	struct trial *trial = context;
+	uint64_t faults = trial->result.faults;
+	struct sim_fault fault = choose_fault(trial, transit);
+	const struct mad_header *header = &transit->header;
+
+	if (trial->result.faults != faults || transit->to == NO_INDEX ||
+	    header->mgmt_class != MAD_CLASS_SM_DIRECTED)
+		return fault;
+	if (header->method == MAD_GET && header->attribute == ATTR_NODE_INFO)
+		strays_note_probe(trial, transit);
+	if (header->method == MAD_SET && header->attribute == ATTR_SM_INFO &&
+	    header->modifier == SM_HANDOVER)
+		rivalry_note_handover(trial, transit);
+	return fault;
+}
+
+void noise_watch(struct trial *trial)
+{
+	sim_set_fault_hook(trial->sim, watch_transit, trial);
+}
+
+void noise_end(struct trial *trial)
+{
+	memset(trial->per_mille, 0, sizeof(trial->per_mille));
+}
+
 /* Either a light rain on everything, or a downpour on one attribute that outlasts the retries. */
 void noise_start(struct trial *trial)
 {
@@ -56,7 +84,7 @@ void noise_start(struct trial *trial)
 		ATTR_NODE_DESCRIPTION, ATTR_NODE_INFO,	ATTR_SWITCH_INFO,
 		ATTR_PORT_INFO,	       ATTR_PKEY_TABLE, ATTR_SL2VL,
 		ATTR_VL_ARBITRATION,   ATTR_LFT,	ATTR_MFT,
-		ATTR_SM_INFO,
+		ATTR_SM_INFO,	       ATTR_GUID_INFO,
 	};
 
 	if (one_in(trial, 3))
@@ -66,5 +94,4 @@ void noise_start(struct trial *trial)
 			trial->per_mille[fault] = trial->target_attribute || fault == MAD_TRAP_LOST
 							  ? 1000 >> draw(trial, 4)
 							  : 2 << draw(trial, 6);
-	sim_set_fault_hook(trial->sim, choose_fault, trial);
 }

@@ -1,11 +1,11 @@
 /* What the simulator's devices must hold once the fabric has come to rest. */
 #include "campaign/trial.h"
-#include "config/qos_tables.h"
-#include "sa/sa.h"
+#include "support/rivals.h"
 
 static char *check_keys(const struct trial *trial, uint32_t port, uint32_t owner, uint32_t master)
 {
-	unsigned wanted = 0, held = 0;
+	bool has_fillers = trial->wide && node_of_port(trial, owner)->info.type == NODE_ADAPTER;
+	unsigned wanted = has_fillers ? FILLER_PARTITIONS : 0, held = 0;
 
 	for (unsigned partition = 0; partition <= TENANTS; partition++) {
 		enum standing membership = partition == 0 && owner == master
@@ -34,113 +34,103 @@ static char *check_m_key(const struct trial *trial, uint32_t port)
 	return audit_complain(trial->sim, port, "has the wrong M_Key or protection");
 }
 
-/* An engine that uses lanes makes its own SL2VL tables, which the audit has judged. */
-static char *check_qos(const struct trial *trial, uint32_t index, const struct manager *master)
+/* A VL that the link lacks wraps round onto one that it has. */
+static unsigned vl_on(const struct sim_port *port, unsigned vl)
 {
-	const struct config *config = master->settings->config;
+	return vl % (1U << (port->info.operational_vls - 1));
+}
+
+/* An engine that uses VLs makes its own tables, which the audit has judged by their effect. */
+static char *check_sl2vl(const struct trial *trial, uint32_t index)
+{
+	const struct qos_variant *qos = &qos_variants[trial->rules.qos_variant];
+
+	for (unsigned input = 0; input <= node_of_port(trial, index)->info.port_count; input++)
+		for (unsigned sl = 0; sl < SL_COUNT; sl++)
+			if (sl2vl_lane(sim_sl2vl(trial->sim, index, input), sl) !=
+			    vl_on(sim_port(trial->sim, index), qos->vls[sl]))
+				return audit_complain(trial->sim, index,
+						      "has the wrong SL2VL for input %u", input);
+	return NULL;
+}
+
+static char *check_vlarb(const struct trial *trial, uint32_t index, bool high)
+{
+	const struct qos_variant *qos = &qos_variants[trial->rules.qos_variant];
 	const struct sim_port *port = sim_port(trial->sim, index);
-	const struct sim_node *node = node_of_port(trial, index);
-	const struct port_info *info = &port->info;
-	enum qos_port_type type = qos_port_type(node->info.type, port->number);
-	const struct routes *routes = sm_routes(master->sm);
+	struct vlarb_block held = sim_vlarb(trial->sim, index, high ? 3 : 1);
+	unsigned capacity = high ? port->info.vlarb_high_cap : port->info.vlarb_low_cap;
 
-	if (info->vl_cap == 1)
-		return NULL;
-	for (unsigned input = 0; !routes->vls && input <= node->info.port_count; input++)
-		if (sim_sl2vl(trial->sim, index, input) !=
-		    qos_sl2vl(config, type, info->operational_vls))
-			return audit_complain(trial->sim, index, "has the wrong SL2VL for input %u",
-					      input);
-	for (unsigned number = 1; number <= VLARB_BLOCKS; number++) {
-		struct vlarb_block wanted, held = sim_vlarb(trial->sim, index, number);
-		unsigned count = qos_vlarb(config, type, info->operational_vls, info->vlarb_low_cap,
-					   info->vlarb_high_cap, number, &wanted);
+	for (unsigned i = 0; i < MIN(capacity, G_N_ELEMENTS(held.entries)); i++) {
+		unsigned weight = i < G_N_ELEMENTS(qos->low) ? (high ? qos->high : qos->low)[i] : 0;
 
-		if (memcmp(&wanted, &held, count * sizeof(held.entries[0])) != 0)
-			return audit_complain(trial->sim, index, "has the wrong VLArb block %u",
-					      number);
+		if (held.entries[i].weight != weight ||
+		    (weight && held.entries[i].lane != vl_on(port, i)))
+			return audit_complain(trial->sim, index, "has the wrong VLArb entry %u", i);
 	}
 	return NULL;
 }
 
-static char *check_port(const struct trial *trial, uint32_t index, const struct manager *master)
+static char *check_settings(const struct trial *trial, uint32_t index)
 {
 	const struct sim_port *port = sim_port(trial->sim, index);
+	char *complaint = is_end_port(trial, index) ? check_m_key(trial, index) : NULL;
+
+	if (!trial->rules.qos || !port->number || port->info.vl_cap == 1)
+		return complaint;
+	if (!complaint && !rules_may_use_vls(&trial->rules) &&
+	    !sm_routes(scenario_master(trial->scenario)->sm)->vls)
+		complaint = check_sl2vl(trial, index);
+	if (!complaint)
+		complaint = check_vlarb(trial, index, false);
+	return complaint ? complaint : check_vlarb(trial, index, true);
+}
+
+static bool is_in_use(const struct trial *trial, const bool *linked, uint32_t port)
+{
+	return linked[sim_end_port(trial->sim, port)] &&
+	       sim_port(trial->sim, port)->info.state == LINK_ACTIVE;
+}
+
+char *outcome_check_keys(const struct trial *trial)
+{
+	uint32_t master = scenario_master(trial->scenario)->port;
+	bool linked[PORTS_MAX] = { 0 };
 	char *complaint = NULL;
 
-	if (is_end_port(trial, index)) {
-		complaint = check_keys(trial, index, index, master->port);
-		if (!complaint)
-			complaint = check_m_key(trial, index);
-	} else if (trial->rules.enforce && !is_on_switch(trial, port->peer)) {
-		complaint = check_keys(trial, index, port->peer, master->port);
-	}
-	return complaint || !trial->rules.qos || !port->number ? complaint
-							       : check_qos(trial, index, master);
-}
+	world_mark_linked(trial, master, linked);
+	for (uint32_t port = 0; port < sim_port_count(trial->sim) && !complaint; port++) {
+		uint32_t peer = sim_port(trial->sim, port)->peer;
 
-static uint32_t member_port(const struct trial *trial, const struct registrations *all,
-			    unsigned member)
-{
-	uint64_t guid = g_array_index(all->members, struct registered_member, member).port_guid;
-	uint32_t port = 0;
-
-	while (!is_end_port(trial, port) || trial->ports[port].own_guid != guid)
-		port++;
-	return port;
-}
-
-/* Each member reaches each other member once, and nobody else. */
-static char *check_group(const struct trial *trial, const struct registrations *all,
-			 const struct registered_group *group)
-{
-	bool is_member[PORTS_MAX] = { 0 };
-
-	for (unsigned i = 0; i < group->member_count; i++)
-		is_member[member_port(trial, all, group->first_member + i)] = true;
-	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++) {
-		if (!is_member[port])
+		if (!is_in_use(trial, linked, port))
 			continue;
-
-		g_autoptr(GArray) receivers =
-			audit_multicast_receivers(trial->sim, port, group->record.mlid);
-		unsigned members = 0;
-
-		for (guint i = 0; i < receivers->len; i++)
-			members += is_member[g_array_index(receivers, uint32_t, i)];
-		if (members != receivers->len || members != group->member_count - 1)
-			return audit_complain(
-				trial->sim, port,
-				"reaches %u ports with MLID 0x%x, which has %u members",
-				receivers->len, group->record.mlid, group->member_count);
+		if (is_end_port(trial, port))
+			complaint = check_keys(trial, port, port, master);
+		else if (trial->rules.enforce && !is_on_switch(trial, peer))
+			complaint = check_keys(trial, port, peer, master);
 	}
-	return NULL;
+	return complaint;
 }
 
-static char *check_groups(const struct trial *trial, const struct manager *master)
+/* A master that took over amid a change of partitions keeps the keys that it found, and says so. */
+bool outcome_is_inherited(const struct trial *trial)
 {
-	struct registrations *all = sa_registrations(sm_sa(master->sm));
-	char *complaint = NULL;
-
-	for (guint i = 0; i < all->groups->len && !complaint; i++)
-		complaint = check_group(trial, all,
-					&g_array_index(all->groups, struct registered_group, i));
-	registrations_free(all);
-	return complaint;
+	return trial->may_inherit &&
+	       rival_finding(scenario_master(trial->scenario), "policy_differs");
 }
 
 char *outcome_check(struct trial *trial)
 {
-	const struct manager *master = scenario_master(trial->scenario);
 	char *complaint = scenario_audit(trial->scenario);
 	bool linked[PORTS_MAX] = { 0 };
 
 	if (complaint)
 		return complaint;
-	world_mark_linked(trial, master->port, linked);
+	world_mark_linked(trial, scenario_master(trial->scenario)->port, linked);
+	if (!outcome_is_inherited(trial))
+		complaint = outcome_check_keys(trial);
 	for (uint32_t port = 0; port < sim_port_count(trial->sim) && !complaint; port++)
-		if (linked[sim_end_port(trial->sim, port)] &&
-		    sim_port(trial->sim, port)->info.state == LINK_ACTIVE)
-			complaint = check_port(trial, port, master);
-	return complaint ? complaint : check_groups(trial, master);
+		if (is_in_use(trial, linked, port))
+			complaint = check_settings(trial, port);
+	return complaint ? complaint : hosts_check(trial, linked);
 }

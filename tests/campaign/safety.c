@@ -1,7 +1,7 @@
 /* What must hold after every single write, whatever else is going on. */
 #include "campaign/trial.h"
 
-/* A twin is, to any manager, the port whose GUID it has. */
+/* A duplicate is, to any manager, the port whose GUID it has. */
 static const struct port_history *history_of(const struct trial *trial, uint32_t port)
 {
 	for (uint32_t other = 0; trial->ports[port].own_guid != sim_port(trial->sim, port)->guid;
@@ -14,10 +14,12 @@ static const struct port_history *history_of(const struct trial *trial, uint32_t
 
 static bool was_granted(const struct port_history *history, uint16_t key)
 {
+	if (key >= FIRST_FILLER_KEY && key < FIRST_FILLER_KEY + FILLER_PARTITIONS)
+		return true;
 	for (unsigned partition = 0; partition <= TENANTS; partition++)
 		for (enum standing kind = LIMITED_MEMBER; kind <= FULL_MEMBER; kind++)
 			if (key == partition_key(partition, kind))
-				return history->ever_granted[partition] & BIT(kind);
+				return history->granted[partition] & BIT(kind);
 	return false;
 }
 
@@ -81,16 +83,49 @@ static char *check_lid(struct trial *trial, const struct sim_write *write)
 	return NULL;
 }
 
-static char *check_loops(struct trial *trial, uint32_t writer)
+static char *audit_loops(struct trial *trial, const bool *ignored_nodes)
 {
-	path_sls_refresh(trial->sls, writer);
-	if (sim_now(trial->sim) < trial->routes_excused_us)
-		return NULL;
-
 	struct audit audit = path_sls_audit(trial->sls);
+
+	audit.ignored_nodes = ignored_nodes;
+
 	char *complaint = audit_forwarding_loops(&audit);
 
 	return complaint ? complaint : audit_credit_loops(&audit);
+}
+
+/* A switch that a stray Set hit is left out until the whole fabric has been seen to be safe again.
+ */
+static char *find_loop(struct trial *trial)
+{
+	char *complaint = audit_loops(trial, NULL);
+	bool spoilt[NODES_MAX] = { 0 };
+
+	for (uint32_t node = 0; node < sim_node_count(trial->sim); node++) {
+		if (!complaint && sim_now(trial->sim) >= trial->routes_excused_us[node])
+			trial->routes_excused_us[node] = 0;
+		spoilt[node] = trial->routes_excused_us[node];
+	}
+	if (!complaint)
+		return NULL;
+	g_free(complaint);
+	return audit_loops(trial, spoilt);
+}
+
+static char *check_loops(struct trial *trial, uint32_t writer)
+{
+	path_sls_refresh(trial->sls, writer);
+	return find_loop(trial);
+}
+
+char *safety_find_breach(struct trial *trial)
+{
+	char *complaint = find_loop(trial);
+
+	for (uint32_t port = 0; port < sim_port_count(trial->sim) && !complaint; port++)
+		if (is_on_switch(trial, port) || is_end_port(trial, port))
+			complaint = check_keys(trial, port);
+	return complaint;
 }
 
 static char *check_port_info(struct trial *trial, const struct sim_write *write)
@@ -157,7 +192,11 @@ void safety_watch(void *context, const struct sim_write *write)
 	if (trial->options->verbose)
 		tell_write(trial, write);
 	strays_watch(trial, write);
-	if (!write->status && !trial->result.failure)
+	rivalry_watch(trial, write);
+	hosts_watch(trial, write);
+	if (trial->rivalry.open)
+		path_sls_refresh(trial->sls, write->from);
+	else if (!write->status && !trial->result.failure)
 		trial_fail(trial, smp_attribute_name(write->request->attribute),
 			   check(trial, write));
 }

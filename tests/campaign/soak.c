@@ -12,7 +12,7 @@ enum { SEED_PATIENCE_S = 15 };
 
 /* Shared with a child process, so that a crash costs one seed and is named. */
 struct tally {
-	uint64_t next, failed, writes, faults;
+	uint64_t next, failed, writes, faults, rivalries;
 };
 
 static void run_seeds(struct tally *tally, uint64_t end, const struct campaign_options *options)
@@ -27,6 +27,7 @@ static void run_seeds(struct tally *tally, uint64_t end, const struct campaign_o
 		tally->failed += result.failure != NULL;
 		tally->writes += result.writes;
 		tally->faults += result.faults;
+		tally->rivalries += result.rivalries;
 		g_free(result.failure);
 	}
 }
@@ -73,8 +74,9 @@ int main(int argc, char **argv)
 	} else {
 		run_guarded(tally, tally->next + count, &options);
 	}
-	printf("%" PRIu64 " of %" PRIu64 " seeds passed, with %" PRIu64 " faults and %" PRIu64
-	       " writes\n",
-	       count - MIN(count, tally->failed), count, tally->faults, tally->writes);
+	printf("%" PRIu64 " of %" PRIu64 " seeds passed, with %" PRIu64 " faults, %" PRIu64
+	       " writes and %" PRIu64 " episodes of two masters\n",
+	       count - MIN(count, tally->failed), count, tally->faults, tally->writes,
+	       tally->rivalries);
 	return tally->failed != 0;
 }

@@ -148,7 +148,7 @@ static void move(struct trial *trial)
 {
 	uint32_t port = pick(trial, takes_cable, "take the cable of");
 
-	sim_disconnect(trial->sim, port);
+	strays_pull_cable(trial, port);
 	scenario_run_for(trial->scenario, TRAINING_US);
 
 	uint32_t socket = pick(trial, is_free_socket, "and lay it to");
@@ -189,20 +189,27 @@ static void storm_of_traps(struct trial *trial)
 		sim_send_trap(trial->sim, port, number);
 }
 
-static void join_or_leave(struct trial *trial)
+static void register_or_leave(struct trial *trial)
 {
+	hosts_repeat(trial);
 	for (unsigned left = 1 + draw(trial, 5); left; left--) {
 		bool leave = one_in(trial, 4);
-		uint32_t port = pick(trial, is_host, leave ? "a leave from" : "a join from");
+		uint32_t port =
+			pick(trial, is_host, leave ? "a leave from" : "a registration from");
 
-		hosts_join(trial, port, draw(trial, GROUPS), leave);
+		hosts_register(trial, port, draw(trial, REGISTRATIONS), !leave);
 	}
 }
 
 static void reload(struct trial *trial)
 {
+	uint64_t m_key = trial->rules.m_key;
+
 	rules_change(trial);
 	rules_apply(trial);
+	/* Each must have the new key on its disk before it can be killed. */
+	if (trial->rules.m_key != m_key && manager_count(trial) > 1)
+		scenario_run_for(trial->scenario, SECONDS(1));
 }
 
 static struct manager *pick_manager(struct trial *trial, const char *verb)
@@ -217,10 +224,11 @@ static struct manager *pick_manager(struct trial *trial, const char *verb)
 static void fill_disk(struct trial *trial)
 {
 	bool full = !one_in(trial, 3);
+	struct manager *manager =
+		pick_manager(trial, full ? "fill the disk of" : "free the disk of");
 
-	storage_memory_set_full(
-		pick_manager(trial, full ? "fill the disk of" : "free the disk of")->host.storage,
-		full);
+	trial->disk_full[manager_at(trial, manager->port)] |= full;
+	storage_memory_set_full(manager->host.storage, full);
 }
 
 static void restart(struct trial *trial)
@@ -245,13 +253,20 @@ static void operate(struct trial *trial)
 		sm_check(manager->sm, one_in(trial, 2));
 }
 
+static void drain(struct trial *trial)
+{
+	struct manager *manager = pick_manager(trial, "tell");
+
+	drains_toggle(trial, manager, pick(trial, is_on_switch, "to drain or undrain"));
+}
+
 static bool is_lone_host(const struct trial *trial, uint32_t port)
 {
 	return is_host(trial, port) && node_of_port(trial, port)->description[0] == 'H';
 }
 
 /* The newcomer arrives with the GUIDs of a host that is there already. */
-static void twin(struct trial *trial)
+static void duplicate_guid(struct trial *trial)
 {
 	uint32_t port = scenario_port(trial->scenario, "newcomer");
 
@@ -271,10 +286,26 @@ static void twin(struct trial *trial)
 }
 
 static void (*const events[])(struct trial *trial) = {
-	cut_or_restore, cut_or_restore, reset,	       flap,   reboot,
-	unplug_or_plug, mute,		slow,	       move,   split_or_heal,
-	storm_of_traps, join_or_leave,	join_or_leave, reload, fill_disk,
-	restart,	restart,	operate,       twin,
+	cut_or_restore,
+	cut_or_restore,
+	reset,
+	flap,
+	reboot,
+	unplug_or_plug,
+	mute,
+	slow,
+	move,
+	split_or_heal,
+	storm_of_traps,
+	register_or_leave,
+	register_or_leave,
+	reload,
+	fill_disk,
+	restart,
+	restart,
+	operate,
+	duplicate_guid,
+	drain,
 };
 
 static void start_managers(struct trial *trial, uint32_t odds)
@@ -321,7 +352,7 @@ static void reconnect(struct trial *trial, uint32_t port)
 	if (sim_port(trial->sim, port)->peer == NO_INDEX) {
 		uint32_t socket = pick(trial, is_socket, "plug a manager into");
 
-		sim_disconnect(trial->sim, socket);
+		strays_pull_cable(trial, socket);
 		scenario_run_for(trial->scenario, TRAINING_US);
 		strays_lay_cable(trial, port, socket);
 	}
@@ -333,7 +364,7 @@ static void reconnect(struct trial *trial, uint32_t port)
 void storm_end(struct trial *trial)
 {
 	trial_tell(trial, "the storm ends");
-	sim_set_fault_hook(trial->sim, NULL, NULL);
+	noise_end(trial);
 	for (uint32_t node = 0; node < sim_node_count(trial->sim); node++)
 		heal_node(trial, node);
 	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++)

@@ -1,6 +1,7 @@
 /*
  * A directed route names no device, so a Set sent over a cable that has just been moved reaches the
- * wrong one. That is recognised here, and what it did is excused until it can have been mended.
+ * wrong one. That is recognised here from the storm's own record, and what it did to that one
+ * device is excused until it can have been mended.
  */
 #include "campaign/trial.h"
 
@@ -8,72 +9,84 @@
 #define UNHEARD_US SECONDS(11)
 #define MENDING_US SECONDS(5)
 
+/* What was on its way when a probe told of the move still arrives. */
+#define IN_FLIGHT_US MS(50)
+
+void strays_pull_cable(struct trial *trial, uint32_t port)
+{
+	uint32_t peer = sim_port(trial->sim, port)->peer;
+
+	if (peer != NO_INDEX)
+		trial->ports[port].had_cable = trial->ports[peer].had_cable = true;
+	sim_disconnect(trial->sim, port);
+}
+
 void strays_lay_cable(struct trial *trial, uint32_t port, uint32_t peer)
 {
-	trial->ports[port].recabled_us = trial->ports[peer].recabled_us = sim_now(trial->sim);
+	const uint32_t ends[] = { port, peer };
+
+	for (unsigned end = 0; end < G_N_ELEMENTS(ends); end++)
+		for (unsigned i = 0; trial->ports[ends[end]].had_cable && i < manager_count(trial);
+		     i++)
+			trial->ports[ends[end]].unheard_until_us[i] =
+				sim_now(trial->sim) + UNHEARD_US;
 	sim_connect(trial->sim, port, peer);
 }
 
-/* Whether the manager has the cable at `exit` on record as leading somewhere that it does not. */
-static bool is_mistaken(const struct trial *trial, const struct fabric *fabric, uint32_t exit)
+static void note_heard(struct trial *trial, uint32_t port, unsigned manager)
 {
-	uint32_t node = fabric_find_node(fabric, node_of_port(trial, exit)->info.node_guid);
-	uint32_t peer = sim_port(trial->sim, exit)->peer;
+	uint64_t *until_us = &trial->ports[port].unheard_until_us[manager];
 
-	if (node == NO_INDEX)
-		return false;
-
-	uint32_t believed =
-		fabric->ports[fabric->nodes[node].first_port + sim_port(trial->sim, exit)->number]
-			.peer;
-
-	return believed != NO_INDEX &&
-	       (fabric->ports[believed].number != sim_port(trial->sim, peer)->number ||
-		fabric->nodes[fabric->ports[believed].node].info.node_guid !=
-			node_of_port(trial, peer)->info.node_guid);
+	*until_us = MIN(*until_us, sim_now(trial->sim) + IN_FLIGHT_US);
 }
 
-static bool went_astray(const struct trial *trial, const struct manager *manager,
-			const struct smp *request)
+void strays_forget(struct trial *trial, const struct manager *manager)
 {
-	uint32_t at = manager->port;
+	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++)
+		note_heard(trial, port, manager_at(trial, manager->port));
+}
+
+void strays_note_probe(struct trial *trial, const struct sim_transit *transit)
+{
+	const struct sim_node *node = node_of_port(trial, transit->to);
+	unsigned manager = manager_at(trial, transit->from);
+	uint32_t exit = sim_port(trial->sim, transit->to)->peer;
+
+	/* A device that is mute, busy or locked by its M_Key may not answer. */
+	if (manager != NO_INDEX && exit != NO_INDEX && !node->mute && !node->vl15_slots &&
+	    !sim_port(trial->sim, sim_end_port(trial->sim, transit->to))->info.m_key)
+		note_heard(trial, exit, manager);
+}
+
+static bool went_astray(const struct trial *trial, unsigned manager, const struct smp *request)
+{
+	uint32_t at = nth_manager(trial, manager)->port;
 
 	for (unsigned hop = 1; hop <= request->hop_count && at != NO_INDEX; hop++) {
 		if (request->initial_path[hop] > node_of_port(trial, at)->info.port_count)
 			return false;
 
 		uint32_t exit = node_of_port(trial, at)->first_port + request->initial_path[hop];
-		uint64_t recabled_us = trial->ports[exit].recabled_us;
 
-		at = sim_port(trial->sim, exit)->peer;
-		if (at != NO_INDEX && recabled_us &&
-		    sim_now(trial->sim) < recabled_us + UNHEARD_US &&
-		    is_mistaken(trial, sm_fabric(manager->sm), exit))
+		if (sim_now(trial->sim) < trial->ports[exit].unheard_until_us[manager])
 			return true;
+		at = sim_port(trial->sim, exit)->peer;
 	}
 	return false;
 }
 
-static void excuse(struct trial *trial, const struct sim_write *write)
-{
-	uint16_t attribute = write->request->attribute;
-	uint64_t until_us = sim_now(trial->sim) + MENDING_US;
-
-	trial_tell(trial, "that Set went over a moved cable, and was meant for another device");
-	if (attribute == ATTR_PKEY_TABLE || attribute == ATTR_PORT_INFO)
-		trial->keys_excused_us[sim_port(trial->sim, write->port)->node] = until_us;
-	else if (attribute == ATTR_LFT || attribute == ATTR_MFT || attribute == ATTR_SL2VL ||
-		 attribute == ATTR_SWITCH_INFO)
-		trial->routes_excused_us = until_us;
-}
-
 void strays_watch(struct trial *trial, const struct sim_write *write)
 {
-	for (unsigned i = 0; i < manager_count(trial) && !write->status; i++) {
-		const struct manager *manager = nth_manager(trial, i);
+	unsigned manager = manager_at(trial, write->from);
+	uint16_t attribute = write->request->attribute;
+	uint32_t node = sim_port(trial->sim, write->port)->node;
 
-		if (manager->sm && manager->port == write->from &&
-		    went_astray(trial, manager, write->request))
-			excuse(trial, write);
-	}
+	if (write->status || manager == NO_INDEX || !went_astray(trial, manager, write->request))
+		return;
+	trial_tell(trial, "that Set went over a cable that its sender may not know to have moved");
+	if (attribute == ATTR_PKEY_TABLE || attribute == ATTR_PORT_INFO)
+		trial->keys_excused_us[node] = sim_now(trial->sim) + MENDING_US;
+	else if (attribute == ATTR_LFT || attribute == ATTR_MFT || attribute == ATTR_SL2VL ||
+		 attribute == ATTR_SWITCH_INFO)
+		trial->routes_excused_us[node] = sim_now(trial->sim) + MENDING_US;
 }

@@ -5,27 +5,55 @@
 #include "campaign/campaign.h"
 #include "support/path_sls.h"
 
-enum { NODES_MAX = 64, PORTS_MAX = 512, TENANTS = 3, GROUPS = 3 };
+enum { NODES_MAX = 64, PORTS_MAX = 512, MANAGERS_MAX = 3, TENANTS = 3, GROUPS = 3 };
+
+/* In a wide trial these come first, so that tenants and groups lie in second blocks. */
+enum { FILLER_PARTITIONS = 33, FIRST_FILLER_KEY = 0x10 };
+
+/* What a host can register: each group, and these. */
+enum { REGISTERED_ALIAS = GROUPS, REGISTERED_SERVICE, REGISTRATIONS };
+
 enum standing { NO_MEMBER, LIMITED_MEMBER, FULL_MEMBER };
 
 /* Partition 0 is the default one. */
 struct rules {
 	const char *engine;
 	bool qos, optimized_sl2vl, enforce;
-	unsigned lmc, max_op_vls, qos_variant;
+	unsigned lmc, max_op_vls, auto_max_vls, qos_variant;
 	uint64_t m_key;
 	unsigned m_key_protection;
 	uint8_t membership[PORTS_MAX][1 + TENANTS];
 };
 
+/* A list of VLs for the SLs, and the weights of VLs 0 and up in both arbitration tables. */
+struct qos_variant {
+	uint8_t vls[SL_COUNT];
+	uint8_t low[3], high[3];
+};
+
+extern const struct qos_variant qos_variants[2];
+
+struct registration {
+	bool wanted, ever_wanted, acknowledged;
+	uint16_t mlid;
+	uint32_t tid;
+};
+
 /* What the campaign remembers about a port of the simulator. */
 struct port_history {
-	uint8_t ever_granted[1 + TENANTS]; /* a bit for each enum standing; full implies limited */
+	/* Since the last rest. A bit for each enum standing; full implies limited. */
+	uint8_t granted[1 + TENANTS];
 	uint64_t own_guid;
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
-	struct sim_client *host;
-	uint64_t recabled_us; /* when it got a cable to another place than before; 0 if never */
+
+	bool had_cable;
+	uint64_t unheard_until_us[MANAGERS_MAX]; /* each may think that its cable leads elsewhere */
+
+	struct sim_client *client;
+	struct registration registrations[REGISTRATIONS];
+	uint32_t query_tid;
+	int query_status;
 };
 
 enum mad_fault {
@@ -48,21 +76,29 @@ struct trial {
 	struct sim *sim;
 
 	struct rules rules;
-	bool reloaded;
+	bool wide;	  /* its tables have several blocks */
+	int torus_file;	  /* a descriptor of the torus-2QoS configuration, or -1 */
+	bool may_inherit; /* the partitions changed with several managers, since the last rest */
+	bool disk_full[MANAGERS_MAX];
 	struct port_history ports[PORTS_MAX];
 	uint64_t own_guids[NODES_MAX];
 	uint32_t lives[PORTS_MAX], lives_begun; /* of the manager at each port */
 	struct path_sls *sls;
 
 	/* Until when what a Set meant for another device did to a node is excused. */
-	uint64_t keys_excused_us[NODES_MAX], routes_excused_us;
+	uint64_t keys_excused_us[NODES_MAX], routes_excused_us[NODES_MAX];
+
+	uint32_t lives_that_wrote[MANAGERS_MAX];
+	struct rivalry {
+		bool open;
+		uint64_t contact_us, faults_at_contact;
+	} rivalry;
 
 	uint32_t event_kinds;		/* a bit for each that this seed uses */
 	unsigned per_mille[MAD_FAULTS]; /* how often each strikes */
 	uint16_t target_attribute;	/* if not 0, only this one is struck */
 	uint64_t wake_at_write;
 	uint32_t tid;
-	int join_status;
 };
 
 static inline uint32_t draw(struct trial *trial, uint32_t bound)
@@ -100,6 +136,15 @@ static inline struct manager *nth_manager(const struct trial *trial, unsigned in
 	return g_ptr_array_index(trial->scenario->managers, index);
 }
 
+/* The number of the manager at a port, or NO_INDEX. */
+static inline unsigned manager_at(const struct trial *trial, uint32_t port)
+{
+	for (unsigned i = 0; i < manager_count(trial); i++)
+		if (nth_manager(trial, i)->port == port)
+			return i;
+	return NO_INDEX;
+}
+
 /* campaign.c */
 void trial_tell(const struct trial *trial, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void trial_fail(struct trial *trial, const char *when,
@@ -111,10 +156,14 @@ void world_build(struct trial *trial);
 void world_tell(const struct trial *trial);
 bool world_has_manager(const struct trial *trial, uint32_t node);
 void world_mark_linked(const struct trial *trial, uint32_t port, bool *linked); /* by end port */
+bool world_is_well(const struct trial *trial); /* no device is mute or slow */
 
 /* rules.c */
 void rules_draw(struct trial *trial);
 void rules_change(struct trial *trial);
+void rules_draw_partitions(struct trial *trial);
+void rules_forget_former(struct trial *trial); /* what they granted is no longer excused */
+bool rules_may_use_vls(const struct rules *rules);
 void rules_apply(struct trial *trial); /* to every manager */
 
 static inline uint16_t partition_key(unsigned partition, enum standing membership)
@@ -126,14 +175,30 @@ static inline uint16_t partition_key(unsigned partition, enum standing membershi
 /* storm.c and noise.c */
 void storm_run(struct trial *trial);
 void storm_end(struct trial *trial);
+void noise_watch(struct trial *trial);
 void noise_start(struct trial *trial);
+void noise_end(struct trial *trial);
 
-/* hosts.c. The status of the reply turns up in join_status. */
-void hosts_join(struct trial *trial, uint32_t port, unsigned group, bool leave);
+/* hosts.c */
+void hosts_register(struct trial *trial, uint32_t port, unsigned kind, bool wanted);
+void hosts_watch(struct trial *trial, const struct sim_write *write);
+void hosts_repeat(struct trial *trial);
+char *hosts_check(struct trial *trial, const bool *linked);
 
-/* strays.c: Sets that a moved cable took to the wrong device. */
+/* strays.c. A probe that nothing spoils tells a manager of a move, and so does a fresh start. */
+void strays_pull_cable(struct trial *trial, uint32_t port);
 void strays_lay_cable(struct trial *trial, uint32_t port, uint32_t peer);
+void strays_note_probe(struct trial *trial, const struct sim_transit *transit);
+void strays_forget(struct trial *trial, const struct manager *manager);
 void strays_watch(struct trial *trial, const struct sim_write *write);
+
+/* rivalry.c */
+void rivalry_watch(struct trial *trial, const struct sim_write *write);
+void rivalry_note_handover(struct trial *trial, const struct sim_transit *transit);
+
+/* drains.c */
+void drains_toggle(struct trial *trial, struct manager *manager, uint32_t port);
+char *drains_check(struct trial *trial);
 
 /* sabotage.c. NULL if the options ask for none. */
 struct tap *sabotage_new(const struct campaign_options *options);
@@ -141,4 +206,7 @@ void sabotage_free(struct tap *tap);
 
 /* safety.c and outcome.c */
 void safety_watch(void *context, const struct sim_write *write);
+char *safety_find_breach(struct trial *trial);
 char *outcome_check(struct trial *trial);
+char *outcome_check_keys(const struct trial *trial);
+bool outcome_is_inherited(const struct trial *trial);

@@ -1,10 +1,16 @@
 /* A random small fabric of unlike devices, and the places of its managers. */
 #include "campaign/trial.h"
 
+#include <stdio.h>
+#include <sys/mman.h>
+
 static char *draw_shape(struct trial *trial)
 {
 	unsigned a = draw(trial, 3), b = draw(trial, 2);
 
+	/* Its switches have cables on both sides of port 16, where multicast masks are split. */
+	if (one_in(trial, 40))
+		return g_strdup("fattree2 16 2");
 	switch (draw(trial, 8)) {
 	case 0:
 		return g_strdup_printf("fattree2 4 %u", 2 + a);
@@ -68,10 +74,10 @@ static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_la
 	node->quirks |= one_in(trial, 12) ? SIM_REFUSES_MFT_TOP : 0;
 	if (node->info.type == NODE_SWITCH) {
 		node->sw.optimized_sl2vl = !one_in(trial, 4);
-		node->sw.mft_cap = 64;
-		node->sw.enforcement_cap = one_in(trial, 4) ? 64 : 16;
+		node->sw.mft_cap = 96;
+		node->sw.enforcement_cap = trial->wide || one_in(trial, 4) ? 64 : 16;
 	} else {
-		node->info.partition_cap = one_in(trial, 4) ? 64 : 16;
+		node->info.partition_cap = trial->wide || one_in(trial, 4) ? 64 : 16;
 	}
 	for (uint32_t port = node->first_port; port <= node->first_port + node->info.port_count;
 	     port++) {
@@ -80,7 +86,7 @@ static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_la
 		info->vl_cap = vl_cap;
 		info->mtu_cap = mtu_cap;
 		if (stale_lids && is_end_port(trial, port))
-			info->lid = draw(trial, 70);
+			info->lid = draw(trial, trial->wide ? 200 : 70);
 		trial->ports[port].own_guid = sim_port(trial->sim, port)->guid;
 	}
 }
@@ -118,16 +124,43 @@ static void place_managers(struct trial *trial)
 	}
 }
 
+/* Switches are numbered along y first. A ring of four must be given in both directions. */
+static void describe_torus(struct trial *trial, const struct topology *topology, const char *shape)
+{
+	g_auto(GStrv) words = g_strsplit(shape, " ", 0);
+
+	trial->torus_file = -1;
+	if (strcmp(words[0], "torus") != 0 || words[1][0] == '1')
+		return;
+
+	unsigned x = words[1][0] - '0', y = words[2][0] - '0';
+	const struct {
+		const char *name;
+		uint32_t node;
+	} links[] = { { "xp", y }, { "xm", x == 4 ? 3 * y : 0 }, { "yp", y > 1 } };
+
+	trial->torus_file = memfd_create("torus", 0);
+	dprintf(trial->torus_file, "torus %u %u 1\n", x, y);
+	for (size_t i = 0; i < G_N_ELEMENTS(links); i++)
+		if (links[i].node)
+			dprintf(trial->torus_file, "%s_link " GUID_FORMAT " " GUID_FORMAT "\n",
+				links[i].name, topology->nodes[0].guid,
+				topology->nodes[links[i].node].guid);
+}
+
 void world_build(struct trial *trial)
 {
 	g_autofree char *shape = draw_shape(trial);
-	g_autofree char *full =
-		g_strdup_printf("%s --spare 2 --seed %u", shape, draw(trial, 1000000));
+	g_autofree char *full = g_strdup_printf("%s --spare %u --seed %u", shape,
+						one_in(trial, 8) ? 14 : 2, draw(trial, 1000000));
 	struct topology *topology = topology_generate(full, NULL);
 	bool unlike_lanes = one_in(trial, 3);
 	bool stale_lids = one_in(trial, 4);
 
-	trial_tell(trial, "%s", full);
+	trial->wide = one_in(trial, 12);
+	stale_lids |= trial->wide;
+	trial_tell(trial, "%s%s", full, trial->wide ? ", with wide tables" : "");
+	describe_torus(trial, topology, shape);
 	add_oddities(trial, topology);
 	INVARIANT(topology->node_count <= NODES_MAX && topology->port_count <= PORTS_MAX);
 	trial->scenario = scenario_from_topology(topology);
@@ -155,6 +188,14 @@ void world_mark_linked(const struct trial *trial, uint32_t port, bool *linked)
 		if (near->peer != NO_INDEX && near->info.state != LINK_DOWN)
 			world_mark_linked(trial, near->peer, linked);
 	}
+}
+
+bool world_is_well(const struct trial *trial)
+{
+	for (uint32_t node = 0; node < sim_node_count(trial->sim); node++)
+		if (sim_node(trial->sim, node)->mute || sim_node(trial->sim, node)->vl15_slots)
+			return false;
+	return true;
 }
 
 static void append_cables(const struct trial *trial, const struct sim_node *node, GString *text)

@@ -17,6 +17,8 @@ struct audit {
 	unsigned (*group_sl)(void *context, uint16_t mlid);
 	/* Whether the link of this port may be left out of service. May be NULL. */
 	bool (*excused)(void *context, uint32_t port);
+	/* By node: loops through these switches are not looked for. May be NULL. */
+	const bool *ignored_nodes;
 };
 
 /* Links Active with both ends agreeing, LIDs valid and unique, MasterSMLID right. */

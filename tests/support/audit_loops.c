@@ -56,7 +56,10 @@ static bool on_switch(const struct walker *walker, uint32_t port)
 /* An Active port sends, and an Armed one already receives. */
 static bool sends(const struct walker *walker, uint32_t port)
 {
-	return walker->ports[port].number && walker->ports[port].info.state == LINK_ACTIVE;
+	const bool *ignored = walker->audit->ignored_nodes;
+
+	return walker->ports[port].number && walker->ports[port].info.state == LINK_ACTIVE &&
+	       !(ignored && ignored[walker->ports[port].node]);
 }
 
 static uint32_t exit_for(const struct walker *walker, const struct sim_node *node, unsigned lid)
