@@ -2,86 +2,173 @@
 
 #include "base/rng.h"
 #include "routing/verify/survey.h"
-#include "routing/walk.h"
 
 enum { PERMUTATIONS = 100, SHIFTS = 200 };
+
+/* Where a host is. */
+struct seat {
+	uint32_t node;
+	uint16_t lid;
+	uint8_t port;
+};
+
+/* A flow on its way. */
+struct flight {
+	uint32_t host, node;
+	uint16_t lid;
+	uint8_t port; /* the entry just read */
+};
+
+struct hop {
+	uint32_t host, channel;
+};
+
+struct node_table {
+	const struct lft_row *row;
+	uint32_t first_exit, port_count;
+};
+
+struct exit {
+	uint32_t channel, to; /* NO_INDEX if the port leads out of the net */
+};
 
 /* One flow from each host, and the links they meet on. */
 struct traffic {
 	const struct net *net;
-	const struct routes *routes;
-	const struct graph_endpoint **hosts;
+	struct node_table *tables;
+	struct exit *exits; /* parallel to the graph's ports */
 	uint32_t count;
-	uint32_t *partner; /* for each host */
-	uint32_t *flows;   /* for each channel */
-	GArray *paths;	   /* the channels of each flow that arrives, and NO_INDEX after them */
+	/* For each host. */
+	struct seat *seats;
+	uint32_t *partner;
+	struct flight *flights;
+	double *slowdown; /* 0 unless its flow arrives */
+
+	uint32_t *flows; /* for each channel */
+	GArray *hops;
 	unsigned most_flows;
 };
+
+static struct seat seat_of(const struct net *net, const struct graph_endpoint *host)
+{
+	return (struct seat){ net->node_of_switch[host->sw], host->lid, host->port };
+}
 
 static void traffic_init(struct traffic *traffic, const struct net *net,
 			 const struct routes *routes)
 {
 	*traffic = (struct traffic){
 		.net = net,
-		.routes = routes,
-		.hosts = g_new(const struct graph_endpoint *, net->host_count + 1),
+		.tables = g_new0(struct node_table, net->node_count + 1),
+		.exits = g_new0(struct exit, net->graph->port_count + 1),
+		.seats = g_new0(struct seat, net->host_count + 1),
 		.partner = g_new(uint32_t, net->host_count + 1),
+		.flights = g_new(struct flight, net->host_count + 1),
+		.slowdown = g_new(double, net->host_count + 1),
 		.flows = g_new(uint32_t, net->channel_count + 1),
-		.paths = g_array_new(false, false, sizeof(uint32_t)),
+		.hops = g_array_new(false, false, sizeof(struct hop)),
 	};
+	for (uint32_t node = 0; node < net->node_count; node++)
+		traffic->tables[node] = (struct node_table){ routes->lfts.rows[net->nodes[node].sw],
+							     net_switch(net, node)->first_port,
+							     net_switch(net, node)->port_count };
+	for (uint32_t port = 0; port < net->graph->port_count; port++) {
+		uint32_t channel = net->channel_of_port[port];
+
+		traffic->exits[port] =
+			(struct exit){ channel,
+				       channel == NO_INDEX ? NO_INDEX : net->channels[channel].to };
+	}
 	for (uint32_t target = 0; target < net->target_count; target++)
 		if (endpoint_is_host(net_target(net, target)))
-			traffic->hosts[traffic->count++] = net_target(net, target);
+			traffic->seats[traffic->count++] = seat_of(net, net_target(net, target));
 }
 
 static void traffic_clear(struct traffic *traffic)
 {
-	g_free(traffic->hosts);
+	g_free(traffic->tables);
+	g_free(traffic->exits);
+	g_free(traffic->seats);
 	g_free(traffic->partner);
+	g_free(traffic->flights);
+	g_free(traffic->slowdown);
 	g_free(traffic->flows);
-	g_array_unref(traffic->paths);
+	g_array_unref(traffic->hops);
 }
 
-static void trace(struct traffic *traffic, const struct graph_endpoint *from,
-		  const struct graph_endpoint *to, uint32_t *path)
+/*
+ * Takes every flow one hop further, and returns how many are still on their way. Nearly each entry
+ * misses the cache, so all are read first, in a loop whose reads do not wait for each other.
+ */
+static uint32_t advance(struct traffic *traffic, uint32_t count)
 {
-	struct walk walk = walk_start(traffic->routes, from->sw, from->port, to->lid);
-	uint32_t length = 0;
+	struct flight *flights = traffic->flights;
+	uint32_t left = 0, first_hop = traffic->hops->len;
+	struct hop *hops = &g_array_index(g_array_set_size(traffic->hops, first_hop + count),
+					  struct hop, first_hop);
 
-	while ((path[length] = walk_next_channel(&walk, traffic->net)) != NO_INDEX)
-		length++;
-	if (!walk_arrived(&walk))
-		return;
-	for (uint32_t i = 0; i < length; i++)
-		traffic->flows[path[i]]++;
-	g_array_append_vals(traffic->paths, path, length + 1);
+	for (uint32_t i = 0; i < count; i++)
+		flights[i].port =
+			lft_row_port(traffic->tables[flights[i].node].row, flights[i].lid);
+	for (uint32_t i = 0; i < count; i++) {
+		struct flight flight = flights[i];
+		const struct node_table *table = &traffic->tables[flight.node];
+		struct exit exit =
+			traffic->exits[table->first_exit +
+				       (flight.port <= table->port_count ? flight.port : 0)];
+
+		if (exit.channel == NO_INDEX) {
+			const struct seat *goal = &traffic->seats[traffic->partner[flight.host]];
+
+			traffic->slowdown[flight.host] =
+				goal->node == flight.node && goal->port == flight.port;
+			continue;
+		}
+		hops[left] = (struct hop){ flight.host, exit.channel };
+		flight.node = exit.to;
+		flights[left++] = flight;
+	}
+	g_array_set_size(traffic->hops, first_hop + left);
+	return left;
+}
+
+static void trace(struct traffic *traffic)
+{
+	g_array_set_size(traffic->hops, 0);
+	for (uint32_t i = 0; i < traffic->count; i++) {
+		traffic->flights[i] = (struct flight){ i, traffic->seats[i].node,
+						       traffic->seats[traffic->partner[i]].lid };
+		traffic->slowdown[i] = 0;
+	}
+	for (uint32_t left = traffic->count, hops = 0; left && hops < traffic->net->node_count;
+	     hops++)
+		left = advance(traffic, left);
 }
 
 /* The mean share of a link that the flows get, each held back by its busiest link. */
 static double run_pattern(struct traffic *traffic)
 {
 	const struct net *net = traffic->net;
-	g_autofree uint32_t *path = g_new(uint32_t, net->node_count + 1);
-	double sum = 0, slowdown = 1;
+	double *slowdown = traffic->slowdown, sum = 0;
+
+	trace(traffic);
+
+	const struct hop *hops = (const struct hop *)traffic->hops->data;
 
 	memset(traffic->flows, 0, net->channel_count * sizeof(*traffic->flows));
-	g_array_set_size(traffic->paths, 0);
-	for (uint32_t i = 0; i < traffic->count; i++)
-		trace(traffic, traffic->hosts[i], traffic->hosts[traffic->partner[i]], path);
-	for (unsigned i = 0; i < traffic->paths->len; i++) {
-		uint32_t channel = g_array_index(traffic->paths, uint32_t, i);
+	for (unsigned i = 0; i < traffic->hops->len; i++)
+		traffic->flows[hops[i].channel] += slowdown[hops[i].host] > 0;
+	for (unsigned i = 0; i < traffic->hops->len; i++) {
+		uint32_t host = hops[i].host, flows = traffic->flows[hops[i].channel];
+		double demand = (double)flows * net->usual_rate_mbps /
+				net->channels[hops[i].channel].rate_mbps;
 
-		if (channel == NO_INDEX) {
-			sum += 1 / slowdown;
-			slowdown = 1;
-			continue;
-		}
-
-		double demand = (double)traffic->flows[channel] * net->usual_rate_mbps;
-
-		slowdown = MAX(slowdown, demand / net->channels[channel].rate_mbps);
-		traffic->most_flows = MAX(traffic->most_flows, traffic->flows[channel]);
+		if (slowdown[host] > 0)
+			slowdown[host] = MAX(slowdown[host], demand);
+		traffic->most_flows = MAX(traffic->most_flows, flows);
 	}
+	for (uint32_t i = 0; i < traffic->count; i++)
+		sum += slowdown[i] > 0 ? 1 / slowdown[i] : 0;
 	return sum / traffic->count;
 }
 
@@ -114,7 +201,7 @@ static void rate_shifts(const struct net *net, const struct routes *routes, stru
 
 	traffic_init(&traffic, net, routes);
 	for (uint32_t i = 0; routes->host_count == traffic.count && i < traffic.count; i++)
-		traffic.hosts[i] = &net->graph->endpoints[routes->host_order[i]];
+		traffic.seats[i] = seat_of(net, &net->graph->endpoints[routes->host_order[i]]);
 
 	uint32_t count = traffic.count, rounds = count ? MIN(count - 1, SHIFTS) : 0;
 
@@ -176,6 +263,21 @@ void rating_measure(const struct routes *routes, unsigned threads, struct rating
 	rate_shifts(net, routes, rating);
 	rating->bandwidth = rating_bandwidth(net, routes, PERMUTATIONS);
 	net_free(net);
+}
+
+uint64_t rating_pairs_cut_off(const struct graph *graph, const struct lft_set *tables)
+{
+	struct net *net = net_new_cabled(graph);
+	struct survey survey;
+	uint64_t pairs = 0;
+
+	survey_take(&survey, net, tables, (struct survey_options){ 0 });
+	for (uint32_t target = 0; target < net->target_count; target++)
+		if (endpoint_is_host(net_target(net, target)))
+			pairs += count_cut_off(&survey, net_target(net, target)->lid);
+	survey_clear(&survey);
+	net_free(net);
+	return pairs;
 }
 
 void rating_clear(struct rating *rating)

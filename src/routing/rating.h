@@ -24,3 +24,6 @@ void rating_clear(struct rating *rating);
 
 /* Only the bandwidth, from this many permutations. */
 double rating_bandwidth(const struct net *net, const struct routes *routes, unsigned permutations);
+
+/* The ordered pairs of hosts between which the tables deliver nothing, by the base LID. */
+uint64_t rating_pairs_cut_off(const struct graph *graph, const struct lft_set *tables);

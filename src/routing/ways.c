@@ -12,13 +12,16 @@ struct arrival {
 struct node_masks {
 	uint64_t reached;
 	uint64_t descends; /* it has a shortest way that only goes down */
-	uint64_t fresh;	   /* reached in the last round */
-	uint64_t next;	   /* reached in this one */
+	uint64_t next;	   /* reached in this round */
 	uint64_t entered;  /* a way comes down into it, so it must go on down */
 };
 
 struct ways_search {
 	bool *leads_down; /* for each channel */
+	/* For each node, what it reached in the last round: by any way, and by one that only
+	 * descends. */
+	uint64_t *offers;
+	uint32_t *offer_of; /* for each channel: which of those it may take */
 	struct node_masks *masks;
 	GArray *arrivals; /* by rising distance */
 };
@@ -37,14 +40,21 @@ struct ways *ways_new(const struct net *net, const uint32_t *rank)
 	search->leads_down = g_new(bool, net->channel_count);
 	search->masks = g_new(struct node_masks, net->node_count);
 	search->arrivals = g_array_new(false, false, sizeof(struct arrival));
-	for (uint32_t channel = 0; channel < net->channel_count; channel++)
+	search->offers = g_new0(uint64_t, 2 * (size_t)net->node_count);
+	search->offer_of = g_new(uint32_t, net->channel_count);
+	for (uint32_t channel = 0; channel < net->channel_count; channel++) {
 		search->leads_down[channel] = rank && !order_leads_up(net, rank, channel);
+		search->offer_of[channel] =
+			2 * net->channels[channel].to + search->leads_down[channel];
+	}
 	return ways;
 }
 
 void ways_free(struct ways *ways)
 {
 	g_free(ways->search->leads_down);
+	g_free(ways->search->offers);
+	g_free(ways->search->offer_of);
 	g_free(ways->search->masks);
 	g_array_unref(ways->search->arrivals);
 	g_free(ways->search);
@@ -60,18 +70,16 @@ static void extend(struct ways *ways, uint32_t node, uint64_t wanted)
 {
 	const struct net *net = ways->net;
 	struct ways_search *search = ways->search;
-	uint64_t found = 0, descends = 0;
+	const uint64_t *offers = search->offers;
+	const uint32_t *offer_of = search->offer_of;
+	uint64_t *restrict towards = ways->towards, found = 0, descends = 0;
 
 	FOR_CHANNELS(channel, net, node) {
-		const struct node_masks *peer = &search->masks[net->channels[channel].to];
-		uint64_t offered = peer->fresh & wanted;
+		uint64_t offered = offers[offer_of[channel]] & wanted;
 
-		if (search->leads_down[channel]) {
-			offered &= peer->descends;
-			descends |= offered;
-		}
-		ways->towards[channel] |= offered;
+		towards[channel] |= offered;
 		found |= offered;
+		descends |= offered & -(uint64_t)(offer_of[channel] % 2);
 	}
 	search->masks[node].next = found;
 	search->masks[node].descends |= descends;
@@ -86,7 +94,8 @@ static bool finish_round(struct ways *ways)
 		struct node_masks *masks = &search->masks[node];
 		struct arrival arrival = { node, masks->next };
 
-		masks->fresh = masks->next;
+		search->offers[2 * (size_t)node] = masks->next;
+		search->offers[2 * (size_t)node + 1] = masks->next & masks->descends;
 		masks->reached |= masks->next;
 		masks->next = 0;
 		if (arrival.destinations)

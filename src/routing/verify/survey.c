@@ -2,17 +2,29 @@
 
 #include "routing/parallel.h"
 
-/* Where a port leads: to a node by the channel of this ordinal, or NOWHERE. */
+/* Where a port leads: to a node by the channel of this ordinal. */
 struct step {
 	uint32_t node : 24;
 	uint32_t ordinal : 8;
 };
 
-enum { BATCH = 64, NOWHERE = (1 << 24) - 1 };
+enum { WORDS = 4, BATCH = 64 * WORDS, ROWS_AHEAD = 4 };
+
+/* A bit for each LID of a batch. The compiler uses the machine's vector instructions on it. */
+typedef uint64_t lid_mask __attribute__((vector_size(8 * WORDS), aligned(8)));
+
+#define ANY(mask) (((mask)[0] | (mask)[1] | (mask)[2] | (mask)[3]) != 0)
+#define ADD(mask, lid) ((mask)[(lid) / 64] |= BIT((lid) % 64))
+
+/* Declares `lid`, for each bit of a mask that is a variable. */
+#define FOR_LIDS(lid, mask)                                          \
+	for (unsigned word = 0; word < WORDS; word++)                \
+		for (uint64_t rest = (mask)[word], lid; /* NOLINT */ \
+		     rest && ((lid) = 64 * word + __builtin_ctzll(rest), true); rest &= rest - 1)
 
 /* The LIDs of a batch that one node sends into one channel. */
 struct bundle {
-	uint64_t lids;
+	lid_mask lids;
 	uint32_t from;
 	struct step step;
 };
@@ -21,34 +33,38 @@ struct node_ports {
 	const struct lft_row *row;
 	uint32_t first_channel;
 	uint32_t first_step;
-	uint32_t last_port; /* one past the real ones, standing for all that do not exist */
-	bool sends;	    /* it has adapters */
+	bool sends; /* it has adapters */
 };
 
-/* Masks of one node's LIDs. */
 struct node_state {
-	uint64_t delivers;
-	uint64_t ends; /* known to be delivered or dropped in the end */
-	uint64_t carries;
-	uint64_t exits; /* a bit for the ordinal of each channel in use, modulo 64 */
+	lid_mask delivers, arrives;
+	lid_mask ends; /* known to be delivered or dropped in the end */
+	lid_mask carries;
+	uint64_t exits; /* a bit for the ordinal, modulo 64, of each channel that leads to an
+			   adapter */
 };
 
-/* One thread's work on one batch of 64 LIDs. Masks have a bit for each. */
+/* One thread's work on one batch. */
 struct walker {
 	struct turns *turns;
 	uint64_t *loads;
 	uint8_t (*ports)[BATCH]; /* their entries in every table, close together */
 	uint32_t (*flow)[BATCH];
 	struct node_state *nodes;
-	uint64_t *arrives;
-	uint64_t in_use, adapters, hosts; /* the LIDs, by what owns them */
+	lid_mask in_use, adapters, hosts; /* the LIDs, by what owns them */
 	struct bundle *open;		  /* whose fate is not known yet */
 	struct bundle *arriving;	  /* each after those that take its LIDs further */
 	size_t open_count, arriving_count;
 };
 
+/* One node's entries, sorted by port. */
+struct sorter {
+	const uint8_t *ports;
+	uint64_t by_port[UINT8_MAX + 1][WORDS];
+};
+
 struct outcome {
-	uint64_t strays, faults, circles;
+	lid_mask strays, faults, circles;
 };
 
 struct surveyor {
@@ -78,16 +94,14 @@ static void map_ports(struct surveyor *surveyor, const struct lft_set *tables)
 	uint32_t count = 0;
 
 	surveyor->nodes = g_new(struct node_ports, net->node_count);
-	surveyor->steps = g_new(struct step, net->graph->port_count + net->node_count);
+	surveyor->steps = g_new0(struct step, net->graph->port_count);
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		const struct net_node *own = &net->nodes[node];
-		unsigned last_port = net->graph->switches[own->sw].port_count + 1;
+		unsigned last_port = net->graph->switches[own->sw].port_count;
 
 		surveyor->nodes[node] =
 			(struct node_ports){ lft_set_row(tables, own->sw), own->first_channel,
-					     count, last_port, own->adapters };
-		for (unsigned port = 0; port <= last_port; port++)
-			surveyor->steps[count + port] = (struct step){ .node = NOWHERE };
+					     count, own->adapters };
 		FOR_CHANNELS(i, net, node) {
 			const struct channel *channel = &net->channels[i];
 
@@ -145,10 +159,16 @@ static void read_batch(const struct surveyor *surveyor, struct walker *walker, u
 	unsigned count = MIN(surveyor->survey->lid_count - batch * BATCH, BATCH);
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
+		const struct lft_row *ahead =
+			surveyor->nodes[MIN(node + ROWS_AHEAD, net->node_count - 1)].row;
+
+		for (unsigned i = 0; ahead && i < count && lids[i] < ahead->blocks * LFT_BLOCK_LIDS;
+		     i += 64)
+			__builtin_prefetch(ahead->ports + lids[i]);
 		read_entries(surveyor->nodes[node].row, lids, count, walker->ports[node]);
-		walker->nodes[node] = (struct node_state){ 0 };
+		walker->nodes[node].delivers = (lid_mask){ 0 };
 	}
-	walker->in_use = walker->adapters = walker->hosts = 0;
+	walker->in_use = walker->adapters = walker->hosts = (lid_mask){ 0 };
 	for (unsigned i = 0; i < count; i++) {
 		const struct graph_endpoint *owner = net_owner(net, lids[i]);
 
@@ -157,47 +177,71 @@ static void read_batch(const struct surveyor *surveyor, struct walker *walker, u
 
 		uint32_t node = net->node_of_switch[owner->sw];
 
-		walker->in_use |= BIT(i);
-		walker->adapters |= owner->kind == ENDPOINT_SWITCH ? 0 : BIT(i);
-		walker->hosts |= endpoint_is_host(owner) ? BIT(i) : 0;
-		walker->nodes[node].delivers |= walker->ports[node][i] == owner->port ? BIT(i) : 0;
+		ADD(walker->in_use, i);
+		if (owner->kind != ENDPOINT_SWITCH)
+			ADD(walker->adapters, i);
+		if (endpoint_is_host(owner))
+			ADD(walker->hosts, i);
+		if (walker->ports[node][i] == owner->port)
+			ADD(walker->nodes[node].delivers, i);
 	}
 	for (uint32_t node = 0; node < net->node_count; node++)
-		walker->arrives[node] = walker->nodes[node].ends = walker->nodes[node].delivers;
+		walker->nodes[node].arrives = walker->nodes[node].ends =
+			walker->nodes[node].delivers;
 	walker->open_count = walker->arriving_count = 0;
+}
+
+/* Neighbouring switches of a tree have nearly the same tables, so only what differs is sorted
+ * again. */
+static void sort_entries(struct sorter *sorter, const uint8_t *ports)
+{
+	const uint8_t *before = sorter->ports;
+
+	for (unsigned first = 0; first < BATCH; first += 8) {
+		if (memcmp(before + first, ports + first, 8) == 0)
+			continue;
+#pragma GCC unroll 8
+		for (unsigned i = first; i < first + 8; i++) {
+			sorter->by_port[before[i]][i / 64] ^= BIT(i % 64);
+			sorter->by_port[ports[i]][i / 64] ^= BIT(i % 64);
+		}
+	}
+	sorter->ports = ports;
 }
 
 /* Opens the bundles of the nodes that have adapters, or of the others. */
 static void make_bundles(const struct surveyor *surveyor, struct walker *walker, bool senders)
 {
+	static const uint8_t zeros[BATCH];
+	const struct net *net = surveyor->net;
 	struct bundle *open = walker->open + walker->open_count;
-	uint64_t by_port[UINT8_MAX + 1] = { 0 };
+	struct sorter sorter = { zeros };
 
-	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
-		const struct node_ports *own = &surveyor->nodes[node];
-		const struct step *steps = &surveyor->steps[own->first_step];
-		const uint8_t *ports = walker->ports[node];
-		uint64_t ends = UINT64_MAX, exits = 0;
+	memset(sorter.by_port[0], 0xff, sizeof(sorter.by_port[0]));
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		lid_mask forwarded = { 0 };
+		uint64_t exits = 0;
 
-		if (own->sends != senders)
+		if (surveyor->nodes[node].sends != senders)
 			continue;
-#pragma GCC unroll 64
-		for (unsigned i = 0; i < BATCH; i++)
-			by_port[ports[i]] |= BIT(i);
-		for (uint64_t rest = UINT64_MAX; rest;) {
-			unsigned port = ports[__builtin_ctzll(rest)];
-			struct step step = steps[MIN(port, own->last_port)];
-			uint64_t lids = by_port[port];
+		sort_entries(&sorter, walker->ports[node]);
+		for (const struct channel *channel = &net->channels[net->nodes[node].first_channel],
+					  *end = &net->channels[net->nodes[node].end_channel];
+		     channel < end; channel++) {
+			const uint64_t *words = sorter.by_port[channel->port];
 
-			by_port[port] = 0;
-			rest &= ~lids;
-			if (step.node != NOWHERE) {
-				*open++ = (struct bundle){ lids, node, step };
-				ends &= ~lids;
-				exits |= BIT(step.ordinal % 64);
-			}
+			if (!ANY(words))
+				continue;
+			memcpy(&open->lids, words, sizeof(open->lids));
+
+			lid_mask data = open->lids & walker->adapters;
+
+			forwarded |= open->lids;
+			exits |= (uint64_t)ANY(data) << channel->ordinal % 64;
+			open->from = node;
+			open++->step = (struct step){ channel->to, channel->ordinal };
 		}
-		walker->nodes[node].ends = ends;
+		walker->nodes[node].ends = ~forwarded;
 		walker->nodes[node].exits = exits;
 	}
 	walker->open_count = open - walker->open;
@@ -208,23 +252,26 @@ static bool settle(struct walker *walker)
 {
 	struct bundle *open = walker->open, *arriving = walker->arriving + walker->arriving_count;
 	struct node_state *nodes = walker->nodes;
-	uint64_t *arrives = walker->arrives, progress = 0;
+	bool progress = false;
 
-	for (size_t i = 0, count = walker->open_count; i < count; i++) {
-		struct bundle bundle = walker->open[i];
-		uint64_t ending = bundle.lids & nodes[bundle.step.node].ends;
+	for (const struct bundle *bundle = open, *end = open + walker->open_count; bundle < end;
+	     bundle++) {
+		uint32_t from = bundle->from;
+		struct step step = bundle->step;
+		lid_mask ending = bundle->lids & nodes[step.node].ends,
+			 left = bundle->lids ^ ending;
 
-		if (ending) {
-			*arriving = bundle;
-			arriving->lids = ending & arrives[bundle.step.node];
-			nodes[bundle.from].ends |= ending;
-			arrives[bundle.from] |= arriving->lids;
-			arriving += arriving->lids != 0;
-			bundle.lids &= ~ending;
-			progress = 1;
+		if (ANY(ending)) {
+			lid_mask arrives = ending & nodes[step.node].arrives;
+
+			nodes[from].ends |= ending;
+			nodes[from].arrives |= arrives;
+			*arriving = (struct bundle){ arrives, from, step };
+			arriving += ANY(arrives);
+			progress = true;
 		}
-		*open = bundle;
-		open += bundle.lids != 0;
+		if (ANY(left))
+			*open++ = (struct bundle){ left, from, step };
 	}
 	walker->open_count = open - walker->open;
 	walker->arriving_count = arriving - walker->arriving;
@@ -236,22 +283,24 @@ static void note_turns(const struct surveyor *surveyor, struct walker *walker)
 	size_t words = walker->turns->words;
 
 	for (uint32_t node = 0; node < surveyor->net->node_count; node++)
-		walker->nodes[node].carries = surveyor->nodes[node].sends ? walker->adapters : 0;
+		walker->nodes[node].carries =
+			surveyor->nodes[node].sends ? walker->adapters : (lid_mask){ 0 };
 	for (size_t i = walker->arriving_count; i-- > 0;) {
-		struct bundle bundle = walker->arriving[i];
-		uint32_t to = bundle.step.node;
-		uint64_t lids = bundle.lids & walker->nodes[bundle.from].carries &
+		const struct bundle *bundle = &walker->arriving[i];
+		uint32_t to = bundle->step.node;
+		lid_mask lids = bundle->lids & walker->nodes[bundle->from].carries &
 				~walker->nodes[to].delivers;
-		uint32_t in = surveyor->nodes[bundle.from].first_channel + bundle.step.ordinal;
-		const struct step *steps = &surveyor->steps[surveyor->nodes[to].first_step];
-		const uint8_t *ports = walker->ports[to];
+		uint32_t in = surveyor->nodes[bundle->from].first_channel + bundle->step.ordinal;
 		uint64_t *bits = &walker->turns->bits[in * words];
 
 		walker->nodes[to].carries |= lids;
 		if (words == 1 && !(walker->nodes[to].exits & ~*bits))
 			continue;
-		for (; lids; lids &= lids - 1) {
-			unsigned out = steps[ports[__builtin_ctzll(lids)]].ordinal;
+
+		const struct step *steps = &surveyor->steps[surveyor->nodes[to].first_step];
+
+		FOR_LIDS(lid, lids) {
+			unsigned out = steps[walker->ports[to][lid]].ordinal;
 
 			bits[out / 64] |= BIT(out % 64);
 		}
@@ -261,33 +310,57 @@ static void note_turns(const struct surveyor *surveyor, struct walker *walker)
 static void note_loads(const struct surveyor *surveyor, struct walker *walker)
 {
 	for (uint32_t node = 0; node < surveyor->net->node_count; node++)
-		walker->nodes[node].carries = surveyor->senders[node] ? walker->hosts : 0;
+		walker->nodes[node].carries =
+			surveyor->senders[node] ? walker->hosts : (lid_mask){ 0 };
 	for (size_t i = walker->arriving_count; i-- > 0;) {
-		struct bundle bundle = walker->arriving[i];
-		uint64_t lids = bundle.lids & walker->nodes[bundle.from].carries, load = 0;
-		uint32_t own = surveyor->senders[bundle.from];
-		uint32_t *near = walker->flow[bundle.from], *far = walker->flow[bundle.step.node];
+		const struct bundle *bundle = &walker->arriving[i];
+		lid_mask lids = bundle->lids & walker->nodes[bundle->from].carries;
+		uint32_t own = surveyor->senders[bundle->from];
+		uint32_t *near = walker->flow[bundle->from], *far = walker->flow[bundle->step.node];
+		uint64_t load = 0;
 
-		walker->nodes[bundle.step.node].carries |= lids;
-		for (; lids; lids &= lids - 1) {
-			unsigned lid = __builtin_ctzll(lids), flow = near[lid] + own;
+		walker->nodes[bundle->step.node].carries |= lids;
+		FOR_LIDS(lid, lids) {
+			uint32_t flow = near[lid] + own;
 
 			far[lid] += flow;
 			load += flow;
 		}
-		walker->loads[surveyor->nodes[bundle.from].first_channel + bundle.step.ordinal] +=
+		walker->loads[surveyor->nodes[bundle->from].first_channel + bundle->step.ordinal] +=
 			load;
 	}
 	memset(walker->flow, 0, surveyor->net->node_count * sizeof(*walker->flow));
+}
+
+static void note_outcome(const struct surveyor *surveyor, const struct walker *walker,
+			 uint32_t batch)
+{
+	const struct net *net = surveyor->net;
+	struct survey *survey = surveyor->survey;
+	struct outcome found = { 0 };
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		const struct node_state *state = &walker->nodes[node];
+		lid_mask missed = ~state->arrives & walker->in_use,
+			 unjudged = missed & ~found.faults;
+
+		found.strays |= missed;
+		found.circles |= ~state->ends;
+		FOR_LIDS(lid, unjudged)
+			if (survey_is_needed(net, node, survey->lids[batch * BATCH + lid]))
+				ADD(found.faults, lid);
+		for (unsigned i = 0; i < WORDS; i++)
+			survey->arrives[((size_t)batch * WORDS + i) * net->node_count + node] =
+				state->arrives[i];
+	}
+	surveyor->outcomes[batch] = found;
 }
 
 static void follow_batch(void *context, unsigned worker, uint32_t batch)
 {
 	const struct surveyor *surveyor = context;
 	struct walker walker = surveyor->walkers[worker]; /* a copy shares no cache line */
-	struct outcome found = { 0 };
 
-	walker.arrives = &surveyor->survey->arrives[(size_t)batch * surveyor->net->node_count];
 	read_batch(surveyor, &walker, batch);
 	/* With the spines of a tree settled first, one look settles its many leaf uplinks. */
 	for (int senders = 0; senders <= 1; senders++) {
@@ -295,23 +368,10 @@ static void follow_batch(void *context, unsigned worker, uint32_t batch)
 		while (settle(&walker))
 			continue;
 	}
-	for (uint32_t node = 0; node < surveyor->net->node_count; node++) {
-		uint64_t missed = ~walker.arrives[node] & walker.in_use;
-
-		found.strays |= missed;
-		for (missed &= ~found.faults; missed; missed &= missed - 1) {
-			unsigned i = __builtin_ctzll(missed);
-
-			if (survey_is_needed(surveyor->net, node,
-					     surveyor->survey->lids[batch * BATCH + i]))
-				found.faults |= BIT(i);
-		}
-		found.circles |= ~walker.nodes[node].ends;
-	}
-	surveyor->outcomes[batch] = found;
-	if (walker.adapters)
+	note_outcome(surveyor, &walker, batch);
+	if (ANY(walker.adapters))
 		note_turns(surveyor, &walker);
-	if (walker.loads && walker.hosts)
+	if (walker.loads && ANY(walker.hosts))
 		note_loads(surveyor, &walker);
 }
 
@@ -330,7 +390,7 @@ static void follow_all(struct survey *survey, const struct lft_set *tables,
 				     .walkers = walkers,
 				     .outcomes = outcomes };
 
-	survey->arrives = g_new(uint64_t, (size_t)batches * net->node_count);
+	survey->arrives = g_new(uint64_t, (size_t)batches * WORDS * net->node_count);
 	map_ports(&surveyor, tables);
 	for (unsigned i = 0; i < workers; i++)
 		walker_init(&walkers[i], net, options.senders);
@@ -338,11 +398,11 @@ static void follow_all(struct survey *survey, const struct lft_set *tables,
 	for (unsigned i = 0; i < workers; i++)
 		walker_finish(&walkers[i], net, survey);
 	for (uint32_t i = 0; i < survey->lid_count; i++) {
-		if (outcomes[i / BATCH].faults & BIT(i % BATCH))
+		if (outcomes[i / BATCH].faults[i / 64 % WORDS] & BIT(i % 64))
 			lid_set_add(survey->faults, survey->lids[i]);
-		if (outcomes[i / BATCH].strays & BIT(i % BATCH))
+		if (outcomes[i / BATCH].strays[i / 64 % WORDS] & BIT(i % 64))
 			lid_set_add(survey->strays, survey->lids[i]);
-		if (outcomes[i / BATCH].circles & BIT(i % BATCH))
+		if (outcomes[i / BATCH].circles[i / 64 % WORDS] & BIT(i % 64))
 			lid_set_add(survey->circles, survey->lids[i]);
 	}
 	g_free(surveyor.nodes);

@@ -1,7 +1,7 @@
 /*
- * A survey follows LIDs from every switch, 64 of them at a time. It finds which arrive, which turns
- * they take and, if asked, how much they load each channel. The verifier, the repair and the rating
- * all rest on it. It runs on any thread.
+ * A survey follows LIDs from every switch, 256 of them at a time. It finds which arrive, which
+ * turns they take and, if asked, how much they load each channel. The verifier, the repair and the
+ * rating all rest on it. It runs on any thread.
  */
 #pragma once
 
