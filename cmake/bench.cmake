@@ -21,3 +21,8 @@ foreach(name sa_speed qos_speed scale)
   target_link_libraries(${name} PRIVATE weft_core)
   add_dependencies(benchmarks ${name})
 endforeach()
+
+add_executable(routing_speed EXCLUDE_FROM_ALL bench/routing_speed.c tests/support/damage.c)
+target_include_directories(routing_speed PRIVATE tests)
+target_link_libraries(routing_speed PRIVATE weft_core)
+add_dependencies(benchmarks routing_speed)

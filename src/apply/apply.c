@@ -20,6 +20,7 @@ struct apply *apply_new(const struct apply_host *host)
 	planner_init(&parts->planner, ledger, host->store);
 	inheritance_init(&parts->inheritance, &parts->planner);
 	router_init(&parts->router, ledger, host->store, host->jobs, host->routing_threads);
+	improver_init(&parts->improver, &parts->router);
 	multicast_init(&parts->multicast, ledger, walker_new(host->discovery->walkers));
 	transition_init(&parts->transition, &parts->planner, &parts->router, &parts->multicast,
 			&parts->service);
@@ -36,6 +37,7 @@ void apply_free(struct apply *apply)
 	pass_clear(&apply->pass);
 	transition_clear(&parts->transition);
 	multicast_clear(&parts->multicast);
+	improver_clear(&parts->improver);
 	router_clear(&parts->router);
 	service_clear(&parts->service);
 	ledger_clear(&parts->ledger);
@@ -80,6 +82,7 @@ bool apply_run(struct apply *apply, enum pass_leave leave)
 		agenda_want_all(&parts->agenda);
 	guid_info_follow_sa(ledger_table(&parts->ledger, &guid_info_table));
 	multicast_run(&parts->multicast);
+	improver_run(&parts->improver);
 	if (walkers_can_send(apply->pass.discovery->walkers) || pass_run(&apply->pass, leave) ||
 	    multicast_deadline(&parts->multicast) <= parts->ledger.context->now_us)
 		return true;
@@ -97,6 +100,7 @@ uint64_t apply_finish_turn(struct apply *apply)
 
 bool apply_is_settled(const struct apply *apply)
 {
-	return !pass_is_pending(&apply->pass) && !multicast_is_busy(&apply->parts.multicast) &&
+	return !pass_is_pending(&apply->pass) && !improver_is_busy(&apply->parts.improver) &&
+	       !multicast_is_busy(&apply->parts.multicast) &&
 	       congestion_sender_is_settled(&apply->congestion);
 }

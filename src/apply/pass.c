@@ -159,18 +159,24 @@ static bool may_begin(const struct pass *pass)
 	       (pass->subnet_up && walker_is_stalled(survey->walker));
 }
 
+/* Better routes that follow from a request are part of the answer to it. */
+static bool is_owed_an_answer(const struct pass *pass)
+{
+	return pass->served != pass->taken && !improver_is_busy(&pass->parts->improver);
+}
+
 static void announce(struct pass *pass)
 {
 	struct agenda *agenda = &pass->parts->agenda;
 	uint64_t sets = pass->context->counters.sets;
-	bool asked = pass->served != pass->taken;
+	bool asked = is_owed_an_answer(pass);
 	bool changed = asked || agenda->progress || agenda->renamed || sets != pass->sets_before;
 
 	if (pass->went_through && (!pass->subnet_up || agenda->progress || asked))
 		emit(pass->context, EVENT_SUBNET_UP, NULL);
 	pass->subnet_up |= pass->went_through;
 	pass->generation += changed;
-	pass->served = pass->taken;
+	pass->served = asked ? pass->taken : pass->served;
 	pass->announce = agenda->progress = agenda->renamed = false;
 	pass->unannounced = 0;
 	pass->sets_before = sets;
@@ -186,7 +192,8 @@ static bool may_announce(const struct pass *pass)
 	const struct parts *parts = pass->parts;
 	const struct survey *survey = &pass->discovery->survey;
 
-	if (!pass->announce || store_is_busy(parts->planner.store) || survey->sender->outage)
+	if (!(pass->announce || is_owed_an_answer(pass)) || store_is_busy(parts->planner.store) ||
+	    survey->sender->outage)
 		return false;
 	if (pass->went_through && pass->unannounced >= PASSES_PER_ANNOUNCEMENT)
 		return true;

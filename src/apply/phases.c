@@ -67,7 +67,10 @@ static enum phase_verdict begin_routing(struct parts *parts)
 {
 	if (!parts->transition.ever_published)
 		store_save(parts->planner.store);
-	return router_start(&parts->router) ? PHASE_GO : PHASE_ABORT;
+	if (!router_start(&parts->router))
+		return PHASE_ABORT;
+	improver_hand_over(&parts->improver);
+	return PHASE_GO;
 }
 
 static bool is_routing(const struct parts *parts)

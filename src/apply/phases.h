@@ -5,6 +5,7 @@
 #pragma once
 
 #include "apply/activation.h"
+#include "apply/improver.h"
 #include "apply/inheritance.h"
 #include "apply/transition.h"
 
@@ -16,6 +17,7 @@ struct parts {
 	struct planner planner;
 	struct inheritance inheritance;
 	struct router router;
+	struct improver improver;
 	struct multicast multicast;
 	struct service service;
 	struct transition transition;

@@ -17,12 +17,17 @@ static const struct finding_kind credit_loop = {
 };
 static const struct finding_kind odd_topology = { "odd_topology", SEVERITY_NOTICE,
 						  "Routing goes on; check the cabling" };
+static const struct finding_kind path_sls = {
+	"path_sls", SEVERITY_NOTICE,
+	"Make every program ask the SA for its SL, or route with `auto` on one VL"
+};
 
 struct routing_job {
 	struct job job;
 	struct router *router;
 	unsigned serial;
 	struct routing_request request;
+	struct job_set *jobs;
 	struct lft_set installed;
 	bool blind; /* a switch with traffic has blocks that could not be read */
 	struct routing_result result;
@@ -32,6 +37,8 @@ void router_clear(struct router *router)
 {
 	routing_result_clear(&router->result);
 	g_clear_pointer(&router->attempted, graph_unref);
+	g_clear_pointer(&router->unchanged, routes_unref);
+	g_clear_pointer(&router->proposal, routes_unref);
 }
 
 static void on_event(void *owner, const struct fabric_event *event)
@@ -74,19 +81,39 @@ static void run_routing(struct job *job)
 	}
 }
 
-static void report(struct context *context, const struct routing_result *result)
+static bool has_present_settings(const struct router *router, const struct routes *routes)
 {
+	return !routing_settings_of(routes) ||
+	       routing_settings_equal(routing_settings_of(routes),
+				      router->ledger->plan->settings->routing);
+}
+
+void router_log_notices(const struct router *router, const struct routing_result *result)
+{
+	for (unsigned i = 0; result->notices && i < result->notices->len; i++)
+		log_write(router->ledger->context->log,
+			  result->routes ? LOG_LEVEL_INFO : LOG_LEVEL_ERROR, "%s",
+			  (const char *)result->notices->pdata[i]);
+}
+
+static void report(const struct router *router, const struct routing_result *result)
+{
+	struct context *context = router->ledger->context;
 	const struct routes *routes = result->routes;
 
-	for (unsigned i = 0; result->notices && i < result->notices->len; i++)
-		log_write(context->log, routes ? LOG_LEVEL_INFO : LOG_LEVEL_ERROR, "%s",
-			  (const char *)result->notices->pdata[i]);
+	router_log_notices(router, result);
 	if (!routes) {
 		findings_raise(context->findings, &no_routes, NO_INDEX, context->now_us,
 			       "no routing engine that is allowed could route the fabric");
 		return;
 	}
-	findings_close(context->findings, &no_routes, NO_INDEX);
+	if (result->fresh || has_present_settings(router, routes))
+		findings_close(context->findings, &no_routes, NO_INDEX);
+	if (routes->vls)
+		findings_raise(context->findings, &path_sls, NO_INDEX, context->now_us,
+			       ROUTES_NEED_PATH_SLS);
+	else
+		findings_close(context->findings, &path_sls, NO_INDEX);
 	if (result->credit_loop)
 		findings_raise(context->findings, &credit_loop, NO_INDEX, context->now_us,
 			       "the routes of %s have a credit loop", routes->engine);
@@ -115,12 +142,40 @@ static void finish_routing(struct job *job)
 		return;
 	router->routing = false;
 	context->counters.routings++;
-	report(context, &routing->result);
+	report(router, &routing->result);
 	if (!routing->result.routes)
 		return;
-	router->result = routing->result;
-	routing->result = (struct routing_result){ 0 };
-	drain_list_set_engine(router->store->drains, engine_setting(router));
+	if (has_present_settings(router, routing->result.routes))
+		drain_list_set_engine(router->store->drains, engine_setting(router));
+	router_take(router, &routing->result);
+}
+
+const struct routes *router_routes(const struct router *router)
+{
+	return router->unchanged ? router->unchanged : router->ledger->plan->routes;
+}
+
+void router_take(struct router *router, struct routing_result *result)
+{
+	g_clear_pointer(&router->unchanged, routes_unref);
+	router->result = *result;
+	*result = (struct routing_result){ 0 };
+}
+
+void router_note_unchanged(struct router *router, const struct routes *routes)
+{
+	routes_unref(router->unchanged);
+	router->unchanged = routes_ref(routes);
+}
+
+void router_propose(struct router *router, const struct routing_result *result)
+{
+	if (result->routes)
+		router_log_notices(router, result);
+	else
+		report(router, result);
+	routes_unref(router->proposal);
+	router->proposal = routes_ref(result->routes);
 }
 
 static void free_routing(struct job *job)
@@ -131,8 +186,9 @@ static void free_routing(struct job *job)
 	lft_set_clear(&routing->installed);
 	graph_unref((struct graph *)routing->request.graph);
 	routing_settings_unref((struct routing_settings *)routing->request.settings);
-	if (routing->request.previous)
-		routes_unref((struct routes *)routing->request.previous);
+	routes_unref((struct routes *)routing->request.previous);
+	routes_unref((struct routes *)routing->request.proposal);
+	job_set_unref(routing->jobs);
 	g_free(routing);
 }
 
@@ -168,6 +224,15 @@ static void note_installed(struct router *router, struct routing_job *routing)
 	lft_accept_foreign_entries(router->lft);
 }
 
+/* Routes are repaired under the settings that they were made with, until new ones are ready. */
+static const struct routing_settings *settings_for(const struct router *router)
+{
+	const struct routes *source = router->proposal ? router->proposal : router_routes(router);
+
+	return source && routing_settings_of(source) ? routing_settings_of(source)
+						     : router->ledger->plan->settings->routing;
+}
+
 static void submit(struct router *router)
 {
 	const struct plan *plan = router->ledger->plan;
@@ -178,18 +243,24 @@ static void submit(struct router *router)
 					 router,
 					 ++router->serial };
 	note_installed(router, routing);
+	routing->jobs = job_set_ref(router->ledger->published->jobs);
 	routing->request = (struct routing_request){
 		.graph = graph_ref(router->attempted),
-		.settings = routing_settings_ref(plan->settings->routing),
-		.previous = routes_ref(plan->routes),
+		.settings = routing_settings_ref(settings_for(router)),
+		.previous = routes_ref(router_routes(router)),
 		.installed = &routing->installed,
-		.rebalance = router->rebalance ||
-			     (last_engine && strcmp(last_engine, engine_setting(router)) != 0),
+		.rebalance = !plan->routes &&
+			     (router->rebalance ||
+			      (last_engine && strcmp(last_engine, engine_setting(router)) != 0)),
 		.threads = router->threads,
+		.jobs = routing->jobs->traffic,
+		.proposal = router->proposal,
 	};
+	router->proposal = NULL;
 	emit(router->ledger->context, EVENT_ROUTING_BEGAN, &routing->request);
 	router->routing = true;
-	router->rebalance = router->rerun = false;
+	router->rebalance &= !routing->request.rebalance;
+	router->rerun = false;
 	router->started_us = router->ledger->context->now_us;
 	router->jobs->submit(router->jobs, JOB_COMPUTE, &routing->job);
 }
@@ -280,7 +351,8 @@ bool router_start(struct router *router)
 		router->graph_stale = false;
 	}
 	router->rerun |= has_latecomer(router);
-	if (!router_is_behind(router) && !router->rebalance)
+	if (!router_is_behind(router) && !router->proposal &&
+	    (!router->rebalance || router->ledger->plan->routes))
 		return true;
 	if (must_wait(router)) {
 		agenda_want_by(router->ledger->agenda,

@@ -1,6 +1,7 @@
 /*
  * The router decides when the fabric has to be routed, and runs that as a job. It keeps the job's
- * result until the transition takes it.
+ * result until the transition takes it. Once there are routes it only repairs, and leaves all
+ * slower work to improver.h.
  */
 #pragma once
 
@@ -16,9 +17,11 @@ struct router {
 
 	struct graph *attempted;      /* the graph last routed, with or without success */
 	struct routing_result result; /* has routes from the job's end until they are taken */
-	unsigned serial;	      /* of the job whose result is awaited */
-	bool routing;		      /* that job is running */
-	bool graph_stale;	      /* the fabric may no longer give `attempted` */
+	struct routes *unchanged; /* have the plan's tables, and know more about them; or NULL */
+	struct routes *proposal;  /* made afresh, and waiting to be repaired and installed */
+	unsigned serial;	  /* of the job whose result is awaited */
+	bool routing;		  /* that job is running */
+	bool graph_stale;	  /* the fabric may no longer give `attempted` */
 	bool rerun, rebalance;
 	uint64_t blocked_since_us, started_us;
 };
@@ -32,3 +35,13 @@ bool router_start(struct router *router);
 
 /* Whether the plan's routes were made for another fabric, or for other tables, than there are. */
 bool router_is_behind(const struct router *router);
+
+/* The latest routes, from which the next ones start. NULL before the first. */
+const struct routes *router_routes(const struct router *router);
+
+/* For the improver. It gives a step from the latest routes, which this empties; */
+void router_take(struct router *router, struct routing_result *result);
+/* or one that moves nothing; or a fresh routing, which may have failed. */
+void router_note_unchanged(struct router *router, const struct routes *routes);
+void router_propose(struct router *router, const struct routing_result *result);
+void router_log_notices(const struct router *router, const struct routing_result *result);

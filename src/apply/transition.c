@@ -42,7 +42,10 @@ void transition_begin(struct transition *transition)
 
 	if (!fresh->routes)
 		return;
-	context->counters.last_routing_us = context->now_us - transition->router->started_us;
+	if (transition->router->started_us != NEVER)
+		context->counters.last_routing_us =
+			context->now_us - transition->router->started_us;
+	transition->router->started_us = NEVER;
 	transition->clear_multicast |=
 		fresh->clear_multicast ||
 		multicast_conflicts(transition->multicast, former.routes, fresh->routes);
@@ -147,6 +150,8 @@ static void publish_routes(struct transition *transition)
 
 	transition->published = transition->ever_published = true;
 	service_publish_routes(transition->service, result->routes);
+	if (result->for_jobs)
+		return;
 	if (result->fresh || !is_change)
 		log_info(context->log, "%s tables configured on all switches",
 			 result->routes->engine);

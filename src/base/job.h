@@ -5,9 +5,10 @@
 #pragma once
 
 enum job_queue {
-	JOB_COMPUTE, /* routing and verification */
-	JOB_DISK,    /* file writes */
-	JOB_REPORT,  /* answers to the operator, which must not delay a repair */
+	JOB_COMPUTE,	/* routing and verification */
+	JOB_DISK,	/* file writes */
+	JOB_REPORT,	/* answers to the operator, which must not delay a repair */
+	JOB_BACKGROUND, /* better routes, for which no repair waits */
 	JOB_QUEUES,
 };
 

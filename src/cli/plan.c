@@ -1,7 +1,9 @@
 /* `weft plan`: routes a topology with no fabric behind it, and rates the result. */
 #include "cli/cli.h"
 #include "cli/plan_cut.h"
+#include "cli/plan_jobs.h"
 #include "config/config.h"
+#include "config/words.h"
 #include "plan/offline.h"
 #include "routing/dumps/dump.h"
 #include "routing/rating.h"
@@ -15,6 +17,9 @@ enum { MLID_FIRST = 0xc000 };
 struct plan {
 	const char *topology, *dump_folder;
 	GPtrArray *cuts;
+	GArray *job_options; /* struct plan_job */
+	struct job_set *jobs;
+	bool reroute;
 	GPtrArray *flags; /* for config_load */
 	GString *engines;
 	GPtrArray *notices;
@@ -38,6 +43,14 @@ static const char *take_value(char ***words, const char *name)
 	return (*words)[1] ? *++*words : "";
 }
 
+/* --pattern and --flows belong to the last --job, and start one if there is none. */
+static struct plan_job *last_job(struct plan *plan)
+{
+	GArray *options = g_array_set_size(plan->job_options, MAX(plan->job_options->len, 1));
+
+	return &g_array_index(options, struct plan_job, options->len - 1);
+}
+
 static bool read_words(struct plan *plan, char **words, GError **error)
 {
 	const char *value;
@@ -45,6 +58,14 @@ static bool read_words(struct plan *plan, char **words, GError **error)
 	for (; *words; words++) {
 		if ((value = take_value(&words, "--cut")))
 			g_ptr_array_add(plan->cuts, (char *)value);
+		else if ((value = take_value(&words, "--job")))
+			g_array_append_vals(plan->job_options, &(struct plan_job){ value }, 1);
+		else if ((value = take_value(&words, "--pattern")))
+			last_job(plan)->pattern = value;
+		else if ((value = take_value(&words, "--flows")))
+			last_job(plan)->flows_path = value;
+		else if (g_str_equal(*words, "--reroute"))
+			plan->reroute = true;
 		else if ((value = take_value(&words, "--dump")))
 			plan->dump_folder = value;
 		else if ((value = take_value(&words, "-R")) ||
@@ -123,7 +144,9 @@ static bool load_graph(struct plan *plan, GError **error)
 	if (fabric)
 		plan->graph = offline_graph(fabric, plan->config);
 
-	bool loaded = fabric && (!plan->cuts->len || cut_cables(plan, topology, fabric, error)) &&
+	bool loaded = fabric &&
+		      (plan->jobs = plan_jobs_resolve(fabric, plan->job_options, error)) &&
+		      (!plan->cuts->len || cut_cables(plan, topology, fabric, error)) &&
 		      offline_check_depth(fabric, error);
 
 	g_clear_pointer(&fabric, fabric_free);
@@ -180,6 +203,8 @@ static void describe_routes(json_t *row, struct routing_result *result, unsigned
 			       (json_int_t)rating.max_link_load, "mean_hops", rating.mean_hops,
 			       "bandwidth", rating.bandwidth, "shift_bandwidth",
 			       rating.shift_bandwidth, "worst_shift", rating.worst_shift));
+	if (routes->vls)
+		notices_add(result->notices, "%s", ROUTES_NEED_PATH_SLS);
 	/* The daemon's warning speaks of installing the loop; here the loop alone is of interest.
 	 */
 	for (unsigned i = 0; rating.verdict.problem && i < result->warnings->len; i++) {
@@ -214,6 +239,12 @@ static bool try_engine(const struct plan *plan, json_t *rows, GError **error)
 				engine_name(plan->settings->engines[0]), "routed", !!result.routes,
 				"sound", false, "seconds",
 				(double)(g_get_monotonic_time() - start_us) / 1e6, "notices");
+
+	if (result.routes)
+		plan_settle(&result, NULL, request.threads);
+	if (result.routes && plan->jobs->specs->len)
+		plan_jobs_start(plan->jobs, plan->reroute, &request, &result, row);
+
 	bool written =
 		!result.routes || !plan->dump_folder || write_dumps(plan, result.routes, error);
 
@@ -321,7 +352,8 @@ static void render_plan(const json_t *result, struct output *out)
 		const json_t *row = json_array_get(rows, i);
 		bool changed = json_object_get(row, "moved_entries");
 
-		if (!changed && !json_array_size(json_object_get(row, "notices")))
+		if (!changed && !json_object_get(row, "jobs") &&
+		    !json_array_size(json_object_get(row, "notices")))
 			continue;
 		output_end_line(out);
 		output_text(out, STYLE_HEADING, "%s:", member_text(row, "engine"));
@@ -331,6 +363,8 @@ static void render_plan(const json_t *result, struct output *out)
 				    member_flag(row, "repaired") ? "the repair" : "routing again",
 				    member_integer(row, "moved_entries"));
 		render_notices(row, out);
+		if (json_object_get(row, "jobs"))
+			plan_jobs_render(row, out);
 	}
 }
 
@@ -363,13 +397,19 @@ static int run_plan(const struct cli *cli, G_GNUC_UNUSED int argc, char **argv)
 	g_autoptr(GPtrArray) cuts = g_ptr_array_new(), flags = g_ptr_array_new();
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GString) engines = g_string_new(NULL);
-	struct plan plan = { .cuts = cuts, .flags = flags, .engines = engines, .notices = notices };
+	g_autoptr(GArray) job_options = g_array_new(false, true, sizeof(struct plan_job));
+	struct plan plan = { .cuts = cuts,
+			     .job_options = job_options,
+			     .flags = flags,
+			     .engines = engines,
+			     .notices = notices };
 	int status = plan_run(cli, &plan, argv + 1);
 
 	g_clear_pointer(&plan.graph, graph_unref);
 	g_clear_pointer(&plan.whole, graph_unref);
 	g_clear_pointer(&plan.config, config_free);
 	routing_settings_unref(plan.settings);
+	job_set_unref(plan.jobs);
 	return status;
 }
 
@@ -387,6 +427,10 @@ const struct local_command local_plan = {
 			{ "routing_engine", ARGUMENT_VALUE,
 			  "(or -R) engines to compare, with commas between them, or all" },
 			{ "cut", ARGUMENT_VALUE, "rate the repair after losing the cable at NODE:PORT; repeatable" },
+			{ "job", ARGUMENT_VALUE, "start a job on [NAME=]HOSTLIST, and rate it; repeatable" },
+			{ "pattern", ARGUMENT_VALUE, "the last job's pattern; see 'weft help job'" },
+			{ "flows", ARGUMENT_VALUE, "the last job's flows file" },
+			{ "reroute", ARGUMENT_FLAG, "fit the jobs all together, not one by one" },
 			{ "dump", ARGUMENT_VALUE, "write the dump files, as ibdmchk reads them, here" },
 		},
 	},

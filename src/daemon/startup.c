@@ -155,6 +155,7 @@ static bool close_core(struct daemon *daemon)
 		return true;
 	server_hang_up(daemon->server);
 	if (workers_busy(daemon->workers, JOB_COMPUTE) ||
+	    workers_busy(daemon->workers, JOB_BACKGROUND) ||
 	    workers_busy(daemon->workers, JOB_REPORT)) {
 		workers_flush(daemon->workers, JOB_DISK);
 		return false;

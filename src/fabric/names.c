@@ -216,6 +216,31 @@ GArray *names_find(const struct fabric *fabric, const char *const *words, enum n
 	return found ? g_steal_pointer(&targets) : NULL;
 }
 
+GPtrArray *names_find_each(const struct fabric *fabric, const GPtrArray *names, enum naming naming,
+			   unsigned *failed, GError **error)
+{
+	g_autofree bool *listed = g_new0(bool, fabric->port_count);
+	GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	struct search search = { name_index_new(fabric), naming, listed };
+
+	for (unsigned i = 0; lists && i < names->len; i++) {
+		search.targets = g_array_new(FALSE, FALSE, sizeof(struct target));
+		g_ptr_array_add(lists, search.targets);
+		*failed = i;
+		if (!add_name(&search, names->pdata[i], FIT_FIRST_WORD, error))
+			g_clear_pointer(&lists, g_ptr_array_unref);
+		for (unsigned k = 0; lists && k < search.targets->len; k++) {
+			const struct target *target =
+				&g_array_index(search.targets, struct target, k);
+
+			listed[target->port == NO_INDEX ? fabric->nodes[target->node].first_port
+							: target->port] = false;
+		}
+	}
+	name_index_clear(&search.index);
+	return lists;
+}
+
 bool names_find_one(const struct fabric *fabric, const char *word, enum naming naming,
 		    struct target *target, GError **error)
 {

@@ -35,3 +35,10 @@ uint32_t names_port(const struct fabric *fabric, const struct target *target);
 
 /* Appends to `ports` (uint32_t) the target's port, or all the external ports of its node. */
 void names_list_ports(const struct fabric *fabric, const struct target *target, GArray *ports);
+
+/*
+ * Finds many names, none of them a host list, and keeps their targets apart: an array of arrays of
+ * struct target. On failure *failed is the index of the name to blame.
+ */
+GPtrArray *names_find_each(const struct fabric *fabric, const GPtrArray *names, enum naming naming,
+			   unsigned *failed, GError **error);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "plan/jobs/set.h"
 #include "routing/routes.h"
 #include "settings/settings.h"
 
@@ -13,6 +14,7 @@ struct published {
 	const struct fabric *fabric;
 	const struct settings *settings;
 	const struct routes *routes; /* installed; NULL before the first */
+	const struct job_set *jobs;  /* that run */
 	uint32_t own_port;	     /* the manager's end port; NO_INDEX before it is read */
 	struct sm_info self;
 	GArray *in_service;  /* a bool for each endpoint, cleared on growth; it may be shorter */

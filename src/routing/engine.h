@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "routing/hints.h"
-#include "routing/net.h"
+#include "routing/auto/levels.h"
 
 struct engine_input {
 	const struct net *net; /* has at least one node */
@@ -18,6 +17,8 @@ struct engine_input {
 	GPtrArray *notices;  /* strings for the log */
 	GPtrArray *warnings; /* strings that hold as long as the routes do */
 	const struct routing_hints *hints;
+	const struct levels *levels;
+	const uint32_t *rank; /* the order of routes that the new ones must mix with; may be NULL */
 };
 
 /*

@@ -1,7 +1,6 @@
 #include "routing/hints.h"
 
 #include "config/routing/lists.h"
-#include "routing/sets.h"
 
 enum { ROOTS_SHOWN = 16 };
 
@@ -137,60 +136,4 @@ void routing_hints_clear(struct routing_hints *hints)
 	g_free(hints->weightless);
 	g_free(hints->hop_weight);
 	g_free(hints->ignored);
-}
-
-static bool is_throttled(const struct graph *graph, const struct graph_port *port)
-{
-	return port->peer != NO_INDEX &&
-	       (port->throttled || graph_port(graph, port->peer, port->peer_port)->throttled);
-}
-
-static struct graph *graph_copy(const struct graph *graph)
-{
-	struct graph *copy =
-		graph_new(graph->switch_count, graph->port_count, graph->endpoint_count);
-
-	for (uint32_t i = 0; i < graph->switch_count; i++) {
-		copy->switches[i] = graph->switches[i];
-		if (copy->switches[i].name)
-			g_ref_string_acquire(copy->switches[i].name);
-	}
-	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
-		copy->endpoints[i] = graph->endpoints[i];
-		if (copy->endpoints[i].name)
-			g_ref_string_acquire(copy->endpoints[i].name);
-	}
-	memcpy(copy->ports, graph->ports, graph->port_count * sizeof(*graph->ports));
-	copy->sm_endpoint = graph->sm_endpoint;
-	return copy;
-}
-
-struct graph *routing_usable_graph(const struct graph *graph,
-				   const struct routing_settings *settings)
-{
-	if (!settings->avoid_throttled_links || !graph->switch_count)
-		return graph_ref(graph);
-
-	g_autofree uint32_t *island = sets_new(graph->switch_count);
-	struct graph *usable = graph_copy(graph);
-
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
-		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
-			const struct graph_port *port = graph_port(graph, sw, number);
-
-			if (port->peer != NO_INDEX && !is_throttled(graph, port))
-				sets_join(island, sw, port->peer);
-		}
-	}
-	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
-		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++) {
-			const struct graph_port *port = graph_port(graph, sw, number);
-
-			if (is_throttled(graph, port) &&
-			    sets_find(island, sw) == sets_find(island, port->peer))
-				graph_port(usable, sw, number)->peer = NO_INDEX;
-		}
-	}
-	graph_seal(usable);
-	return usable;
 }

@@ -37,13 +37,6 @@ void routing_hints_init(struct routing_hints *hints, const struct graph *graph,
 			const struct routing_settings *settings, GPtrArray *notices);
 void routing_hints_clear(struct routing_hints *hints);
 
-/*
- * A new reference to `graph`, or under avoid_throttled_links a copy in which throttled cables have
- * no `peer`, except those without which the fabric would fall apart.
- */
-struct graph *routing_usable_graph(const struct graph *graph,
-				   const struct routing_settings *settings);
-
 /* Appends a line that names the switches marked in `roots`, if there are any. */
 void routing_hints_notice_roots(const struct graph *graph, const bool *roots, const char *source,
 				GPtrArray *notices);

@@ -2,6 +2,7 @@
 
 #include "routing/order.h"
 #include "routing/tree.h"
+#include "routing/verify/vl_graph.h"
 #include "routing/walk.h"
 
 struct layer_plan {
@@ -72,6 +73,14 @@ struct vl_plan *layers_plan_new(const struct graph *graph, unsigned first_vl, un
 	plan->switch_count = graph->switch_count;
 	set_layer_count(plan, graph, count);
 	return &plan->base;
+}
+
+struct vl_plan *layers_plan_copy(const struct vl_plan *plan)
+{
+	const struct layer_plan *own = (const struct layer_plan *)plan;
+
+	INVARIANT(plan->path_sl == plan_path_sl);
+	return g_memdup2(own, sizeof(*own) + pair_index(own->switch_count, 0));
 }
 
 void layers_plan_set(struct vl_plan *plan, uint32_t sw_a, uint32_t sw_b, unsigned layer)
@@ -247,8 +256,25 @@ static bool for_pairs(struct layering *layering, bool (*step)(struct layering *l
 			if (nodes[b].adapters && !step(layering, a, b, place))
 				return false;
 		}
+		if (net_is_abandoned(layering->net))
+			return false;
 	}
 	return true;
+}
+
+/* Returns the plan if every pair fits, and frees the rest. */
+static struct vl_plan *finish(struct layering *layering, bool fits)
+{
+	set_layer_count(layering->plan, layering->net->graph, layering->count);
+	for (unsigned i = 0; i < layering->count; i++) {
+		cdg_free(layering->layers[i].cdg);
+		turns_free(layering->layers[i].refused);
+	}
+	g_array_unref(layering->turns);
+	if (fits)
+		return &layering->plan->base;
+	plan_free(&layering->plan->base);
+	return NULL;
 }
 
 static struct vl_plan *assign(const struct net *net, const struct routes *routes,
@@ -272,16 +298,7 @@ static struct vl_plan *assign(const struct net *net, const struct routes *routes
 
 	if (fits && options->spread && !previous)
 		for_pairs(&layering, even_out);
-	set_layer_count(layering.plan, net->graph, layering.count);
-	for (unsigned i = 0; i < layering.count; i++) {
-		cdg_free(layering.layers[i].cdg);
-		turns_free(layering.layers[i].refused);
-	}
-	g_array_unref(layering.turns);
-	if (fits)
-		return &layering.plan->base;
-	plan_free(&layering.plan->base);
-	return NULL;
+	return finish(&layering, fits);
 }
 
 struct vl_plan *layers_assign(const struct net *net, const struct routes *routes,
@@ -294,4 +311,63 @@ struct vl_plan *layers_assign(const struct net *net, const struct routes *routes
 	if (options->previous && options->previous->path_sl == plan_path_sl)
 		plan = assign(net, routes, options, options->previous);
 	return plan ? plan : assign(net, routes, options, NULL);
+}
+
+/* Keeps each pair that sends to a LID in its layer if the path fits there, and else moves it. */
+static bool refit_lid(struct layering *layering, unsigned lid)
+{
+	const struct net *net = layering->net;
+	uint32_t sw = net_owner(net, lid)->sw;
+
+	for (uint32_t node = 0; node < net->node_count; node++) {
+		uint8_t *place = &layering->plan->layer[pair_index(net->nodes[node].sw, sw)];
+
+		if (!net->nodes[node].adapters || net->nodes[node].sw == sw)
+			continue;
+		g_array_set_size(layering->turns, 0);
+		collect_path(layering, node, lid);
+		if (layer_add(&layering->layers[*place], layering->turns))
+			continue;
+		*place = UNPLACED;
+		if (!fit_first(layering, node, net->node_of_switch[sw], place))
+			return false;
+	}
+	return true;
+}
+
+struct vl_plan *layers_extend(const struct net *net, struct routes *routes, const uint32_t *rank,
+			      const struct verified_tables *verified, unsigned vl_limit)
+{
+	const struct layer_plan *old = (const struct layer_plan *)verified->routes->vls;
+	struct table_changes changes;
+
+	if (old->base.count > vl_limit ||
+	    !table_changes_find(&changes, verified, net, &routes->lfts))
+		return NULL;
+
+	struct layering layering = {
+		.net = net,
+		.routes = routes,
+		.plan = (struct layer_plan *)layers_plan_copy(&old->base),
+		.limit = MIN(vl_limit, LAYERS_MAX) - old->first_vl,
+		.turns = g_array_new(false, false, sizeof(struct turn)),
+	};
+
+	open_layers(&layering, old->base.count - old->first_vl);
+	for (unsigned i = 0; i < layering.count; i++) {
+		struct turns *turns =
+			vl_graph_turns(verified->vls, old->first_vl + i, net, changes.match);
+
+		INVARIANT(cdg_load(layering.layers[i].cdg, turns));
+		turns_free(turns);
+	}
+
+	bool fits = tree_fit(net, rank, verified->routes, layering.layers[0].cdg, routes);
+
+	for (unsigned lid = 1; fits && lid <= net->graph->lid_top; lid++)
+		if (lid_set_has(changes.lids, lid) && net_owner(net, lid) &&
+		    net_owner(net, lid)->kind != ENDPOINT_SWITCH)
+			fits = refit_lid(&layering, lid);
+	table_changes_clear(&changes);
+	return finish(&layering, fits);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "routing/net.h"
+#include "routing/verify/incremental.h"
 
 enum { LAYERS_MAX = 15 };
 
@@ -27,6 +27,16 @@ struct layer_options {
  */
 struct vl_plan *layers_assign(const struct net *net, const struct routes *routes,
 			      const struct layer_options *options);
+
+/*
+ * The same for a repair of layered routes that were verified: it looks only at the LIDs that have
+ * changed, and fits the tree itself. The turns of the routes that are gone stay in their layers, so
+ * it may return NULL where layers_assign would succeed.
+ */
+struct vl_plan *layers_extend(const struct net *net, struct routes *routes, const uint32_t *rank,
+			      const struct verified_tables *verified, unsigned vl_limit);
+
+struct vl_plan *layers_plan_copy(const struct vl_plan *plan);
 
 /* For an engine that picks layers itself: a plan of `count` layers with every pair in the first. */
 struct vl_plan *layers_plan_new(const struct graph *graph, unsigned first_vl, unsigned count);

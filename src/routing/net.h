@@ -7,6 +7,8 @@
 
 #include "routing/routes.h"
 
+#include <stdatomic.h>
+
 struct channel {
 	uint32_t from, to; /* nodes; never the same, for a cable looped on one switch is left out */
 	uint32_t reverse;  /* the channel that runs the other way in the same cable */
@@ -31,16 +33,23 @@ struct net {
 	struct channel *channels;
 	uint32_t *targets; /* endpoints of the graph */
 	uint32_t node_count, channel_count, target_count, host_count;
-	uint32_t *node_of_switch;  /* NO_INDEX for an absent one */
-	uint32_t *channel_of_port; /* parallel to graph->ports; NO_INDEX where there is none */
-	uint32_t max_degree;	   /* the most channels that leave one node */
-	uint32_t usual_rate_mbps;  /* the median over the channels */
+	uint32_t *node_of_switch;     /* NO_INDEX for an absent one */
+	uint32_t *channel_of_port;    /* parallel to graph->ports; NO_INDEX where there is none */
+	uint32_t max_degree;	      /* the most channels that leave one node */
+	uint32_t usual_rate_mbps;     /* the median over the channels */
+	const atomic_bool *abandoned; /* see net_is_abandoned; may be NULL */
 };
 
 struct net *net_new(const struct graph *graph);
 /* The same with every live cable, also those that routes must leave. */
 struct net *net_new_cabled(const struct graph *graph);
 void net_free(struct net *net);
+
+/* Whether nobody waits for the work on this net any more. Long loops then end, with any result. */
+static inline bool net_is_abandoned(const struct net *net)
+{
+	return net->abandoned && atomic_load_explicit(net->abandoned, memory_order_relaxed);
+}
 
 /* For qsort: rising uint64_t, in which a key and an index are often packed. */
 int compare_u64(const void *a, const void *b);

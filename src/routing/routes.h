@@ -61,6 +61,11 @@ struct vl_plan {
 	void (*free)(struct vl_plan *plan);
 };
 
+/* For the operator, whenever routes have a VL plan. */
+#define ROUTES_NEED_PATH_SLS                                                                      \
+	"the routes are free of credit loops only on the SLs that PathRecords give, so programs " \
+	"that use one fixed SL, as MPI and NCCL do by default, can deadlock"
+
 /* The SL from an endpoint, which may be NO_INDEX, to any LID. */
 uint8_t vl_plan_sl(const struct vl_plan *plan, const struct graph *graph, uint32_t source,
 		   uint16_t lid, uint8_t wanted_sl);

@@ -3,10 +3,13 @@
 #include "config/words.h"
 #include "routing/auto/levels.h"
 #include "routing/engine.h"
+#include "routing/improve/improve.h"
 #include "routing/repair/base.h"
 #include "routing/repair/repair.h"
 #include "routing/repair/tables.h"
 #include "routing/repair/transition.h"
+#include "routing/tree.h"
+#include "routing/usable.h"
 #include "routing/verify/verify.h"
 
 static const struct engine {
@@ -24,12 +27,13 @@ static const struct engine {
 struct run {
 	const struct routing_request *request;
 	struct routing_result *result;
-	const struct net *net;
+	struct net *net;
 	struct routing_hints hints;
 	GPtrArray *file_notices; /* about the hints: worth saying only when an engine runs */
 	struct levels *levels;
 	struct verdict verdict;
-	struct turns *turns; /* of the result, if it is sound on one VL */
+	struct verified_tables verified; /* the result, if it is sound */
+	const uint32_t *rank;		 /* for `auto` to keep; may be NULL */
 };
 
 /* Makes the routes the result, if they are sound or their only fault is a tolerated credit loop. */
@@ -40,8 +44,10 @@ static bool approve(struct run *run, struct routes *routes, const struct verifie
 	struct routing_result *result = run->result;
 
 	verdict_clear(verdict);
+	if (net_is_abandoned(run->net))
+		return false;
 	if (!verify_on_net(run->net, routes, verified, run->request->threads, verdict,
-			   &run->turns) &&
+			   &run->verified) &&
 	    (!tolerant || verdict->unreachable || verdict->forwarding_loops ||
 	     verdict->broken_tree))
 		return false;
@@ -59,20 +65,30 @@ static bool keep_routes(struct run *run)
 {
 	const struct routing_request *request = run->request;
 	GPtrArray *notices = run->result->notices;
+	const struct routes *source = request->proposal ? request->proposal : request->previous;
+	bool rerun = engines[request->settings->engines[0]].rerun;
 	struct routes *routes = NULL;
 
 	if (request->rebalance)
 		return false;
-	if (request->previous)
-		routes = repair_previous(request, run->levels, notices);
-	else if (!engines[request->settings->engines[0]].rerun)
+	if (source)
+		routes = repair_previous(request, source, run->levels, notices);
+	else if (!rerun)
 		routes = repair_installed(request, run->levels, notices);
-	if (routes && !approve(run, routes, repair_base_verified(request->previous),
-			       routes->repair_base->credit_loop)) {
-		notices_add(notices, "routing afresh, since after a repair %s",
-			    run->verdict.problem);
+	/* An engine that had given way gets another try on new cables. */
+	if (routes && rerun && routes->repair_base->chores & CHORE_BALANCE)
+		g_clear_pointer(&routes, routes_unref);
+	if (routes &&
+	    !approve(run, routes, repair_base_verified(source), routes->repair_base->credit_loop)) {
+		if (run->verdict.problem)
+			notices_add(notices, "routing afresh, since after a repair %s",
+				    run->verdict.problem);
 		g_clear_pointer(&routes, routes_unref);
 	}
+	run->result->fresh = routes && request->proposal;
+	/* The last master fitted these routes to the jobs that run. */
+	if (routes && !source && !improve_refuses_jobs(routes))
+		repair_base_set_jobs(routes, run->net, request->jobs);
 	return routes;
 }
 
@@ -104,19 +120,25 @@ static bool try_engine(struct run *run, enum engine_id id, bool tolerant)
 		.notices = result->notices,
 		.warnings = result->warnings,
 		.hints = &run->hints,
+		.levels = run->levels,
+		.rank = run->rank,
 	};
 	struct routes *routes = net_blank_routes(run->net);
 	g_autoptr(GError) error = NULL;
 
 	routes->engine = engine_name(id);
-	if (engine->route(&input, routes, &error)) {
+	if (!net_is_abandoned(run->net) && engine->route(&input, routes, &error) &&
+	    !net_is_abandoned(run->net)) {
 		if (!routes->repair_base)
 			complete(run, routes);
+		if (run->request->rebalance)
+			improve_fit_afresh(run->levels, run->request->jobs, routes);
 		approve(run, routes, NULL, tolerant);
 	}
 	if (!result->routes) {
-		notices_add(result->notices, "%s gave way: %s", engine_name(id),
-			    error ? error->message : run->verdict.problem);
+		if (!net_is_abandoned(run->net))
+			notices_add(result->notices, "%s gave way: %s", engine_name(id),
+				    error ? error->message : run->verdict.problem);
 		g_ptr_array_set_size(result->warnings, 0);
 		routes_unref(routes);
 		return false;
@@ -155,50 +177,147 @@ static void run_engines(struct run *run)
 		try_engine(run, ENGINE_AUTO, false);
 }
 
-/* Takes over the net. */
-static void route_switches(const struct routing_request *request, struct net *net,
-			   struct routing_result *result)
+static void result_init(struct routing_result *result)
 {
-	struct run run = { .request = request,
-			   .result = result,
-			   .net = net,
-			   .file_notices = g_ptr_array_new_with_free_func(g_free) };
+	*result = (struct routing_result){ .notices = g_ptr_array_new_with_free_func(g_free),
+					   .warnings = g_ptr_array_new_with_free_func(g_free) };
+}
 
-	routing_hints_init(&run.hints, net->graph, request->settings, run.file_notices);
-	run.levels = levels_find(net, &run.hints);
-	if (!regain_torus(&run) && !keep_routes(&run))
-		run_engines(&run);
-	if (result->routes) {
-		levels_name_odd_cables(run.levels, result->warnings);
-		transition_plan(request, net, run.turns, result);
-	}
-	g_clear_pointer(&run.file_notices, g_ptr_array_unref);
-	routing_hints_clear(&run.hints);
-	levels_free(run.levels);
-	verdict_clear(&run.verdict);
-	if (result->routes && run.turns)
-		result->routes->repair_base->verified =
-			(struct verified_tables){ net, &result->routes->lfts, run.turns };
+/* The graph must have a switch. */
+static void run_start(struct run *run, const struct routing_request *request,
+		      const struct graph *graph, struct routing_result *result)
+{
+	*run = (struct run){ .request = request,
+			     .result = result,
+			     .net = net_new(graph),
+			     .file_notices = g_ptr_array_new_with_free_func(g_free) };
+	run->net->abandoned = request->abandoned;
+	routing_hints_init(&run->hints, graph, request->settings, run->file_notices);
+	run->levels = levels_find(run->net, &run->hints);
+}
+
+static void run_end(struct run *run)
+{
+	if (run->result->routes)
+		levels_name_odd_cables(run->levels, run->result->warnings);
+	g_clear_pointer(&run->file_notices, g_ptr_array_unref);
+	routing_hints_clear(&run->hints);
+	levels_free(run->levels);
+	verdict_clear(&run->verdict);
+	run->net->abandoned = NULL;
+	if (run->result->routes && run->verified.turns)
+		run->result->routes->repair_base->verified = run->verified;
 	else
-		net_free(net);
+		net_free(run->net);
+}
+
+static bool has_switch(const struct graph *graph)
+{
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		if (graph->switches[sw].present)
+			return true;
+	return false;
 }
 
 void routing_run(const struct routing_request *request, struct routing_result *result)
 {
-	struct graph *graph = routing_usable_graph(request->graph, request->settings);
-	struct net *net = net_new(graph);
+	struct run run;
 
-	*result = (struct routing_result){ .notices = g_ptr_array_new_with_free_func(g_free),
-					   .warnings = g_ptr_array_new_with_free_func(g_free) };
-	if (net->node_count) {
-		route_switches(request, net, result);
-	} else {
-		result->routes = routes_new(graph);
+	result_init(result);
+	if (!has_switch(request->graph)) {
+		result->routes = routes_new(request->graph);
 		result->routes->engine = engine_name(request->settings->engines[0]);
 		result->fresh = !request->previous || request->rebalance;
-		net_free(net);
+		return;
 	}
+
+	struct graph *graph = usable_graph(request->graph, request->settings);
+
+	run_start(&run, request, graph, result);
+	if (!regain_torus(&run) && !keep_routes(&run))
+		run_engines(&run);
+	if (result->routes)
+		transition_plan(request, run.net, result->routes->vls ? NULL : run.verified.turns,
+				result);
+	run_end(&run);
 	graph_unref(graph);
+}
+
+bool routing_can_improve(const struct routes *routes, const GPtrArray *jobs)
+{
+	return improve_is_due(routes, jobs);
+}
+
+bool routing_has_job(const struct routes *routes, const struct job_traffic *job)
+{
+	return routes->repair_base && job_list_has(routes->repair_base->jobs, job);
+}
+
+const struct routing_settings *routing_settings_of(const struct routes *routes)
+{
+	return routes->repair_base ? routes->repair_base->settings : NULL;
+}
+
+const char *routing_refuses_jobs(const struct routes *routes)
+{
+	return improve_refuses_jobs(routes);
+}
+
+/* What the engine makes of the fabric now, in the up/down order that the routes follow. */
+static struct routes *route_aside(const struct routing_request *request, GPtrArray *notices)
+{
+	struct routing_result result;
+	struct run run;
+
+	result_init(&result);
+	run_start(&run, request, request->graph, &result);
+
+	g_autofree uint32_t *rank =
+		repair_base_rank(request->previous->repair_base, run.net, false);
+
+	run.rank = rank;
+	run_engines(&run);
+	run_end(&run);
+	g_ptr_array_extend_and_steal(notices, g_steal_pointer(&result.notices));
+
+	struct routes *routes = g_steal_pointer(&result.routes);
+
+	routing_result_clear(&result);
+	return routes;
+}
+
+void routing_improve(const struct routing_request *request, struct routing_result *result)
+{
+	const struct routes *previous = request->previous;
+	struct routing_request own = { previous->graph, previous->repair_base->settings,
+				       previous,	.threads = request->threads,
+				       request->jobs,	request->abandoned };
+	struct run run;
+
+	result_init(result);
+
+	struct routes *fresh = improve_needs_engine(previous, own.jobs)
+				       ? route_aside(&own, result->notices)
+				       : NULL;
+
+	run_start(&run, &own, own.graph, result);
+
+	struct improvement improvement = { &own, run.levels, fresh, result->notices };
+	struct routes *routes = improve_step(&improvement);
+
+	if (approve(&run, routes, repair_base_verified(previous),
+		    previous->repair_base->credit_loop)) {
+		result->moved_entries = improvement.moved_entries;
+		result->for_jobs = improvement.for_jobs;
+		result->clear_multicast = !tree_keeps(previous, routes);
+	} else {
+		if (run.verdict.problem)
+			notices_add(result->notices, "better routes were dropped, since %s",
+				    run.verdict.problem);
+		routes_unref(routes);
+	}
+	routes_unref(fresh);
+	run_end(&run);
 }
 
 void routing_result_clear(struct routing_result *result)

@@ -1,48 +1,34 @@
 /*
- * This is routing's front door. It takes a graph and what the switches hold, and gives verified
- * routes and a safe way to install them. It first tries to repair the previous routes, or to adopt
- * the installed ones, and runs the engines only if neither will serve.
+ * This is routing's front door. routing_run takes a graph and what the switches hold, and gives
+ * verified routes and a safe way to install them. It first tries to repair the previous routes, or
+ * to adopt the installed ones, and runs the engines only if neither will serve. A repair moves only
+ * what is broken. What merely makes routes better is left to routing_improve, which can be given
+ * up.
  *
  * Nothing under routing/ reads a file or the clock, so all of it can run on a worker thread.
  */
 #pragma once
 
-#include "routing/routes.h"
-#include "settings/routing.h"
-
-struct routing_request {
-	const struct graph *graph;
-	const struct routing_settings *settings;
-	/* The last result for this fabric. NULL for a new master, which keeps what verifies. */
-	const struct routes *previous;
-	/*
-	 * What the switches forward by now, which is neither `previous` nor safe if an install was
-	 * cut short or another manager wrote it. NULL rows for switches that carry no traffic.
-	 */
-	const struct lft_set *installed;
-	bool rebalance; /* route afresh instead of keeping what works */
-	unsigned threads;
-};
-
-struct routing_result {
-	struct routes *routes; /* NULL if no engine that is allowed gave a result */
-	bool credit_loop;      /* true only if the operator insisted on these routes */
-	bool fresh;	       /* an engine routed everything, rather than a repair */
-	uint64_t moved_entries;
-
-	/*
-	 * Tables to install before routes->lfts, in order, each everywhere before the next begins.
-	 * Within a step any order of writes is free of forwarding loops and credit loops.
-	 */
-	struct lft_set *interim;
-	unsigned interim_count;
-	/* Multicast must be off the previous trees before the last step begins. */
-	bool clear_multicast;
-
-	GPtrArray *notices; /* strings for the log, such as why an engine gave way */
-	GPtrArray
-		*warnings; /* strings that hold as long as these routes do, such as an odd cable */
-};
+#include "routing/jobs/traffic.h"
+#include "routing/request.h"
 
 void routing_run(const struct routing_request *request, struct routing_result *result);
+
+/* Whether routing_improve has anything left to do. It is cheap. */
+bool routing_can_improve(const struct routes *routes, const GPtrArray *jobs);
+
+/*
+ * Takes one step from `previous`, which every switch must hold, towards routes that suit the jobs
+ * and the cables better. The result never has an interim step, and keeps every SL.
+ * Of the request it reads only `previous`, `threads`, `jobs` and `abandoned`.
+ */
+void routing_improve(const struct routing_request *request, struct routing_result *result);
+
+/* Whether the routes are fitted to a job, and the settings that they were made under, or NULL. */
+bool routing_has_job(const struct routes *routes, const struct job_traffic *job);
+const struct routing_settings *routing_settings_of(const struct routes *routes);
+
+/* Why jobs cannot be fitted into these routes, as a static string; NULL if they can. */
+const char *routing_refuses_jobs(const struct routes *routes);
+
 void routing_result_clear(struct routing_result *result);

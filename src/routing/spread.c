@@ -113,7 +113,8 @@ static uint32_t node_at(const struct spreader *spreader, uint32_t position)
 
 static void run_pass(struct spreader *spreader, enum action action)
 {
-	for (uint32_t at = 0, end = 0; at < spreader->endpoint_count;) {
+	for (uint32_t at = 0, end = 0;
+	     at < spreader->endpoint_count && !net_is_abandoned(spreader->net);) {
 		uint32_t nodes[WAYS_BATCH];
 		unsigned count = 0;
 

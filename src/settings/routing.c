@@ -77,7 +77,7 @@ struct routing_settings *routing_settings_new(const char *engines, GPtrArray *no
 	struct routing_settings *settings = g_atomic_rc_box_new0(struct routing_settings);
 	g_auto(GStrv) names = g_strsplit_set(engines ? engines : "", ", \t", -1);
 
-	settings->nue_max_vls = 1;
+	settings->auto_max_vls = settings->nue_max_vls = 1;
 	for (char **name = names; *name; name++) {
 		if (**name && !add_engine(settings, *name, notices, error)) {
 			routing_settings_unref(settings);
@@ -198,6 +198,7 @@ struct routing_settings *routing_settings_load(const struct config *config, GPtr
 	settings->mesh_analysis = config->do_mesh_analysis;
 	settings->scatter_seed = config->scatter_ports;
 	settings->lash_start_vl = config->lash_start_vl;
+	settings->auto_max_vls = config->auto_max_vls;
 	settings->nue_max_vls = config->nue_max_num_vls;
 	settings->nue_include_switches = config->nue_include_switches;
 	if (!load_files(&loader, config)) {

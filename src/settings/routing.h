@@ -39,6 +39,7 @@ struct routing_settings {
 	bool mesh_analysis;
 	uint32_t scatter_seed; /* 0 for none */
 	unsigned lash_start_vl;
+	unsigned auto_max_vls;
 	unsigned nue_max_vls; /* 0 for all that the fabric has */
 	bool nue_include_switches;
 

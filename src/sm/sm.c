@@ -72,10 +72,12 @@ static void create_parts(struct sm *sm)
 {
 	struct context *context = &sm->context;
 
-	sm->published =
-		(struct published){ context->fabric, context->settings, .own_port = NO_INDEX,
-				    .in_service = g_array_new(FALSE, TRUE, sizeof(bool)),
-				    .mlid_top = LID_MULTICAST_MAX };
+	sm->published = (struct published){ context->fabric,
+					    context->settings,
+					    .jobs = job_set_new(),
+					    .own_port = NO_INDEX,
+					    .in_service = g_array_new(FALSE, TRUE, sizeof(bool)),
+					    .mlid_top = LID_MULTICAST_MAX };
 	sm->requester = requester_new(sm->host.transport);
 	sm->sender = sender_new(context, sm->requester, sm->store);
 	sm->walkers = walkers_new(sm->sender);
@@ -105,6 +107,7 @@ static void free_parts(struct sm *sm)
 	sender_free(sm->sender);
 	requester_free(sm->requester);
 	g_array_unref(sm->published.in_service);
+	job_set_unref((struct job_set *)sm->published.jobs);
 }
 
 static bool announce(struct transport *transport, GError **error)
@@ -363,6 +366,11 @@ const struct fabric *sm_fabric(const struct sm *sm)
 const struct routes *sm_routes(const struct sm *sm)
 {
 	return sm->published.routes;
+}
+
+const struct job_set *sm_jobs(const struct sm *sm)
+{
+	return sm->published.jobs;
 }
 
 const struct settings *sm_settings(const struct sm *sm)

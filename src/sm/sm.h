@@ -75,6 +75,7 @@ bool sm_stopped(const struct sm *sm);
 struct sm_status sm_status(const struct sm *sm);
 const struct fabric *sm_fabric(const struct sm *sm);
 const struct routes *sm_routes(const struct sm *sm); /* installed, or NULL */
+const struct job_set *sm_jobs(const struct sm *sm);  /* that run */
 const struct settings *sm_settings(const struct sm *sm);
 struct findings *sm_findings(const struct sm *sm);
 struct context *sm_context(struct sm *sm); /* to listen to its events */

@@ -6,12 +6,13 @@
 #include "support/route_check.h"
 #include "topology/topology.h"
 
-static struct routing_result route(const struct graph *graph, bool qos, unsigned threads)
+static struct routing_result route(const struct graph *graph, bool vls, unsigned threads)
 {
 	struct routing_settings *settings = routing_settings_new(NULL, NULL, NULL);
 	struct routing_result result;
 
-	settings->qos = qos;
+	settings->qos = true;
+	settings->auto_max_vls = vls ? 8 : settings->auto_max_vls;
 	routing_run(&(struct routing_request){ graph, settings, .threads = threads }, &result);
 	routing_settings_unref(settings);
 	assert_non_null(result.routes);
@@ -20,9 +21,9 @@ static struct routing_result route(const struct graph *graph, bool qos, unsigned
 }
 
 /* Takes over the graph. */
-static struct rating rate(struct graph *graph, bool qos)
+static struct rating rate(struct graph *graph, bool vls)
 {
-	struct routing_result result = route(graph, qos, 1);
+	struct routing_result result = route(graph, vls, 1);
 	struct rating rating;
 
 	rating_measure(result.routes, 1, &rating);
@@ -137,6 +138,17 @@ TEST(bandwidth_is_no_less_than_that_of_opensm)
 	assert_true(rate(shape_graph("random 128 8 8", 0), false).bandwidth > 0.230);
 }
 
+TEST(qos_alone_makes_no_route_depend_on_the_sl)
+{
+	struct graph *graph = shape_graph("dragonfly 4 2 2", 0);
+	struct routing_result result = route(graph, false, 1);
+
+	assert_null(result.routes->vls);
+	assert_false(route_check_tables(graph, &result.routes->lfts, result.routes).credit_loop);
+	routing_result_clear(&result);
+	graph_unref(graph);
+}
+
 TEST(spare_vls_buy_bandwidth_off_fat_trees)
 {
 	double one = rate(shape_graph("torus 6 6 1 2", 0), false).bandwidth;
@@ -236,6 +248,7 @@ int main(void)
 		cmocka_unit_test(adapters_back_to_back_need_no_routes),
 		cmocka_unit_test(shift_traffic_meets_no_contention_on_a_whole_fat_tree),
 		cmocka_unit_test(bandwidth_is_no_less_than_that_of_opensm),
+		cmocka_unit_test(qos_alone_makes_no_route_depend_on_the_sl),
 		cmocka_unit_test(spare_vls_buy_bandwidth_off_fat_trees),
 		cmocka_unit_test(a_narrow_cable_gets_less_traffic),
 		cmocka_unit_test(the_lids_of_one_port_take_different_paths),

@@ -1,166 +1,10 @@
 /* Repairs and takeovers: what moves, what comes back, and every state on the way. */
 #include "routing/rating.h"
-#include "routing/routing.h"
 #include "support/check.h"
-#include "support/damage.h"
 #include "support/route_check.h"
+#include "support/story.h"
 
 #include <stdlib.h>
-
-/* A fabric that lives through a series of faults. */
-struct story {
-	struct graph *whole;
-	struct damage damage;
-	struct routing_settings *settings;
-	struct routing_result first, last; /* `last` starts empty */
-	struct rng rng;
-	bool check_transitions;
-};
-
-static const struct routes *current(const struct story *story)
-{
-	return story->last.routes ? story->last.routes : story->first.routes;
-}
-
-/* Takes over the graph. */
-static void story_start(struct story *story, struct graph *whole, const char *engine, bool qos)
-{
-	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-
-	*story = (struct story){ whole, .settings = routing_settings_new(engine, notices, NULL) };
-	story->settings->qos = qos;
-	damage_init(&story->damage, whole);
-	routing_run(&(struct routing_request){ whole, story->settings }, &story->first);
-	assert_non_null(story->first.routes);
-}
-
-static void story_end(struct story *story)
-{
-	routing_result_clear(&story->first);
-	routing_result_clear(&story->last);
-	routing_settings_unref(story->settings);
-	damage_clear(&story->damage);
-	graph_unref(story->whole);
-}
-
-/* Each switch at a random point of the step, for each LID on its own, which is harder than blocks.
- */
-static void check_step(struct story *story, const struct graph *graph, const struct lft_set *from,
-		       const struct lft_set *to, const struct routes *trees)
-{
-	for (unsigned written = 1; written <= 3; written++) {
-		struct lft_set mixed = lft_set_new(graph->switch_count);
-
-		for (uint32_t sw = 0; sw < mixed.count; sw++) {
-			struct lft_row *row =
-				lft_row_copy(from->rows[sw], graph_lft_blocks(story->whole));
-
-			for (unsigned lid = 0; lid <= story->whole->lid_top; lid++)
-				if (rng_below(&story->rng, 4) < written)
-					row->ports[lid] = lft_row_port(to->rows[sw], lid);
-			mixed.rows[sw] = row;
-		}
-
-		struct route_faults faults = route_check_tables(graph, &mixed, trees);
-
-		assert_false(faults.forwarding_loop);
-		assert_false(faults.credit_loop);
-		lft_set_clear(&mixed);
-	}
-}
-
-static void check_transition(struct story *story, const struct routes *old,
-			     const struct routing_result *result)
-{
-	const struct routes *routes = result->routes;
-	const struct lft_set *tables = &old->lfts;
-
-	for (unsigned i = 0; i < result->interim_count; i++) {
-		for (uint32_t sw = 0; sw < tables->count; sw++)
-			for (unsigned lid = 0; lid <= story->whole->lid_top; lid++)
-				assert_true(lft_row_port(result->interim[i].rows[sw], lid) ==
-						    LFT_DROP ||
-					    lft_row_port(result->interim[i].rows[sw], lid) ==
-						    lft_row_port(tables->rows[sw], lid));
-		tables = &result->interim[i];
-	}
-	check_step(story, routes->graph, tables, &routes->lfts,
-		   result->clear_multicast ? routes : old);
-}
-
-/* Entries for adapters that worked on the new graph, were in use, and changed all the same. */
-static unsigned needless_moves(const struct routes *old, const struct routes *routes)
-{
-	const struct graph *graph = routes->graph;
-	unsigned count = 0;
-
-	for (unsigned lid = 1; lid <= graph->lid_top; lid++) {
-		if (graph->endpoint_of_lid[lid] == NO_INDEX)
-			continue;
-		for (uint32_t sw = 0; sw < graph->switch_count; sw++)
-			count += graph->switches[sw].present &&
-				 routes_port(old, sw, lid) != routes_port(routes, sw, lid) &&
-				 route_arrives(graph, &old->lfts, sw, lid);
-	}
-	return count;
-}
-
-/* Routes the fabric as it now is. Returns the needless moves. */
-static unsigned story_step(struct story *story, bool restart)
-{
-	struct graph *graph = damage_graph(&story->damage);
-	const struct routes *old = current(story);
-	struct routing_request request = { graph, story->settings, restart ? NULL : old,
-					   &old->lfts };
-	struct routing_result result;
-
-	routing_run(&request, &result);
-	assert_non_null(result.routes);
-	if (story->check_transitions) {
-		assert_routes_sound(result.routes);
-		if (!old->vls && !result.routes->vls)
-			check_transition(story, old, &result);
-	}
-
-	unsigned moves = needless_moves(old, result.routes);
-
-	routing_result_clear(&story->last);
-	story->last = result;
-	graph_unref(graph);
-	return moves;
-}
-
-static void assert_back_home(const struct story *story)
-{
-	for (uint32_t sw = 0; sw < story->whole->switch_count; sw++)
-		for (unsigned lid = 1; lid <= story->whole->lid_top; lid++)
-			assert_int_equal(routes_port(current(story), sw, lid),
-					 routes_port(story->first.routes, sw, lid));
-}
-
-static void repair_everything(struct story *story)
-{
-	damage_clear(&story->damage);
-	damage_init(&story->damage, story->whole);
-}
-
-static void random_fault(struct story *story)
-{
-	struct damage *damage = &story->damage;
-	uint32_t port = rng_below(&story->rng, story->whole->port_count);
-	unsigned kind = rng_below(&story->rng, 10);
-
-	while (story->whole->ports[port].peer_port == 0 && port + 1 < story->whole->port_count)
-		port++;
-	if (kind == 0)
-		damage->dead[rng_below(&story->rng, story->whole->switch_count)] ^= true;
-	else if (kind == 1)
-		damage->held_out[port] ^= true;
-	else if (kind == 2)
-		memset(damage->cut, 0, port * sizeof(bool));
-	else
-		damage->cut[port] ^= true;
-}
 
 static unsigned seed_count(unsigned usual)
 {
@@ -183,7 +27,7 @@ TEST(every_state_between_faults_is_free_of_loops)
 		story.rng = rng;
 		story.check_transitions = true;
 		for (unsigned step = 0; whole->switch_count && step < 6; step++) {
-			random_fault(&story);
+			story_random_fault(&story);
 			story_step(&story, rng_below(&story.rng, 8) == 0);
 		}
 		story_end(&story);
@@ -197,7 +41,7 @@ TEST(switches_with_more_than_64_isls_are_repaired_too)
 	story_start(&story, shape_graph("random 24 66 1", 0), "auto", false);
 	story.check_transitions = true;
 	for (unsigned step = 0; step < 8; step++) {
-		random_fault(&story);
+		story_random_fault(&story);
 		assert_int_equal(story_step(&story, false), 0);
 	}
 	story_end(&story);
@@ -233,9 +77,9 @@ static void lose_each_part(struct graph *whole)
 			continue;
 		assert_int_equal(story_step(&story, false), 0);
 		assert_false(story.last.fresh);
-		repair_everything(&story);
+		story_undo_faults(&story);
 		story_step(&story, false);
-		assert_back_home(&story);
+		assert_true(story_is_home(&story));
 	}
 	story_end(&story);
 }
@@ -256,12 +100,12 @@ TEST(balance_returns_after_overlapping_faults)
 		story_start(&story, random_graph(&rng), "auto", false);
 		story.rng = rng;
 		for (unsigned step = 0; story.whole->switch_count && step < 5; step++) {
-			random_fault(&story);
+			story_random_fault(&story);
 			story_step(&story, false);
 		}
-		repair_everything(&story);
+		story_undo_faults(&story);
 		story_step(&story, false);
-		assert_back_home(&story);
+		assert_true(story_is_home(&story));
 		story_end(&story);
 	}
 }
@@ -303,8 +147,8 @@ TEST(hosts_that_boot_one_by_one_move_nothing_and_end_up_balanced)
 		assert_int_equal(story_step(&story, false), 0);
 		assert_int_equal(story.last.interim_count, 0);
 	}
-	assert_routes_sound(current(&story));
-	assert_true(bandwidth(current(&story)) > 0.98 * ideal);
+	assert_routes_sound(story_routes(&story));
+	assert_true(bandwidth(story_routes(&story)) > 0.98 * ideal);
 	story_end(&story);
 }
 
@@ -337,7 +181,7 @@ TEST(a_restart_moves_nothing)
 		story_start(&story, random_graph(&rng), "auto", false);
 		story.rng = rng;
 		for (unsigned step = 0; story.whole->switch_count && step < seed % 3; step++) {
-			random_fault(&story);
+			story_random_fault(&story);
 			story_step(&story, false);
 		}
 		story_step(&story, true);
@@ -358,7 +202,7 @@ TEST(a_takeover_moves_only_some_routes_of_tables_that_deadlock)
 	routing_settings_unref(story.settings);
 	story.settings = routing_settings_new(NULL, NULL, NULL);
 	story_step(&story, true);
-	assert_routes_sound(current(&story));
+	assert_routes_sound(story_routes(&story));
 	assert_false(story.last.fresh);
 	assert_in_range(story.last.moved_entries, 1, 25 * 25 / 3);
 	story_end(&story);
@@ -390,50 +234,255 @@ static void set_rate(struct graph *graph, uint32_t sw, unsigned number, uint32_t
 	port->rate_mbps = graph_port(graph, port->peer, port->peer_port)->rate_mbps = rate_mbps;
 }
 
-TEST(only_a_isl_that_changes_pace_with_the_rest_causes_a_fresh_routing)
+static unsigned host_lids_by(const struct story *story, uint32_t sw, unsigned port)
+{
+	unsigned count = 0;
+
+	for (uint32_t i = 0; i < story->whole->endpoint_count; i++)
+		count += story->whole->endpoints[i].kind == ENDPOINT_HOST &&
+			 routes_port(story_routes(story), sw, story->whole->endpoints[i].lid) ==
+				 port;
+	return count;
+}
+
+/* The first routes hold on to the graph, so a story that changes rates needs one of its own. */
+static struct graph *own_graph(struct story *story)
+{
+	struct graph *graph = damage_graph(&story->damage);
+
+	graph_unref(story->whole);
+	return story->whole = (struct graph *)(story->damage.whole = graph);
+}
+
+TEST(a_cable_carries_hosts_only_if_that_leaves_the_slowest_flow_faster)
 {
 	struct story story;
 
-	story_start(&story, shape_graph("fattree2 6", 0), "auto", false);
+	story_start(&story, shape_graph("fattree2 16", 0), "auto", false);
+	story.check_transitions = true;
 
-	struct graph *first = story.whole, *graph = damage_graph(&story.damage);
-	bool *cut = &story.damage.cut[graph_port(graph, 0, 4) - graph->ports];
+	struct graph *graph = own_graph(&story);
+	uint32_t full_mbps = graph_port(graph, 0, 9)->rate_mbps;
+	unsigned share = host_lids_by(&story, 0, 9);
 
-	story.damage.whole = story.whole = graph;
 	for (uint32_t port = 0; port < graph->port_count; port++)
 		graph->ports[port].rate_mbps *= 2;
 	story_step(&story, false);
-	assert_false(story.last.fresh);
+	assert_true(story_is_home(&story));
 
-	set_rate(graph, 1, 4, 25000);
-	*cut = true;
-	assert_int_equal(story_step(&story, false), 0);
-
-	set_rate(graph, 0, 4, 25000);
-	*cut = false;
+	/* Eight hosts on seven cables get half a cable each at worst. */
+	set_rate(graph, 0, 9, 2 * full_mbps / 4);
 	story_step(&story, false);
-	assert_true(story.last.fresh);
+	assert_int_equal(host_lids_by(&story, 0, 9), 0);
+	assert_int_equal(host_lids_by(&story, graph_port(graph, 0, 9)->peer,
+				      graph_port(graph, 0, 9)->peer_port),
+			 0);
 
-	set_rate(graph, 2, 4, 25000);
+	set_rate(graph, 0, 9, 2 * full_mbps * 6 / 10);
 	story_step(&story, false);
-	assert_true(story.last.fresh);
-	graph_unref(first);
+	assert_in_range(host_lids_by(&story, 0, 9), 1, share);
+
+	set_rate(graph, 0, 9, 2 * full_mbps);
+	story_step(&story, false);
+	assert_int_equal(host_lids_by(&story, 0, 9), share);
 	story_end(&story);
 }
 
-TEST(a_new_isl_is_routed_afresh)
+TEST(a_leaf_whose_cables_are_all_slow_keeps_them)
 {
 	struct story story;
 
-	story_start(&story, shape_graph("fattree2 4", 0), "auto", false);
-	story.damage.cut[graph_port(story.whole, 0, 3) - story.whole->ports] = true;
-	story_step(&story, true);
-	assert_false(story.last.fresh);
-	repair_everything(&story);
+	story_start(&story, shape_graph("fattree2 8", 0), "auto", false);
+	own_graph(&story);
+	for (unsigned port = 5; port <= 8; port++)
+		set_rate(story.whole, 0, port, 2500);
 	story_step(&story, false);
-	assert_true(story.last.fresh);
-	assert_back_home(&story);
+	for (unsigned port = 5; port <= 8; port++)
+		assert_int_not_equal(host_lids_by(&story, 0, port), 0);
 	story_end(&story);
+}
+
+static unsigned first_isl(const struct graph *graph, uint32_t sw)
+{
+	unsigned port = 1;
+
+	while (graph_port(graph, sw, port)->peer == NO_INDEX)
+		port++;
+	return port;
+}
+
+static void add_a_cable(const char *shape)
+{
+	struct story story;
+
+	story_start(&story, shape_graph(shape, 0), "auto", false);
+
+	unsigned port = first_isl(story.whole, 0);
+
+	story.damage.cut[graph_port(story.whole, 0, port) - story.whole->ports] = true;
+
+	struct graph *lacking = damage_graph(&story.damage);
+
+	routing_run(&(struct routing_request){ lacking, story.settings }, &story.last);
+	graph_unref(lacking);
+	story_undo_faults(&story);
+	story.check_transitions = true;
+	story_step(&story, false);
+	assert_int_equal(story.last.moved_entries, 0);
+	assert_int_equal(story.last.interim_count, 0);
+	assert_int_not_equal(host_lids_by(&story, 0, port), 0);
+	assert_true(bandwidth(story_routes(&story)) > 0.9 * bandwidth(story.first.routes));
+	story_end(&story);
+}
+
+TEST(a_new_cable_is_put_to_use_with_no_route_blanked)
+{
+	add_a_cable("fattree3 6");
+	add_a_cable("random 48 5 2");
+	add_a_cable("torus 4 4 3 2");
+}
+
+TEST(new_switches_are_reached_first_and_balanced_afterwards)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("fattree3 6", 0), "auto", false);
+	for (uint32_t sw = 3; sw < story.whole->switch_count; sw += 7)
+		story.damage.dead[sw] = true;
+
+	struct graph *lacking = damage_graph(&story.damage);
+
+	routing_run(&(struct routing_request){ lacking, story.settings }, &story.last);
+	graph_unref(lacking);
+	story_undo_faults(&story);
+	story.check_transitions = true;
+	assert_int_equal(story_step(&story, false), 0);
+	assert_false(story.last.fresh);
+	assert_true(story_is_home(&story));
+	story_end(&story);
+}
+
+TEST(a_cable_that_slows_down_on_a_torus_blanks_no_route)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("torus 4 4 3 4", 0), "auto", false);
+	story.check_transitions = true;
+
+	unsigned port = first_isl(own_graph(&story), 5), before = host_lids_by(&story, 5, port);
+
+	set_rate(story.whole, 5, port, graph_port(story.whole, 5, port)->rate_mbps / 4);
+	story_step(&story, false);
+	assert_int_equal(story.last.interim_count, 0);
+	assert_true(host_lids_by(&story, 5, port) < before);
+	story_end(&story);
+}
+
+static struct rating rate(const struct routes *routes)
+{
+	struct rating rating;
+
+	rating_measure(routes, 1, &rating);
+	rating_clear(&rating);
+	return rating;
+}
+
+TEST(the_host_order_follows_the_cabling_however_hosts_boot)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("fattree3 6", 0), "auto", false);
+	for (unsigned step = 0; step < 40; step++) {
+		uint32_t port = rng_below(&story.rng, story.whole->port_count);
+
+		story.damage.cut[port] = story.whole->ports[port].peer_port &&
+					 story.whole->ports[port].peer == NO_INDEX;
+		story_step(&story, false);
+		story.damage.cut[port] = false;
+	}
+	story_step(&story, false);
+	assert_int_equal(rate(story_routes(&story)).worst_shift, 1);
+	story_end(&story);
+}
+
+static void wear_out(const char *shape)
+{
+	struct story story;
+	bool *down[4] = { NULL };
+
+	story_start(&story, shape_graph(shape, 0), "auto", false);
+	for (unsigned step = 1; step <= 60; step++) {
+		bool **cut = &down[rng_below(&story.rng, G_N_ELEMENTS(down))];
+		uint32_t port = rng_below(&story.rng, story.whole->port_count);
+		struct routing_result fresh;
+
+		if (story.whole->ports[port].peer == NO_INDEX)
+			continue;
+		if (*cut)
+			**cut = false;
+		*(*cut = &story.damage.cut[port]) = true;
+		story_step(&story, false);
+		if (step < 30)
+			continue;
+		routing_run(
+			&(struct routing_request){ story_routes(&story)->graph, story.settings },
+			&fresh);
+		assert_true(rate(story_routes(&story)).max_link_load <=
+			    1.2 * rate(fresh.routes).max_link_load);
+		routing_result_clear(&fresh);
+	}
+	story_end(&story);
+}
+
+TEST(many_repairs_leave_no_link_much_fuller_than_a_fresh_routing_does)
+{
+	wear_out("fattree3 8");
+	wear_out("dragonfly 6 3 3");
+}
+
+TEST(a_single_repair_is_followed_by_no_other_move)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("fattree3 8", 0), "auto", false);
+	story.damage.cut[graph_port(story.whole, 0, 5) - story.whole->ports] = true;
+	story_step(&story, false);
+	assert_int_not_equal(story.last.moved_entries, 0);
+	assert_int_equal(story.improved_entries, 0);
+	story_end(&story);
+}
+
+TEST(repairs_on_several_vls_are_sound)
+{
+	struct story story;
+
+	story_start(&story, shape_graph("dragonfly 4 2 2", 0), "auto", true);
+	assert_non_null(story.first.routes->vls);
+	story.check_transitions = true;
+	for (unsigned step = 0; step < 12; step++) {
+		story_random_fault(&story);
+		story_step(&story, false);
+	}
+	story_end(&story);
+}
+
+TEST(routing_that_is_abandoned_gives_nothing)
+{
+	static const char *const engines[] = { "auto", "dfsssp", "nue", "lash" };
+	struct graph *graph = shape_graph("torus 4 4 1 2", 0);
+	atomic_bool abandoned = true;
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(engines); i++) {
+		struct routing_settings *settings = routing_settings_new(engines[i], NULL, NULL);
+		struct routing_result result;
+
+		routing_run(&(struct routing_request){ graph, settings, .abandoned = &abandoned },
+			    &result);
+		assert_null(result.routes);
+		routing_result_clear(&result);
+		routing_settings_unref(settings);
+	}
+	graph_unref(graph);
 }
 
 int main(void)
@@ -449,8 +498,16 @@ int main(void)
 		cmocka_unit_test(a_restart_moves_nothing),
 		cmocka_unit_test(a_takeover_moves_only_some_routes_of_tables_that_deadlock),
 		cmocka_unit_test(a_takeover_leaves_out_routes_between_spines_that_were_left_out),
-		cmocka_unit_test(only_a_isl_that_changes_pace_with_the_rest_causes_a_fresh_routing),
-		cmocka_unit_test(a_new_isl_is_routed_afresh),
+		cmocka_unit_test(a_cable_carries_hosts_only_if_that_leaves_the_slowest_flow_faster),
+		cmocka_unit_test(a_leaf_whose_cables_are_all_slow_keeps_them),
+		cmocka_unit_test(a_new_cable_is_put_to_use_with_no_route_blanked),
+		cmocka_unit_test(new_switches_are_reached_first_and_balanced_afterwards),
+		cmocka_unit_test(a_cable_that_slows_down_on_a_torus_blanks_no_route),
+		cmocka_unit_test(the_host_order_follows_the_cabling_however_hosts_boot),
+		cmocka_unit_test(many_repairs_leave_no_link_much_fuller_than_a_fresh_routing_does),
+		cmocka_unit_test(a_single_repair_is_followed_by_no_other_move),
+		cmocka_unit_test(repairs_on_several_vls_are_sound),
+		cmocka_unit_test(routing_that_is_abandoned_gives_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -171,9 +171,9 @@ TEST(a_group_leaves_an_sl_that_new_routes_take_for_a_vl)
 
 static struct scenario *torus_up(const char *engine, const char *folder)
 {
-	g_autofree char *config = g_strdup_printf(
-		"routing_engine %s\nqos TRUE\nnue_max_num_vls 4\ntorus_config %s/torus", engine,
-		folder);
+	g_autofree char *config = g_strdup_printf("routing_engine %s\nqos TRUE\nauto_max_vls "
+						  "8\nnue_max_num_vls 4\ntorus_config %s/torus",
+						  engine, folder);
 
 	scratch_write(folder, "torus", torus_conf);
 	return watch_up("torus 5 5 1 1", config, NULL);
@@ -237,7 +237,9 @@ static void drain_link(struct scenario *scenario, const char *engine)
 	sm_drain(sm, managers_port(scenario, "S18", 2), false);
 	assert_settles(scenario);
 	assert_string_equal(sm_routes(sm)->engine, engine);
-	assert_int_equal(watch_moved(scenario, before), 0);
+	assert_int_not_equal(watch_routes_by(scenario, "S18:2"), 0);
+	/* A pair that got another SL stays where that SL is safe. There are 1,250 entries. */
+	assert_in_range(watch_moved(scenario, before), 0, 25);
 }
 
 TEST(a_link_is_drained_and_put_back_under_any_vls)

@@ -1,7 +1,6 @@
 #include "support/damage.h"
 
 #include "plan/offline.h"
-#include "support/check.h"
 #include "topology/topology.h"
 
 enum { TANGLE_PORTS = 12 };
@@ -18,11 +17,11 @@ struct graph *topology_graph(const struct topology *topology, unsigned lmc)
 
 static struct graph *finish(struct topology *topology, unsigned lmc)
 {
-	assert_non_null(topology);
+	INVARIANT(topology);
 
 	struct graph *graph = topology_graph(topology, lmc);
 
-	assert_non_null(graph);
+	INVARIANT(graph);
 	topology_free(topology);
 	return graph;
 }
@@ -109,7 +108,7 @@ struct graph *random_graph(struct rng *rng)
 		g_strdup_printf("%s --spare 1 --cut %u --seed %u", shapes[pick], cut, seed);
 	struct topology *topology = topology_generate(shape, NULL);
 
-	assert_non_null(topology);
+	INVARIANT(topology);
 	add_extras(topology, rng);
 	return finish(topology, lmc);
 }

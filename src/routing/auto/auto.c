@@ -99,11 +99,17 @@ static void try_order(struct contest *contest, const uint32_t *rank)
 	routes_unref(candidate);
 }
 
+static unsigned vl_limit(const struct engine_input *input)
+{
+	return input->settings->qos ? MIN(input->settings->auto_max_vls, input->net->graph->isl_vls)
+				    : 1;
+}
+
 /* Shortest paths, if they are better and the VLs suffice to keep them from deadlocking. */
 static bool try_vls(struct contest *contest, struct routes *candidate)
 {
 	const struct engine_input *input = contest->input;
-	struct layer_options options = { .vl_limit = input->net->graph->isl_vls,
+	struct layer_options options = { .vl_limit = vl_limit(input),
 					 .previous =
 						 input->previous ? input->previous->vls : NULL };
 
@@ -119,8 +125,7 @@ static bool try_vls(struct contest *contest, struct routes *candidate)
 
 static bool has_spare_vls(const struct engine_input *input)
 {
-	return input->settings->qos && input->net->graph->isl_vls > 1 &&
-	       input->net->node_count <= LAYERING_SWITCHES_MAX;
+	return vl_limit(input) > 1 && input->net->node_count <= LAYERING_SWITCHES_MAX;
 }
 
 /* Whether all links from one level to another carry the same load. */
@@ -188,31 +193,29 @@ static void finish(const struct engine_input *input, const struct levels *levels
 bool auto_route(const struct engine_input *input, struct routes *routes,
 		GError **error G_GNUC_UNUSED)
 {
-	const struct net *net = input->net;
-	struct levels *levels = levels_find(net, input->hints);
-	g_autofree uint32_t *rank = g_memdup2(levels->rank, net->node_count * sizeof(*rank));
+	const struct levels *levels = input->levels;
+	/* The routes of a tree go up and then down in any of its orders, and so mix. */
+	bool keeps_order = input->rank && !levels->is_tree;
+	const uint32_t *first = keeps_order ? input->rank : levels->rank;
+	g_autofree uint32_t *rank = g_memdup2(first, input->net->node_count * sizeof(*rank));
 	struct contest contest = { input, levels, routes, -1, rank };
 
-	modulo_route(levels, levels->rank, input->threads, routes);
+	modulo_route(levels, first, input->threads, routes);
 	if (load_may_help(&contest))
-		try_order(&contest, levels->rank);
-	if (!levels->is_tree)
+		try_order(&contest, first);
+	if (!levels->is_tree && !keeps_order)
 		try_beyond_trees(&contest);
 	finish(input, levels, contest.rank, routes);
-	levels_free(levels);
 	return true;
 }
 
 bool fat_tree_route(const struct engine_input *input, struct routes *routes, GError **error)
 {
-	struct levels *levels = levels_find(input->net, input->hints);
-	bool is_tree = levels->is_tree;
+	const struct levels *levels = input->levels;
 
-	if (is_tree) {
-		modulo_route(levels, levels->rank, input->threads, routes);
-		finish(input, levels, levels->rank, routes);
-	}
-	levels_free(levels);
-	return is_tree ||
-	       error_set(error, "the fabric is no fat tree: many cables join two leaves");
+	if (!levels->is_tree)
+		return error_set(error, "the fabric is no fat tree: many cables join two leaves");
+	modulo_route(levels, levels->rank, input->threads, routes);
+	finish(input, levels, levels->rank, routes);
+	return true;
 }

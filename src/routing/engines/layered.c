@@ -16,7 +16,7 @@ static unsigned vls_allowed(const struct engine_input *input)
 struct attempt {
 	const struct engine_input *input;
 	struct routes *routes;
-	struct levels *levels;
+	const struct levels *levels;
 	const uint32_t *rank; /* the turn rule for the paths; NULL for none */
 	unsigned first_vl;
 };
@@ -29,8 +29,7 @@ static struct attempt begin(const struct engine_input *input, struct routes *rou
 			    unsigned first_vl)
 {
 	const struct net *net = input->net;
-	struct attempt attempt = { input, routes, levels_find(net, input->hints),
-				   .first_vl = first_vl };
+	struct attempt attempt = { input, routes, input->levels, .first_vl = first_vl };
 
 	for (uint32_t node = 0; node < net->node_count; node++)
 		if (attempt.levels->is_tree && net->nodes[node].adapters > net->nodes[node].hosts)
@@ -105,7 +104,6 @@ bool lash_route(const struct engine_input *input, struct routes *routes, GError 
 		     try_balance(&attempt, BALANCE_EACH_SWITCH, NULL, vls)) ||
 		    try_balance(&attempt, BALANCE_FIRST_IN_ORDER, dimension, vls);
 
-	levels_free(attempt.levels);
 	return fits || lack_vls(input, error);
 }
 
@@ -134,6 +132,5 @@ bool dfsssp_route(const struct engine_input *input, struct routes *routes, GErro
 		g_ptr_array_add(input->notices,
 				g_strdup("dfsssp has too few VLs for its best paths, and takes "
 					 "one path between each two switches"));
-	levels_free(attempt.levels);
 	return fits || lack_vls(input, error);
 }

@@ -278,7 +278,7 @@ static void search_all(const struct engine_input *input, struct routes *routes)
 bool nue_route(const struct engine_input *input, struct routes *routes,
 	       G_GNUC_UNUSED GError **error)
 {
-	struct levels *levels = levels_find(input->net, input->hints);
+	const struct levels *levels = input->levels;
 	struct spread_options options = { levels->rank, input->hints, .passes = 2 };
 
 	/* On a fat tree the turns worth having are known beforehand: up, then down. */
@@ -286,6 +286,5 @@ bool nue_route(const struct engine_input *input, struct routes *routes,
 		spread_by_load(input->net, &options, routes);
 	else
 		search_all(input, routes);
-	levels_free(levels);
 	return true;
 }

@@ -1,7 +1,9 @@
 #include "routing/repair/base.h"
 
+#include "routing/jobs/loads.h"
 #include "routing/order.h"
 #include "routing/repair/draft.h"
+#include "routing/verify/verify.h"
 
 static uint32_t *rank_by_switch(const struct net *net, const uint32_t *rank, uint32_t count)
 {
@@ -16,8 +18,10 @@ static uint32_t *rank_by_switch(const struct net *net, const uint32_t *rank, uin
 static void base_free(struct repair_base *base)
 {
 	routing_settings_unref(base->settings);
-	turns_free(base->verified.turns);
 	g_clear_pointer(&base->verified.net, net_free);
+	verified_tables_clear(&base->verified);
+	g_clear_pointer(&base->jobs, g_ptr_array_unref);
+	g_free(base->job_speeds);
 	g_free(base->rank);
 	g_free(base->home_rank);
 	graph_unref(base->home_graph);
@@ -74,9 +78,15 @@ static void settle_newcomers(const struct net *net, const struct lft_set *tables
 	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
 		if (net_owner(net, lid) && !delivers(net, home, lid))
 			lids[count++] = lid;
-	for (uint32_t node = 0; count && node < net->node_count; node++) {
+	for (uint32_t node = 0; node < net->node_count; node++) {
 		uint32_t sw = net->nodes[node].sw;
 		const struct lft_row *now = tables->rows[sw];
+
+		if (!home->rows[sw])
+			home->rows[sw] = lft_row_ref(now);
+		if (!count)
+			continue;
+
 		struct lft_row *row =
 			lft_row_copy(home->rows[sw], MAX(home->rows[sw]->blocks, now->blocks));
 
@@ -91,23 +101,67 @@ static void settle_newcomers(const struct net *net, const struct lft_set *tables
 void repair_base_continue(struct routes *routes, const struct net *net,
 			  const struct repair_base *parent, const uint32_t *rank)
 {
-	uint32_t count = parent->home.count;
+	uint32_t count = MAX(parent->home.count, net->graph->switch_count);
 	struct repair_base *base = attach(routes, net, parent->settings, rank, count);
 
 	base->credit_loop = parent->credit_loop;
-	base->home_rank = g_memdup2(parent->home_rank, count * sizeof(uint32_t));
+	base->chores = parent->chores;
+	base->wear = parent->wear;
+	base->home_rank = g_new(uint32_t, count + 1);
+	for (uint32_t sw = 0; sw < count; sw++)
+		base->home_rank[sw] = sw < parent->home.count ? parent->home_rank[sw] : NO_INDEX;
 	base->home_usual_rate_mbps = parent->home_usual_rate_mbps;
 	base->home_graph = graph_ref(parent->home_graph);
 	base->home = lft_set_share(&parent->home, count);
 	settle_newcomers(net, &routes->lfts, &base->home);
+	if (parent->jobs) {
+		base->jobs = g_ptr_array_ref(parent->jobs);
+		base->job_speeds =
+			g_memdup2(parent->job_speeds, parent->jobs->len * sizeof(double));
+	}
+}
+
+void repair_base_move_home(struct repair_base *base, const struct repair_base *other)
+{
+	uint32_t count = base->home.count;
+
+	for (uint32_t sw = 0; sw < count; sw++)
+		base->home_rank[sw] = sw < other->home.count ? other->home_rank[sw] : NO_INDEX;
+	base->home_usual_rate_mbps = other->home_usual_rate_mbps;
+	graph_unref(base->home_graph);
+	base->home_graph = graph_ref(other->home_graph);
+	lft_set_clear(&base->home);
+	base->home = lft_set_share(&other->home, count);
+}
+
+void repair_base_set_jobs(struct routes *routes, const struct net *net, const GPtrArray *jobs)
+{
+	struct repair_base *base = routes->repair_base;
+	g_autoptr(GPtrArray) before = g_steal_pointer(&base->jobs);
+	g_autofree double *speeds_before = g_steal_pointer(&base->job_speeds);
+
+	if (!job_list_count(jobs))
+		return;
+
+	g_autofree struct job_speed *speeds = job_speeds_on_net(net, &routes->lfts, jobs);
+
+	base->jobs = g_ptr_array_ref((GPtrArray *)jobs);
+	base->job_speeds = g_new(double, jobs->len);
+	for (unsigned i = 0, was = 0; i < jobs->len; i++) {
+		bool known = before && g_ptr_array_find(before, jobs->pdata[i], &was);
+
+		base->job_speeds[i] = MAX(speeds[i].speed, known ? speeds_before[was] : 0);
+	}
 }
 
 uint32_t *repair_base_rank(const struct repair_base *base, const struct net *net, bool home)
 {
+	const uint32_t *by_switch = home ? base->home_rank : base->rank;
 	uint32_t *rank = g_new(uint32_t, net->node_count + 1);
 
 	for (uint32_t node = 0; node < net->node_count; node++)
-		rank[node] = (home ? base->home_rank : base->rank)[net->nodes[node].sw];
+		rank[node] = net->nodes[node].sw < base->home.count ? by_switch[net->nodes[node].sw]
+								    : NO_INDEX;
 	order_make_rooted(net, rank);
 	return rank;
 }
@@ -119,7 +173,7 @@ static void restore_row(const struct survey *survey, uint32_t node, const struct
 	uint32_t sw = survey->net->nodes[node].sw;
 	struct lft_row **row = &draft->tables.rows[sw];
 
-	if (*row == home)
+	if (*row == home || !home)
 		return;
 	for (uint32_t i = 0; i < survey->lid_count; i++) {
 		unsigned lid = survey->lids[i];
@@ -135,23 +189,37 @@ static void restore_row(const struct survey *survey, uint32_t node, const struct
 }
 
 struct lft_set repair_base_restore(const struct repair_base *base, const struct net *net,
-				   const struct lft_set *tables, bool only_returners,
+				   const struct lft_set *tables, const uint64_t *lids,
 				   unsigned threads)
 {
-	g_autofree uint64_t *lids = only_returners ? lid_set_new(net->graph)
-						   : lid_set_changes(net, &base->home, tables);
 	struct survey survey;
 	struct draft draft;
 
-	for (unsigned lid = 1; only_returners && lid <= net->graph->lid_top; lid++)
-		if (delivers(net, &base->home, lid) && !delivers(net, tables, lid))
-			lid_set_add(lids, lid);
 	survey_take(&survey, net, &base->home,
 		    (struct survey_options){ .lids = lids, .threads = threads });
 	draft_init(&draft, tables, net->graph);
 	draft_trim(&draft, net);
 	for (uint32_t node = 0; survey.lid_count && node < net->node_count; node++)
-		restore_row(&survey, node, base->home.rows[net->nodes[node].sw], &draft);
+		restore_row(&survey, node, lft_set_row(&base->home, net->nodes[node].sw), &draft);
 	survey_clear(&survey);
 	return draft_finish(&draft);
+}
+
+struct lft_set repair_base_welcome(const struct repair_base *base, const struct net *net,
+				   const struct lft_set *tables, unsigned threads)
+{
+	g_autofree uint64_t *lids = lid_set_new(net->graph);
+	struct lft_set rows = lft_set_share(tables, net->graph->switch_count);
+
+	for (unsigned lid = 1; lid <= net->graph->lid_top; lid++)
+		if (delivers(net, &base->home, lid) && !delivers(net, tables, lid))
+			lid_set_add(lids, lid);
+	for (uint32_t sw = 0; sw < rows.count; sw++)
+		if (!rows.rows[sw])
+			rows.rows[sw] = lft_row_ref(lft_set_row(&base->home, sw));
+
+	struct lft_set welcomed = repair_base_restore(base, net, &rows, lids, threads);
+
+	lft_set_clear(&rows);
+	return welcomed;
 }

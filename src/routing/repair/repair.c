@@ -40,30 +40,24 @@ static bool keeps_pace(const struct net *net, uint32_t channel, const struct gra
 	return MAX(then, 1) * net->usual_rate_mbps == (uint64_t)own->rate_mbps * old_usual_mbps;
 }
 
-/*
- * Whether the balance is off because an inter-switch link came back at another rate, or changed it
- * while nothing else happened. Beside a loss or a new host, such a change must not move routes that
- * work.
- */
-static bool rates_changed(const struct routes *previous, const struct net *net)
+/* Whether some inter-switch link has another rate than the one that the engine balanced for. */
+static bool rates_changed(const struct repair_base *base, const struct net *net)
 {
-	const struct repair_base *base = previous->repair_base;
-	const struct graph *old = previous->graph;
-	bool alone = net->channel_count == base->channel_count &&
-		     net->graph->endpoint_count == old->endpoint_count;
-
-	for (uint32_t i = 0; i < net->channel_count; i++) {
-		uint32_t sw = net->nodes[net->channels[i].from].sw;
-		unsigned port = net->channels[i].port;
-		bool stayed = sw < old->switch_count && old->switches[sw].present &&
-			      port <= old->switches[sw].port_count &&
-			      graph_port(old, sw, port)->peer != NO_INDEX;
-
-		if (stayed ? alone && !keeps_pace(net, i, old, base->usual_rate_mbps)
-			   : !keeps_pace(net, i, base->home_graph, base->home_usual_rate_mbps))
+	for (uint32_t i = 0; i < net->channel_count; i++)
+		if (!keeps_pace(net, i, base->home_graph, base->home_usual_rate_mbps))
 			return true;
-	}
 	return false;
+}
+
+/* Whether at least half of the switches are ones that the engine has seen. */
+static bool is_familiar(const struct graph *home, const struct net *net)
+{
+	uint32_t known = 0;
+
+	for (uint32_t node = 0; node < net->node_count; node++)
+		known += net->nodes[node].sw < home->switch_count &&
+			 home->switches[net->nodes[node].sw].present;
+	return known * 2 >= net->node_count;
 }
 
 /* Repairs with the least scope that succeeds, up to `most`. */
@@ -82,6 +76,15 @@ static struct routes *repair_gently(struct repair_request *request, enum repair_
 	return NULL;
 }
 
+/* auto and nue were told how many VLs to use; the others take what they need. */
+static unsigned vls_allowed(const struct routes *routes)
+{
+	if (g_str_equal(routes->engine, engine_name(ENGINE_AUTO)))
+		return routes->repair_base->settings->auto_max_vls;
+	return g_str_equal(routes->engine, engine_name(ENGINE_NUE)) ? routes->vls->count
+								    : LAYERS_MAX;
+}
+
 /* For routes that never fitted on one VL: shortest paths, in the layers they had if possible. */
 static struct routes *repair_by_shortest(struct repair_request *request,
 					 const struct levels *levels)
@@ -94,96 +97,89 @@ static struct routes *repair_by_shortest(struct repair_request *request,
 	if (!vls)
 		return routes;
 
-	/* nue was told how many VLs to use; the others take what they need. */
-	bool capped = strcmp(request->previous->engine, engine_name(ENGINE_NUE)) == 0;
 	struct layer_options options = {
 		.first_vl = __builtin_ctz(vls->used_sls),
-		.vl_limit = MIN(capped ? vls->count : LAYERS_MAX, routes->graph->isl_vls),
+		.vl_limit = MIN(vls_allowed(request->previous), routes->graph->isl_vls),
 		.previous = vls,
 		.rank = levels->is_tree ? request->rank : NULL,
 	};
 
-	routes->vls = layers_assign(request->net, routes, &options);
+	if (request->verified)
+		routes->vls = layers_extend(request->net, routes, request->rank, request->verified,
+					    options.vl_limit);
+	if (!routes->vls)
+		routes->vls = layers_assign(request->net, routes, &options);
 	if (!routes->vls)
 		g_clear_pointer(&routes, routes_unref);
 	return routes;
 }
 
-/* The hosts in their old order, which MPI jobs may rely on, and then the newcomers. */
-static void inherit_host_order(const struct routes *previous, const struct net *net,
-			       struct routes *routes)
+void repair_inherit(const struct routes *previous, const struct levels *levels,
+		    const uint32_t *rank, struct routes *routes)
 {
-	const struct graph *graph = net->graph;
-	g_autofree bool *listed = g_new0(bool, graph->endpoint_count + 1);
-
-	routes->host_order = g_new(uint32_t, net->host_count + 1);
-	for (uint32_t i = 0; i < previous->host_count + net->target_count; i++) {
-		const struct graph_endpoint *host =
-			i < previous->host_count
-				? net_owner(net,
-					    previous->graph->endpoints[previous->host_order[i]].lid)
-				: net_target(net, i - previous->host_count);
-
-		if (host && endpoint_is_host(host) && !listed[host - graph->endpoints]) {
-			listed[host - graph->endpoints] = true;
-			routes->host_order[routes->host_count++] = host - graph->endpoints;
-		}
-	}
-}
-
-static void inherit(const struct routes *previous, const struct net *net, struct routes *routes)
-{
-	uint32_t count = net->graph->switch_count;
+	uint32_t count = levels->net->graph->switch_count;
 
 	routes->engine = previous->engine;
-	inherit_host_order(previous, net, routes);
+	levels_order_hosts(levels, routes);
 	if (previous->roots) {
 		routes->roots = g_new0(bool, count);
 		memcpy(routes->roots, previous->roots, MIN(count, previous->graph->switch_count));
 	}
+	repair_base_continue(routes, levels->net, previous->repair_base, rank);
 }
 
-/* Repairs the previous tables after those routes that may have gone back home. */
-static struct routes *repair_restored(struct repair_request *request, const struct levels *levels,
-				      bool isl_returned)
+/* Repairs the previous tables, with the home entries of the switches and LIDs that have returned.
+ */
+static struct routes *repair_welcomed(struct repair_request *request, const struct levels *levels)
 {
 	const struct routes *previous = request->previous;
-	struct lft_set tables =
-		repair_base_restore(previous->repair_base, request->net, &previous->lfts,
-				    !isl_returned, request->threads);
+	struct lft_set tables = repair_base_welcome(previous->repair_base, request->net,
+						    &previous->lfts, request->threads);
 	struct routes *routes;
 
 	request->tables = &tables;
 	if (previous->vls || previous->repair_base->credit_loop)
 		routes = repair_by_shortest(request, levels);
 	else
-		routes = repair_gently(request,
-				       isl_returned ? REPAIR_KEEP_ORDERED : REPAIR_KEEP_ALL);
+		routes = repair_gently(request, REPAIR_KEEP_ALL);
 	request->tables = &previous->lfts;
 	lft_set_clear(&tables);
 	return routes;
 }
 
-struct routes *repair_previous(const struct routing_request *request, const struct levels *levels,
-			       GPtrArray *notices)
+static unsigned find_chores(const struct routes *previous, const struct net *net)
+{
+	const struct repair_base *base = previous->repair_base;
+	bool gained = !had_all(previous->graph, net);
+	unsigned chores = gained ? CHORE_GO_HOME : 0;
+
+	if (!had_all(base->home_graph, net) || rates_changed(base, net))
+		chores |= CHORE_BALANCE;
+	if (gained || net->channel_count != base->channel_count)
+		chores |= CHORE_RELIEVE;
+	if (base->jobs && (chores || net->graph->endpoint_count >= previous->graph->endpoint_count))
+		chores |= CHORE_CHECK_JOBS;
+	return chores;
+}
+
+struct routes *repair_previous(const struct routing_request *request, const struct routes *previous,
+			       const struct levels *levels, GPtrArray *notices)
 {
 	const struct net *net = levels->net;
-	const struct routes *previous = request->previous;
 	const struct repair_base *base = previous->repair_base;
 
-	if (!base || base->rerun || !had_all(base->home_graph, net) ||
-	    rates_changed(previous, net) ||
+	if (!base || base->rerun || !is_familiar(base->home_graph, net) ||
 	    !routing_settings_equal(base->settings, request->settings))
 		return NULL;
 
-	bool isl_returned = !had_all(previous->graph, net);
-	g_autofree uint32_t *rank = repair_base_rank(base, net, isl_returned);
+	unsigned chores = find_chores(previous, net);
+	g_autofree uint32_t *rank = repair_base_rank(base, net, chores & CHORE_GO_HOME);
 	struct repair_request repair = { .net = net,
 					 .rank = rank,
 					 .previous = previous,
 					 .verified = repair_base_verified(previous),
 					 .threads = request->threads };
-	struct routes *routes = repair_restored(&repair, levels, isl_returned);
+	struct routes *routes = repair_welcomed(&repair, levels);
 
 	if (!routes && !previous->vls) {
 		routes = repair_gently(&repair, REPAIR_KEEP_ORDERED);
@@ -194,8 +190,9 @@ struct routes *repair_previous(const struct routing_request *request, const stru
 					 "repair would otherwise have closed a credit loop"));
 	}
 	if (routes) {
-		inherit(previous, net, routes);
-		repair_base_continue(routes, net, base, rank);
+		repair_inherit(previous, levels, rank, routes);
+		routes->repair_base->chores |= chores;
+		routes->repair_base->wear.repairs += !!(chores & CHORE_RELIEVE);
 	}
 	return routes;
 }

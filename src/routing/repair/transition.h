@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "routing/routing.h"
+#include "routing/request.h"
 #include "routing/turns.h"
 
 /*

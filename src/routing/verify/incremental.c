@@ -84,21 +84,36 @@ static void inherit_turns(const struct turns *old, const uint32_t *match, uint32
 	}
 }
 
+bool table_changes_find(struct table_changes *changes, const struct verified_tables *verified,
+			const struct net *net, const struct lft_set *tables)
+{
+	*changes = (struct table_changes){ verified ? match_channels(verified->net, net) : NULL };
+	if (!changes->match)
+		return false;
+	changes->lids = lid_set_changes(net, &verified->routes->lfts, tables);
+	add_changed_owners(verified->net, net, changes->lids);
+	add_users(verified->net, net, tables, net->graph->lid_top, changes->lids);
+	add_users(net, verified->net, tables, net->graph->lid_top, changes->lids);
+	return true;
+}
+
+void table_changes_clear(struct table_changes *changes)
+{
+	g_clear_pointer(&changes->match, g_free);
+	g_clear_pointer(&changes->lids, g_free);
+}
+
 bool survey_incremental(const struct verified_tables *verified, struct survey *survey,
 			const struct net *net, const struct lft_set *tables,
 			struct survey_options options)
 {
-	g_autofree uint32_t *match = verified ? match_channels(verified->net, net) : NULL;
-	g_autofree uint64_t *lids = match ? lid_set_changes(net, verified->tables, tables) : NULL;
+	struct table_changes changes;
+	bool partial = table_changes_find(&changes, verified, net, tables);
 
-	if (match) {
-		add_changed_owners(verified->net, net, lids);
-		add_users(verified->net, net, tables, net->graph->lid_top, lids);
-		add_users(net, verified->net, tables, net->graph->lid_top, lids);
-	}
-	options.lids = lids;
+	options.lids = changes.lids;
 	survey_take(survey, net, tables, options);
-	for (uint32_t node = 0; match && node < net->node_count; node++)
-		inherit_turns(verified->turns, match, node, survey->turns);
-	return match;
+	for (uint32_t node = 0; partial && node < net->node_count; node++)
+		inherit_turns(verified->turns, changes.match, node, survey->turns);
+	table_changes_clear(&changes);
+	return partial;
 }

@@ -2,7 +2,7 @@
 
 #include "routing/verify/vl_graph.h"
 
-enum { LOOP_LINKS_NAMED = 16 };
+enum { LOOP_LINKS_NAMED = 16, PEELINGS_MAX = 16 };
 
 typedef uint32_t next_vertex(const void *data, uint32_t vertex, uint32_t after);
 
@@ -186,17 +186,13 @@ static void check_trees(const struct net *net, const struct routes *routes, stru
 	}
 }
 
-static void check_vls(const struct net *net, const struct routes *routes, struct verdict *verdict)
+static void check_vls(const struct routes *routes, struct vl_graph *vls, struct verdict *verdict)
 {
-	struct vl_graph vls;
-
-	vl_graph_init(&vls, net, routes);
-	check_trees(net, routes, NULL, &vls, verdict);
-	verdict->unreachable += vls.discarded;
-	if (vls.discarded)
+	check_trees(vls->net, routes, NULL, vls, verdict);
+	verdict->unreachable += vls->discarded;
+	if (vls->discarded)
 		report(verdict, g_strdup("SL2VL sends traffic to a VL that its link does not run"));
-	check_cycles(net, vls.vls * net->channel_count, vl_graph_next, &vls, verdict);
-	vl_graph_clear(&vls);
+	check_cycles(vls->net, vls->vls * vls->net->channel_count, vl_graph_next, vls, verdict);
 }
 
 static uint32_t next_turn(const void *data, uint32_t vertex, uint32_t after)
@@ -204,10 +200,34 @@ static uint32_t next_turn(const void *data, uint32_t vertex, uint32_t after)
 	return turns_next(data, vertex, after);
 }
 
+/*
+ * A quick proof that turns hold no cycle, where chains of them are short, as in a tree: channels
+ * that turn into none that is left are taken away until none is left.
+ */
+static bool peels_away(const struct turns *turns)
+{
+	const struct net *net = turns->net;
+	g_autofree uint64_t *gone = g_new0(uint64_t, net->node_count); /* by ordinal */
+	bool some_left = true;
+
+	for (unsigned round = 0; turns->words == 1 && some_left && round < PEELINGS_MAX; round++) {
+		some_left = false;
+		for (uint32_t in = 0; in < net->channel_count; in++) {
+			const struct channel *channel = &net->channels[in];
+			bool stays = turns->bits[in] & ~gone[channel->to];
+
+			gone[channel->from] |= (uint64_t)!stays << channel->ordinal;
+			some_left |= stays;
+		}
+	}
+	return !some_left;
+}
+
 bool verify_on_net(const struct net *net, const struct routes *routes,
 		   const struct verified_tables *verified, unsigned threads,
-		   struct verdict *verdict, struct turns **turns)
+		   struct verdict *verdict, struct verified_tables *learnt)
 {
+	struct vl_graph *vls = NULL;
 	struct survey survey;
 
 	*verdict = (struct verdict){ 0 };
@@ -220,9 +240,11 @@ bool verify_on_net(const struct net *net, const struct routes *routes,
 	check_delivery(net, &survey, verdict);
 	if (!routes->vls) {
 		check_trees(net, routes, survey.turns, NULL, verdict);
-		check_cycles(net, net->channel_count, next_turn, survey.turns, verdict);
+		if (!peels_away(survey.turns))
+			check_cycles(net, net->channel_count, next_turn, survey.turns, verdict);
 	} else if (!verdict->problem) {
-		check_vls(net, routes, verdict);
+		vls = vl_graph_new(net, routes, verified);
+		check_vls(routes, vls, verdict);
 	}
 	if (verdict->broken_tree)
 		report(verdict, g_strdup("no multicast tree joins all adapters"));
@@ -230,13 +252,23 @@ bool verify_on_net(const struct net *net, const struct routes *routes,
 	/* The loop may run through a turn that only the verified tables took. */
 	bool doubtful = partial && verdict->credit_loop;
 
-	if (turns && !verdict->problem && !routes->vls)
-		*turns = g_steal_pointer(&survey.turns);
+	if (learnt && !verdict->problem)
+		*learnt = (struct verified_tables){ (struct net *)net, routes,
+						    g_steal_pointer(&survey.turns),
+						    g_steal_pointer(&vls) };
+	vl_graph_free(vls);
 	survey_clear(&survey);
 	if (!doubtful)
 		return !verdict->problem;
 	verdict_clear(verdict);
-	return verify_on_net(net, routes, NULL, threads, verdict, turns);
+	return verify_on_net(net, routes, NULL, threads, verdict, learnt);
+}
+
+void verified_tables_clear(struct verified_tables *verified)
+{
+	turns_free(verified->turns);
+	vl_graph_free(verified->vls);
+	*verified = (struct verified_tables){ 0 };
 }
 
 bool verify_routes(const struct routes *routes, unsigned threads, struct verdict *verdict)

@@ -22,10 +22,11 @@ struct verdict {
 bool verify_routes(const struct routes *routes, unsigned threads, struct verdict *verdict);
 
 /*
- * The same for a caller that has the net, and perhaps verified tables. If the routes are sound on
- * one VL, *turns (unless NULL) gets what verified tables needs, for the caller to free.
+ * The same for a caller that has the net, and perhaps verified tables. If the routes are sound,
+ * `learnt` (unless NULL) is filled in. It borrows the net and the routes.
  */
 bool verify_on_net(const struct net *net, const struct routes *routes,
 		   const struct verified_tables *verified, unsigned threads,
-		   struct verdict *verdict, struct turns **turns);
+		   struct verdict *verdict, struct verified_tables *learnt);
+void verified_tables_clear(struct verified_tables *verified);
 void verdict_clear(struct verdict *verdict);

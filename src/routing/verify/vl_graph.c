@@ -42,6 +42,8 @@ struct inflow {
 	struct vl_graph *graph;
 	const struct routes *routes;
 	uint32_t destination;
+	const struct vl_plan *old_plan; /* NULL if every LID is to be followed */
+	const uint64_t *changed_lids;
 	uint8_t *exits;	 /* for each other node, its entry for the LID last followed */
 	uint16_t *sls;	 /* for each node, the SLs that its adapters send on */
 	uint16_t *seen;	 /* for each node and VL, the SLs that left by it */
@@ -122,18 +124,18 @@ static void follow_exits(struct inflow *inflow)
 	for (uint32_t node = 0; node < net->node_count; node++) {
 		uint32_t channel = net_channel(net, node, inflow->exits[node]);
 
-		FOR_BITS(sls, node == inflow->destination ? 0 : inflow->sls[node])
-		{
+		FOR_BITS(sls, node == inflow->destination ? 0 : inflow->sls[node]) {
 			unsigned sl = __builtin_ctz(sls);
 
 			FOR_BITS(vls, entry_vls(inflow, node, channel, sl))
-			follow(inflow, __builtin_ctz(vls) * net->channel_count + channel, sl);
+				follow(inflow, __builtin_ctz(vls) * net->channel_count + channel,
+				       sl);
 		}
 	}
 }
 
 /* The last hop is on no cycle, but it must have a VL too. */
-static void deliver(struct inflow *inflow, unsigned output)
+static void deliver(struct inflow *inflow, unsigned output, bool from_afar)
 {
 	const struct net *net = inflow->graph->net;
 	uint32_t node = inflow->destination, sw = net->nodes[node].sw;
@@ -142,24 +144,37 @@ static void deliver(struct inflow *inflow, unsigned output)
 		bool neighbour =
 			input != output && graph_port(net->graph, sw, input)->endpoint != NO_INDEX;
 
-		FOR_BITS(sls, neighbour ? inflow->sls[node] : inflow->arrivals[input])
-		forward(inflow->graph, inflow->routes->vls,
-			&(struct packet){ node, input, __builtin_ctz(sls), NO_INDEX }, output);
+		FOR_BITS(sls, neighbour	  ? inflow->sls[node]
+			      : from_afar ? inflow->arrivals[input]
+					  : 0)
+			forward(inflow->graph, inflow->routes->vls,
+				&(struct packet){ node, input, __builtin_ctz(sls), NO_INDEX },
+				output);
 	}
+}
+
+/* The SLs on which a node's adapters send to the destination. */
+static uint16_t sls_from(const struct inflow *inflow, const struct vl_plan *plan, uint32_t node)
+{
+	const struct net_node *nodes = inflow->graph->net->nodes;
+	uint16_t sls = 0;
+
+	FOR_BITS(wanted, nodes[node].adapters ? plan->wanted_sls | 1 : 0)
+		sls |= BIT(plan->path_sl(plan, nodes[node].sw, nodes[inflow->destination].sw,
+					 __builtin_ctz(wanted)) %
+			   SL_COUNT);
+	return sls;
 }
 
 static void follow_to_node(struct inflow *inflow)
 {
 	const struct net *net = inflow->graph->net;
-	const struct vl_plan *plan = inflow->routes->vls;
 	const struct net_node *own = &net->nodes[inflow->destination];
+	bool changed = !inflow->old_plan;
 
 	for (uint32_t node = 0; node < net->node_count; node++) {
-		inflow->sls[node] = 0;
-		FOR_BITS(wanted, net->nodes[node].adapters ? plan->wanted_sls | 1 : 0)
-		inflow->sls[node] |= BIT(
-			plan->path_sl(plan, net->nodes[node].sw, own->sw, __builtin_ctz(wanted)) %
-			SL_COUNT);
+		inflow->sls[node] = sls_from(inflow, inflow->routes->vls, node);
+		changed = changed || inflow->sls[node] != sls_from(inflow, inflow->old_plan, node);
 	}
 	memset(inflow->exits, LFT_DROP, net->node_count);
 	for (uint32_t target = own->first_target; target < own->end_target; target++) {
@@ -167,15 +182,118 @@ static void follow_to_node(struct inflow *inflow)
 
 		for (unsigned i = 0; owner->kind != ENDPOINT_SWITCH && i < graph_lid_count(owner);
 		     i++) {
-			if (read_exits(inflow, owner->lid + i))
+			bool followed =
+				changed || lid_set_has(inflow->changed_lids, owner->lid + i);
+
+			if (followed && read_exits(inflow, owner->lid + i))
 				follow_exits(inflow);
-			deliver(inflow, owner->port);
+			deliver(inflow, owner->port, followed);
 		}
 	}
 }
 
-void vl_graph_init(struct vl_graph *graph, const struct net *net, const struct routes *routes)
+static bool has_adapter(const struct graph *graph, uint32_t sw, unsigned port)
 {
+	return port <= graph->switches[sw].port_count &&
+	       graph_port(graph, sw, port)->endpoint != NO_INDEX &&
+	       graph->endpoints[graph_port(graph, sw, port)->endpoint].lid;
+}
+
+static bool is_in_use(const struct net *net, uint32_t sw, unsigned port)
+{
+	return has_adapter(net->graph, sw, port) ||
+	       net_channel(net, net->node_of_switch[sw], port) != NO_INDEX;
+}
+
+/* Whether what enters a switch by a port leaves on the VLs that were verified. */
+static bool maps_as_before(const struct verified_tables *verified, const struct net *net,
+			   const struct vl_plan *plan, uint32_t sw, unsigned input)
+{
+	const struct graph *old = verified->net->graph;
+	const struct vl_plan *old_plan = verified->routes->vls;
+	unsigned was = input, count = old->switches[sw].port_count;
+
+	/* A new adapter adds nothing if it enters as one did that was there. */
+	if (has_adapter(net->graph, sw, input) && !has_adapter(old, sw, input))
+		for (was = 1; was < count && !has_adapter(old, sw, was);)
+			was++;
+	for (unsigned output = 1; is_in_use(verified->net, sw, was) && output <= count; output++) {
+		if (is_in_use(net, sw, output) && is_in_use(verified->net, sw, output) &&
+		    (graph_port(net->graph, sw, output)->vls < graph_port(old, sw, output)->vls ||
+		     plan->sl2vl(plan, net->graph, sw, input, output) !=
+			     old_plan->sl2vl(old_plan, old, sw, was, output)))
+			return false;
+	}
+	return true;
+}
+
+static bool can_inherit(const struct vl_graph *graph, const struct vl_plan *plan,
+			const struct verified_tables *verified)
+{
+	const struct net *net = graph->net;
+
+	if (!verified->vls || verified->vls->vls != graph->vls)
+		return false;
+	for (uint32_t node = 0; node < net->node_count; node++)
+		for (unsigned input = 1; input <= net_switch(net, node)->port_count; input++)
+			if (is_in_use(net, net->nodes[node].sw, input) &&
+			    !maps_as_before(verified, net, plan, net->nodes[node].sw, input))
+				return false;
+	return true;
+}
+
+/* For each ordinal of a next channel, the VLs that follow a channel on one VL. */
+static uint16_t *next_vls_of(const struct vl_graph *graph, unsigned vl, uint32_t channel)
+{
+	return &graph->next_vls[((size_t)vl * graph->net->channel_count + channel) *
+				graph->net->max_degree];
+}
+
+static void inherit(struct vl_graph *graph, const struct vl_graph *old, const uint32_t *match)
+{
+	const struct net *net = graph->net;
+
+	for (unsigned vl = 0; vl < graph->vls; vl++) {
+		for (uint32_t in = 0; in < net->channel_count; in++) {
+			if (match[in] == NO_INDEX)
+				continue;
+
+			uint16_t *now = next_vls_of(graph, vl, in);
+			const uint16_t *then = next_vls_of(old, vl, match[in]);
+
+			FOR_CHANNELS(out, net, net->channels[in].to)
+				if (match[out] != NO_INDEX)
+					now[net->channels[out].ordinal] =
+						then[old->net->channels[match[out]].ordinal];
+		}
+	}
+}
+
+struct turns *vl_graph_turns(const struct vl_graph *graph, unsigned vl, const struct net *net,
+			     const uint32_t *match)
+{
+	struct turns *turns = turns_new(net);
+
+	for (uint32_t in = 0; vl < graph->vls && in < net->channel_count; in++) {
+		if (match[in] == NO_INDEX)
+			continue;
+
+		const uint16_t *next = next_vls_of(graph, vl, match[in]);
+
+		FOR_CHANNELS(out, net, net->channels[in].to)
+			if (match[out] != NO_INDEX &&
+			    next[graph->net->channels[match[out]].ordinal] & BIT(vl))
+				turns_add(turns, in, out);
+	}
+	return turns;
+}
+
+struct vl_graph *vl_graph_new(const struct net *net, const struct routes *routes,
+			      const struct verified_tables *verified)
+{
+	struct vl_graph *graph = g_new(struct vl_graph, 1);
+	struct table_changes changes;
+
 	*graph = (struct vl_graph){ .net = net, .vls = 1 };
 	for (uint32_t i = 0; i < net->graph->port_count; i++)
 		graph->vls = MAX(graph->vls, net->graph->ports[i].vls);
@@ -186,16 +304,26 @@ void vl_graph_init(struct vl_graph *graph, const struct net *net, const struct r
 	g_autofree uint16_t *sls = g_new(uint16_t, net->node_count + 1);
 	g_autofree uint16_t *seen = g_new(uint16_t, (size_t)net->node_count * graph->vls + 1);
 	g_autofree uint16_t *entry = g_new0(uint16_t, (size_t)net->channel_count * SL_COUNT + 1);
-	struct inflow inflow = { graph, routes, 0, exits, sls, seen, entry };
+	struct inflow inflow = { graph, routes, .exits = exits, sls, seen, entry };
 
+	if (table_changes_find(&changes, verified, net, &routes->lfts) &&
+	    can_inherit(graph, routes->vls, verified)) {
+		inherit(graph, verified->vls, changes.match);
+		inflow.old_plan = verified->routes->vls;
+		inflow.changed_lids = changes.lids;
+	}
 	for (; inflow.destination < net->node_count; inflow.destination++)
 		if (net->nodes[inflow.destination].adapters)
 			follow_to_node(&inflow);
+	table_changes_clear(&changes);
+	return graph;
 }
 
-void vl_graph_clear(struct vl_graph *graph)
+void vl_graph_free(struct vl_graph *graph)
 {
-	g_free(graph->next_vls);
+	if (graph)
+		g_free(graph->next_vls);
+	g_free(graph);
 }
 
 /* Copies a packet to every branch but the one it came by, and queues the vertices that are new. */
