@@ -157,6 +157,7 @@ static void end_sweep(struct perf *perf, uint64_t now_us)
 	perf->status.sweeping = false;
 	perf->status.sweeps++;
 	perf->status.last_sweep_us = now_us - perf->sweep_began_us;
+	perf->status.swept_us = now_us;
 	perf->last_whole_sweep_us = perf->sweep_began_us;
 	if (perf->status.options.forget_absent)
 		perf_forget_absent(perf);
@@ -221,9 +222,10 @@ bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *r
 	if (!record->counters || record->node_guid != fabric_node_of(fabric, port)->info.node_guid)
 		return false;
 
-	/* Rates say nothing once the link is down or a whole sweep has passed it by. */
+	/* Rates say nothing once the link has fallen or a whole sweep has passed it by. */
 	bool current = fabric->ports[port].known && fabric->ports[port].info.state == LINK_ACTIVE &&
-		       record->read_us >= perf->last_whole_sweep_us;
+		       record->read_us >=
+			       MAX(perf->last_whole_sweep_us, fabric->ports[port].state_since_us);
 
 	*reading = record_reading(record, current);
 	return true;

@@ -17,6 +17,7 @@ struct perf_status {
 	unsigned outstanding, window;
 	uint64_t sweeps;	/* that have ended */
 	uint64_t last_sweep_us; /* how long it took */
+	uint64_t swept_us;	/* when it ended */
 	uint64_t reset_us;	/* when the totals were last set to zero; 0 if never */
 	uint64_t queries, timeouts, failures, clears, outside_clears, saturations;
 };

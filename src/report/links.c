@@ -5,6 +5,9 @@
 #include "plan/links.h"
 #include "report/describe.h"
 
+/* A late reply can make a full link seem a little more than full. Beyond this, a counter jumped. */
+#define LOAD_CREDIBLE 1.25
+
 GArray *links_list(const struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
@@ -54,8 +57,11 @@ double links_load(const struct snapshot *snapshot, uint32_t port)
 		reading = snapshot_reading(snapshot, snapshot->fabric.ports[port].peer);
 	if (!reading)
 		return NAN;
-	return fmax(reading->transmit_bytes, reading->receive_bytes) /
-	       links_capacity(&snapshot->fabric, port);
+
+	double load = fmax(reading->transmit_bytes, reading->receive_bytes) /
+		      links_capacity(&snapshot->fabric, port);
+
+	return load <= LOAD_CREDIBLE ? fmin(load, 1) : NAN;
 }
 
 double links_error_rate(const struct snapshot *snapshot, uint32_t port)

@@ -15,6 +15,23 @@ static uint64_t counted_by(uint64_t per_second, uint64_t time_us)
 	return (uint64_t)((unsigned __int128)per_second * time_us / SECONDS(1));
 }
 
+/* A link that has trained to a lower rate cannot carry all that was asked of it. */
+static uint64_t rise_per_second(const struct sim *sim, uint32_t index, enum counter counter)
+{
+	const struct sim_port *port = &sim->ports[index];
+	uint64_t asked = port->counters->per_second[counter];
+
+	if (counter != COUNTER_XMIT_DATA && counter != COUNTER_RCV_DATA)
+		return asked;
+
+	enum link_speed speed =
+		link_speed_active(&port->info, &sim->ports[sim_end_port(sim, index)].info);
+	uint64_t mbps = link_rate_mbps(port->fdr10_active ? SPEED_FDR10 : speed,
+				       link_width_lanes(port->info.width_active));
+
+	return MIN(asked, mbps * 1000000 / 32);
+}
+
 void sim_counters_advance(struct sim *sim, uint32_t port)
 {
 	struct sim_counters *counters = sim->ports[port].counters;
@@ -24,8 +41,8 @@ void sim_counters_advance(struct sim *sim, uint32_t port)
 	for (unsigned i = 0; sim->ports[port].info.state == LINK_ACTIVE && i < COUNTER_COUNT; i++)
 		if (counters->per_second[i])
 			counters->values[i] +=
-				counted_by(counters->per_second[i], sim->now_us) -
-				counted_by(counters->per_second[i], counters->updated_us);
+				counted_by(rise_per_second(sim, port, i), sim->now_us) -
+				counted_by(rise_per_second(sim, port, i), counters->updated_us);
 	counters->updated_us = sim->now_us;
 }
 
