@@ -46,7 +46,8 @@ ifeq ($(shell command -v apt-get),)
 else
 	@scripts/unpack-opensm build/opensm
 	@test -x build/prometheus/usr/bin/promtool || scripts/unpack-package prometheus build/prometheus
-	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) tests/system $(PYTEST_FLAGS)
+	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --dist loadgroup \
+		tests/system $(PYTEST_FLAGS)
 endif
 
 # The fault campaign, at length. One seed's story: build/soak SEED

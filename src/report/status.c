@@ -142,7 +142,7 @@ static json_t *describe_sa_counters(const struct sa_counters *counters)
 	return object;
 }
 
-static json_t *describe_perf(const struct perf_status *status)
+static json_t *describe_perf(const struct perf_status *status, uint64_t now_us)
 {
 	json_t *object = json_pack("{sb si}", "enabled", status->options.enabled, "sweep_time_s",
 				   status->options.sweep_time_s);
@@ -155,6 +155,8 @@ static json_t *describe_perf(const struct perf_status *status)
 	COPY_COUNT(object, status, outside_clears);
 	COPY_COUNT(object, status, saturations);
 	set_seconds(object, "last_sweep_s", status->last_sweep_us);
+	if (status->sweeps)
+		set_seconds(object, "last_sweep_age_s", now_us - status->swept_us);
 	return object;
 }
 
@@ -202,7 +204,7 @@ json_t *report_status(const struct status_input *input, bool *bad_news)
 		describe_routing(input->sm), "managers", describe_managers(fabric), "drained",
 		describe_drains(input->sm), "sm", describe_sm_counters(&status.counters), "sa",
 		describe_sa_counters(sa_counters(sm_sa(input->sm))), "perfmgr",
-		describe_perf(&perf));
+		describe_perf(&perf, input->now_us));
 
 	*bad_news =
 		add_findings(result, input) || !(status.subnet_up || status.state == SM_STANDBY);

@@ -1,6 +1,7 @@
 #include "web/site.h"
 
 #include "rpc/protocol.h"
+#include "rpc/table.h"
 #include "web/ask.h"
 #include "web/assets.h"
 #include "web/metrics.h"
@@ -10,10 +11,15 @@ enum { METRICS_BLOCK_BYTES = 64 << 10 };
 /* All that the web may ask of the daemon, with the arguments it may pass. None changes anything. */
 static const struct query {
 	const char *command;
-	const char *arguments[4];
+	const char *arguments[8];
 } queries[] = {
-	{ "status", { NULL } }, { "map", { NULL } },	    { "events", { "after", "last" } },
-	{ "why", { "node" } },	{ "counters", { "node" } }, { "path", { "from", "to", "pkey" } },
+	{ "status", { "all" } },
+	{ "map", { NULL } },
+	{ "nodes", { "node" } },
+	{ "events", { "after", "last" } },
+	{ "why", { "node" } },
+	{ "counters", { "node" } },
+	{ "path", { "from", "to", "pkey" } },
 };
 
 static const struct {
@@ -74,6 +80,17 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 	return respond_error(connection, status, error);
 }
 
+/* A flag is set by any value but 0. NULL if a text is not UTF-8. */
+static json_t *read_argument(const char *command, const char *name, const char *value)
+{
+	const struct argument *argument = command_find(command)->arguments;
+
+	while (strcmp(argument->name, name) != 0)
+		argument++;
+	return argument->kind == ARGUMENT_FLAG ? json_boolean(strcmp(value, "0") != 0)
+					       : json_string(value);
+}
+
 static enum MHD_Result answer_query(const struct site *site, struct MHD_Connection *connection,
 				    const struct query *query)
 {
@@ -84,7 +101,8 @@ static enum MHD_Result answer_query(const struct site *site, struct MHD_Connecti
 		const char *value =
 			MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, *name);
 
-		if (value && json_object_set_new(arguments, *name, json_string(value)) != 0)
+		if (value && json_object_set_new(arguments, *name,
+						 read_argument(query->command, *name, value)) != 0)
 			return refuse(connection, MHD_HTTP_BAD_REQUEST,
 				      "an argument is not UTF-8 text");
 	}

@@ -1,204 +1,207 @@
-// Keeps the page in step with the daemon, and connects its controls.
-import {readMap} from './layout.js';
-import * as panels from './panels.js';
-import {COLOURINGS, Picture} from './picture.js';
+// Keeps the page in step with the daemon and with its own address.
+import {address, amend, go, select, selectPort, subjectOf} from './address.js';
+import {COLOURINGS, colouringOf} from './colourings.js';
+import {ask} from './daemon.js';
+import {choice, element, part, show} from './dom.js';
+import {endsOf, linkName, readMap} from './fabric.js';
+import {Panel} from './panel.js';
+import {listen} from './picture/gestures.js';
+import {Picture} from './picture/picture.js';
+import {Search} from './search.js';
+import {eventsView} from './views/events.js';
+import {findingsView} from './views/findings.js';
+import {counterDoubt, role, silence, summary} from './views/header.js';
+import {linkView} from './views/link.js';
+import {nodeView} from './views/node.js';
+import {pathView} from './views/path.js';
+import {worstView} from './views/worst.js';
+import {count, measured, percent, perSecond} from './words.js';
 
 const POLL_MS = 1500;
-const EVENTS_KEPT = 300;
-const LOST_SHOWN = 100;
-const MATCHES_SHOWN = 10;
+const SETTLE_MS = 250;
 
-const {element, button} = panels;
-const part = id => document.getElementById(id);
-const picture = new Picture(part('picture'), showTip, select);
-const view = {version: '', uptime: 0, lastEvent: 0, findings: '', guid: null, trace: null};
+const TABS = new Map([
+  ['findings', {label: 'Findings', view: findingsView}],
+  ['worst', {label: 'Worst links', view: worstView}],
+  ['path', {label: 'Path', view: pathView}],
+]);
 
-async function ask(command, query = {}) {
-  const response = await fetch(`api/${command}?${new URLSearchParams(query)}`);
-  const answer = await response.json();
+// The first whose key is in the address fills the upper panel.
+const SUBJECTS = [['port', linkView], ['node', nodeView]];
 
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+// `version` changes whenever the map may have, and `news` with each line of the log.
+const known = {status: null, fabric: null, start: 0, version: '', news: ''};
+const contact = {time: Date.now(), error: null};
+const panels = Object.fromEntries(['subject', 'tab', 'events'].map(id => [id, new Panel(part(id))]));
+const picture = new Picture(part('picture'), noteMove);
+const {viewport} = picture;
+let settling = null;
+let revealed = '';
+
+const tabOf = chosen => TABS.has(chosen.tab) ? chosen.tab : 'findings';
+
+// The zoom goes into the address once the view has come to rest.
+function noteMove() {
+  const {hash} = location;
+
+  clearTimeout(settling);
+  settling = setTimeout(() => location.hash === hash && amend({at: String(viewport)}), SETTLE_MS);
 }
 
-function showTip(node, x, y) {
-  const tip = part('tip');
+function showContact() {
+  const alarm = silence(contact, Boolean(known.fabric));
 
-  tip.hidden = !node;
-  if (!node) return;
-  tip.textContent = `${node.name} · ${node.present ? `LID ${node.lid}` : 'gone'}`;
-  tip.style.left = `${Math.min(x + 12, part('frame').clientWidth - tip.offsetWidth)}px`;
-  tip.style.top = `${Math.max(y - 36, 0)}px`;
+  if (!alarm && !known.status) return;
+  const [style, text] = alarm ? ['error', 'Out of date'] : role(known.status);
+
+  part('role').className = `badge ${style}`;
+  show(part('role'), [new Text(text)]);
+  show(part('alarm'), [alarm && new Text(alarm)]);
+  document.body.classList.toggle('stale', Boolean(alarm));
 }
 
-function select(node) {
-  view.guid = node ? node.guid : null;
-  part('selection').hidden = !node;
-  part('node').replaceChildren();
-  showSelection();
+function showChoices(chosen) {
+  const colouring = colouringOf(chosen);
+  const total = known.status.finding_total;
+
+  show(part('colouring'), Object.entries(COLOURINGS).map(([colour, each]) => (
+    choice({colour, page: null, tab: each.needsCounters ? 'worst' : chosen.tab}, each === colouring,
+      each.label))));
+  show(part('legend'), colouring.classes.map(({label, colour}) => (
+    element('li', 'faint', element('i', `swatch-${colour}`), label))));
+  show(part('tabs'), [...TABS].map(([tab, {label}]) => choice({tab, page: null}, tab === tabOf(chosen),
+    label, tab === 'findings' && total > 0 && ` ${count(total)}`)));
 }
 
-function goTo(port) {
-  const node = port && picture.fabric && picture.fabric.byGuid.get(port.guid);
+// Lights what the panels ask for, and brings it into sight if the reader has just chosen it.
+function showPicture(chosen) {
+  const lit = [panels.subject.shown, panels.tab.shown].find(each => each.nodes.length) || panels.tab.shown;
+  const topic = lit === panels.subject.shown ? panels.subject.topic : lit.nodes.length && panels.tab.topic;
+  const last = picture.scene;
+  const scene = {fabric: known.fabric, version: known.version, colouring: colouringOf(chosen), topic};
 
-  if (!node) return;
-  picture.focus(node);
-  select(node);
+  if (!last || Object.keys(scene).some(key => scene[key] !== last[key])) {
+    picture.show({...scene, nodes: lit.nodes, links: lit.links});
+  }
+  if (topic && topic !== revealed && !chosen.at) picture.reveal(lit.nodes);
+  revealed = topic;
 }
 
-// Fills a panel, unless the reader has asked for something else while the answer was on its way.
-async function fill(id, isCurrent, build) {
-  const children = await build().catch(error => [element('p', 'error', error.message)]);
+async function render() {
+  const chosen = address();
+  const state = {...known, chosen};
+  const [subject, tab] = [subjectOf(chosen), tabOf(chosen)];
+  const [, view] = SUBJECTS.find(([key]) => chosen[key]) || [null, async () => ({})];
+  // The links in every panel hold the rest of the address, so they change with it.
+  const version = JSON.stringify([known.version, counterDoubt(known.status), {...chosen, at: null}]);
+  const isNew = subject !== panels.subject.topic;
 
-  if (isCurrent()) part(id).replaceChildren(...children);
+  showChoices(chosen);
+  part('path-form').hidden = tab !== 'path';
+  const filled = [
+    panels.subject.fill(subject, version, view, state),
+    panels.tab.fill(tab === 'path' ? `${tab} ${chosen.from} ${chosen.to}` : tab,
+      version + (tab === 'findings' ? known.news : ''), TABS.get(tab).view, state),
+  ];
+
+  panels.events.fill('log', version + known.news, eventsView, state);
+  await Promise.all(filled);
+  if (subject !== panels.subject.topic || state.version !== known.version) return;
+  part('selection').hidden = !subject;
+  if (subject && isNew) part('selection').scrollIntoView({block: 'nearest'});
+  showPicture(chosen);
 }
 
-async function showSelection() {
-  const {guid} = view;
+function follow() {
+  const chosen = address();
 
-  picture.update({selected: picture.fabric && picture.fabric.byGuid.get(guid)});
-  if (!guid) return;
-  await fill('node', () => view.guid === guid,
-    async () => panels.node((await ask('why', {node: guid})).nodes[0], goTo));
+  for (const input of document.querySelectorAll('form [name]')) {
+    if (input.dataset.shown !== (chosen[input.name] || '')) input.value = chosen[input.name] || '';
+    input.dataset.shown = chosen[input.name] || '';
+  }
+  if (!known.fabric) return;
+  viewport.ring = known.fabric.ring;
+  if (chosen.at) viewport.restore(chosen.at);
+  else if (!location.hash.slice(1)) viewport.fit();
+  render();
 }
 
-async function showPath() {
-  const {trace} = view;
-  const nodeOf = port => picture.fabric.byGuid.get(port.guid);
-  let hops = [];
+// When the daemon started, which tells a restart even to a tab that slept through it.
+function startOf(status) {
+  const start = Date.now() / 1000 - status.uptime_s;
 
-  if (!trace) return;
-  await fill('path', () => view.trace === trace, async () => {
-    const answer = await ask('path', trace);
-
-    if (answer.found) hops = answer.hops.map(hop => ({a: nodeOf(hop.from), b: nodeOf(hop.to)}));
-    return [...panels.path(answer), button('small', clearPath, 'Clear')];
-  });
-  if (view.trace === trace) picture.update({path: hops.filter(hop => hop.a && hop.b)});
-}
-
-function clearPath() {
-  view.trace = null;
-  part('path').replaceChildren();
-  picture.update({path: []});
-}
-
-function search(text) {
-  const wanted = text.trim().toLowerCase();
-  const nodes = wanted && picture.fabric ? picture.fabric.nodes : [];
-  const exact = node => node.name.toLowerCase() === wanted || String(node.lid) === wanted;
-  const partly = node => node.name.toLowerCase().includes(wanted) ||
-    (wanted.length > 3 && node.guid.includes(wanted));
-
-  return [...nodes.filter(exact), ...nodes.filter(node => !exact(node) && partly(node))];
-}
-
-function choose(node) {
-  part('matches').replaceChildren();
-  goTo(node);
-}
-
-function showMatches() {
-  const text = part('search').value;
-  const found = search(text);
-  const rows = found.slice(0, MATCHES_SHOWN).map(node => button('', () => choose(node),
-    node.name, element('span', 'faint', ` ${node.kind}`)));
-
-  if (found.length > rows.length) rows.push(element('p', 'faint', `and ${found.length - rows.length} more`));
-  if (text.trim() && !found.length) rows.push(element('p', 'faint', 'No node fits.'));
-  part('matches').replaceChildren(...rows.map(row => element('li', '', row)));
-}
-
-function setColouring(colouring) {
-  picture.update({colouring});
-  part('legend').replaceChildren(...COLOURINGS[colouring].map(({label, colour}) => {
-    const swatch = element('i');
-
-    swatch.style.background = `var(--${colour})`;
-    return element('li', 'faint', swatch, label);
-  }));
-}
-
-function showRole(style, text) {
-  Object.assign(part('role'), {className: `badge ${style}`, textContent: text});
-}
-
-function showStatus(status) {
-  const rows = panels.findings(status.findings, goTo);
-  const more = status.finding_total - rows.length;
-  // Rebuilding the list takes the keyboard's focus from it, so ages move only now and then.
-  const key = JSON.stringify([status.findings.map(each => each.text), more, status.uptime_s >> 4]);
-
-  showRole(...panels.role(status));
-  part('summary').replaceChildren(...panels.summary(status));
-  part('finding-count').textContent = status.finding_total || '';
-  if (key === view.findings) return;
-  view.findings = key;
-  if (more) rows.push(element('li', 'faint', `and ${more} more: see weft status --all`));
-  if (!rows.length) rows.push(element('li', 'faint', 'None.'));
-  part('findings').replaceChildren(...rows);
-}
-
-function showFabric(fabric) {
-  const lost = fabric.nodes.filter(node => node.kind === 'host' && !node.present);
-
-  picture.update({fabric, path: []});
-  part('losses').hidden = !lost.length;
-  part('lost-count').textContent = lost.length;
-  part('lost').replaceChildren(...lost.slice(0, LOST_SHOWN).map(host => panels.lostHost(host, goTo)));
-}
-
-async function showEvents() {
-  const {events, newest} = await ask('events', {after: view.lastEvent, last: EVENTS_KEPT});
-  const list = part('events');
-
-  view.lastEvent = newest;
-  list.prepend(...events.reverse().map(panels.event));
-  while (list.children.length > EVENTS_KEPT) list.lastChild.remove();
+  if (Math.abs(start - known.start) > 3 || (known.status && status.uptime_s < known.status.uptime_s)) {
+    known.start = start;
+  }
+  return known.start;
 }
 
 async function refresh() {
-  const status = await ask('status');
-  const version = JSON.stringify([status.generation, status.perfmgr.sweeps, status.fabric,
-    status.finding_counts, status.drained]);
+  const [status, {events}] = await Promise.all([ask('status'), ask('events', {last: 1})]);
+  const version = JSON.stringify([startOf(status), status.state, status.generation, status.perfmgr.sweeps,
+    status.fabric, status.finding_counts, status.drained]);
+  const isFirst = !known.fabric;
 
-  // A daemon that restarted numbers its events and generations from the start.
-  if (status.uptime_s < view.uptime) Object.assign(view, {version: '', lastEvent: 0});
-  view.uptime = status.uptime_s;
-  showStatus(status);
-  await showEvents();
-  if (version === view.version) return;
-  showFabric(readMap(await ask('map')));
-  view.version = version;
-  await Promise.all([showSelection(), showPath()]);
+  Object.assign(contact, {time: Date.now(), error: null});
+  show(part('summary'), summary(status));
+  if (version !== known.version) known.fabric = readMap(await ask('map'), known.fabric);
+  Object.assign(known, {status, version, news: JSON.stringify(events)});
+  if (isFirst) follow();
+  else render();
 }
 
 async function poll() {
-  try {
-    if (!document.hidden) await refresh();
-    document.body.classList.remove('stale');
-  } catch (error) {
-    showRole('error', `No answer: ${error.message}`);
-    document.body.classList.add('stale');
-  }
+  if (!document.hidden) await refresh().catch(error => Object.assign(contact, {error}));
+  showContact();
   setTimeout(poll, POLL_MS);
 }
 
-part('search').addEventListener('input', showMatches);
-part('search').addEventListener('keydown', ({key, target}) => {
-  if (key === 'Enter') choose(search(target.value)[0]);
-  if (key === 'Escape') choose(null);
-});
-part('colouring').addEventListener('change', ({target}) => setColouring(target.value));
-part('zoom-in').addEventListener('click', () => picture.move(picture.zoom * 2, picture.centre));
-part('zoom-out').addEventListener('click', () => picture.move(picture.zoom / 2, picture.centre));
-part('fit').addEventListener('click', () => picture.fit());
-part('deselect').addEventListener('click', () => select(null));
-part('path-form').addEventListener('submit', event => {
+function describeLink(link) {
+  return `${linkName(link)} · ${link.state} · load ${measured(link.load, percent)} · ` +
+    `errors ${measured(link.errors, perSecond)}`;
+}
+
+function hover(point) {
+  const tip = part('tip');
+  const node = point && picture.nodeAt(point);
+  const link = point && !node ? picture.linkAt(point) : null;
+
+  picture.hover(link);
+  tip.hidden = !node && !link;
+  if (tip.hidden) return;
+  tip.textContent = link ? describeLink(link) : `${node.name} · ${node.present ? `LID ${node.lid}` : 'gone'}`;
+  tip.style.left = `${Math.max(Math.min(point.x + 12, part('frame').clientWidth - tip.offsetWidth), 0)}px`;
+  tip.style.top = `${Math.max(point.y - 12 - tip.offsetHeight, 0)}px`;
+}
+
+// What is tapped is in sight already, so the view stays.
+function tap(point) {
+  const node = picture.nodeAt(point);
+  const link = !node && picture.linkAt(point);
+
+  go({...link ? selectPort(endsOf(link)[0]) : select(node ? {node: node.guid} : {}), at: String(viewport)});
+}
+
+function submit(event) {
   event.preventDefault();
-  view.trace = {from: part('from').value, to: part('to').value};
-  picture.fit();
-  showPath();
-});
-setColouring(document.querySelector('#colouring :checked').value);
+  go({...event.target.id === 'path-form' && select(), ...Object.fromEntries(new FormData(event.target))});
+}
+
+function press(event) {
+  if (event.key === 'Escape' && subjectOf(address())) go(select());
+  if (event.key !== '/' || event.target instanceof HTMLInputElement) return;
+  event.preventDefault();
+  part('search').select();
+}
+
+new Search(() => known.fabric);
+listen(part('picture'), viewport, hover, tap);
+part('zoom-in').addEventListener('click', () => viewport.zoomBy(2));
+part('zoom-out').addEventListener('click', () => viewport.zoomBy(0.5));
+part('fit').addEventListener('click', () => viewport.fit());
+part('deselect').addEventListener('click', () => go(select()));
+document.addEventListener('submit', submit);
+document.addEventListener('keydown', press);
+window.addEventListener('hashchange', follow);
+setInterval(showContact, 1000);
 poll();

@@ -1,28 +1,38 @@
-// Turns the daemon's map into nodes and links, and gives each node a place in the unit square.
+// Gives each node a place in the unit square, and each of several parallel cables a curve of its own.
 
-export function readMap(map) {
-  const nodes = map.nodes.map(([name, guid, kind, lid, level, present], index) => (
-    {index, name, guid, kind, lid, level, present, links: [], hosts: [], x: 0, y: 0}));
-  const links = map.links.map(([a, aPort, b, bPort, state, severity, load, errors]) => (
-    {a: nodes[a], aPort, b: nodes[b], bPort, state, severity, load, errors}));
+const BEND_PIXELS = 14;
+const FAN_PIXELS = 90;
 
-  for (const link of links) {
-    link.a.links.push(link);
-    link.b.links.push(link);
-  }
-  const fabric = {nodes, links, byGuid: new Map(nodes.map(node => [node.guid, node])), rows: []};
+export function layOut(fabric) {
+  const {nodes, links} = fabric;
+
+  fabric.rows = [];
   fabric.top = foldStragglers(nodes);
-  const trunks = links.filter(link => link.a.level && link.b.level);
+  const switchLinks = links.filter(link => link.a.level && link.b.level);
 
-  fabric.ring = trunks.filter(link => link.a.level === link.b.level).length > trunks.length / 2;
+  fabric.ring = switchLinks.filter(link => link.a.level === link.b.level).length > switchLinks.length / 2;
   hangHosts(nodes);
+  fanOut(links, nodes.length);
   if (fabric.ring) placeOnRing(fabric);
-  else placeByLevel(fabric, trunks);
-  return fabric;
+  else placeByLevel(fabric, switchLinks);
 }
 
-export function farEnd(link, node) {
-  return link.a === node ? link.b : link.a;
+function fanOut(links, nodeCount) {
+  const bundles = new Map();
+
+  for (const link of links) {
+    const key = Math.min(link.a.index, link.b.index) * nodeCount + Math.max(link.a.index, link.b.index);
+
+    if (!bundles.has(key)) bundles.set(key, []);
+    bundles.get(key).push(link);
+  }
+  for (const bundle of bundles.values()) {
+    const step = Math.min(BEND_PIXELS, FAN_PIXELS / bundle.length);
+
+    bundle.forEach((link, i) => {
+      link.bend = step * (i - (bundle.length - 1) / 2) * (link.a === bundle[0].a ? 1 : -1);
+    });
+  }
 }
 
 // A few switches that hang off the cores, such as those of management hosts, are no level of the
@@ -39,21 +49,21 @@ function foldStragglers(nodes) {
 // An adapter goes with the first switch that it is cabled to. What sits inside a switch is hidden.
 function hangHosts(nodes) {
   for (const node of nodes.filter(each => !each.level)) {
-    node.home = node.links.map(link => farEnd(link, node)).find(far => far.level);
+    node.home = node.links.flatMap(link => [link.a, link.b]).find(end => end.level);
     node.hidden = node.kind === 'aggregation' && Boolean(node.home);
     if (node.home && !node.hidden) node.home.hosts.push(node);
   }
 }
 
 // For each node, the first node of the piece that it falls in if the tree is cut above a level.
-function pieces(nodes, trunks, level) {
+function pieces(nodes, switchLinks, level) {
   const first = nodes.map(node => node.index);
   const find = index => {
     while (first[index] !== index) index = first[index] = first[first[index]];
     return index;
   };
 
-  for (const {a, b} of trunks) {
+  for (const {a, b} of switchLinks) {
     if (a.level > level || b.level > level) continue;
     const ends = [find(a.index), find(b.index)];
     first[Math.max(...ends)] = Math.min(...ends);
@@ -77,14 +87,14 @@ function spread(row, podOf) {
   }
 }
 
-function placeByLevel(fabric, trunks) {
+function placeByLevel(fabric, switchLinks) {
   const {nodes, top} = fabric;
   const highest = nodes.reduce((most, node) => Math.max(most, node.level), 0);
   // Hosts and stragglers need less height than the levels of the tree.
   const heightOf = level => level ? Math.min(level, top + 0.4) - 0.5 : 0;
   const cuts = [];
 
-  for (let level = Math.min(top, 5); level >= 2; level--) cuts.push(pieces(nodes, trunks, level));
+  for (let level = Math.min(top, 5); level >= 2; level--) cuts.push(pieces(nodes, switchLinks, level));
   const byPiece = (a, b) => cuts.reduce((order, cut) => order || cut[a.index] - cut[b.index], 0);
   const podOf = node => cuts.length && node.level <= 2 ? cuts[cuts.length - 1][node.index] : 0;
 
