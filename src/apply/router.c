@@ -291,7 +291,9 @@ static bool hides_traffic(const struct router *router, uint32_t node)
 		      is_unaddressed(ledger, peer))))
 			return true;
 	}
-	return !lft_is_known(router->lft, node) && survey_switch_is_live(ledger->survey, node);
+	/* The table of a switch that routes adaptively is never read, but cleared. */
+	return !lft_is_known(router->lft, node) && survey_switch_is_live(ledger->survey, node) &&
+	       !switch_is_adaptive(fabric, node);
 }
 
 /* Waiting for what is unknown spares working routes, but a loop that has been read is worse. */

@@ -38,7 +38,8 @@ struct discovery *discovery_new(struct sender *sender, struct walkers *walkers)
 	flaps_init(&discovery->flaps, sender->context);
 	changes_init(&discovery->changes, &discovery->survey, &discovery->flaps);
 	probes_init(&discovery->probes, &discovery->changes);
-	reads_init(&discovery->reads, &discovery->probes);
+	vendor_init(&discovery->vendor, &discovery->survey);
+	reads_init(&discovery->reads, &discovery->probes, &discovery->vendor);
 	discovery->checks.survey = &discovery->survey;
 	traps_init(&discovery->traps, &discovery->checks);
 	context_listen(sender->context, on_event, discovery);
@@ -96,8 +97,10 @@ static bool has_read_all(const struct discovery *discovery)
 
 void discovery_conclude(struct discovery *discovery)
 {
-	if (has_read_all(discovery))
+	if (has_read_all(discovery)) {
 		changes_remove_unreachable(&discovery->changes);
+		vendor_conclude(&discovery->vendor);
+	}
 	sender_refresh(discovery->survey.sender);
 }
 

@@ -13,6 +13,7 @@ struct discovery {
 	struct flaps flaps;
 	struct changes changes;
 	struct probes probes;
+	struct vendor vendor;
 	struct reads reads;
 	struct checks checks;
 	struct traps traps;

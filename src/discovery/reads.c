@@ -1,6 +1,7 @@
 #include "discovery/reads.h"
 
 #include "discovery/doubts.h"
+#include "discovery/port_states.h"
 #include "plan/links.h"
 
 static uint32_t node_of_step(const struct reads *reads, const struct step *step)
@@ -190,7 +191,12 @@ static void doubt_port(struct survey *survey, uint32_t port)
 			survey_probe(survey, port);
 		return;
 	}
-	survey->ports[port].info = STALE;
+
+	/* A port in Init or Armed may have been reset and look the same. */
+	bool is_steady = observed->number && observed->known && survey->ports[port].info == FRESH &&
+			 (observed->info.state == LINK_ACTIVE || observed->info.state == LINK_DOWN);
+
+	survey->ports[port].info = is_steady ? STALE_IF_CHANGED : STALE;
 	survey->ports[port].distrusted = observed->number != 0;
 }
 
@@ -313,6 +319,7 @@ static bool record_port(void *owner, const struct step *step, const uint8_t *dat
 
 	if (survey->ports[port].info == READING)
 		survey->ports[port].info = FRESH;
+	port_states_compare(survey, port, info.state);
 	/* A switch that we configured names another master: the one trace that its writes leave. */
 	if (survey->is_master && survey->ports[port].names_us && lid_is_unicast(info.sm_lid) &&
 	    info.sm_lid != fabric->ports[port].info.sm_lid) {
@@ -344,7 +351,8 @@ static bool read_port(struct reads *reads, struct step *step)
 	static const struct step_kind kind = { MAD_GET, ATTR_PORT_INFO, record_port, fail_port };
 	struct port_marks *marks = &reads->survey->ports[step->port];
 
-	if (marks->info != STALE || !dr_paths_reach(reads->survey->paths, step->port))
+	if (marks->info == FRESH || marks->info == READING ||
+	    !dr_paths_reach(reads->survey->paths, step->port))
 		return false;
 	marks->info = READING;
 	step->kind = &kind;
@@ -392,7 +400,7 @@ static void announce_node(void *owner, uint32_t node)
 	emit_node(((struct reads *)owner)->context, EVENT_NODE_READ, node);
 }
 
-void reads_init(struct reads *reads, struct probes *probes)
+void reads_init(struct reads *reads, struct probes *probes, struct vendor *vendor)
 {
 	static const struct source_kind kinds[] = {
 		{ EACH_NODE, read_name, count_names },
@@ -403,12 +411,20 @@ void reads_init(struct reads *reads, struct probes *probes)
 		{ EACH_NODE, .review = announce_node },
 	};
 	const struct source sources[] = {
-		{ &kinds[0], reads }, { &kinds[1], reads }, { &kinds[2], reads },
-		{ &kinds[3], reads }, { &kinds[4], reads }, { &probe_source, probes },
+		{ &kinds[0], reads },
+		{ &kinds[1], reads },
+		{ &kinds[2], reads },
+		{ &kinds[3], reads },
+		{ &port_states_source, probes->survey },
+		{ &kinds[4], reads },
+		{ &probe_source, probes },
+		{ &general_info_source, vendor },
+		{ &ar_info_source, vendor },
+		{ &node_mark_source, vendor },
 		{ &kinds[5], reads },
 	};
 
-	*reads = (struct reads){ probes->context, probes->fabric, probes->survey, probes->changes,
-				 probes };
+	*reads = (struct reads){ probes->context, probes->fabric, probes->survey,
+				 probes->changes, probes,	  vendor };
 	walker_set_sources(reads->survey->walker, sources, G_N_ELEMENTS(sources));
 }

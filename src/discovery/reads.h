@@ -6,6 +6,7 @@
 #pragma once
 
 #include "discovery/probes.h"
+#include "discovery/vendor.h"
 
 struct reads {
 	struct context *context;
@@ -13,10 +14,11 @@ struct reads {
 	struct survey *survey;
 	struct changes *changes;
 	struct probes *probes;
+	struct vendor *vendor;
 };
 
 /* Gives the survey's walker its sources. */
-void reads_init(struct reads *reads, struct probes *probes);
+void reads_init(struct reads *reads, struct probes *probes, struct vendor *vendor);
 
 /* Reads PortStateChange once more on the switches that owe it. Its owner is the struct reads. */
 extern const struct source_kind owed_check_source;

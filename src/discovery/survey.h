@@ -8,7 +8,13 @@
 #include "smp/walker.h"
 
 /* A read clears only a doubt that was raised before the read was sent. */
-enum freshness { STALE, READING, FRESH };
+enum freshness {
+	STALE,
+	READING,
+	FRESH,
+	STALE_IF_CHANGED, /* a PortInfo that holds as long as the port has its state; see
+			     port_states.h */
+};
 
 struct survey {
 	struct context *context;
@@ -23,6 +29,8 @@ struct survey {
 	struct port_marks {
 		uint8_t info,
 			link; /* the enum freshness of its PortInfo, and of who is behind it */
+		uint8_t shown_state; /* by its switch's table, which PortInfo has yet to confirm; or
+					0 */
 		bool probe_due;
 		bool distrusted;    /* its switch saw a link change: unless Active, it was reset */
 		bool may_be_active; /* it was told to be, and has not shown its state since */

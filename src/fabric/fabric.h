@@ -13,6 +13,10 @@
 #pragma once
 
 #include "wire/link.h"
+#include "wire/vendor.h"
+
+/* What the switch in front of an adapter says that it is. */
+enum node_mark { MARK_UNREAD, MARK_ORDINARY, MARK_AGGREGATION };
 
 struct fabric_node {
 	struct node_info info; /* port_guid and local_port are those of the first contact */
@@ -21,6 +25,8 @@ struct fabric_node {
 	uint32_t first_port; /* of info.port_count + 1 slots; only a switch uses slot 0 */
 	uint32_t sw;	     /* NO_INDEX unless it is a switch */
 	bool present;
+	enum node_mark mark;
+	struct general_info general; /* all zeros unless it is NVIDIA's and has said */
 };
 
 /* SL2VL and arbitration tables that a port confirmed. */
@@ -61,7 +67,8 @@ struct fabric_port {
 struct fabric_switch {
 	uint32_t node;
 	struct switch_info info;
-	GHashTable *mft; /* confirmed multicast masks; read them with fabric_mft */
+	struct ar_info ar; /* all zeros unless it has the attribute */
+	GHashTable *mft;   /* confirmed multicast masks; read them with fabric_mft */
 	uint8_t mft_positions;
 };
 

@@ -1,7 +1,5 @@
 #include "fabric/nodes.h"
 
-enum { AGGREGATION_DEVICE_ID = 0xcf09 };
-
 struct description node_description(const struct fabric_node *node)
 {
 	struct description description = { 0 };
@@ -14,7 +12,9 @@ enum endpoint_kind node_kind(const struct fabric_node *node)
 {
 	if (node->info.type != NODE_ADAPTER)
 		return node->info.type == NODE_SWITCH ? ENDPOINT_SWITCH : ENDPOINT_ROUTER;
-	if (node->info.device_id == AGGREGATION_DEVICE_ID ||
+	if (node->mark != MARK_UNREAD)
+		return node->mark == MARK_AGGREGATION ? ENDPOINT_AGGREGATION : ENDPOINT_HOST;
+	if (node->info.device_id == DEVICE_AGGREGATION_NODE ||
 	    strstr(node_description(node).text, "Aggregation Node"))
 		return ENDPOINT_AGGREGATION;
 	return ENDPOINT_HOST;

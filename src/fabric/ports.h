@@ -39,6 +39,14 @@ static inline struct switch_info *switch_info_of(const struct fabric *fabric, ui
 	return &fabric->switches[fabric->nodes[node].sw].info;
 }
 
+/* Whether it may send a packet by another port than its forwarding table names. */
+static inline bool switch_is_adaptive(const struct fabric *fabric, uint32_t node)
+{
+	const struct ar_info *ar = &fabric->switches[fabric->nodes[node].sw].ar;
+
+	return ar->enabled || ar->fast_recovery_enabled;
+}
+
 /* The capability mask, which for a switch's external port is that of its port 0. */
 static inline uint32_t port_capabilities(const struct fabric *fabric, uint32_t port)
 {

@@ -125,8 +125,9 @@ TEST(fdr10_follows_its_key_and_goes_only_to_known_devices)
 		scenario_start(scenario, NULL, config, NULL);
 		assert_settles(scenario);
 		assert_int_equal(port->fdr10_enabled, setting == 1);
+		/* The vendor's attributes are counted together, and one Get is for GeneralInfo. */
 		assert_int_equal(sim_count(scenario->sim, MAD_GET, ATTR_VENDOR_PORT_INFO),
-				 setting ? 4 : 0);
+				 setting ? 5 : 1);
 		assert_at_rest(scenario);
 		scenario_free(scenario);
 	}

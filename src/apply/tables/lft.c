@@ -103,7 +103,8 @@ static uint32_t count_to_read(const struct table *lft, uint32_t port)
 	const struct survey *survey = lft->ledger->survey;
 	uint32_t node = node_of(lft, port);
 
-	if (!survey_switch(survey, node)->info_fresh || !survey_switch_is_live(survey, node))
+	if (!survey_switch(survey, node)->info_fresh || !survey_switch_is_live(survey, node) ||
+	    !vendor_trusts_lft(lft->ledger->reads->vendor, node))
 		return 0;
 	return blocks_up_to(switch_info_of(lft->fabric, node)->lft_top);
 }
@@ -223,6 +224,16 @@ static void share_row(struct table *lft, uint32_t port)
 	held->is_private = false;
 }
 
+static void review_switch(struct table *lft, uint32_t port)
+{
+	uint32_t node = node_of(lft, port);
+
+	share_row(lft, port);
+	if (!lft->ledger->plan->interim && plan_has_switch(lft->ledger->plan, lft->fabric, node) &&
+	    holds_row(lft, node))
+		vendor_lft_rewritten(lft->ledger->reads->vendor, node);
+}
+
 static void init_lfts(struct table *lft)
 {
 	CONTEXT_COLUMN(lft->ledger->context, BY_SWITCH, ((struct lfts *)lft->own)->switches);
@@ -241,7 +252,7 @@ const struct table_kind lft_table = {
 	.held = held_block,
 	.forget = forget_row,
 	.failed = block_failed,
-	.review = share_row,
+	.review = review_switch,
 	.own_size = sizeof(struct lfts),
 	.init = init_lfts,
 };

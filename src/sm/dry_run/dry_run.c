@@ -20,6 +20,7 @@ struct dry_run *dry_run_new(struct stand_in *stand_in, struct election *election
 				     election,
 				     { jobs, g_ptr_array_new_with_free_func(g_free) } };
 	election->role.dry_run = election->role.discovery->checks.disabled = true;
+	election->role.discovery->vendor.dry_run = true;
 	context_listen(election->context, on_event, dry_run);
 	return dry_run;
 }
