@@ -21,6 +21,7 @@ struct apply *apply_new(const struct apply_host *host)
 	inheritance_init(&parts->inheritance, &parts->planner);
 	router_init(&parts->router, ledger, host->store, host->jobs, host->routing_threads);
 	improver_init(&parts->improver, &parts->router);
+	rekeying_init(&parts->rekeying, &parts->service, walker_new(host->discovery->walkers));
 	multicast_init(&parts->multicast, ledger, walker_new(host->discovery->walkers));
 	transition_init(&parts->transition, &parts->planner, &parts->router, &parts->multicast,
 			&parts->service);
@@ -36,6 +37,7 @@ void apply_free(struct apply *apply)
 
 	pass_clear(&apply->pass);
 	transition_clear(&parts->transition);
+	rekeying_clear(&parts->rekeying);
 	multicast_clear(&parts->multicast);
 	improver_clear(&parts->improver);
 	router_clear(&parts->router);
@@ -59,17 +61,14 @@ void apply_configure(struct apply *apply, const struct settings *former)
 	agenda_want_all(&parts->agenda);
 }
 
-void apply_drain(struct apply *apply, uint32_t port, bool drained)
+void apply_follow_tenants(struct apply *apply)
 {
-	const struct fabric *fabric = apply->parts.ledger.fabric;
-	struct store *store = apply->parts.planner.store;
-	uint32_t peer = fabric->ports[port].peer;
+	struct parts *parts = &apply->parts;
 
-	drain_list_set_drained(store->drains, link_uses_name(fabric, port), drained);
-	if (!drained && peer != NO_INDEX)
-		drain_list_set_drained(store->drains, link_uses_name(fabric, peer), false);
-	store_save(store);
-	apply->parts.router.graph_stale = true;
+	planner_follow_settings(&parts->planner);
+	parts->service.settings_changed = true;
+	inheritance_follow_tenants(&parts->inheritance);
+	agenda_want_all(&parts->agenda);
 }
 
 bool apply_run(struct apply *apply, enum pass_leave leave)
@@ -80,6 +79,7 @@ bool apply_run(struct apply *apply, enum pass_leave leave)
 	if (!parts->planner.plan.m_key_stored && !parts->agenda.running &&
 	    planner_follow_settings(&parts->planner))
 		agenda_want_all(&parts->agenda);
+	apply->rekeying_due_us = rekeying_run(&parts->rekeying);
 	guid_info_follow_sa(ledger_table(&parts->ledger, &guid_info_table));
 	multicast_run(&parts->multicast);
 	improver_run(&parts->improver);
@@ -93,14 +93,17 @@ bool apply_run(struct apply *apply, enum pass_leave leave)
 
 uint64_t apply_finish_turn(struct apply *apply)
 {
-	return earliest(
-		congestion_sender_run(&apply->congestion),
-		earliest(multicast_deadline(&apply->parts.multicast), pass_deadline(&apply->pass)));
+	uint64_t due_us =
+		earliest(congestion_sender_run(&apply->congestion), apply->rekeying_due_us);
+
+	due_us = earliest(due_us, multicast_deadline(&apply->parts.multicast));
+	return earliest(due_us, pass_deadline(&apply->pass));
 }
 
 bool apply_is_settled(const struct apply *apply)
 {
 	return !pass_is_pending(&apply->pass) && !improver_is_busy(&apply->parts.improver) &&
+	       walker_is_idle(apply->parts.rekeying.walker) &&
 	       !multicast_is_busy(&apply->parts.multicast) &&
 	       congestion_sender_is_settled(&apply->congestion);
 }

@@ -22,6 +22,7 @@ struct apply {
 	struct parts parts;
 	struct pass pass;
 	struct congestion_sender congestion;
+	uint64_t rekeying_due_us;
 };
 
 struct apply *apply_new(const struct apply_host *host);
@@ -30,8 +31,8 @@ void apply_free(struct apply *apply);
 /* Call when the context has new settings, while the former ones are still there. */
 void apply_configure(struct apply *apply, const struct settings *former);
 
-/* Keeps routes off a link, or off a switch given its port 0, across restarts; or ends that. */
-void apply_drain(struct apply *apply, uint32_t port, bool drained);
+/* Call when the context's settings have the tenants of another manager's copy. */
+void apply_follow_tenants(struct apply *apply);
 
 /* Returns true if it moved on, so that it should be called again after the walkers' turn. */
 bool apply_run(struct apply *apply, enum pass_leave leave);

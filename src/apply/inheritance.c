@@ -6,7 +6,7 @@ enum { DOUBT_S = 3 };
 
 static const struct finding_kind policy_differs = {
 	"policy_differs", SEVERITY_ERROR,
-	"Give this manager the master's partitions.conf; as master it keeps the installed P_Keys "
+	"Give this manager the partitions.conf that they came from; as master it keeps them "
 	"until `weft reload`"
 };
 
@@ -18,11 +18,18 @@ static bool contains(const GArray *keys, uint16_t key)
 	return false;
 }
 
-static bool is_subset(const GArray *part, const GArray *whole)
+/* Leaves out the tenants' keys if the store decides about those. */
+static bool is_subset(const struct inheritance *inheritance, const GArray *part,
+		      const GArray *whole)
 {
-	for (unsigned i = 0; i < part->len; i++)
-		if (!contains(whole, g_array_index(part, uint16_t, i)))
+	for (unsigned i = 0; i < part->len; i++) {
+		uint16_t key = g_array_index(part, uint16_t, i);
+
+		if (!contains(whole, key) &&
+		    !(inheritance->store->inherited->except_tenants &&
+		      settings_key_is_tenants(inheritance->planner->plan.settings, key)))
 			return false;
+	}
 	return true;
 }
 
@@ -47,11 +54,25 @@ static bool fits_policy(const struct inheritance *inheritance, const struct inhe
 	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
 		pkeys_granted(inheritance->planner->plan.settings, held->guid,
 			      node ? node->type : NODE_ADAPTER, is_sm, set);
-		if (is_subset(held->keys, set->keys) &&
-		    (is_full || is_subset(set->keys, held->keys)))
+		if (is_subset(inheritance, held->keys, set->keys) &&
+		    (is_full || is_subset(inheritance, set->keys, held->keys)))
 			return true;
 	}
 	return false;
+}
+
+/* A fabric with no partition at all has no isolation that could be lost. */
+static bool is_wide_open(const GArray *records)
+{
+	for (unsigned i = 0; i < records->len; i++) {
+		const struct inherited_port *held =
+			&g_array_index(records, struct inherited_port, i);
+
+		if (held->present &&
+		    (held->keys->len != 1 || !contains(held->keys, PKEY_FULL | PKEY_DEFAULT)))
+			return false;
+	}
+	return true;
 }
 
 /* Raises or closes the finding. Returns whether the policy differs from what was noted. */
@@ -62,8 +83,12 @@ static bool compare(struct inheritance *inheritance)
 	struct pkey_set set = { 0 };
 	uint64_t example = 0;
 	unsigned differing = 0;
+	bool wide_open = is_wide_open(records);
 
-	for (unsigned i = 0; i < records->len; i++) {
+	if (inheritance->expected && !inheritance->restored)
+		inheritance->store->inherited->except_tenants =
+			inheritance->tenants_are_current && !inheritance->missed_master;
+	for (unsigned i = 0; i < records->len && !wide_open; i++) {
 		const struct inherited_port *held =
 			&g_array_index(records, struct inherited_port, i);
 
@@ -95,7 +120,7 @@ static void put_in_force(struct inheritance *inheritance, bool in_force)
 
 	next.inherited = in_force ? inheritance->store->inherited : NULL;
 	planner_adopt(inheritance->planner, &next);
-	inheritance->expected = inheritance->restored = false;
+	inheritance->expected = inheritance->restored = inheritance->missed_master = false;
 }
 
 static void release(struct inheritance *inheritance)
@@ -107,8 +132,43 @@ static void release(struct inheritance *inheritance)
 	findings_close(inheritance->ledger->context->findings, &policy_differs, NO_INDEX);
 }
 
+void inheritance_follow_tenants(struct inheritance *inheritance)
+{
+	if (inheritance->planner->plan.inherited && !inheritance->expected && !compare(inheritance))
+		release(inheritance);
+}
+
+bool inheritance_admits_tenant(const struct inheritance *inheritance, uint16_t pkey, GError **error)
+{
+	const struct plan *plan = &inheritance->planner->plan;
+	bool is_held = false;
+
+	if (!plan->inherited)
+		return true;
+	if (!plan->inherited->except_tenants)
+		return error_set(
+			error,
+			"this manager keeps the P_Keys of a former master, whose tenants it does "
+			"not have; start that manager again, or check `weft reload --dry-run` "
+			"and reload");
+	for (unsigned i = 0; !settings_key_is_tenants(plan->settings, pkey) && !is_held &&
+			     i < plan->inherited->records->len;
+	     i++) {
+		const GArray *keys =
+			g_array_index(plan->inherited->records, struct inherited_port, i).keys;
+
+		is_held = contains(keys, pkey) || contains(keys, pkey | PKEY_FULL);
+	}
+	return !is_held ||
+	       error_set(error,
+			 "ports still hold 0x%04x from a former master's partition file; choose "
+			 "another key, or check `weft reload --dry-run` and reload",
+			 pkey);
+}
+
 void inheritance_follow_reload(struct inheritance *inheritance)
 {
+	inheritance->has_looked |= inheritance->ledger->survey->is_master;
 	if (inheritance->ledger->survey->is_master || inheritance->restored)
 		release(inheritance);
 	else
@@ -134,6 +194,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 
 	if (event->kind == EVENT_MASTER_SEEN)
 		expect(inheritance, *(const uint64_t *)event->detail);
+	else if (event->kind == EVENT_WRITING_ENDED)
+		inheritance->has_looked = false;
 	else if (event->kind == EVENT_COPY_TAKEN)
 		compare(inheritance);
 	else if (event->kind == EVENT_PKEYS_READ && fabric_is_end_port(fabric, event->port))
@@ -170,6 +232,38 @@ static bool is_live_end(const struct ledger *ledger, uint32_t port)
 static bool has_default_key(const struct pkey_list *pkeys)
 {
 	return pkeys->count && pkeys->keys[0] == (PKEY_FULL | PKEY_DEFAULT);
+}
+
+static bool shows_partitions(const struct ledger *ledger, uint32_t port)
+{
+	const struct pkey_list *held = &fabric_endpoint_at(ledger->fabric, port)->pkeys;
+
+	for (unsigned i = 0; i < held->count; i++)
+		if (held->keys[i] & PKEY_DEFAULT && held->keys[i] != (PKEY_FULL | PKEY_DEFAULT))
+			return true;
+	return false;
+}
+
+void inheritance_look(struct inheritance *inheritance)
+{
+	const struct ledger *ledger = inheritance->ledger;
+	const struct fabric *fabric = ledger->fabric;
+	const struct settings *settings = ledger->plan->settings;
+	uint16_t own_lid = plan_address(ledger->plan, fabric, fabric->own_port).lid;
+	bool has_rules = settings->policy->partitions->rule_count;
+
+	if (inheritance->has_looked || inheritance->expected)
+		return;
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint16_t sm_lid = fabric->ports[port].info.sm_lid;
+
+		if (!is_live_end(ledger, port))
+			continue;
+		inheritance->expected |= !has_rules && shows_partitions(ledger, port);
+		inheritance->missed_master |=
+			tenants_count(settings->tenants) && sm_lid && sm_lid != own_lid;
+	}
+	inheritance->expected |= inheritance->missed_master;
 }
 
 /*
@@ -230,8 +324,11 @@ bool inheritance_settle(struct inheritance *inheritance)
 	struct ledger *ledger = inheritance->ledger;
 	const struct fabric *fabric = ledger->fabric;
 
-	if (inheritance->restored && !is_about_this_fabric(inheritance))
+	if (inheritance->restored && !is_about_this_fabric(inheritance)) {
 		release(inheritance);
+		inheritance_look(inheritance);
+	}
+	inheritance->has_looked = true;
 	if (!inheritance->expected)
 		return true;
 	confirm_default_keys(inheritance);

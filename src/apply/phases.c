@@ -48,6 +48,7 @@ static bool follows_news(const struct parts *parts)
 /* A port that was reset shows the key that it woke up with, which no master gave it. */
 static enum phase_verdict begin_confirming(struct parts *parts)
 {
+	inheritance_look(&parts->inheritance);
 	if (!parts->inheritance.expected && !was_held_up(parts))
 		return PHASE_SKIP;
 	FOR_SWITCHES(node, parts->ledger.fabric)

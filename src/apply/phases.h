@@ -7,6 +7,7 @@
 #include "apply/activation.h"
 #include "apply/improver.h"
 #include "apply/inheritance.h"
+#include "apply/rekeying.h"
 #include "apply/transition.h"
 
 /* The parts that the phases drive. */
@@ -20,6 +21,7 @@ struct parts {
 	struct improver improver;
 	struct multicast multicast;
 	struct service service;
+	struct rekeying rekeying;
 	struct transition transition;
 	struct activation activation;
 };

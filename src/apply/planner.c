@@ -62,6 +62,14 @@ bool planner_follow_settings(struct planner *planner)
 	return true;
 }
 
+void planner_follow_tenants(struct planner *planner)
+{
+	struct plan next = planner->plan;
+
+	next.settings = planner->ledger->published->settings = planner->ledger->context->settings;
+	plan_replace(&planner->plan, &next);
+}
+
 static void report(const struct planner *planner, uint32_t port, enum address_verdict verdict)
 {
 	struct context *context = planner->ledger->context;

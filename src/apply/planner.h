@@ -26,5 +26,8 @@ unsigned planner_adopt(struct planner *planner, const struct plan *next);
  */
 bool planner_follow_settings(struct planner *planner);
 
+/* Takes settings that differ only in a tenant. The caller reconsiders the ports that it names. */
+void planner_follow_tenants(struct planner *planner);
+
 /* In a pass: plans LIDs if end ports have come or gone. True if any port's plan changed. */
 bool planner_plan_addresses(struct planner *planner);

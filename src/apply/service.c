@@ -132,6 +132,16 @@ void service_publish_routes(struct service *service, const struct routes *routes
 		end_unsafe_groups(service->ledger);
 }
 
+void service_follow_keys(struct service *service)
+{
+	struct ledger *ledger = service->ledger;
+
+	FOR_INDICES(port, service->rekeyed)
+		sa_endpoint_rekeyed(ledger->sa, ledger->fabric->ports[port].endpoint,
+				    ledger->context->now_us);
+	g_array_set_size(service->rekeyed, 0);
+}
+
 void service_start(struct service *service)
 {
 	struct ledger *ledger = service->ledger;
@@ -143,12 +153,8 @@ void service_start(struct service *service)
 	service->published->serving = true;
 	if (first || service->settings_changed)
 		sa_refresh(ledger->sa, now_us);
-	else
-		FOR_INDICES(port, service->rekeyed)
-			sa_endpoint_rekeyed(ledger->sa, ledger->fabric->ports[port].endpoint,
-					    now_us);
+	service_follow_keys(service);
 	service->settings_changed = false;
-	g_array_set_size(service->rekeyed, 0);
 	if (!first)
 		return;
 	emit(ledger->context, EVENT_SERVICE_BEGAN, NULL);

@@ -23,5 +23,8 @@ void service_clear(struct service *service);
 /* Lets the SA and the performance manager work, or tells the SA what changed. */
 void service_start(struct service *service);
 
+/* Tells the SA of the ports whose P_Keys have changed. */
+void service_follow_keys(struct service *service);
+
 /* From now on the SA answers from these routes. */
 void service_publish_routes(struct service *service, const struct routes *routes);

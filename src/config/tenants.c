@@ -6,6 +6,7 @@
 struct tenants {
 	struct shared_map by_pkey;		    /* struct tenant */
 	struct shared_map members, members_by_port; /* the same struct tenant_member in both */
+	struct shared_map retired;
 };
 
 static void clear_tenant(void *data)
@@ -30,7 +31,8 @@ struct tenants *tenants_copy(const struct tenants *tenants)
 
 	*copy = (struct tenants){ shared_map_copy(&tenants->by_pkey),
 				  shared_map_copy(&tenants->members),
-				  shared_map_copy(&tenants->members_by_port) };
+				  shared_map_copy(&tenants->members_by_port),
+				  shared_map_copy(&tenants->retired) };
 	return copy;
 }
 
@@ -41,6 +43,7 @@ void tenants_free(struct tenants *tenants)
 	shared_map_clear(&tenants->by_pkey);
 	shared_map_clear(&tenants->members);
 	shared_map_clear(&tenants->members_by_port);
+	shared_map_clear(&tenants->retired);
 	g_free(tenants);
 }
 
@@ -109,6 +112,20 @@ void tenants_put_member(struct tenants *tenants, const struct tenant_member *mem
 void tenants_drop_member(struct tenants *tenants, uint16_t pkey, uint64_t guid)
 {
 	set_member(tenants, pkey, guid, NULL);
+}
+
+void tenants_retire(struct tenants *tenants, uint16_t pkey)
+{
+	void *mark = g_atomic_rc_box_new0(bool);
+
+	shared_map_set(&tenants->retired, (struct shared_key){ pkey }, mark);
+	g_atomic_rc_box_release(mark);
+}
+
+bool tenants_ever_had(const struct tenants *tenants, uint16_t pkey)
+{
+	return tenants_find(tenants, pkey) ||
+	       shared_map_get(&tenants->retired, (struct shared_key){ pkey });
 }
 
 unsigned tenants_count(const struct tenants *tenants)

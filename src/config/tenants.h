@@ -41,6 +41,10 @@ void tenants_define(struct tenants *tenants, uint16_t pkey, const struct tenant_
 void tenants_put_member(struct tenants *tenants, const struct tenant_member *member);
 void tenants_drop_member(struct tenants *tenants, uint16_t pkey, uint64_t guid);
 
+/* A P_Key is remembered once its tenant has been deleted, so that nobody may keep it. */
+void tenants_retire(struct tenants *tenants, uint16_t pkey);
+bool tenants_ever_had(const struct tenants *tenants, uint16_t pkey);
+
 unsigned tenants_count(const struct tenants *tenants);
 unsigned tenants_member_count(const struct tenants *tenants);
 

@@ -27,7 +27,7 @@ static void follow_settings(struct daemon *daemon)
 	const struct settings *fresh = sm_settings(daemon->sm);
 	const struct config *before = daemon->settings->config, *after = fresh->config;
 
-	if (fresh == daemon->settings)
+	if (after == before)
 		return;
 
 	struct journal_options options = places_journal(after);

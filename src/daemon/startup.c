@@ -98,7 +98,10 @@ static bool open_core(struct daemon *daemon, GError **error)
 		.routing_threads = MIN(g_get_num_processors(), ROUTING_THREADS_MAX),
 		.dry_run = config->dry_run,
 		.saved_sa = g_steal_pointer(&saved_sa),
+		.seed = (uint64_t)g_random_int() << 32 | g_random_int(),
+		.wall_offset_us = &daemon->control.wall_offset_us,
 	};
+	daemon->control.wall_offset_us = g_get_real_time() - (int64_t)daemon->backend->now_us;
 	daemon->sm = sm_new(&daemon->sm_host, daemon->settings, daemon->backend->now_us, error);
 	daemon->control = (struct control_host){
 		.sm = daemon->sm,

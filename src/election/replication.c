@@ -12,7 +12,6 @@
 
 enum {
 	WINDOW = 16, /* pieces out to one manager */
-	SESSIONS_MAX = 64,
 	TIMEOUT_MS = 250,
 	RETRIES = 3,
 	HEARTBEAT_MS = 1000,
@@ -29,6 +28,7 @@ struct session {
 	struct replica_target target;
 	uint64_t id, remote_id;
 	bool silent;
+	uint64_t silent_since_us;
 	unsigned outstanding;
 	uint64_t heartbeat_us; /* when to send even if there is no news */
 	uint64_t pause_us;     /* after a failure, nothing is sent before this time */
@@ -217,6 +217,8 @@ bool replication_receive(struct replication *replication, const struct packet *p
 
 static void fall_silent(struct session *session, uint64_t now_us)
 {
+	if (!session->silent)
+		session->silent_since_us = now_us;
 	session->silent = true;
 	session->in.stored_told = 0;
 	session->pause_us = session->heartbeat_us = now_us + MS(TIMEOUT_MS);
@@ -245,7 +247,7 @@ struct replication *replication_new(struct requester *requester, struct document
 				    uint64_t own_guid)
 {
 	static const struct channel_kind kind = { .note_size = sizeof(uint64_t),
-						  .outstanding_max = WINDOW * SESSIONS_MAX,
+						  .outstanding_max = WINDOW * REPLICAS_MAX,
 						  .checks_source = true,
 						  .done = on_reply };
 	struct replication *replication = g_new(struct replication, 1);
@@ -294,7 +296,7 @@ void replication_set_targets(struct replication *replication, const struct repli
 {
 	GPtrArray *sessions = g_ptr_array_new_with_free_func(free_session);
 
-	for (unsigned i = 0; i < MIN(count, SESSIONS_MAX); i++) {
+	for (unsigned i = 0; i < MIN(count, REPLICAS_MAX); i++) {
 		struct session *session = session_with(replication, &targets[i]);
 
 		session->target = targets[i];
@@ -403,7 +405,7 @@ struct replica replication_replica(const struct replication *replication, unsign
 {
 	const struct session *session = replication->sessions->pdata[index];
 	struct replica replica = { session->target.guid, REPLICA_CURRENT, session->out.stored != 0,
-				   MAX(session->out.stored, 1) - 1 };
+				   MAX(session->out.stored, 1) - 1, session->silent_since_us };
 
 	if (!session->target.trusted)
 		replica.state = REPLICA_UNTRUSTED;

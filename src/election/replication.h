@@ -12,6 +12,8 @@
 #include "mad/requester.h"
 #include "state/documents.h"
 
+enum { REPLICAS_MAX = 64 };
+
 /* Another manager, as the election knows it. */
 struct replica_target {
 	uint64_t guid;
@@ -31,6 +33,7 @@ struct replica {
 	enum replica_state state;
 	bool has_stored; /* anything at all */
 	uint64_t stored; /* the serial of our documents that it has on its disk */
+	uint64_t silent_since_us;
 };
 
 struct replication;

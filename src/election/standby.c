@@ -116,7 +116,7 @@ static bool record_keys(void *owner, const struct step *step, const uint8_t *dat
 		standby->pkey_index = 0;
 	for (unsigned i = PKEY_BLOCK_KEYS; i-- > 0;)
 		if ((keys[i] & ~PKEY_FULL) == PKEY_DEFAULT)
-			standby->pkey_index = (int)(first + i);
+			standby->pkey_index = standby->last_pkey_index = first + i;
 	return true;
 }
 
@@ -148,7 +148,7 @@ static uint64_t run_mirror(struct standby *standby)
 	const struct context *context = standby->sms->context;
 	struct mad_address address = { serving_lid(standby), .qp = 1 };
 
-	if (!address.lid || !context->config->sa_mirror_interval_s)
+	if (!address.lid)
 		look_for_default_key(standby);
 	else if (standby->pkey_index < 0)
 		read_keys(standby);

@@ -12,6 +12,7 @@ struct standby {
 	bool reading_keys; /* of our own port, to find the default partition's index */
 	uint32_t next_key_block;
 	int pkey_index; /* -1 until it is found */
+	uint16_t last_pkey_index;
 	uint64_t keys_due_us;
 	uint64_t rounds; /* of the mirror, that have been taken in */
 	uint64_t readings_ended, warm_by_us;

@@ -61,6 +61,14 @@ void pkeys_granted(const struct settings *settings, uint64_t port_guid, enum nod
 	}
 }
 
+bool pkey_set_has(const struct pkey_set *set, uint16_t key)
+{
+	for (unsigned i = 0; i < set->keys->len; i++)
+		if (g_array_index(set->keys, uint16_t, i) == key)
+			return true;
+	return false;
+}
+
 void pkey_set_clear(struct pkey_set *set)
 {
 	g_clear_pointer(&set->keys, g_array_unref);
@@ -188,7 +196,7 @@ static void move_to_front(struct filling *filling, uint16_t key)
 	place(filling, 0, key);
 }
 
-bool pkeys_plan(const struct config *config, const struct pkey_set *set,
+void pkeys_plan(const struct config *config, const struct pkey_set *set,
 		const struct pkey_table *held, uint16_t *table, GArray *left_out)
 {
 	bool keep = config->keep_pkey_indexes;
@@ -197,7 +205,7 @@ bool pkeys_plan(const struct config *config, const struct pkey_set *set,
 	begin(&filling, set->keys, table, held->capacity);
 	if (!set->keys->len || !held->capacity) {
 		place_rest(&filling, set->keys, 0, left_out);
-		return true;
+		return;
 	}
 
 	uint16_t first_key = g_array_index(set->keys, uint16_t, 0);
@@ -211,7 +219,6 @@ bool pkeys_plan(const struct config *config, const struct pkey_set *set,
 
 	/* A queue pair may still use the index of a removed key: it must not find another there. */
 	place_rest(&filling, set->keys, keep ? end_of_keys(held) : 0, left_out);
-	return true;
 }
 
 void pkeys_plan_facing(const struct pkey_table *end_port, const struct pkey_table *held,

@@ -12,6 +12,7 @@ struct pkey_set {
 /* Fills `set`, which starts as all zeros and may be used again for the next port. */
 void pkeys_granted(const struct settings *settings, uint64_t port_guid, enum node_type type,
 		   bool is_sm, struct pkey_set *set);
+bool pkey_set_has(const struct pkey_set *set, uint16_t key);
 void pkey_set_clear(struct pkey_set *set);
 
 /* A table as a device holds it. An entry whose low 15 bits are 0 is free. */
@@ -23,10 +24,9 @@ struct pkey_table {
 
 /*
  * Writes the `held->capacity` entries that an end port should hold to `table`, and appends to
- * `left_out` (uint16_t; may be NULL) the keys that found no room. Returns false if indx0 has to
- * wait until the port next comes up, because it would move a live key.
+ * `left_out` (uint16_t; may be NULL) the keys that found no room.
  */
-bool pkeys_plan(const struct config *config, const struct pkey_set *set,
+void pkeys_plan(const struct config *config, const struct pkey_set *set,
 		const struct pkey_table *held, uint16_t *table, GArray *left_out);
 
 /* The same for the switch port that faces an end port, given the table planned for that port. */

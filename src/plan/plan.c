@@ -30,30 +30,51 @@ void plan_replace(struct plan *plan, const struct plan *next)
 		routes_unref((struct routes *)former.routes);
 }
 
+static void add_key(struct pkey_set *set, uint16_t key)
+{
+	if (!pkey_set_has(set, key))
+		g_array_append_val(set->keys, key);
+}
+
+/* A port that the former master never saw may talk to the manager and to nobody else. */
+static void inherit(const struct plan *plan, uint64_t guid, bool is_sm, struct pkey_set *set)
+{
+	const struct inherited_port *held = inherited_pkeys_find(plan->inherited, guid);
+	bool except_tenants = plan->inherited->except_tenants;
+	bool may_be_full = pkey_set_has(set, PKEY_FULL | PKEY_DEFAULT);
+	g_autoptr(GArray) own = g_array_copy(set->keys);
+
+	g_array_set_size(set->keys, 0);
+	if (except_tenants && settings_key_is_tenants(plan->settings, set->index0))
+		add_key(set, set->index0);
+	else
+		set->index0 = 0;
+	if (is_sm || !held)
+		add_key(set, is_sm ? PKEY_FULL | PKEY_DEFAULT : PKEY_DEFAULT);
+	for (unsigned i = 0; held && i < held->keys->len; i++) {
+		uint16_t key = g_array_index(held->keys, uint16_t, i);
+
+		/* Any manager that is started with no file makes every port a full member. */
+		if ((key & PKEY_DEFAULT) == PKEY_DEFAULT && !is_sm)
+			add_key(set, may_be_full ? key : PKEY_DEFAULT);
+		else if ((key & PKEY_DEFAULT) != PKEY_DEFAULT &&
+			 !(except_tenants && settings_key_is_tenants(plan->settings, key)))
+			add_key(set, key);
+	}
+	for (unsigned i = 0; except_tenants && i < own->len; i++)
+		if (settings_key_is_tenants(plan->settings, g_array_index(own, uint16_t, i)))
+			add_key(set, g_array_index(own, uint16_t, i));
+}
+
 void plan_grant(const struct plan *plan, const struct fabric *fabric, uint32_t port,
 		struct pkey_set *set)
 {
 	uint64_t guid = fabric_endpoint_at(fabric, port)->guid;
 	bool is_sm = port == fabric->own_port;
-	uint16_t management = is_sm ? PKEY_FULL | PKEY_DEFAULT : PKEY_DEFAULT;
 
 	pkeys_granted(plan->settings, guid, fabric_node_of(fabric, port)->info.type, is_sm, set);
-	if (!plan->inherited)
-		return;
-
-	const struct inherited_port *held = inherited_pkeys_find(plan->inherited, guid);
-
-	/* A port that the former master never saw may talk to the manager and to nobody else. */
-	set->index0 = 0;
-	g_array_set_size(set->keys, 0);
-	if (is_sm || !held)
-		g_array_append_val(set->keys, management);
-	for (unsigned i = 0; held && i < held->keys->len; i++) {
-		uint16_t key = g_array_index(held->keys, uint16_t, i);
-
-		if (!is_sm || (key & ~PKEY_FULL) != PKEY_DEFAULT)
-			g_array_append_val(set->keys, key);
-	}
+	if (plan->inherited)
+		inherit(plan, guid, is_sm, set);
 }
 
 bool plan_has_switch(const struct plan *plan, const struct fabric *fabric, uint32_t node)

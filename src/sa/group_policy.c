@@ -2,6 +2,11 @@
 
 #include "sa/values.h"
 
+static const struct finding_kind group_outdated = {
+	"group_outdated", SEVERITY_WARNING,
+	"It applies when the last member leaves; restart weftd to make all members join again now"
+};
+
 bool groups_sl_is_safe(const struct sa *sa, unsigned sl)
 {
 	const struct routes *routes = sa->view->routes;
@@ -43,13 +48,7 @@ static void define_group(struct sa *sa, struct member_record record)
 
 	const char *changed = group ? group_mismatch(&group->record, &record, DEFINED) : NULL;
 
-	if (changed && group->members.head && !pkey_partition(group->record.pkey ^ record.pkey)) {
-		log_limited(
-			sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us, LOG_LEVEL_INFO,
-			"SA: group %s keeps its %s while it has members; the partition policy's "
-			"applies once the last has left",
-			gid_format(record.mgid).text, changed);
-	} else if (changed) {
+	if (changed && (!group->members.head || pkey_partition(group->record.pkey ^ record.pkey))) {
 		record.mlid = group->record.mlid;
 		groups_delete(sa, group);
 		group = NULL;
@@ -58,8 +57,34 @@ static void define_group(struct sa *sa, struct member_record record)
 		group = groups_create(sa, &record);
 	if (group) {
 		group->predefined = true;
-		group->outdated = changed && group->members.head;
+		group->outdated = group->members.head ? changed : NULL;
+		sa->groups->outdated_changed |= group->outdated != NULL;
 	}
+}
+
+void groups_report_outdated(struct sa *sa)
+{
+	const struct slots *slots = &sa->groups->slots;
+	const struct group *example = NULL;
+	unsigned count = 0;
+
+	if (!sa->groups->outdated_changed)
+		return;
+	sa->groups->outdated_changed = false;
+	for (guint slot = 0; slot < slots->items->len; slot++) {
+		const struct group *group = slots_get(slots, slot);
+
+		if (group && group->outdated && group->members.head && !count++)
+			example = group;
+	}
+	if (example)
+		findings_raise(
+			sa->findings, &group_outdated, NO_INDEX, sa->now_us,
+			"multicast groups in use that are not as the policy says: %u, such as %s, "
+			"which keeps its %s",
+			count, gid_format(example->record.mgid).text, example->outdated);
+	else
+		findings_close(sa->findings, &group_outdated, NO_INDEX);
 }
 
 static void define_partition_groups(struct sa *sa, const struct partition *partition)
@@ -109,6 +134,8 @@ static void expel_outsiders(struct sa *sa, struct group *group)
 			groups_remove_member(sa, member);
 	}
 	group->predefined = is_inherited(sa, group);
+	sa->groups->outdated_changed |= group->outdated != NULL;
+	group->outdated = NULL;
 }
 
 void groups_follow_policy(struct sa *sa)
@@ -179,14 +206,23 @@ void groups_end_unsafe(struct sa *sa, GArray *ports)
 	for (guint slot = 0; slot < sa->groups->slots.items->len; slot++) {
 		struct group *group = slots_get(&sa->groups->slots, slot);
 
-		if (!group || groups_sl_is_safe(sa, group->record.sl))
+		if (!group || (groups_sl_is_safe(sa, group->record.sl) && !group->superseded))
 			continue;
-		log_limited(
-			sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us, LOG_LEVEL_INFO,
-			"SA: group %s could deadlock on SL %u with the routes of %s; its members "
-			"are asked to join again",
-			gid_format(group->record.mgid).text, group->record.sl,
-			sa->view->routes->engine);
+		if (group->superseded)
+			log_limited(sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us,
+				    LOG_LEVEL_INFO,
+				    "SA: group %s is made anew as this manager's policy says; its "
+				    "members "
+				    "are asked to join again",
+				    gid_format(group->record.mgid).text);
+		else
+			log_limited(sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us,
+				    LOG_LEVEL_INFO,
+				    "SA: group %s could deadlock on SL %u with the routes of %s; "
+				    "its members "
+				    "are asked to join again",
+				    gid_format(group->record.mgid).text, group->record.sl,
+				    sa->view->routes->engine);
 		for (GList *link = group->members.head; link; link = link->next)
 			g_array_append_val(
 				ports,
@@ -260,5 +296,14 @@ unsigned groups_adopt(struct sa *sa, const struct registrations *registrations)
 								 listed->first_member + m));
 	}
 	groups_follow_policy(sa);
+
+	/* A manager that starts on a new policy applies it, unless it keeps a former master's keys.
+	 */
+	for (guint slot = 0; slot < sa->groups->slots.items->len; slot++) {
+		struct group *group = slots_get(&sa->groups->slots, slot);
+
+		if (group)
+			group->superseded = group->outdated && !sa->view->keys_inherited;
+	}
 	return left_out;
 }

@@ -20,6 +20,9 @@ void groups_redefine(struct sa *sa, uint16_t pkey);
 void groups_expel(struct sa *sa, uint32_t endpoint);
 void groups_follow_partition(struct sa *sa, uint16_t pkey);
 
+/* Raises or closes the finding about groups whose members keep them from following the policy. */
+void groups_report_outdated(struct sa *sa);
+
 /* See sa_end_unsafe_groups. */
 void groups_end_unsafe(struct sa *sa, GArray *ports);
 

@@ -170,6 +170,7 @@ static void unlink_member(struct sa *sa, struct member *member)
 	g_queue_unlink(&sa_client_find(sa, member->endpoint)->memberships, &member->client_link);
 	sa_client_find(sa, member->payer)->groups_charged--;
 	sa->counters.members--;
+	sa->groups->outdated_changed |= member->group->outdated && !member->group->members.head;
 	g_hash_table_remove(sa->groups->members, member);
 }
 

@@ -24,7 +24,8 @@ struct group {
 	uint32_t owner_count;
 	uint32_t private_to; /* the port that asked the SA to choose the MGID, or NO_INDEX */
 	bool predefined;
-	bool outdated; /* the policy changed it while it had members */
+	bool superseded;      /* it was adopted outdated, and is to be made anew */
+	const char *outdated; /* what the policy changed while it had members, or NULL */
 };
 
 struct member {
@@ -48,6 +49,7 @@ struct groups {
 	GQueue changed_mlids;
 	unsigned used_below, free_from; /* indices of MLIDs; only those between are mixed */
 	uint32_t last_chosen_mgid;
+	bool outdated_changed; /* since it was last reported which groups are */
 
 	/* What every adapter supports. */
 	bool floor_known;

@@ -283,6 +283,7 @@ uint64_t sa_run(struct sa *sa, uint64_t now_us)
 	/* The next path query makes a new floor; this only lets go of the old graph. */
 	if (!sa->view->routes || sa->floor.graph != sa->view->routes->graph)
 		path_floor_update(&sa->floor, NULL);
+	groups_report_outdated(sa);
 	if (!sa->view->serving || !sa->view->routes)
 		return NEVER;
 	sa_tables_run(sa);

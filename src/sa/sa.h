@@ -60,8 +60,9 @@ bool sa_take_changed_group(struct sa *sa, uint16_t *mlid);
 void sa_group_members(const struct sa *sa, uint16_t mlid, GArray *members);
 
 /*
- * Ends the groups on SLs that the view's routes do not keep free of credit loops, and appends their
- * members' ports to `ports` (uint32_t). Those that the policy defines are made again, on SL 0.
+ * Ends the groups on SLs that the view's routes do not keep free of credit loops, and adopted ones
+ * that differ from the policy, and appends their members' ports to `ports` (uint32_t). Those that
+ * the policy defines are made again, on SL 0 if need be.
  */
 void sa_end_unsafe_groups(struct sa *sa, GArray *ports, uint64_t now_us);
 

@@ -147,7 +147,7 @@ static struct settings *assemble(struct config *config, struct policy *policy, G
 }
 
 /* A full disk must not keep an urgent change of policy from the fabric, so this only warns. */
-static void store_policy(struct settings *settings, struct storage *storage)
+static void store_policy(struct settings *settings, struct storage *storage, GPtrArray *notices)
 {
 	if (!storage || settings->config->dry_run)
 		return;
@@ -160,10 +160,10 @@ static void store_policy(struct settings *settings, struct storage *storage)
 	    storage->write(storage, STORED_POLICY_FILE, text, true, &cause))
 		return;
 
-	notices_add(settings->warnings,
+	settings->unstored = true;
+	notices_add(notices,
 		    "the policy is in force but could not be stored (%s); "
-		    "reload once that is mended, or a restart with a broken "
-		    "file will not find it",
+		    "weftd goes on trying, since a restart with a broken file would not find it",
 		    cause->message);
 }
 
@@ -232,7 +232,7 @@ struct settings *settings_load(struct config *config, struct storage *storage, G
 	if (settings && fallback)
 		settings->fallback = g_steal_pointer(&fallback);
 	else if (settings)
-		store_policy(settings, storage);
+		store_policy(settings, storage, notices);
 	return settings;
 }
 
@@ -291,7 +291,7 @@ struct settings *settings_reload(const struct settings *running, struct storage 
 	}
 	tenants_free(settings->tenants);
 	settings->tenants = tenants_copy(running->tenants);
-	store_policy(settings, storage);
+	store_policy(settings, storage, notices);
 	for (unsigned i = 0; i < settings->warnings->len; i++)
 		notices_add(notices, "%s", (char *)settings->warnings->pdata[i]);
 	return settings;
@@ -359,6 +359,12 @@ const struct partition *settings_find_partition(const struct settings *settings,
 		partition ? NULL : tenants_find(settings->tenants, pkey & PKEY_DEFAULT);
 
 	return tenant ? &tenant->partitions[settings->config->qos] : partition;
+}
+
+bool settings_key_is_tenants(const struct settings *settings, uint16_t key)
+{
+	return tenants_ever_had(settings->tenants, key & PKEY_DEFAULT) &&
+	       !partitions_find(settings->policy->partitions, key);
 }
 
 struct settings *settings_ref(const struct settings *settings)

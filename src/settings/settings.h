@@ -17,6 +17,9 @@ struct settings {
 	char *fallback;
 	GPtrArray *warnings; /* strings: settings that cancel each other */
 
+	bool unstored; /* the policy could not be written to the cache folder; the core tries again
+			*/
+
 	struct tenants *tenants; /* made at run time; none until settings_with_tenants */
 	struct settings *files;	 /* owns all the rest, if these came from settings_with_tenants */
 };
@@ -57,6 +60,9 @@ struct settings *settings_with_tenants(const struct settings *settings,
 
 /* A partition of the file, or else a tenant; NULL if neither. Ignores the membership bit. */
 const struct partition *settings_find_partition(const struct settings *settings, uint16_t pkey);
+
+/* Whether the tenant store says who holds this key: it has or had the tenant, and the file not. */
+bool settings_key_is_tenants(const struct settings *settings, uint16_t key);
 
 struct settings *settings_ref(const struct settings *settings);
 void settings_unref(struct settings *settings);

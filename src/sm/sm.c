@@ -2,10 +2,13 @@
 
 #include "apply/apply.h"
 #include "apply/link_uses.h"
+#include "base/error.h"
+#include "base/rng.h"
 #include "election/sminfo.h"
 #include "perf/perf.h"
 #include "sm/dry_run/dry_run.h"
 #include "sm/summary.h"
+#include "sm/tenancy.h"
 
 static const struct finding_kind stored_policy = { "stored_policy", SEVERITY_ERROR,
 						   "Mend the file, then run `weft reload`" };
@@ -19,6 +22,9 @@ struct sm {
 	struct context context;
 	struct published published;
 	struct store *store;
+	struct archive *archive;
+	struct tenancy tenancy;
+	uint64_t tenancy_due_us;
 	struct requester *requester;
 	struct sender *sender;
 	struct walkers *walkers;
@@ -88,6 +94,8 @@ static void create_parts(struct sm *sm)
 						    &sm->published, sm->sa, sm->host.jobs,
 						    sm->host.routing_threads });
 	sm->election = election_new(sm->discovery, sm->requester, sm->store);
+	sm->tenancy.apply = sm->apply;
+	archive_connect(sm->archive, sm->election, sm->requester);
 	context_listen(context, on_event, sm);
 	if (sm->stand_in) {
 		sm->dry_run = dry_run_new(sm->stand_in, sm->election, sm->host.jobs);
@@ -98,6 +106,8 @@ static void create_parts(struct sm *sm)
 static void free_parts(struct sm *sm)
 {
 	g_clear_pointer(&sm->dry_run, dry_run_free);
+	tenancy_clear(&sm->tenancy);
+	g_clear_pointer(&sm->archive, archive_free);
 	election_free(sm->election);
 	apply_free(sm->apply);
 	perf_free(sm->perf);
@@ -120,6 +130,14 @@ static bool announce(struct transport *transport, GError **error)
 				     transport->port_guid, g_strerror(failure));
 }
 
+static void set_time(struct sm *sm, uint64_t now_us)
+{
+	const int64_t *offset_us = sm->host.wall_offset_us;
+
+	sm->context.now_us = now_us;
+	documents_set_time(sm->archive->documents, now_us + (offset_us ? *offset_us : 0));
+}
+
 struct sm *sm_new(const struct sm_host *host, const struct settings *settings, uint64_t now_us,
 		  GError **error)
 {
@@ -136,10 +154,17 @@ struct sm *sm_new(const struct sm_host *host, const struct settings *settings, u
 	context_init(&sm->context, sm->host.log, host->transport->port_guid, now_us);
 	use_settings(&sm->context, settings);
 	sm->store = store_load(&sm->context, sm->host.storage, host->jobs, error);
-	if (!sm->store || !announce(sm->host.transport, error)) {
+	if (sm->store)
+		sm->archive = archive_open(
+			&sm->context, sm->host.storage, host->jobs,
+			rng_mix(host->seed ^ rng_mix(sm->context.own_guid) ^ now_us) | 1, error);
+	if (!sm->archive || !announce(sm->host.transport, error)) {
 		sm_free(sm);
 		return NULL;
 	}
+	set_time(sm, now_us);
+	tenancy_init(&sm->tenancy, sm->archive, sm->store);
+	store_follow_policy(sm->store);
 	create_parts(sm);
 	m_keys_store(&sm->sender->keys);
 	election_start(sm->election);
@@ -150,6 +175,7 @@ void sm_free(struct sm *sm)
 {
 	if (sm->election)
 		free_parts(sm);
+	g_clear_pointer(&sm->archive, archive_free);
 	g_clear_pointer(&sm->store, store_free);
 	settings_unref((struct settings *)sm->context.settings);
 	context_clear(&sm->context);
@@ -193,7 +219,8 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now_us)
 		break;
 	case MAD_CLASS_SA:
 		sm->published.self = role_own_info(&sm->election->role);
-		sa_receive(sm->sa, packet, now_us);
+		if (!replication_receive(sm->archive->replication, packet))
+			sa_receive(sm->sa, packet, now_us);
 		break;
 	case MAD_CLASS_PERF:
 	case MAD_CLASS_CONGESTION:
@@ -217,6 +244,8 @@ static void reconcile(struct sm *sm)
 		walkers_pump(sm->walkers);
 		discovery_conclude(sm->discovery);
 		election_run(sm->election);
+		sm->tenancy_due_us =
+			tenancy_run(&sm->tenancy, sm->election->role.state == SM_STANDBY);
 		if (sm->dry_run)
 			dry_run_run(sm->dry_run);
 	} while (apply_run(sm->apply, leave_to_write(sm->election)) ||
@@ -230,7 +259,7 @@ static bool is_active(const struct sm *sm)
 
 uint64_t sm_run(struct sm *sm, uint64_t now_us)
 {
-	sm->context.now_us = now_us;
+	set_time(sm, now_us);
 	requester_run(sm->requester, now_us);
 	discovery_run(sm->discovery, is_active(sm));
 	reconcile(sm);
@@ -240,6 +269,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now_us)
 
 	reconcile(sm);
 	due_us = earliest(due_us, standby_run(&sm->election->standby));
+	due_us = earliest(due_us, earliest(archive_run(sm->archive), sm->tenancy_due_us));
 	due_us = earliest(due_us, perf_run(sm->perf, now_us));
 	due_us = earliest(due_us, apply_finish_turn(sm->apply));
 	due_us = earliest(due_us, store_run(sm->store));
@@ -254,6 +284,8 @@ uint64_t sm_reload(struct sm *sm, const struct settings *settings)
 	const struct settings *former = sm->context.settings;
 
 	use_settings(&sm->context, settings);
+	tenancy_follow_reload(&sm->tenancy);
+	store_follow_policy(sm->store);
 	if (settings->config->sm_priority != former->config->sm_priority)
 		sm_set_priority(sm, settings->config->sm_priority);
 	sender_configure(sm->sender);
@@ -279,8 +311,27 @@ uint64_t sm_reroute(struct sm *sm)
 
 uint64_t sm_drain(struct sm *sm, uint32_t port, bool drained)
 {
-	apply_drain(sm->apply, port, drained);
+	tenancy_drain(&sm->tenancy, port, drained);
 	return pass_ticket(&sm->apply->pass);
+}
+
+bool sm_change_tenant(struct sm *sm, const struct tenant_change *change, bool dry_run,
+		      struct tenant_effect *effect, GError **error)
+{
+	if (sm->election->role.state != SM_MASTER)
+		return error_set_code(
+			error, ERROR_NOT_MASTER,
+			"this manager is not the master; change tenants on the one that is");
+	if (!sm->published.serving)
+		return error_set_code(error, ERROR_NOT_READY,
+				      "the subnet is not up yet; try 'weft wait' first");
+
+	/* While discovery is at work a cable may have moved, and the keys would reach another port.
+	 */
+	bool at_once = leave_to_write(sm->election) == PASS_ALLOWED &&
+		       discovery_is_complete(sm->discovery) && !sm->sender->outage;
+
+	return tenancy_change(&sm->tenancy, change, dry_run, at_once, effect, error);
 }
 
 uint64_t sm_release(struct sm *sm, uint32_t port)
@@ -308,7 +359,8 @@ void sm_stop(struct sm *sm)
 
 bool sm_stopped(const struct sm *sm)
 {
-	return election_has_stopped(sm->election);
+	return election_has_stopped(sm->election) &&
+	       (!archive_is_saving(sm->archive) || sm->context.now_us >= sm->election->stop_us);
 }
 
 static bool is_settled(const struct sm *sm)
@@ -347,7 +399,7 @@ struct sm_status sm_status(const struct sm *sm)
 	status.complete = status.settled && !status.own_port_down && !election->owed_doubt &&
 			  discovery_has_no_failures(sm->discovery) &&
 			  congestion_sender_is_complete(&sm->apply->congestion) &&
-			  store_is_saved(sm->store) &&
+			  store_is_saved(sm->store) && !document_file_failure(sm->archive->file) &&
 			  (status.subnet_up || !role_may_write(&election->role));
 	if (pass->phase)
 		status.phase = pass->phase->name;
@@ -401,6 +453,16 @@ const struct published *sm_published(const struct sm *sm)
 struct perf *sm_perf(const struct sm *sm)
 {
 	return sm->perf;
+}
+
+struct archive *sm_archive(const struct sm *sm)
+{
+	return sm->archive;
+}
+
+const struct rekeying *sm_rekeying(const struct sm *sm)
+{
+	return &sm->apply->parts.rekeying;
 }
 
 bool sm_is_drained(const struct sm *sm, uint32_t port)

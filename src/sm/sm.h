@@ -12,6 +12,7 @@
 #include "plan/published.h"
 #include "settings/settings.h"
 #include "state/storage.h"
+#include "state/tenant_store.h"
 #include "transport/transport.h"
 
 /* What the program lends the core. All of it outlives the core. */
@@ -21,8 +22,10 @@ struct sm_host {
 	struct storage *storage;
 	struct log *log;
 	unsigned routing_threads;
-	bool dry_run;	      /* send only Gets, write no file, never announce */
-	const char *saved_sa; /* the text of `sa_db_file`, or NULL */
+	bool dry_run;		       /* send only Gets, write no file, never announce */
+	const char *saved_sa;	       /* the text of `sa_db_file`, or NULL */
+	uint64_t seed;		       /* differs for each start; a simulation may leave it 0 */
+	const int64_t *wall_offset_us; /* from the core's clock to time since 1970; NULL for 0 */
 };
 
 struct sm_status {
@@ -61,6 +64,13 @@ uint64_t sm_reroute(struct sm *sm);
 /* Keeps routes off a link, or off a switch given its port 0, across restarts; or ends that. */
 uint64_t sm_drain(struct sm *sm, uint32_t port, bool drained);
 
+/*
+ * Changes a tenant, or with `dry_run` only works out the effect, which the caller clears. The
+ * archive then tells when the change is stored, and rekeying when the ports hold it.
+ */
+bool sm_change_tenant(struct sm *sm, const struct tenant_change *change, bool dry_run,
+		      struct tenant_effect *effect, GError **error);
+
 /* Lets a flapping link carry routes again now; NO_INDEX for all. */
 uint64_t sm_release(struct sm *sm, uint32_t port);
 
@@ -82,6 +92,8 @@ struct context *sm_context(struct sm *sm); /* to listen to its events */
 struct sa *sm_sa(const struct sm *sm);
 const struct published *sm_published(const struct sm *sm);
 struct perf *sm_perf(const struct sm *sm);
+struct archive *sm_archive(const struct sm *sm); /* the documents and their copies */
+const struct rekeying *sm_rekeying(const struct sm *sm);
 bool sm_is_drained(const struct sm *sm, uint32_t port);
 bool sm_is_held(const struct sm *sm, uint32_t port); /* its link, for flapping */
 

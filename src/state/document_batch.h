@@ -10,7 +10,16 @@
  */
 #pragma once
 
-#include "state/documents.h"
+#include "base/text.h"
+
+enum { DOCUMENT_KEY_MAX = 200, DOCUMENT_VALUE_MAX = 1 << 20 }; /* bytes */
+
+enum batch_result {
+	BATCH_MERGED,
+	BATCH_NONE,	 /* the text had ended */
+	BATCH_CUT_SHORT, /* it ended inside the batch */
+	BATCH_DAMAGED,	 /* sets the error */
+};
 
 struct document_version {
 	uint64_t time_us, run;

@@ -12,13 +12,9 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "state/document_batch.h"
 
-enum {
-	DOCUMENT_KEY_MAX = 200, /* bytes */
-	DOCUMENT_VALUE_MAX = 1 << 20,
-	DOCUMENT_REMOVALS_MAX = 65536, /* remembered one by one; see documents_remove */
-};
+enum { DOCUMENT_REMOVALS_MAX = 65536 }; /* remembered one by one; see documents_remove */
 
 struct documents;
 
@@ -74,15 +70,6 @@ uint64_t documents_serial(const struct documents *documents);
  */
 bool documents_write_batch(const struct documents *documents, uint64_t since, uint64_t receiver,
 			   GString *text);
-
-struct lines;
-
-enum batch_result {
-	BATCH_MERGED,
-	BATCH_NONE,	 /* the text had ended */
-	BATCH_CUT_SHORT, /* it ended inside the batch */
-	BATCH_DAMAGED,	 /* sets the error */
-};
 
 /* Reads the next batch, which came from `sender` (0 for the disk), and merges all of it or none. */
 enum batch_result documents_merge_batch(struct documents *documents, struct lines *lines,

@@ -17,6 +17,8 @@ static bool read_entry(void *target, char *line)
 	bool present = words_equal(kind, "present");
 	uint64_t guid, key;
 
+	if (words_equal(kind, "except-tenants") && !*line)
+		return ((struct inherited_pkeys *)target)->except_tenants = true;
 	if (!records_take_number(&line, 1, UINT64_MAX, &guid))
 		return false;
 	if (words_equal(kind, "master") && !*line) {
@@ -75,6 +77,8 @@ char *inherited_pkeys_format(const struct inherited_pkeys *inherited)
 {
 	GString *text = g_string_new(INHERITED_PKEYS_FILE " 1\n");
 
+	if (inherited->kept && inherited->except_tenants)
+		g_string_append(text, "except-tenants\n");
 	for (unsigned i = 0; inherited->kept && i < inherited->masters->len; i++)
 		g_string_append_printf(text, "master " GUID_FORMAT "\n",
 				       g_array_index(inherited->masters, uint64_t, i));

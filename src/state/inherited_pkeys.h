@@ -17,8 +17,9 @@ struct inherited_port {
 struct inherited_pkeys {
 	GArray *records; /* struct inherited_port */
 	GHashTable *index;
-	GArray *masters; /* uint64_t: the ports of former masters */
-	bool kept;	 /* they differ from our policy; otherwise the file is left empty */
+	GArray *masters;     /* uint64_t: the ports of former masters */
+	bool kept;	     /* they differ from our policy; otherwise the file is left empty */
+	bool except_tenants; /* our tenant store was up to date, so it decides about its own keys */
 	bool dirty;
 };
 

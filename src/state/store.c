@@ -1,22 +1,27 @@
 #include "state/store.h"
 
+#include "settings/settings.h"
+#include "settings/stored.h"
+
 enum { RETRY_S = 5, PATIENCE_S = 2, STALLED_AFTER_S = 10 };
 
 /* In the order in which they are saved. */
-enum store_file { KEYRING, INHERITED, LIDS, DRAINS, M_KEYS, NEIGHBORS, FILES };
+enum store_file { KEYRING, POLICY, INHERITED, LIDS, DRAINS, M_KEYS, NEIGHBORS, FILES };
 
 static const struct {
 	const char *name;
 	bool secret;
 } files[FILES] = {
-	{ KEYRING_FILE, true },	    { INHERITED_PKEYS_FILE, true }, { GUID2LID_FILE, false },
-	{ DRAIN_LIST_FILE, false }, { GUID2MKEY_FILE, true },	    { NEIGHBORS_FILE, true },
+	{ KEYRING_FILE, true },	  { STORED_POLICY_FILE, true }, { INHERITED_PKEYS_FILE, true },
+	{ GUID2LID_FILE, false }, { DRAIN_LIST_FILE, false },	{ GUID2MKEY_FILE, true },
+	{ NEIGHBORS_FILE, true },
 };
 
 static const struct finding_kind cannot_save = {
 	"cannot_save", SEVERITY_ERROR,
 	"Make room in the cache folder; until then no new M_Key is installed, and a restart may "
-	"change the LIDs of hosts that are off"
+	"change "
+	"the LIDs of hosts that are off, or fall back on an older policy"
 };
 
 struct file_job {
@@ -57,7 +62,9 @@ struct store *store_load(struct context *context, struct storage *storage, struc
 	GError *failure = NULL;
 
 	for (enum store_file file = 0; file < FILES && !failure; file++)
-		g_ptr_array_add(texts, storage->read(storage, files[file].name, &failure));
+		g_ptr_array_add(
+			texts,
+			file == POLICY ? NULL : storage->read(storage, files[file].name, &failure));
 	if (failure) {
 		g_propagate_error(error, failure);
 		return NULL;
@@ -84,11 +91,12 @@ void store_free(struct store *store)
 	g_free(store);
 }
 
-static bool *dirty_flag(const struct store *store, enum store_file file)
+static bool *dirty_flag(struct store *store, enum store_file file)
 {
-	bool *const flags[FILES] = { &store->keyring->dirty, &store->inherited->dirty,
-				     &store->lids->dirty,    &store->drains->dirty,
-				     &store->m_keys->dirty,  &store->neighbors->dirty };
+	bool *const flags[FILES] = { &store->keyring->dirty,   &store->policy_dirty,
+				     &store->inherited->dirty, &store->lids->dirty,
+				     &store->drains->dirty,    &store->m_keys->dirty,
+				     &store->neighbors->dirty };
 
 	return flags[file];
 }
@@ -98,6 +106,8 @@ static char *format(const struct store *store, enum store_file file)
 	switch (file) {
 	case KEYRING:
 		return keyring_format(store->keyring);
+	case POLICY:
+		return stored_policy_format(&store->context->settings->policy->source);
 	case INHERITED:
 		return inherited_pkeys_format(store->inherited);
 	case LIDS:
@@ -215,6 +225,17 @@ void store_save(struct store *store)
 		*dirty_flag(store, file) = false;
 		store->saving |= BIT(file);
 	}
+}
+
+void store_follow_policy(struct store *store)
+{
+	const struct settings *settings = store->context->settings;
+
+	/* A retry that was already queued may have written the former policy over this one. */
+	store->policy_dirty = settings->unstored || store->policy_was_retried;
+	store->policy_was_retried |= settings->unstored;
+	if (store->policy_dirty)
+		store_save(store);
 }
 
 uint64_t store_run(struct store *store)

@@ -23,8 +23,9 @@ struct store {
 	struct context *context;
 	struct storage *storage;
 	struct job_runner *jobs;
-	unsigned saving;      /* a bit for each file that has a job */
-	unsigned postponed;   /* likewise: it changed again meanwhile */
+	unsigned saving;    /* a bit for each file that has a job */
+	unsigned postponed; /* likewise: it changed again meanwhile */
+	bool policy_dirty, policy_was_retried;
 	bool failed;	      /* since the last save began */
 	bool reloading;	      /* the LIDs are being read */
 	uint64_t progress_us; /* when the disk was last given work while idle, or ended some */
@@ -41,6 +42,9 @@ void store_save(struct store *store);
 
 /* Starts taking the LIDs from disk again, for an operator who keeps that file up to date. */
 void store_reload_lids(struct store *store);
+
+/* Call with new settings. If the loader could not store their policy, the store keeps trying. */
+void store_follow_policy(struct store *store);
 
 /* Tries again after a failure, and reports a stall. Returns when it next has work. */
 uint64_t store_run(struct store *store);

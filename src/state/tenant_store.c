@@ -96,6 +96,7 @@ static void read_entry(void *context, const char *key, const char *value, uint64
 	bool read = words_to_number(tenant, 1, PKEY_DEFAULT - 1, &pkey);
 
 	if (read && strcmp(rest, CLEARED) == 0) {
+		tenants_retire(reader->tenants, pkey);
 		reader->cleared_pkey = pkey;
 		reader->cleared_us = time_us;
 	} else if (read && *rest == '/') {
@@ -303,6 +304,7 @@ static void drop_others(const struct writer *writer, const struct tenant_change 
 	for (unsigned i = 0; change->action == TENANT_REPLACE && i < change->member_count; i++)
 		g_hash_table_add(kept, GSIZE_TO_POINTER(change->members[i].guid));
 	write_entry(writer, CLEARED, "");
+	tenants_retire(writer->tenants, writer->pkey);
 	for (uint64_t guid = 0;
 	     (member = tenants_next_member(writer->tenants, writer->pkey, guid));) {
 		guid = member->guid;

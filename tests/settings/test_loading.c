@@ -216,10 +216,11 @@ static void a_dry_run_stores_nothing_and_a_full_disk_is_a_warning(void **state)
 	assert_null(site->storage->read(site->storage, STORED_POLICY_FILE, NULL));
 	storage_memory_set_full(site->storage, true);
 	assert_true(start(site));
-	assert_contains(site->running->warnings->pdata[0], "could not be stored");
+	assert_contains(site->said, "could not be stored");
+	assert_true(site->running->unstored);
 	storage_memory_set_full(site->storage, false);
 	assert_true(reload(site));
-	assert_int_equal(site->running->warnings->len, 0);
+	assert_false(site->running->unstored);
 	assert_true(storage_memory_is_secret(site->storage, STORED_POLICY_FILE));
 }
 

@@ -125,7 +125,7 @@ TEST(a_differing_policy_is_kept_on_takeover_but_not_on_replacement)
 {
 	struct scenario *scenario = live_fabric(FABRIC, NULL, "Default=0x7fff : ALL, SELF=full;");
 	g_autofree char *takeover = rehearse(scenario, "H7", "sm_priority 1", NULL);
-	g_autofree char *replacement = rehearse(scenario, "H0", NULL, NULL);
+	g_autofree char *replacement = rehearse(scenario, "H0", NULL, PARTITIONS_OPEN_RULE);
 
 	assert_says(takeover, "error: this manager's partitions differ");
 	assert_says(takeover, "P_Key tables: %u blocks on 2 ports (\"H7\" port 1",

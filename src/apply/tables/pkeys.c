@@ -66,6 +66,29 @@ bool pkeys_are_installed(struct ledger *ledger, uint32_t port)
 	return table_agrees(table_for(ledger, port), port);
 }
 
+void pkeys_reconsider(struct ledger *ledger, uint32_t port)
+{
+	table_reconsider(table_for(ledger, port), port);
+}
+
+bool pkeys_exceed_plan(struct ledger *ledger, uint32_t port)
+{
+	const struct fabric *fabric = ledger->fabric;
+	const struct pkey_list *held = fabric_port_pkeys(fabric, port);
+	struct pkey_set set = { 0 };
+	bool exceeds = false;
+
+	if (pkeys_are_installed(ledger, port) || !count_blocks(table_for(ledger, port), port))
+		return false;
+	plan_grant(ledger->plan, fabric,
+		   fabric_is_end_port(fabric, port) ? port : fabric->ports[port].peer, &set);
+	for (unsigned i = 0; i < held->count; i++)
+		exceeds |= held->keys[i] & PKEY_DEFAULT && !pkey_set_has(&set, held->keys[i]) &&
+			   !pkey_set_has(&set, held->keys[i] | PKEY_FULL);
+	pkey_set_clear(&set);
+	return exceeds;
+}
+
 static uint32_t modifier_of(const struct table *table, uint32_t port, uint32_t index)
 {
 	unsigned number = table->fabric->ports[port].number;

@@ -9,6 +9,12 @@ extern const struct table_kind end_pkeys_table, facing_pkeys_table;
 bool pkeys_are_read(struct ledger *ledger, uint32_t port);
 bool pkeys_are_installed(struct ledger *ledger, uint32_t port);
 
+/* The port's keys are to be planned again. */
+void pkeys_reconsider(struct ledger *ledger, uint32_t port);
+
+/* Whether the table, as it was last read, has a key that the plan does not grant. */
+bool pkeys_exceed_plan(struct ledger *ledger, uint32_t port);
+
 /*
  * Whether this is a switch port with a live link to an end port. It is given its keys and enforces
  * them without waiting for that end, which could otherwise keep a partition by not answering.
