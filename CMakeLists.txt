@@ -22,8 +22,8 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson>=2.13)
-pkg_check_modules(PORT_DEPS REQUIRED IMPORTED_TARGET libibumad>=3.1)
+pkg_check_modules(CORE_DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.68 jansson>=2.13 libarchive>=3.3)
+pkg_check_modules(PORT_DEPS REQUIRED IMPORTED_TARGET libibumad>=3.1 sqlite3>=3.26)
 
 # RHEL 9 has GLib 2.68. With these a newer GLib warns of any later call, and WEFT_WERROR refuses it.
 add_compile_definitions(GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68
@@ -44,7 +44,7 @@ weft_library(weft_common
              FOLDERS base wire topology fabric config state tenants settings routing plan sim rpc cli/text
              NEEDS PkgConfig::CORE_DEPS Threads::Threads m)
 weft_library(weft_core
-             FOLDERS transport mad sa perf history smp discovery apply election sm report commands
+             FOLDERS transport mad sa perf history smp discovery apply election sm report monitor commands
              NEEDS weft_common PkgConfig::PORT_DEPS)
 
 include(GNUInstallDirs)

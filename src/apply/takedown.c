@@ -11,7 +11,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 	if (event->kind == EVENT_PORT_RESET)
 		takedown->ports[event->port].retrain = false;
 	if (event->kind == EVENT_LINK_BABBLES)
-		takedown->ports[event->port].disable = true;
+		takedown->ports[event->port].order = PORT_ORDER_DISABLE;
 	if (event->kind == EVENT_NODE_ARRIVED)
 		FOR_PORTS(port, takedown->reads->fabric, event->node)
 			takedown->ports[port] = (struct takedown_port){ 0 };
@@ -23,6 +23,17 @@ void takedown_init(struct takedown *takedown, struct reads *reads, struct agenda
 	CONTEXT_COLUMN(reads->context, BY_PORT, takedown->ports);
 	CONTEXT_COLUMN(reads->context, BY_SWITCH, takedown->next_isolation_us);
 	context_listen(reads->context, on_event, takedown);
+}
+
+void takedown_order(struct takedown *takedown, uint32_t port, enum port_order order)
+{
+	takedown->ports[port].order = order;
+	if (order == PORT_ORDER_NONE)
+		return;
+	/* Of a port that is Down, only the states may be known, and a Set carries all the rest. */
+	takedown->reads->survey->ports[port].ordered = true;
+	survey_reread_port(takedown->reads->survey, port);
+	agenda_want_node(takedown->agenda, takedown->reads->fabric->ports[port].node);
 }
 
 void takedown_retrain(struct takedown *takedown, uint32_t port)
@@ -60,6 +71,7 @@ static bool record_takedown(void *owner, const struct step *step, const uint8_t 
 	struct takedown *takedown = owner;
 
 	takedown->ports[step->port] = (struct takedown_port){ 0 };
+	takedown->reads->survey->ports[step->port].ordered = false;
 	reads_port_was_set(takedown->reads, step->port, data);
 	survey_reread_port(takedown->reads->survey, step->port);
 	return true;
@@ -82,15 +94,19 @@ static bool next_takedown(void *owner, struct step *step)
 	struct takedown_port wanted = takedown->ports[step->port];
 	bool unwanted = wanted.retrain || probes_reject(reads->probes, step->port);
 
-	if (!(wanted.disable || (unwanted && port->info.state > LINK_INIT)) || !port->number ||
-	    !port_is_up(reads->fabric, step->port) ||
+	if (!(wanted.order || (unwanted && port->info.state > LINK_INIT)) || !port->number ||
+	    !(port_is_up(reads->fabric, step->port) || reads->survey->ports[step->port].ordered) ||
 	    reads->survey->ports[step->port].info != FRESH)
 		return false;
 
 	struct port_info set = link_change(&port->info, &port->info);
 
-	if (wanted.disable)
+	if (wanted.order == PORT_ORDER_DISABLE)
 		set.phys_state = PHYS_DISABLED;
+	else if (wanted.order && !port_is_up(reads->fabric, step->port))
+		set.phys_state = PHYS_POLLING;
+	else if (wanted.order == PORT_ORDER_ENABLE)
+		set.state = LINK_NO_CHANGE;
 	else
 		set.state = LINK_DOWN;
 	step->kind = &kind;

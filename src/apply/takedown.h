@@ -2,13 +2,15 @@
 #pragma once
 
 #include "apply/agenda.h"
+#include "apply/port_order.h"
 #include "discovery/reads.h"
 
 struct takedown {
 	struct reads *reads;
 	struct agenda *agenda;
 	struct takedown_port {
-		bool retrain, disable;
+		bool retrain;
+		uint8_t order; /* enum port_order */
 	} * ports;
 	uint64_t *next_isolation_us; /* by switch */
 };
@@ -17,6 +19,9 @@ struct takedown {
 extern const struct source_kind takedown_source;
 
 void takedown_init(struct takedown *takedown, struct reads *reads, struct agenda *agenda);
+
+/* The order stands in `ports` until the switch has taken it. */
+void takedown_order(struct takedown *takedown, uint32_t port, enum port_order order);
 
 /* Has a link trained again, so that it starts from Init. */
 void takedown_retrain(struct takedown *takedown, uint32_t port);

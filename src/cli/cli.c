@@ -14,6 +14,18 @@ void cli_print(const struct cli *cli, const json_t *result, renderer *render)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 
+	const json_t *standby = json_object_get(result, "standby");
+
+	/* On standard error, so that an exported file stays what it is. */
+	if (!cli->json && json_is_object(standby)) {
+		struct label master = show_port(json_object_get(standby, "master"));
+
+		fprintf(stderr,
+			"weft: this manager is a standby, and its view of the fabric is up to %s "
+			"old; ask the master%s%s\n",
+			show_age(member_number(standby, "view_age_s")).text,
+			*master.text ? ", on " : "", master.text);
+	}
 	if (cli->json)
 		print_json(result, JSON_INDENT(2));
 	else

@@ -1,7 +1,11 @@
 /* `weft diff`: the cables that differ from a saved topology. The file is read with the user's
  * rights. */
 #include "base/guid_map.h"
+#include "cli/cabling_plan.h"
 #include "cli/cli.h"
+#include "fabric/names.h"
+#include "fabric/nodes.h"
+#include "plan/offline.h"
 #include "rpc/client.h"
 #include "topology/topology.h"
 
@@ -10,6 +14,8 @@ enum side { SAVED, LIVE, SIDES };
 struct comparison {
 	struct topology *topologies[SIDES];
 	uint32_t *matches[SIDES]; /* for each node, the same node on the other side, or NO_INDEX */
+	struct fabric *live;	  /* with the same indices as its topology */
+	bool of_plan;
 	json_t *changes;
 };
 
@@ -93,7 +99,8 @@ static json_t *describe_end(const struct topology *topology, uint32_t port)
 	const struct topology_node *node = &topology->nodes[topology->ports[port].node];
 
 	return json_pack("{so so si}", "node", describe_text(node->description), "guid",
-			 describe_guid(node->guid), "port", topology->ports[port].number);
+			 node->guid ? describe_guid(node->guid) : json_null(), "port",
+			 topology->ports[port].number);
 }
 
 static uint32_t rate_of(const struct topology_port *port)
@@ -139,11 +146,18 @@ static void compare_cable(struct comparison *both, uint32_t port, bool *explaine
 	if (now != match_port(both, SAVED, peer))
 		json_object_set_new(add_change(both, "moved", SAVED, port), "now",
 				    describe_end(live, now));
-	else if (rate_of(&live->ports[now]) < rate_of(&saved->ports[port]))
+	else if (!both->of_plan && rate_of(&live->ports[now]) < rate_of(&saved->ports[port]))
 		json_object_update_new(add_change(both, "slowed", SAVED, port),
 				       json_pack("{so so}", "old_speed",
 						 describe_rate(&saved->ports[port]), "speed",
 						 describe_rate(&live->ports[now])));
+}
+
+/* No cable leads to an aggregation node. */
+static bool is_internal(const struct fabric *fabric, uint32_t port)
+{
+	return node_kind(fabric_node_of(fabric, port)) == ENDPOINT_AGGREGATION ||
+	       node_kind(fabric_node_of(fabric, fabric->ports[port].peer)) == ENDPOINT_AGGREGATION;
 }
 
 static void compare(struct comparison *both)
@@ -166,7 +180,7 @@ static void compare(struct comparison *both)
 			compare_cable(both, port, explained);
 	for (uint32_t port = 0; port < live->port_count; port++)
 		if (live->ports[port].peer != NO_INDEX && port < live->ports[port].peer &&
-		    !explained[port])
+		    !explained[port] && !(both->of_plan && is_internal(both->live, port)))
 			add_change(both, "new", LIVE, port);
 }
 
@@ -182,7 +196,9 @@ static void render_change(const json_t *change, struct table *table)
 			   member_text(port, "guid"), show_port(now).text,
 			   member_text(now, "guid"));
 	else if (strcmp(kind, "gone") == 0)
-		table_cell(table, STYLE_PLAIN, "%s (%s)", near.text, member_text(port, "guid"));
+		table_cell(table, STYLE_PLAIN, "%s (%s)", near.text,
+			   *member_text(port, "guid") ? member_text(port, "guid")
+						      : "no node has that name");
 	else if (now)
 		table_cell(table, STYLE_PLAIN, "%s led to %s, and now leads to %s", near.text,
 			   far.text, show_port(now).text);
@@ -206,56 +222,123 @@ static void render_diff(const json_t *result, struct output *out)
 		output_line(out, "The fabric is cabled as saved, and no link is slower.");
 }
 
-static enum outcome fetch_live(const struct cli *cli, struct topology **live, GError **error)
+static json_t *ask(const struct cli *cli, const char *command, GError **error)
 {
-	json_auto_t *result = NULL;
-	enum outcome outcome =
-		client_call(&(struct client_request){ .socket = cli->socket, .command = "export" },
-			    &result, error);
+	json_t *result = NULL;
 
-	if (!result)
-		return outcome;
-	*live = topology_parse("the live fabric", member_text(result, "text"), error);
-	return *live ? OUTCOME_OK : OUTCOME_FAILED;
+	client_call(&(struct client_request){ .socket = cli->socket, .command = command }, &result,
+		    error);
+	return result;
+}
+
+/* The topology has the devices' own descriptions, and the daemon may know them by other names. */
+static bool fetch_live(const struct cli *cli, struct comparison *both, GError **error)
+{
+	json_auto_t *exported = ask(cli, "export", error);
+	json_auto_t *listed = exported ? ask(cli, "nodes", error) : NULL;
+
+	if (listed)
+		both->topologies[LIVE] =
+			topology_parse("the live fabric", member_text(exported, "text"), error);
+	if (!both->topologies[LIVE] ||
+	    !(both->live = offline_fabric(both->topologies[LIVE], 0, error)))
+		return false;
+	FOR_ITEMS(node, json_object_get(listed, "nodes")) {
+		uint32_t index = fabric_find_node(
+			both->live, g_ascii_strtoull(member_text(node, "guid"), NULL, 0));
+
+		if (index != NO_INDEX)
+			fabric_set_name(both->live, index, member_text(node, "name"));
+	}
+	return true;
+}
+
+/* Drops the changes that touch none of the named nodes, which may be live or only saved. */
+static bool narrow(struct comparison *both, const char *const *words, GError **error)
+{
+	g_autoptr(GHashTable) wanted = guid_map_new();
+	struct fabric *saved =
+		both->of_plan ? NULL : offline_fabric(both->topologies[SAVED], 0, NULL);
+	const struct fabric *fabric = both->live;
+	g_autoptr(GArray) targets = names_find(fabric, words, NAMING_LOOSE, saved ? NULL : error);
+
+	if (!targets && saved)
+		targets = names_find(fabric = saved, words, NAMING_LOOSE, error);
+	for (unsigned i = 0; targets && i < targets->len; i++)
+		guid_map_set(
+			wanted,
+			fabric->nodes[g_array_index(targets, struct target, i).node].info.node_guid,
+			0);
+	for (size_t i = json_array_size(both->changes); i-- > 0;) {
+		static const char *const ends[] = { "port", "peer", "now" };
+		bool touches = false;
+
+		for (unsigned end = 0; end < G_N_ELEMENTS(ends); end++) {
+			const char *guid = member_text(
+				json_object_get(json_array_get(both->changes, i), ends[end]),
+				"guid");
+
+			touches |= *guid && guid_map_get(wanted, g_ascii_strtoull(guid, NULL, 0)) !=
+						    NO_INDEX;
+		}
+		if (!touches)
+			json_array_remove(both->changes, i);
+	}
+	g_clear_pointer(&saved, fabric_free);
+	return targets != NULL;
+}
+
+static int diff(const struct cli *cli, const json_t *arguments, struct comparison *both)
+{
+	const char *file = argument_text(arguments, "file");
+	g_autofree const char **words = argument_words(arguments, "node");
+	g_autoptr(GError) error = NULL;
+
+	both->of_plan = g_regex_match_simple("\\.[ct]sv$", file, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	if (!both->of_plan && !(both->topologies[SAVED] = topology_load(file, &error)))
+		return cli_fail(cli, OUTCOME_USAGE, "%s", error->message);
+	if (!fetch_live(cli, both, &error))
+		return cli_fail_with(cli, error);
+	if (both->of_plan &&
+	    !(both->topologies[SAVED] = cabling_plan_read(file, both->live, &error)))
+		return cli_fail(cli, OUTCOME_USAGE, "%s", error->message);
+	for (unsigned side = 0; side < SIDES; side++) {
+		both->matches[side] = g_new(uint32_t, both->topologies[side]->node_count);
+		for (uint32_t node = 0; node < both->topologies[side]->node_count; node++)
+			both->matches[side][node] = NO_INDEX;
+	}
+	compare(both);
+	if (words && !narrow(both, words, &error))
+		return cli_fail_with(cli, error);
+
+	json_auto_t *result = json_pack("{sO}", "changes", both->changes);
+
+	cli_print(cli, result, render_diff);
+	return json_array_size(both->changes) ? OUTCOME_FAILED : OUTCOME_OK;
 }
 
 static int run_diff(const struct cli *cli, const json_t *arguments)
 {
-	g_autoptr(GError) error = NULL;
-	json_auto_t *result = json_pack("{s[]}", "changes");
-	struct comparison both = { .changes = json_object_get(result, "changes") };
+	json_auto_t *changes = json_array();
+	struct comparison both = { .changes = changes };
+	int status = diff(cli, arguments, &both);
 
-	both.topologies[SAVED] = topology_load(argument_text(arguments, "file"), &error);
-	if (!both.topologies[SAVED])
-		return cli_fail(cli, OUTCOME_USAGE, "%s", error->message);
-
-	enum outcome outcome = fetch_live(cli, &both.topologies[LIVE], &error);
-
-	if (!both.topologies[LIVE]) {
-		topology_free(both.topologies[SAVED]);
-		return cli_fail(cli, outcome, "%s", error->message);
-	}
 	for (unsigned side = 0; side < SIDES; side++) {
-		both.matches[side] = g_new(uint32_t, both.topologies[side]->node_count);
-		for (uint32_t node = 0; node < both.topologies[side]->node_count; node++)
-			both.matches[side][node] = NO_INDEX;
-	}
-	compare(&both);
-	for (unsigned side = 0; side < SIDES; side++) {
-		topology_free(both.topologies[side]);
+		g_clear_pointer(&both.topologies[side], topology_free);
 		g_free(both.matches[side]);
 	}
-	cli_print(cli, result, render_diff);
-	return json_array_size(both.changes) ? OUTCOME_FAILED : OUTCOME_OK;
+	g_clear_pointer(&both.live, fabric_free);
+	return status;
 }
 
 const struct local_command local_diff = {
 	.about = {
 		.name = "diff",
-		.summary = "Show missing, moved and slowed cables against a saved topology",
+		.summary = "Show missing, moved and slowed cables against a saved topology or a plan",
 		.details = "Exits with 1 if anything differs, and with 2 if the file cannot be read.",
-		.example = "diff as-built.topo",
-		.arguments = { { "file", ARGUMENT_REQUIRED, "from 'weft export' or ibnetdiscover" } },
+		.example = "diff plan.csv 'leaf[1-8]'",
+		.arguments = { { "file", ARGUMENT_REQUIRED, "from 'weft export' or ibnetdiscover, or a cabling plan named *.csv" },
+			       { "node", ARGUMENT_ANY_NAMES, "only the cables of these switches or hosts" } },
 	},
 	.run = run_diff,
 };

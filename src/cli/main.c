@@ -31,7 +31,7 @@ static const struct local_command local_help = {
 };
 
 static const struct local_command *const local_commands[] = {
-	&local_plan,	 &local_diff,  &local_web,  &local_sim,
+	&local_bundle,	 &local_plan,  &local_diff, &local_web, &local_sim,
 	&local_topology, &local_check, &local_help, NULL,
 };
 

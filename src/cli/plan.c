@@ -426,7 +426,7 @@ const struct local_command local_plan = {
 			  "a file from ibnetdiscover, or a shape such as fattree3:24" },
 			{ "routing_engine", ARGUMENT_VALUE,
 			  "(or -R) engines to compare, with commas between them, or all" },
-			{ "cut", ARGUMENT_VALUE, "rate the repair after losing the cable at NODE:PORT; repeatable" },
+			{ "cut", ARGUMENT_VALUE, "rate the repair after losing a switch, or the cable at NODE:PORT; repeatable" },
 			{ "job", ARGUMENT_VALUE, "start a job on [NAME=]HOSTLIST, and rate it; repeatable" },
 			{ "pattern", ARGUMENT_VALUE, "the last job's pattern; see 'weft help job'" },
 			{ "flows", ARGUMENT_VALUE, "the last job's flows file" },

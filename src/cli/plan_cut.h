@@ -1,12 +1,9 @@
-/* `weft plan --cut`: finds a cable, named as an operator would, in a topology. */
+/* `weft plan --cut`: finds cables, named as an operator would, in a topology. */
 #pragma once
 
 #include "fabric/fabric.h"
 #include "topology/topology.h"
 
-/*
- * Takes the cable out of its offline fabric. `link` is NODE:PORT, NODE/PORT or NODE[PORT]; NODE is
- * a description, an id or a GUID.
- */
-bool plan_cut(const struct topology *topology, const char *link, struct fabric *fabric,
+/* Takes one port's cable, or all those of a switch or a machine, out of the offline fabric. */
+bool plan_cut(const struct topology *topology, const char *word, struct fabric *fabric,
 	      GError **error);

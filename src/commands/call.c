@@ -1,6 +1,6 @@
 #include "commands/call.h"
 
-#include "sm/sm.h"
+#include "monitor/monitor.h"
 
 struct call_job {
 	struct job job;
@@ -188,15 +188,28 @@ static void free_job(struct job *job)
 	g_free(job);
 }
 
-void call_await_job(struct call *call, enum job_queue queue, void (*work)(void *state),
-		    call_step *step)
+static void submit(struct call *call, struct job_runner *runner, enum job_queue queue,
+		   void (*work)(void *state))
 {
 	struct call_job *job = g_new(struct call_job, 1);
 
 	*job = (struct call_job){ { run_job, finish_job, free_job }, g_rc_box_acquire(call), work };
-	call_await_turns(call, NEVER, step);
 	call->job_running = true;
-	call->host->jobs->submit(call->host->jobs, queue, &job->job);
+	runner->submit(runner, queue, &job->job);
+}
+
+void call_await_job(struct call *call, enum job_queue queue, void (*work)(void *state),
+		    call_step *step)
+{
+	call_await_turns(call, NEVER, step);
+	submit(call, call->host->jobs, queue, work);
+}
+
+void call_await_history(struct call *call, void (*work)(void *state), call_step *step)
+{
+	monitor_catch_up(call->host->monitor);
+	call_await_turns(call, NEVER, step);
+	submit(call, call->host->recorder->jobs, JOB_DISK, work);
 }
 
 struct call *call_start(struct control_host *host, struct caller *caller,

@@ -9,6 +9,8 @@
 #include "rpc/command.h"
 
 struct call;
+struct monitor;
+struct recorder;
 struct sim;
 struct sm;
 struct storage;
@@ -19,6 +21,8 @@ struct control_host {
 	struct log *log;
 	struct job_runner *jobs;
 	const struct event_ring *events;
+	struct monitor *monitor;
+	struct recorder *recorder;
 	struct sim *sim; /* NULL on a real fabric */
 	uint64_t now_us; /* the core's clock, kept current by the program */
 	uint64_t started_us;
@@ -88,6 +92,9 @@ void call_await_turns(struct call *call, uint64_t wake_us, call_step *step);
 /* Runs `work` on call->state on a worker thread, and then `step` on the core's. */
 void call_await_job(struct call *call, enum job_queue queue, void (*work)(void *state),
 		    call_step *step);
+
+/* The same on the history's thread, once all that has happened so far is written. */
+void call_await_history(struct call *call, void (*work)(void *state), call_step *step);
 
 /* For the program. */
 

@@ -2,6 +2,7 @@
 #include "report/counters.h"
 #include "commands/handlers.h"
 #include "commands/reporting.h"
+#include "report/reports.h"
 #include "sm/sm.h"
 
 static void await_sweep(struct call *call)
@@ -13,7 +14,12 @@ static void await_sweep(struct call *call)
 
 void handle_counters(struct call *call)
 {
-	if (!argument_flag(call->arguments, "fresh")) {
+	if (argument_text(call->arguments, "since") || argument_text(call->arguments, "until")) {
+		if (argument_flag(call->arguments, "fresh"))
+			call_fail_usage(call, "--fresh does not go with --since or --until");
+		else
+			snapshot_reply(call, SNAPSHOT_HISTORY, report_counter_history);
+	} else if (!argument_flag(call->arguments, "fresh")) {
 		snapshot_reply(call, SNAPSHOT_READINGS, report_counters);
 	} else if (!call->caller->may_change) {
 		call_refuse(call, ERROR_DENIED,

@@ -1,5 +1,6 @@
-/* `weft events` shows the recent lines of the log, or follows them. */
+/* `weft events` shows the recent lines of the log, follows them, or searches the history. */
 #include "commands/handlers.h"
+#include "commands/search_events.h"
 
 enum { EVENTS_SHOWN = 20 };
 
@@ -20,7 +21,7 @@ static void follow_events(struct call *call)
 	}
 }
 
-void handle_events(struct call *call)
+static void show_log(struct call *call)
 {
 	const struct event_ring *ring = call->host->events;
 	g_autoptr(GError) error = NULL;
@@ -47,4 +48,19 @@ void handle_events(struct call *call)
 		json_array_append_new(events, describe_event(event));
 	call_reply(call,
 		   json_pack("{sI so}", "newest", (json_int_t)ring->newest, "events", events));
+}
+
+void handle_events(struct call *call)
+{
+	static const char *const filters[] = { "since", "until", "node", "kind" };
+	bool searching = false;
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(filters); i++)
+		searching |= argument_text(call->arguments, filters[i]) != NULL;
+	if (!searching)
+		show_log(call);
+	else if (argument_flag(call->arguments, "follow"))
+		call_fail_usage(call, "--follow shows the log, and takes no filter");
+	else
+		search_events(call);
 }

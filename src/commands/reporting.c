@@ -1,6 +1,7 @@
 #include "commands/reporting.h"
 
-#include "sm/sm.h"
+#include "monitor/monitor.h"
+#include "report/describe.h"
 
 /* Each copy of the largest fabric is about 100 MB, and any reader may ask for one. */
 enum { SNAPSHOTS_MAX = 4, TURN_WAIT_MS = 20 };
@@ -45,6 +46,10 @@ static struct snapshot *take(struct call *call, GArray *targets, unsigned parts)
 	snapshot->counting_since_us = MAX(snapshot->counting_since_us, host->started_us);
 	snapshot->count = &host->snapshots;
 	host->snapshots++;
+	if (parts & SNAPSHOT_HISTORY) {
+		snapshot->history_obstacle = recorder_obstacle(host->recorder);
+		snapshot->history = snapshot->history_obstacle ? NULL : host->recorder->database;
+	}
 	return call_set_state(call, snapshot, release_snapshot);
 }
 
@@ -70,6 +75,17 @@ bool snapshot_needs_master(struct call *call)
 	return status.state == SM_MASTER && status.subnet_up;
 }
 
+bool snapshot_needs_fabric(struct call *call)
+{
+	struct sm_status status = sm_status(call->host->sm);
+
+	if (status.subnet_up || status.state == SM_STANDBY)
+		return true;
+	call_refuse(call, ERROR_NOT_READY,
+		    "the fabric is not fully known yet; try 'weft wait' first");
+	return false;
+}
+
 static void work(void *state)
 {
 	struct snapshot *snapshot = state;
@@ -79,14 +95,38 @@ static void work(void *state)
 
 void snapshot_run(struct call *call, snapshot_report *report, call_step *step)
 {
-	((struct snapshot *)call->state)->report = report;
-	call_await_job(call, JOB_REPORT, work, step);
+	struct snapshot *snapshot = call->state;
+
+	snapshot->report = report;
+	if (snapshot->history)
+		call_await_history(call, work, step);
+	else
+		call_await_job(call, JOB_REPORT, work, step);
+}
+
+void call_note_standby(const struct call *call, json_t *result)
+{
+	const struct fabric *fabric = sm_fabric(call->host->sm);
+	struct sm_status status = sm_status(call->host->sm);
+	uint64_t age_us = call->host->now_us - monitor_role_since_us(call->host->monitor);
+
+	if (status.state == SM_STANDBY && json_is_object(result))
+		json_object_set_new(
+			result, "standby",
+			json_pack(
+				"{sI so}", "view_age_s", (json_int_t)(age_us / SECONDS(1)),
+				"master",
+				describe_port(fabric,
+					      status.master_guid
+						      ? fabric_find_port(fabric, status.master_guid)
+						      : NO_INDEX)));
 }
 
 void snapshot_answer(struct call *call)
 {
 	struct snapshot *snapshot = call->state;
 
+	call_note_standby(call, snapshot->result);
 	if (snapshot->error)
 		call_fail_with(call, snapshot->error);
 	else if (snapshot->bad_news)

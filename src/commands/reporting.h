@@ -14,6 +14,9 @@ GArray *call_find_nodes(struct call *call, const char *argument, enum naming nam
 /* Fails the call and returns false unless this manager is master, with the subnet up. */
 bool snapshot_needs_master(struct call *call);
 
+/* The same unless the whole fabric is known, as it also is to a standby. */
+bool snapshot_needs_fabric(struct call *call);
+
 /* The usual way: answers with a report, narrowed to the argument "node" if that is given. */
 void snapshot_reply(struct call *call, unsigned parts, snapshot_report *report);
 
@@ -24,6 +27,9 @@ void snapshot_reply(struct call *call, unsigned parts, snapshot_report *report);
 void snapshot_await(struct call *call, enum naming naming, unsigned parts, call_step *step);
 void snapshot_run(struct call *call, snapshot_report *report, call_step *step);
 void snapshot_answer(struct call *call);
+
+/* On a standby, adds to a result how old its view is and where the master is. */
+void call_note_standby(const struct call *call, json_t *result);
 
 /* Replaces the call's snapshot with a new one of the same targets, without the optional parts. */
 void snapshot_retake(struct call *call);

@@ -1,6 +1,7 @@
 /* `weft status` shows the manager's role, the fabric, and what is wrong. */
 #include "report/status.h"
 #include "commands/handlers.h"
+#include "commands/reporting.h"
 
 enum { FINDINGS_SHOWN = 20, FINDINGS_MAX = 2000 };
 
@@ -19,5 +20,6 @@ void handle_status(struct call *call)
 	bool bad_news;
 	json_t *result = report_status(&input, &bad_news);
 
+	call_note_standby(call, result);
 	(bad_news ? call_reply_bad_news : call_reply)(call, result);
 }

@@ -1,9 +1,9 @@
-/* `weft undrain` lets a drained switch or link carry traffic again. */
+/* `weft undrain` lets drained switches or links carry traffic again. */
 #include "commands/handlers.h"
 #include "commands/reporting.h"
 #include "fabric/nodes.h"
+#include "monitor/monitor.h"
 #include "report/drain.h"
-#include "sm/sm.h"
 
 static void after_undrain(struct call *call)
 {
@@ -14,22 +14,24 @@ static void after_undrain(struct call *call)
 static void undrain(struct call *call)
 {
 	struct snapshot *snapshot = call->state;
+	uint64_t ticket = 0;
 
 	if (!snapshot_needs_master(call))
 		return;
+	for (unsigned i = 0; i < snapshot->targets->len; i++) {
+		uint32_t port = drain_subject(snapshot, i);
+		const uint32_t ends[] = { port, port_far_end(&snapshot->fabric, port) };
 
-	uint32_t port = drain_subject(snapshot);
-	const uint32_t ends[] = { port, port_far_end(&snapshot->fabric, port) };
-	uint64_t ticket = 0;
-
-	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++)
-		if (ends[i] != NO_INDEX && snapshot->drained[ends[i]])
-			ticket = sm_drain(call->host->sm, ends[i], false);
+		for (unsigned end = 0; end < G_N_ELEMENTS(ends); end++)
+			if (ends[end] != NO_INDEX && sm_is_drained(call->host->sm, ends[end]))
+				ticket = monitor_drain(call->host->monitor, ends[end], false,
+						       call->caller->who, NULL);
+	}
 	if (ticket)
 		call_await_ticket(call, ticket, after_undrain);
 	else
-		call_fail(call, "'%s' is not drained; 'weft status' lists what is",
-			  argument_text(call->arguments, "node"));
+		call_fail(call, "%s is not drained; 'weft status' lists what is",
+			  fabric_port_label(&snapshot->fabric, drain_subject(snapshot, 0)).text);
 }
 
 void handle_undrain(struct call *call)

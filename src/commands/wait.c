@@ -2,6 +2,7 @@
 #include "commands/handlers.h"
 #include "fabric/names.h"
 #include "fabric/nodes.h"
+#include "monitor/monitor.h"
 #include "report/findings.h"
 
 enum { WAIT_DEFAULT_S = 60, WAIT_MAX_S = 7 * 24 * 3600, WAIT_PERIOD_MS = 20 };
@@ -49,6 +50,25 @@ static char *missing_node(const struct published *published, const char *const *
 	return NULL;
 }
 
+static char *lingering_node(const struct fabric *fabric, const char *const *words)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GArray) targets = names_find(fabric, words, NAMING_WHOLE, &error);
+
+	if (!targets)
+		return g_strdup(error->message);
+	for (unsigned i = 0; i < targets->len; i++) {
+		const struct target *target = &g_array_index(targets, struct target, i);
+
+		if (target->port == NO_INDEX ? fabric->nodes[target->node].present
+					     : fabric->ports[target->port].peer != NO_INDEX)
+			return g_strdup_printf(
+				"%s is still there",
+				fabric_port_label(fabric, names_port(fabric, target)).text);
+	}
+	return NULL;
+}
+
 static char *missing_health(const struct sm *sm)
 {
 	g_autoptr(GArray) findings = findings_report(sm);
@@ -79,9 +99,14 @@ static char *missing(const struct call *call)
 	if (wait->hosts || wait->switches)
 		lack = missing_counts(sm_published(sm), wait);
 	if (!lack && node)
-		lack = missing_node(sm_published(sm), node);
+		lack = argument_flag(call->arguments, "gone")
+			       ? lingering_node(sm_fabric(sm), node)
+			       : missing_node(sm_published(sm), node);
 	if (!lack && argument_flag(call->arguments, "healthy"))
 		lack = missing_health(sm);
+	if (!lack && !monitor_is_current(call->host->monitor) &&
+	    call->host->now_us < wait->deadline_us)
+		lack = g_strdup("the last change is still being inspected");
 	return lack;
 }
 
@@ -120,6 +145,10 @@ void handle_wait(struct call *call)
 	    !argument_number(call->arguments, "switches", LID_UNICAST_MAX, &wait->switches,
 			     &error)) {
 		call_fail_usage(call, "%s", error->message);
+		return;
+	}
+	if (argument_flag(call->arguments, "gone") && !json_object_get(call->arguments, "node")) {
+		call_fail_usage(call, "--gone needs a node");
 		return;
 	}
 	wait->began_us = call->host->now_us;

@@ -127,6 +127,15 @@ struct config {
 	uint16_t perfmgr_sweep_time_s;
 	uint32_t perfmgr_max_outstanding_queries, perfmgr_xmit_wait_threshold;
 	char *event_db_dump_file;
+	bool perfmgr_fec, perfmgr_firmware;
+	bool auto_drain;
+	uint8_t auto_drain_budget;
+
+	/* The history, and bundles. */
+	uint32_t history_max_mb;
+	uint16_t history_days;
+	char *bundle;
+	bool hide_names;
 
 	/* The log. */
 	uint8_t log_flags;
@@ -213,6 +222,10 @@ bool config_is_set(const struct config *config, const char *key);
 
 /* The effective settings as a config file, which holds the secret keys too. */
 char *config_format(const struct config *config);
+
+/* The keys that differ from their defaults, but no secret one. Free text goes in only if asked for.
+ */
+char *config_format_public(const struct config *config, bool with_texts);
 
 /* The text of --help. */
 char *config_help(void);

@@ -224,6 +224,21 @@ static void format_key(GString *text, const struct option_row *row, const struct
 				       automatic ? " " NOT_SET_MARK : "");
 }
 
+char *config_format_public(const struct config *config, bool with_texts)
+{
+	GString *text = g_string_new(
+		"# Settings of weftd that differ from the defaults, without secrets\n");
+	struct config *defaults = config_new();
+
+	for (const struct option_row *row = NULL; (row = next_key(row));)
+		if (!option_equal(row, config, defaults) && !(row->traits & OPTION_SECRET) &&
+		    (with_texts || row->kind != OPTION_TEXT ||
+		     g_str_equal(row->key, "routing_engine")))
+			format_key(text, row, config);
+	config_free(defaults);
+	return g_string_free(text, FALSE);
+}
+
 char *config_format(const struct config *config)
 {
 	GString *text = g_string_new("# Settings of weftd, in the format of opensm.conf\n");

@@ -409,6 +409,26 @@ const struct option_row option_rows[] = {
 	{ NUMBER(perfmgr_xmit_wait_threshold, 65535, 0, UINT32_MAX),
 	  .help = "The rise in PortXmitWait that is logged" },
 	{ TEXT(event_db_dump_file, NULL), .help = "The file to which counters are dumped" },
+	{ BOOL(perfmgr_fec, TRUE), .help = "Read FEC counters, and estimate bit error rates by them",
+	  .traits = OPTION_OWN },
+	{ BOOL(perfmgr_firmware, TRUE), .help = "Read the firmware versions of NVIDIA's devices",
+	  .traits = OPTION_OWN },
+	{ BOOL(auto_drain, FALSE), .help = "Drain an inter-switch link whose errors go on",
+	  .traits = OPTION_OWN },
+	{ NUMBER(auto_drain_budget, 5, 0, 50),
+	  .help = "The share of the bandwidth that automatic drains may cost in all, in percent",
+	  .traits = OPTION_OWN },
+
+	/* The history, and bundles. */
+	{ NUMBER(history_max_mb, 512, 0, 1000000),
+	  .help = "The most that the history's file may take, in MiB; 0 keeps no history",
+	  .traits = OPTION_OWN | OPTION_RESTART },
+	{ NUMBER(history_days, 90, 1, 3650), .help = "For how many days the history is kept",
+	  .traits = OPTION_OWN | OPTION_RESTART },
+	{ TEXT(bundle, NULL), .help = "With --dry-run, write a bundle of what was found to FILE",
+	  .traits = OPTION_FLAG_ONLY | OPTION_OWN, FLAG("bundle", 0, "FILE") },
+	{ BOOL(hide_names, FALSE), .help = "Put no name of a node or a file in that bundle",
+	  .traits = OPTION_FLAG_ONLY | OPTION_OWN, FLAG("hide-names", 0, NULL) },
 
 	/* Congestion control. */
 	{ BOOL(congestion_control, FALSE), .help = "Configure congestion control",

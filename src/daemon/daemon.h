@@ -5,10 +5,12 @@
 #pragma once
 
 #include "daemon/backend.h"
+#include "daemon/dry_run_bundle.h"
 #include "daemon/dumper.h"
 #include "daemon/journal.h"
 #include "daemon/server.h"
 #include "daemon/service.h"
+#include "monitor/monitor.h"
 
 struct daemon {
 	/* In the order in which they are opened. What is not open is NULL. */
@@ -23,12 +25,14 @@ struct daemon {
 	struct storage *storage;
 	struct settings *settings; /* those that the log and the dumps last followed */
 	struct workers *workers;
+	struct workers *historians; /* whose disk may stall without harm to anything else */
 	struct server *server;
 	struct sm *sm;
 
 	struct sm_host sm_host;
 	struct control_host control;
 	struct dumper dumper;
+	struct dry_run_bundle bundle;
 	const char *dump_folder; /* or NULL */
 
 	uint64_t first_settled_us; /* with --once, on the core's clock; 0 until then */

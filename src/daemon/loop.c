@@ -74,10 +74,13 @@ static uint64_t take_turn(struct daemon *daemon)
 	daemon->control.wall_offset_us = g_get_real_time() - (int64_t)backend->now_us;
 	workers_collect(daemon->workers);
 	workers_collect(daemon->writers);
+	workers_collect(daemon->historians);
 
 	uint64_t wake_us = sm_run(daemon->sm, backend->now_us);
 
 	follow_settings(daemon);
+	wake_us = earliest(wake_us, monitor_run(daemon->control.monitor, backend->now_us,
+						daemon->control.wall_offset_us));
 	wake_us = earliest(wake_us, server_run(daemon->server));
 	wake_us = earliest(wake_us, keep_dumps(daemon));
 	wake_us = earliest(wake_us, daemon_stop_when_done(daemon));

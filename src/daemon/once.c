@@ -51,7 +51,12 @@ static void report_dry_run(struct daemon *daemon, const struct sm_status *status
 
 	for (unsigned i = 0; i < lines->len; i++)
 		log_system(&daemon->journal->log, "%s", (char *)lines->pdata[i]);
-	daemon_stop(daemon, status->own_port_down ? EXIT_FAILURE : EXIT_SUCCESS);
+
+	g_autoptr(GError) error = NULL;
+
+	if (daemon->bundle.sm && !dry_run_bundle_write(&daemon->bundle, &error))
+		log_error(&daemon->journal->log, "Cannot write the bundle: %s", error->message);
+	daemon_stop(daemon, status->own_port_down || error ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 uint64_t daemon_stop_when_done(struct daemon *daemon)

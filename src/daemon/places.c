@@ -46,9 +46,29 @@ const char *places_dump_folder(const struct config *config)
 	return config->dump_files_dir;
 }
 
+static bool keeps_no_files(const struct config *config)
+{
+	return config->sim && is_default(config, offsetof(struct config, cache_dir));
+}
+
+struct database *places_open_history(const struct config *config, const struct storage *storage)
+{
+	if (!config->history_max_mb || config->dry_run || config->once)
+		return NULL;
+
+	struct history_limits limits = { (uint64_t)config->history_max_mb << 20,
+					 config->history_days * INT64_C(24) * 3600 * 1000 };
+	g_autofree char *path =
+		keeps_no_files(config)
+			? NULL
+			: g_build_filename(storage_folder_path(storage), HISTORY_FILE, NULL);
+
+	return database_new(path, limits, false);
+}
+
 struct storage *places_open_storage(const struct config *config, uint64_t port_guid, GError **error)
 {
-	if (config->sim && is_default(config, offsetof(struct config, cache_dir)))
+	if (keeps_no_files(config))
 		return storage_new_memory();
 	return storage_open_folder(config->cache_dir, port_guid, config->dry_run, error);
 }

@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "daemon/journal.h"
+#include "history/database.h"
 #include "state/storage.h"
 
 /* The strings belong to the config. */
@@ -19,3 +20,6 @@ struct storage *places_open_storage(const struct config *config, uint64_t port_g
 
 /* The control socket's path, or NULL for none. `chosen` tells whether the operator gave it. */
 char *places_socket(const struct config *config, uint64_t port_guid, bool *chosen);
+
+/* Beside the cache files, or in memory if they are. NULL if no history is kept. */
+struct database *places_open_history(const struct config *config, const struct storage *storage);

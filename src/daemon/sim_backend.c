@@ -3,6 +3,7 @@
  * with real time otherwise, so that timers and flapping links feel as they would on hardware.
  */
 #include "daemon/backend.h"
+#include "sim/restore.h"
 #include "sim/sim.h"
 
 /* A gap this short is a packet on its way, and never worth sleeping through. */
@@ -100,8 +101,15 @@ struct backend *backend_open_sim(const struct config *config, struct log *log, G
 		return NULL;
 	}
 
-	struct sim_backend *self = g_new0(struct sim_backend, 1);
 	struct sim *sim = sim_new(topology);
+
+	if (!sim_restore_from(sim, config->sim, error)) {
+		sim_free(sim);
+		topology_free(topology);
+		return NULL;
+	}
+
+	struct sim_backend *self = g_new0(struct sim_backend, 1);
 	struct sim_client *client = config->dry_run
 					    ? sim_attach(sim, home, pass_packet, self)
 					    : sim_attach_manager(sim, home, pass_packet, self);

@@ -77,6 +77,19 @@ static void open_console(struct daemon *daemon, const struct config *config)
 		log_error(&daemon->journal->log, "%s", error->message);
 }
 
+static void open_monitor(struct daemon *daemon, const struct config *config)
+{
+	struct control_host *control = &daemon->control;
+
+	daemon->historians = workers_new(daemon_wake, daemon);
+	control->recorder = recorder_new(daemon->sm, workers_runner(daemon->historians),
+					 places_open_history(config, daemon->storage));
+	control->recorder->wall_offset_us = g_get_real_time();
+	control->monitor = monitor_new(control->recorder, control->jobs, control->log);
+	recorder_add(control->recorder, HISTORY_STARTED, SEVERITY_NOTICE,
+		     "Weft " WEFT_VERSION " started");
+}
+
 static bool open_core(struct daemon *daemon, GError **error)
 {
 	const struct config *config = daemon->settings->config;
@@ -121,6 +134,9 @@ static bool open_core(struct daemon *daemon, GError **error)
 /* All that the command line and the config file alone decide. */
 static bool open_surroundings(struct daemon *daemon, const struct config *config, GError **error)
 {
+	if (config->bundle && !config->dry_run)
+		return error_set(
+			error, "--bundle needs --dry-run; ask a running weftd with 'weft bundle'");
 	if (config->daemon && !config->dry_run && !service_detach(&daemon->service, error))
 		return false;
 	daemon_prepare_loop(daemon);
@@ -145,9 +161,27 @@ bool daemon_open(struct daemon *daemon, struct config *config, GPtrArray *notice
 		log_system(&daemon->journal->log, "%s", (char *)notices->pdata[i]);
 	if (!daemon->settings || !open_core(daemon, error))
 		return false;
+	open_monitor(daemon, daemon->settings->config);
+	if (daemon->settings->config->bundle)
+		dry_run_bundle_init(&daemon->bundle, daemon->sm);
 	open_console(daemon, daemon->settings->config);
 	daemon->journal->synchronous = daemon->settings->config->force_log_flush;
 	service_ready(&daemon->service);
+	return true;
+}
+
+/* False if the history's disk does not answer. */
+static bool close_history(struct daemon *daemon)
+{
+	struct recorder *recorder = daemon->control.recorder;
+
+	if (!recorder)
+		return true;
+	if (recorder->database && recorder_obstacle(recorder))
+		return false;
+	recorder_add(recorder, HISTORY_STOPPED, SEVERITY_NOTICE, "Weft stopped");
+	recorder_flush(recorder, true);
+	workers_free(daemon->historians);
 	return true;
 }
 
@@ -157,13 +191,15 @@ static bool close_core(struct daemon *daemon)
 	if (!daemon->workers)
 		return true;
 	server_hang_up(daemon->server);
-	if (workers_busy(daemon->workers, JOB_COMPUTE) ||
+	if (!close_history(daemon) || workers_busy(daemon->workers, JOB_COMPUTE) ||
 	    workers_busy(daemon->workers, JOB_BACKGROUND) ||
 	    workers_busy(daemon->workers, JOB_REPORT)) {
 		workers_flush(daemon->workers, JOB_DISK);
 		return false;
 	}
 	workers_free(daemon->workers);
+	g_clear_pointer(&daemon->control.monitor, monitor_free);
+	dry_run_bundle_clear(&daemon->bundle);
 	g_clear_pointer(&daemon->sm, sm_free);
 	g_free((char *)daemon->sm_host.saved_sa);
 	return true;

@@ -229,7 +229,7 @@ void changes_port_seen(struct changes *changes, uint32_t port, const struct port
 	bool was_known = observed->known, distrusted = marks->distrusted;
 	bool is_end = fabric_is_end_port(fabric, port);
 
-	if (info->state > LINK_DOWN || is_end)
+	if (info->state > LINK_DOWN || is_end || marks->ordered)
 		observed->info = *info;
 	observed->info.state = CLAMP(info->state, LINK_DOWN, LINK_ACTIVE);
 	observed->info.phys_state = info->phys_state;

@@ -27,6 +27,8 @@ struct survey {
 		enum freshness description, identity;
 	} * nodes;
 	struct port_marks {
+		bool ordered; /* an operator wants it set, so all its PortInfo is kept even if it is
+				 Down */
 		uint8_t info,
 			link; /* the enum freshness of its PortInfo, and of who is behind it */
 		uint8_t shown_state; /* by its switch's table, which PortInfo has yet to confirm; or

@@ -45,4 +45,23 @@ const struct finding *findings_find(const struct findings *findings,
 /* The open findings, worst first and then oldest first. Valid until they next change. */
 GPtrArray *findings_list(const struct findings *findings);
 
+/* Rises whenever a finding opens or closes. */
+uint64_t findings_version(const struct findings *findings);
+
+/* Puts a node's new name, in quotes, for its old one in the findings at a port. */
+void findings_rename(struct findings *findings, uint32_t port, const char *old_name,
+		     const char *new_name);
+
+/* A list of struct finding that owns its texts, and so may go to any thread. */
+GArray *finding_list_new(void);
+void finding_list_add(GArray *list, const struct finding_kind *kind, uint32_t port,
+		      uint64_t since_us, const char *format, ...) G_GNUC_PRINTF(5, 6);
+
+/* The open findings as such a list, in the order of findings_list. */
+GArray *findings_copy(const struct findings *findings);
+
+/* Of these kinds, which end with NULL, opens those in the list and closes all others. */
+void findings_replace(struct findings *findings, const struct finding_kind *const *kinds,
+		      const GArray *list, uint64_t now_us);
+
 const char *severity_name(enum severity severity);

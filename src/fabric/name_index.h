@@ -1,6 +1,6 @@
 /*
  * Finds the nodes that one name fits best. The index is made for one request, so that a host list
- * costs one pass over the nodes and not one for each of its names. Only fabric/names.c uses it.
+ * costs one pass over the nodes and not one for each of its names.
  */
 #pragma once
 

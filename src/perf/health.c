@@ -15,6 +15,14 @@ static const struct finding_kind link_errors = {
 	"link_errors", SEVERITY_WARNING,
 	"Drain the link, then reseat or replace its cable or transceivers"
 };
+static const struct finding_kind link_ber_high = {
+	"link_ber_high", SEVERITY_WARNING,
+	"Drain the link, then clean, reseat or replace its cable or transceivers"
+};
+static const struct finding_kind link_ber_rising = {
+	"link_ber_rising", SEVERITY_NOTICE,
+	"Watch it with weft counters --since, and plan to clean or replace its cable"
+};
 static const struct finding_kind link_discards = {
 	"link_discards", SEVERITY_WARNING,
 	"Look for a stalled or slow receiver behind this port, or a mismatch of MTU or lanes"
@@ -33,7 +41,13 @@ static const struct finding_kind counters_unread = {
 
 void health_forget(struct perf *perf, uint32_t port)
 {
+	if (port < perf->record_count) {
+		perf->records[port].ber = (struct ber){ 0 };
+		perf->records[port].bad_sweeps = 0;
+	}
 	findings_close(perf->findings, &link_errors, port);
+	findings_close(perf->findings, &link_ber_high, port);
+	findings_close(perf->findings, &link_ber_rising, port);
 	findings_close(perf->findings, &link_discards, port);
 	findings_close(perf->findings, &link_congested, port);
 }
@@ -53,7 +67,8 @@ static char *list_counters(uint32_t counters, const uint64_t *deltas)
 	return g_string_free(text, FALSE);
 }
 
-static void judge_errors(struct perf *perf, uint32_t port, const struct interval *interval,
+/* Returns whether the interval had errors enough for a finding. */
+static bool judge_errors(struct perf *perf, uint32_t port, const struct perf_interval *interval,
 			 uint64_t now_us)
 {
 	struct record *record = record_of(perf, port);
@@ -66,33 +81,76 @@ static void judge_errors(struct perf *perf, uint32_t port, const struct interval
 		record->quiet_sweeps = MIN(record->quiet_sweeps + 1, QUIET_SWEEPS);
 		if (record->quiet_sweeps == QUIET_SWEEPS)
 			findings_close(perf->findings, &link_errors, port);
-		return;
+		return false;
 	}
 	record->quiet_sweeps = 0;
 	if (findings_find(perf->findings, &link_errors, port))
-		return;
+		return true;
 
 	g_autofree char *names = list_counters(rising, NULL);
 
 	findings_raise(perf->findings, &link_errors, port, now_us, "%s receives with errors (%s)",
 		       fabric_link_label(perf->view->fabric, port).text, names);
+	return true;
+}
+
+static void raise_high_rate(struct perf *perf, uint32_t port, const struct ber *ber,
+			    uint64_t now_us)
+{
+	struct label link = fabric_link_label(perf->view->fabric, port);
+	struct ber_rates rates = ber_rates(ber);
+
+	if (ber->has_fec)
+		findings_raise(perf->findings, &link_ber_high, port, now_us,
+			       "%s receives with a bit error rate of %.1e before correction, and "
+			       "%.1e after it",
+			       link.text, rates.raw, MAX(rates.effective, rates.symbol));
+	else
+		findings_raise(perf->findings, &link_ber_high, port, now_us,
+			       "%s receives with a bit error rate of %.1e", link.text,
+			       rates.symbol);
+}
+
+/* The same for the bit error rate. A finding keeps its first figures, so that it is logged once. */
+static bool judge_rate(struct perf *perf, uint32_t port, const struct perf_interval *interval,
+		       uint64_t now_us)
+{
+	struct ber *ber = &record_of(perf, port)->ber;
+	bool bad = ber_add(ber, &interval->ber);
+
+	if (ber->verdict != BER_BAD)
+		findings_close(perf->findings, &link_ber_high, port);
+	else if (!findings_find(perf->findings, &link_ber_high, port) &&
+		 !findings_find(perf->findings, &link_errors, port))
+		raise_high_rate(perf, port, ber, now_us);
+	if (ber->verdict != BER_WORSENING)
+		findings_close(perf->findings, &link_ber_rising, port);
+	else if (!findings_find(perf->findings, &link_ber_rising, port))
+		findings_raise(
+			perf->findings, &link_ber_rising, port, now_us,
+			"%s is getting worse: its bit error rate before correction has risen "
+			"from %.1e to %.1e",
+			fabric_link_label(perf->view->fabric, port).text, ber->usual_raw,
+			ber_rates(ber).raw);
+	return bad;
 }
 
 /*
  * A tick of XmitWait lasts at least as long as a word takes, so this is at least 1% of the time. On
  * a fast link a 32-bit counter is full before it can show that much.
  */
-static bool is_congested(const struct perf *perf, uint32_t port, const struct interval *interval)
+static bool is_congested(const struct perf *perf, uint32_t port,
+			 const struct perf_interval *interval)
 {
 	uint64_t ticks = interval->deltas[COUNTER_XMIT_WAIT];
 	double words =
 		fabric_port_rate_mbps(perf->view->fabric, port) * 1e6 / 32 * interval->seconds;
 
 	return ticks > perf->view->settings->config->perfmgr_xmit_wait_threshold &&
-	       ((double)ticks >= words / 100 || interval->saturated & COUNTERS_WAIT);
+	       ((double)ticks >= words / 100 || interval->stuck & COUNTERS_WAIT);
 }
 
-static void log_rises(struct perf *perf, uint32_t port, const struct interval *interval,
+static void log_rises(struct perf *perf, uint32_t port, const struct perf_interval *interval,
 		      uint64_t now_us)
 {
 	const struct config *config = perf->view->settings->config;
@@ -110,20 +168,23 @@ static void log_rises(struct perf *perf, uint32_t port, const struct interval *i
 		    fabric_link_label(perf->view->fabric, port).text, rises, interval->seconds);
 }
 
-void health_judge(struct perf *perf, uint32_t port, const struct interval *interval,
-		  uint64_t now_us)
+void health_judge(struct perf *perf, uint32_t port, struct perf_interval *interval, uint64_t now_us)
 {
 	const struct fabric *fabric = perf->view->fabric;
+	struct record *record = record_of(perf, port);
 
 	log_rises(perf, port, interval, now_us);
-	judge_errors(perf, port, interval, now_us);
+	interval->erring = judge_errors(perf, port, interval, now_us);
+	interval->erring |= judge_rate(perf, port, interval, now_us);
+	interval->congested = is_congested(perf, port, interval);
+	record->bad_sweeps = interval->erring ? MIN(record->bad_sweeps + 1, UINT8_MAX) : 0;
 	if (interval->deltas[COUNTER_XMIT_DISCARDS])
 		findings_raise(perf->findings, &link_discards, port, now_us,
 			       "%s discards packets that it should send",
 			       fabric_link_label(fabric, port).text);
 	else
 		findings_close(perf->findings, &link_discards, port);
-	if (is_congested(perf, port, interval))
+	if (interval->congested)
 		findings_raise(perf->findings, &link_congested, port, now_us,
 			       "%s is congested: it waits for credits to send",
 			       fabric_link_label(fabric, port).text);

@@ -3,7 +3,8 @@
 
 #include "perf/records.h"
 
-void health_judge(struct perf *perf, uint32_t port, const struct interval *interval,
+/* Also notes in the interval whether the port erred or was congested in it. */
+void health_judge(struct perf *perf, uint32_t port, struct perf_interval *interval,
 		  uint64_t now_us);
 void health_check_link(struct perf *perf, uint32_t port, uint64_t now_us);
 void health_agent_failed(struct perf *perf, uint32_t agent, const char *how, uint64_t now_us);

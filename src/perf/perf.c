@@ -1,6 +1,7 @@
 /* This file decides when to sweep, and keeps the window of agents being polled full. */
 #include "perf/perf.h"
 
+#include "perf/firmware.h"
 #include "perf/health.h"
 #include "perf/poll.h"
 
@@ -43,6 +44,7 @@ void perf_free(struct perf *perf)
 		record_reset(&perf->records[port]);
 	g_free(perf->records);
 	g_free(perf->polls);
+	g_clear_pointer(&perf->firmware, g_array_unref);
 	g_hash_table_unref(perf->redirections);
 	g_free(perf);
 }
@@ -161,6 +163,9 @@ static void end_sweep(struct perf *perf, uint64_t now_us)
 	perf->last_whole_sweep_us = perf->sweep_began_us;
 	if (perf->status.options.forget_absent)
 		perf_forget_absent(perf);
+	firmware_judge(perf, now_us);
+	if (perf->observer.swept)
+		perf->observer.swept(perf->observer.context);
 }
 
 static uint64_t run_sweep(struct perf *perf, uint64_t now_us)
@@ -208,6 +213,16 @@ uint64_t perf_run(struct perf *perf, uint64_t now_us)
 	uint64_t wake_us = perf->status.sweeping ? run_sweep(perf, now_us) : next_sweep_us(perf);
 
 	return more ? now_us : wake_us;
+}
+
+void perf_set_observer(struct perf *perf, struct perf_observer observer)
+{
+	perf->observer = observer;
+}
+
+GArray *perf_firmware(const struct perf *perf)
+{
+	return firmware_list(perf);
 }
 
 bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *reading)

@@ -37,5 +37,10 @@ void perf_forget_redirections(struct perf *perf);
 /* Where an end port's agent asked to be addressed, or NULL. */
 const struct mad_address *perf_redirection(const struct perf *perf, uint32_t port);
 
+void perf_set_observer(struct perf *perf, struct perf_observer observer);
+
+/* A struct perf_firmware for each node that is present and was read, by model, version and name. */
+GArray *perf_firmware(const struct perf *perf);
+
 /* False if the port was never read. */
 bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *reading);

@@ -1,9 +1,13 @@
 #include "perf/poll.h"
 
 #include "perf/address.h"
+#include "perf/firmware.h"
 #include "perf/health.h"
 
 enum { TIMEOUT_MS = 500, RETRIES = 1, REDIRECTIONS_MAX = 3 };
+
+/* FEC counters and the firmware's version are extras, which a device is soon spared. */
+enum { EXTRA_TRIES = 2, FIRMWARE_TIMEOUT_MS = 200 };
 
 static bool has_extended(const struct record *agent)
 {
@@ -28,6 +32,22 @@ static bool has_counters(const struct fabric *fabric, uint32_t port)
 	       !fabric_is_base_port0(fabric, port);
 }
 
+static bool wants_firmware(struct perf *perf, uint32_t agent)
+{
+	return perf->view->settings->config->perfmgr_firmware &&
+	       fabric_node_of(perf->view->fabric, agent)->info.vendor_id == MELLANOX_VENDOR &&
+	       record_of(perf, agent)->firmware_tries < EXTRA_TRIES;
+}
+
+static bool wants_fec(struct perf *perf, const struct poll *poll)
+{
+	const struct fabric *fabric = perf->view->fabric;
+
+	return perf->view->settings->config->perfmgr_fec && fabric->ports[poll->port].number &&
+	       fabric_port_speed(fabric, poll->port) >= SPEED_FDR &&
+	       record_of(perf, poll->agent)->fec_failures < EXTRA_TRIES;
+}
+
 /* Moves on to the first of the agent's ports, from `port`, that is worth reading. */
 static void seek(struct perf *perf, struct poll *poll, uint32_t port)
 {
@@ -38,7 +58,8 @@ static void seek(struct perf *perf, struct poll *poll, uint32_t port)
 	while (port <= last && !has_counters(fabric, port))
 		port++;
 	if (port > last) {
-		poll->active = false;
+		poll->step = POLL_FIRMWARE;
+		poll->active = wants_firmware(perf, poll->agent);
 		health_agent_answered(perf, poll->agent);
 		return;
 	}
@@ -80,11 +101,57 @@ static bool still_there(const struct perf *perf, struct poll *poll)
 	return poll->active;
 }
 
-static uint16_t poll_attribute(const struct poll *poll)
+static struct request counters_request(const struct perf *perf, const struct poll *poll)
 {
-	if (poll->step == POLL_CAPABILITIES)
-		return PERF_ATTR_CLASS_PORT_INFO;
-	return poll->step == POLL_EXTENDED ? PERF_ATTR_COUNTERS_EXTENDED : PERF_ATTR_COUNTERS;
+	static const uint16_t attributes[] = {
+		[POLL_CAPABILITIES] = PERF_ATTR_CLASS_PORT_INFO,
+		[POLL_NARROW] = PERF_ATTR_COUNTERS,
+		[POLL_EXTENDED] = PERF_ATTR_COUNTERS_EXTENDED,
+		[POLL_FEC] = PERF_ATTR_EXTENDED_SPEEDS,
+		[POLL_CLEAR] = PERF_ATTR_COUNTERS,
+		[POLL_CLEAR_FEC] = PERF_ATTR_EXTENDED_SPEEDS,
+	};
+	const struct mad_address *redirection =
+		g_hash_table_lookup(perf->redirections, GUINT_TO_POINTER(poll->agent));
+	uint8_t number = perf->view->fabric->ports[poll->port].number;
+	struct mad_header header = {
+		.base_version = MAD_BASE_VERSION,
+		.mgmt_class = MAD_CLASS_PERF,
+		.class_version = PERF_CLASS_VERSION,
+		.method = poll->step >= POLL_CLEAR ? MAD_SET : MAD_GET,
+		.attribute = attributes[poll->step],
+	};
+	struct request request = { redirection ? *redirection
+					       : perf_agent_address(perf->view, poll->agent),
+				   TIMEOUT_MS, RETRIES };
+	uint8_t *data = request.mad + PERF_DATA_OFFSET;
+	bool clears = header.method == MAD_SET;
+
+	mad_header_encode(&header, request.mad);
+	if (header.attribute == PERF_ATTR_EXTENDED_SPEEDS)
+		fec_counters_encode(&(struct fec_counters){ number, clears ? UINT64_MAX : 0 },
+				    data);
+	else if (poll->step != POLL_CAPABILITIES)
+		port_counters_encode(&(struct port_counters){ number, clears ? poll->to_clear : 0 },
+				     data);
+	return request;
+}
+
+/* A device whose vendor class is guarded by a key stays silent, so this is not waited for long. */
+static struct request firmware_request(const struct perf *perf, const struct poll *poll)
+{
+	struct request request = { perf_agent_address(perf->view, poll->agent),
+				   FIRMWARE_TIMEOUT_MS };
+	struct mad_header header = {
+		.base_version = MAD_BASE_VERSION,
+		.mgmt_class = MAD_CLASS_MELLANOX,
+		.class_version = MELLANOX_CLASS_VERSION,
+		.method = MAD_GET,
+		.attribute = MELLANOX_ATTR_GENERAL_INFO,
+	};
+
+	mad_header_encode(&header, request.mad);
+	return request;
 }
 
 void poll_send(struct perf *perf, struct poll *poll, uint64_t now_us)
@@ -92,26 +159,9 @@ void poll_send(struct perf *perf, struct poll *poll, uint64_t now_us)
 	if (!still_there(perf, poll))
 		return;
 
-	const struct mad_address *redirection =
-		g_hash_table_lookup(perf->redirections, GUINT_TO_POINTER(poll->agent));
-	struct mad_header header = {
-		.base_version = MAD_BASE_VERSION,
-		.mgmt_class = MAD_CLASS_PERF,
-		.class_version = PERF_CLASS_VERSION,
-		.method = poll->step == POLL_CLEAR ? MAD_SET : MAD_GET,
-		.attribute = poll_attribute(poll),
-	};
-	struct port_counters counters = {
-		.port = perf->view->fabric->ports[poll->port].number,
-		.select = poll->step == POLL_CLEAR ? poll->to_clear : 0,
-	};
-	struct request request = { redirection ? *redirection
-					       : perf_agent_address(perf->view, poll->agent),
-				   TIMEOUT_MS, RETRIES };
+	struct request request = poll->step == POLL_FIRMWARE ? firmware_request(perf, poll)
+							     : counters_request(perf, poll);
 
-	mad_header_encode(&header, request.mad);
-	if (poll->step != POLL_CAPABILITIES)
-		port_counters_encode(&counters, request.mad + PERF_DATA_OFFSET);
 	perf->status.queries++;
 	if (channel_send(perf->channel, &request, &poll, now_us) != 0) {
 		perf->status.failures++;
@@ -167,6 +217,13 @@ static void take_capabilities(struct record *agent, const uint8_t *data)
 		has_extended(agent) && info.capabilities2 & PERF_CAP2_EXTENDED_ERRORS;
 }
 
+/* An adapter has one port to speak of, and some leave the field zero. */
+static bool is_about_port(const struct perf *perf, const struct poll *poll, uint8_t number)
+{
+	return number == perf->view->fabric->ports[poll->port].number ||
+	       !fabric_on_switch(perf->view->fabric, poll->port);
+}
+
 /* False if the answer is about another port. */
 static bool take_counters(struct perf *perf, struct poll *poll, const uint8_t *data)
 {
@@ -185,9 +242,98 @@ static bool take_counters(struct perf *perf, struct poll *poll, const uint8_t *d
 		if (taken & BIT(i))
 			poll->sample.values[i] = counters.values[i];
 	poll->sample.counters |= taken;
-	/* An adapter has one port to speak of, and some leave the field zero. */
-	return counters.port == perf->view->fabric->ports[poll->port].number ||
-	       !fabric_on_switch(perf->view->fabric, poll->port);
+	return is_about_port(perf, poll, counters.port);
+}
+
+static void take_sample(struct perf *perf, const struct poll *poll, uint64_t now_us)
+{
+	struct perf_interval interval;
+	bool steady = record_sample(perf, poll->port, &poll->sample, &interval, now_us);
+
+	perf->status.saturations += interval.stuck != 0;
+	if (steady && interval.cleared) {
+		perf->status.outside_clears++;
+		log_limited(perf->log, &perf->clear_limit, now_us, LOG_LEVEL_INFO,
+			    "something else cleared the counters of %s; the totals go on",
+			    fabric_port_label(perf->view->fabric, poll->port).text);
+	}
+	if (steady)
+		health_judge(perf, poll->port, &interval, now_us);
+	else
+		health_forget(perf, poll->port);
+	if (interval.seconds == 0)
+		return;
+	if (perf->observer.measured)
+		perf->observer.measured(perf->observer.context, poll->port, &interval);
+	/* It may have booted, and then perhaps with other firmware. */
+	if (!steady || interval.cleared) {
+		record_of(perf, poll->agent)->firmware_tries = 0;
+		record_of(perf, poll->agent)->fec_failures = 0;
+	}
+}
+
+/* Takes the port on to the next step that it needs, and the poll to the next port after the last.
+ */
+static void advance(struct perf *perf, struct poll *poll, uint64_t now_us)
+{
+	if (poll->step < POLL_EXTENDED && has_extended(record_of(perf, poll->agent))) {
+		poll->step = POLL_EXTENDED;
+		return;
+	}
+	if (poll->step < POLL_FEC && wants_fec(perf, poll)) {
+		poll->step = POLL_FEC;
+		return;
+	}
+	if (poll->step < POLL_CLEAR)
+		take_sample(perf, poll, now_us);
+	poll->to_clear = sample_filled(&poll->sample, 3);
+	if (poll->step < POLL_CLEAR && poll->to_clear)
+		poll->step = POLL_CLEAR;
+	else if (poll->step < POLL_CLEAR_FEC && poll->sample.fec.filled)
+		poll->step = POLL_CLEAR_FEC;
+	else
+		seek(perf, poll, poll->port + 1);
+}
+
+/* Whatever became of the query, the port's other counters are kept. */
+static void fec_done(struct perf *perf, struct poll *poll, const struct reply *reply)
+{
+	struct record *agent = record_of(perf, poll->agent);
+	struct fec_counters counters;
+
+	if (reply->outcome != REPLY_OK) {
+		/* A switch may refuse it for one port, whose link has just gone down. */
+		agent->fec_failures +=
+			poll->step == POLL_FEC && reply->status != MAD_STATUS_BAD_VALUE;
+	} else if (poll->step == POLL_CLEAR_FEC) {
+		perf->status.clears++;
+		/* The reply shows the counters as they are now, so a clear in vain does no harm. */
+		fec_counters_decode(&counters, reply->packet->mad + PERF_DATA_OFFSET);
+		record_of(perf, poll->port)->fec = fec_totals_of(&counters);
+	} else {
+		fec_counters_decode(&counters, reply->packet->mad + PERF_DATA_OFFSET);
+		agent->fec_failures = 0;
+		poll->sample.has_fec = is_about_port(perf, poll, counters.port);
+		if (poll->sample.has_fec)
+			poll->sample.fec = fec_totals_of(&counters);
+	}
+	advance(perf, poll, reply->now_us);
+}
+
+static void firmware_done(struct perf *perf, struct poll *poll, const struct reply *reply)
+{
+	struct record *agent = record_of(perf, poll->agent);
+	struct firmware_info info = { 0 };
+
+	poll->active = false;
+	agent->firmware_tries =
+		reply->outcome == REPLY_OK ? EXTRA_TRIES : agent->firmware_tries + 1;
+	if (reply->outcome == REPLY_OK)
+		firmware_info_decode(&info, reply->packet->mad + MELLANOX_DATA_OFFSET);
+
+	struct firmware firmware = firmware_of(&info);
+
+	firmware_record(perf, perf->view->fabric->ports[poll->agent].node, &firmware);
 }
 
 static void refused(struct perf *perf, struct poll *poll, uint16_t status, uint64_t now_us)
@@ -202,31 +348,14 @@ static void refused(struct perf *perf, struct poll *poll, uint16_t status, uint6
 		agent->extended_errors = false;
 		agent->capabilities &= PERF_CAP_XMIT_WAIT;
 		seek(perf, poll, poll->port);
-	} else if (poll->step == POLL_CLEAR ||
-		   (status == MAD_STATUS_BAD_VALUE && poll->step != POLL_CAPABILITIES &&
-		    fabric_on_switch(perf->view->fabric, poll->port))) {
+	} else if (poll->step == POLL_CLEAR) {
+		advance(perf, poll, now_us);
+	} else if (status == MAD_STATUS_BAD_VALUE && poll->step != POLL_CAPABILITIES &&
+		   fabric_on_switch(perf->view->fabric, poll->port)) {
 		seek(perf, poll, poll->port + 1);
 	} else {
 		give_up(perf, poll, "it refuses the query", now_us);
 	}
-}
-
-static void take_sample(struct perf *perf, const struct poll *poll, uint64_t now_us)
-{
-	struct interval interval;
-
-	perf->status.saturations += sample_filled(&poll->sample, 4) != 0;
-	if (!record_sample(perf, poll->port, &poll->sample, &interval, now_us)) {
-		health_forget(perf, poll->port);
-		return;
-	}
-	if (interval.cleared) {
-		perf->status.outside_clears++;
-		log_limited(perf->log, &perf->clear_limit, now_us, LOG_LEVEL_INFO,
-			    "something else cleared the counters of %s; the totals go on",
-			    fabric_port_label(perf->view->fabric, poll->port).text);
-	}
-	health_judge(perf, poll->port, &interval, now_us);
 }
 
 static void accepted(struct perf *perf, struct poll *poll, const uint8_t *data, uint64_t now_us)
@@ -240,18 +369,12 @@ static void accepted(struct perf *perf, struct poll *poll, const uint8_t *data, 
 	} else if (poll->step == POLL_CLEAR) {
 		perf->status.clears++;
 		record_cleared(record_of(perf, poll->port), poll->to_clear);
-		seek(perf, poll, poll->port + 1);
+		advance(perf, poll, now_us);
 	} else if (!take_counters(perf, poll, data)) {
 		perf->status.failures++;
 		give_up(perf, poll, "it answers for the wrong port", now_us);
-	} else if (poll->step == POLL_NARROW && has_extended(agent)) {
-		poll->step = POLL_EXTENDED;
 	} else {
-		take_sample(perf, poll, now_us);
-		poll->to_clear = sample_filled(&poll->sample, 3);
-		poll->step = POLL_CLEAR;
-		if (!poll->to_clear)
-			seek(perf, poll, poll->port + 1);
+		advance(perf, poll, now_us);
 	}
 }
 
@@ -265,7 +388,11 @@ void poll_done(void *owner, void *note, const struct reply *reply)
 	perf->status.timeouts += reply->outcome == REPLY_TIMEOUT;
 	if (!still_there(perf, poll))
 		return;
-	if (reply->outcome == REPLY_TIMEOUT) {
+	if (poll->step == POLL_FIRMWARE) {
+		firmware_done(perf, poll, reply);
+	} else if (poll->step == POLL_FEC || poll->step == POLL_CLEAR_FEC) {
+		fec_done(perf, poll, reply);
+	} else if (reply->outcome == REPLY_TIMEOUT) {
 		give_up(perf, poll, "it does not answer", reply->now_us);
 	} else if (reply->outcome == REPLY_OK) {
 		poll->redirections = 0;

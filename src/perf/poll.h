@@ -3,7 +3,16 @@
 
 #include "perf/records.h"
 
-enum poll_step { POLL_CAPABILITIES, POLL_NARROW, POLL_EXTENDED, POLL_CLEAR };
+/* In this order. Those from POLL_NARROW to POLL_CLEAR_FEC are about one port. */
+enum poll_step {
+	POLL_CAPABILITIES,
+	POLL_NARROW,
+	POLL_EXTENDED,
+	POLL_FEC,
+	POLL_CLEAR,
+	POLL_CLEAR_FEC,
+	POLL_FIRMWARE,
+};
 
 /* The walk through one agent's ports. It has one query out at a time, to spare the device. */
 struct poll {

@@ -95,7 +95,7 @@ static uint32_t advance(struct record *record, const struct sample *sample, uint
 	return fell;
 }
 
-static void set_rates(struct record *record, const struct interval *interval, uint32_t unknown)
+static void set_rates(struct record *record, const struct perf_interval *interval, uint32_t unknown)
 {
 	double rates[COUNTER_COUNT];
 
@@ -114,24 +114,51 @@ static void set_rates(struct record *record, const struct interval *interval, ui
 	record->wait_ticks = (float)rates[COUNTER_XMIT_WAIT];
 }
 
+static uint64_t rise(uint64_t before, uint64_t after)
+{
+	return after < before ? after : after - before;
+}
+
+static struct ber_interval advance_fec(struct record *record, const struct sample *sample)
+{
+	struct ber_interval interval = { 0 };
+
+	/* A counter that is still stuck, since it cannot be cleared, says nothing. */
+	if (record->has_fec && sample->has_fec && !(record->fec.stuck && sample->fec.stuck)) {
+		interval.has_fec = true;
+		interval.corrected = rise(record->fec.corrected, sample->fec.corrected);
+		interval.uncorrectable = rise(record->fec.uncorrectable, sample->fec.uncorrectable);
+	}
+	record->has_fec = sample->has_fec;
+	record->fec = sample->fec;
+	return interval;
+}
+
 bool record_sample(struct perf *perf, uint32_t port, const struct sample *sample,
-		   struct interval *interval, uint64_t now_us)
+		   struct perf_interval *interval, uint64_t now_us)
 {
 	struct record *record = record_of(perf, port);
 	/* A link that trains makes errors, and a device that boots starts from zero. */
 	bool steady = record->counters && now_us > record->read_us &&
 		      perf->view->fabric->ports[port].state_since_us <= record->read_us;
 	uint32_t comparable = record->counters & sample->counters;
+	double seconds = record->counters ? (double)(now_us - record->read_us) / SECONDS(1) : 0;
 
-	*interval = (struct interval){ .seconds = (double)(now_us - record->read_us) / SECONDS(1) };
+	*interval = (struct perf_interval){ .seconds = seconds,
+					    .stuck = sample_filled(sample, 4),
+					    .ber = advance_fec(record, sample) };
 	interval->cleared = advance(record, sample, interval->deltas);
-	interval->saturated = sample_filled(sample, 4);
+	interval->ber.speed = fabric_port_speed(perf->view->fabric, port);
+	interval->ber.seconds = seconds;
+	interval->ber.bits = fabric_port_rate_mbps(perf->view->fabric, port) * 1e6 * seconds;
+	interval->ber.symbol_errors = interval->deltas[COUNTER_SYMBOL_ERRORS];
+	interval->ber.has_fec &= steady;
 	record->counters = sample->counters;
 	record->read_us = now_us;
 	record->rising = 0;
 	record->transmit_bytes = record->receive_bytes = record->wait_ticks = record->errors = NAN;
 	if (steady)
-		set_rates(record, interval, interval->cleared | interval->saturated | ~comparable);
+		set_rates(record, interval, interval->cleared | interval->stuck | ~comparable);
 	return steady;
 }
 
@@ -145,6 +172,8 @@ struct perf_reading record_reading(const struct record *record, bool current)
 		.receive_bytes = current ? record->receive_bytes : NAN,
 		.wait_ticks = current ? record->wait_ticks : NAN,
 		.errors = current ? record->errors : NAN,
+		.ber = current ? record->ber : (struct ber){ 0 },
+		.bad_sweeps = current ? record->bad_sweeps : 0,
 	};
 
 	for (unsigned i = 0; i < COUNTER_COUNT; i++)

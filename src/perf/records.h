@@ -20,13 +20,18 @@ struct record {
 	uint32_t last_errors[ERROR_COUNTERS]; /* of a 64-bit error counter, the low half */
 	uint32_t counters;		      /* 0 until the port is read */
 	float transmit_bytes, receive_bytes, wait_ticks, errors;
+	struct fec_totals fec; /* as last read, if `has_fec` */
+	struct ber ber;
 	uint16_t rising;
+	bool has_fec;
+	uint8_t bad_sweeps;
 	uint8_t quiet_sweeps; /* since the last physical error */
 
 	/* End ports only: what their agent can do. */
 	bool probed;
 	bool extended_errors;
 	uint8_t silent_sweeps;
+	uint8_t fec_failures, firmware_tries; /* since the device may last have booted */
 	uint16_t capabilities;
 };
 
@@ -35,14 +40,8 @@ struct sample {
 	uint64_t values[COUNTER_COUNT];
 	uint32_t counters;
 	uint32_t narrow; /* those that came from PortCounters, and so can saturate */
-};
-
-/* What happened between a port's last two samples. */
-struct interval {
-	uint64_t deltas[COUNTER_COUNT];
-	double seconds;
-	uint32_t cleared;   /* the counters that fell, because someone else cleared them */
-	uint32_t saturated; /* those that stand at their limit, so that their delta is too low */
+	bool has_fec;
+	struct fec_totals fec;
 };
 
 /* The port's record, emptied first if it was another node's. Valid until the next call. */
@@ -50,11 +49,11 @@ struct record *record_of(struct perf *perf, uint32_t port);
 void record_reset(struct record *record);
 
 /*
- * Takes a sample in. False if it cannot be compared with the last, as when the link has trained
- * since; otherwise fills `interval` and sets the rates.
+ * Takes a sample in and fills `interval`. False if that says nothing of the link's health, as when
+ * it has trained since; otherwise sets the rates.
  */
 bool record_sample(struct perf *perf, uint32_t port, const struct sample *sample,
-		   struct interval *interval, uint64_t now_us);
+		   struct perf_interval *interval, uint64_t now_us);
 void record_cleared(struct record *record, uint32_t counters);
 
 /* The narrow counters that have reached so many quarters of their range. */

@@ -21,6 +21,9 @@ struct perf {
 	uint32_t record_count;
 	GHashTable *redirections; /* from an end port to a struct mad_address */
 
+	GArray *firmware; /* by node; NULL until one is read */
+	struct perf_observer observer;
+
 	struct poll *polls; /* WINDOW_MAX of them */
 	uint32_t sweep_cursor;
 	uint64_t sweep_began_us;      /* NEVER before the first */

@@ -1,6 +1,8 @@
 /* What the performance manager says about itself and about one port, as plain values. */
 #pragma once
 
+#include "perf/ber.h"
+#include "wire/firmware.h"
 #include "wire/perf.h"
 
 /* What the operator may change while running. A reload that changes a key overrides it. */
@@ -29,4 +31,31 @@ struct perf_reading {
 	uint64_t read_us;
 	/* For each second of the last interval; NAN where unknown or a counter saturated. */
 	double transmit_bytes, receive_bytes, wait_ticks, errors;
+	struct ber ber;	    /* of what the port receives; unknown while the rates are */
+	uint8_t bad_sweeps; /* in a row, each with errors enough for a finding */
+};
+
+/* What happened between a port's last two samples. */
+struct perf_interval {
+	uint64_t deltas[COUNTER_COUNT];
+	double seconds;	  /* 0 after the first sample, which has nothing before it */
+	uint32_t cleared; /* the counters that fell, because someone else cleared them */
+	uint32_t stuck;	  /* those that are at their limit */
+	struct ber_interval ber;
+	bool congested, erring;
+};
+
+struct perf_firmware {
+	uint32_t node;
+	uint16_t device_id;
+	bool odd;		  /* it does not have the usual version */
+	struct firmware firmware; /* with the board ID */
+	struct firmware usual;	  /* that of most devices of the model; unknown if there is none */
+};
+
+/* Is told of every port as it is read, and of the end of each sweep. */
+struct perf_observer {
+	void (*measured)(void *context, uint32_t port, const struct perf_interval *interval);
+	void (*swept)(void *context);
+	void *context;
 };

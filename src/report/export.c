@@ -1,5 +1,6 @@
 #include "report/export.h"
 
+#include "base/csv.h"
 #include "report/describe.h"
 #include "report/links.h"
 #include "report/slurm.h"
@@ -31,7 +32,7 @@ static uint32_t add_node(struct topology *topology, const struct fabric *fabric,
 	return copy->first_port;
 }
 
-static char *format_ibnetdiscover(const struct snapshot *snapshot)
+char *export_ibnetdiscover(const struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
 	struct topology *topology = topology_new();
@@ -117,12 +118,45 @@ static char *format_graphviz(const struct snapshot *snapshot)
 	return g_string_free(out, FALSE);
 }
 
+/* A name that several nodes share could not be read back, so those go by GUID. */
+static char *format_csv(const struct snapshot *snapshot)
+{
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) ports = links_list(snapshot);
+	g_autoptr(GHashTable) shared = g_hash_table_new(g_str_hash, g_str_equal);
+	GString *out = g_string_new("From,From Port,To,To Port\n");
+
+	for (const struct fabric_node *node = fabric->nodes;
+	     node < fabric->nodes + fabric->node_count; node++)
+		if (node->present)
+			g_hash_table_insert(
+				shared, node->name,
+				GINT_TO_POINTER(g_hash_table_contains(shared, node->name)));
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t near = g_array_index(ports, uint32_t, i), far = fabric->ports[near].peer;
+
+		if (far == NO_INDEX ||
+		    node_kind(fabric_node_of(fabric, far)) == ENDPOINT_AGGREGATION)
+			continue;
+		for (unsigned end = 0; end < 2; end++) {
+			const struct fabric_node *node = fabric_node_of(fabric, end ? far : near);
+			g_autofree char *guid = g_strdup_printf(GUID_FORMAT, node->info.node_guid);
+
+			csv_append(out,
+				   g_hash_table_lookup(shared, node->name) ? guid : node->name);
+			g_string_append_printf(out, ",%u%s", fabric->ports[end ? far : near].number,
+					       end ? "\n" : ",");
+		}
+	}
+	return g_string_free(out, FALSE);
+}
+
 static const struct format {
 	const char *name;
 	char *(*write)(const struct snapshot *snapshot);
 } formats[] = {
-	{ "ibnetdiscover", format_ibnetdiscover },
-	{ "slurm", slurm_format },
+	{ "ibnetdiscover", export_ibnetdiscover }, { "csv", format_csv },
+	{ "slurm-block", slurm_format_blocks },	   { "slurm", slurm_format },
 	{ "graphviz", format_graphviz },
 };
 

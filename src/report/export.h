@@ -7,3 +7,5 @@
 bool export_has_format(const char *name);
 
 snapshot_report report_export;
+
+char *export_ibnetdiscover(const struct snapshot *snapshot);

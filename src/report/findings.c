@@ -11,24 +11,16 @@ static const struct finding_kind link_lost = {
 	"Reseat or replace the cable; if it is meant to be out, drain it"
 };
 
-static void clear_finding(void *finding)
-{
-	g_free(((struct finding *)finding)->text);
-}
-
-/* Takes over the text. */
-static void add(GArray *list, const struct finding_kind *kind, uint32_t port, uint64_t since_us,
-		char *text)
-{
-	g_array_append_vals(
-		list,
-		&(struct finding){ .kind = kind, .port = port, .since_us = since_us, .text = text },
-		1);
-}
-
 static bool is_drained(const struct sm *sm, uint32_t port)
 {
 	return sm_is_drained(sm, port) || sm_is_drained(sm, fabric_end_port(sm_fabric(sm), port));
+}
+
+bool findings_link_is_drained(const struct sm *sm, uint32_t port)
+{
+	uint32_t far = port_far_end(sm_fabric(sm), port);
+
+	return is_drained(sm, port) || (far != NO_INDEX && is_drained(sm, far));
 }
 
 static void add_lost_links(GArray *list, const struct sm *sm, const struct fabric_node *node)
@@ -42,13 +34,12 @@ static void add_lost_links(GArray *list, const struct sm *sm, const struct fabri
 
 		if (far == NO_INDEX || far < port || !fabric_on_switch(fabric, far) ||
 		    !fabric_node_of(fabric, far)->present ||
-		    port_state(fabric, port) != LINK_DOWN || is_drained(sm, port) ||
-		    is_drained(sm, far))
+		    port_state(fabric, port) != LINK_DOWN || findings_link_is_drained(sm, port))
 			continue;
-		add(list, &link_lost, port, fabric->ports[port].state_since_us,
-		    g_strdup_printf("the link from %s to %s is down",
-				    fabric_port_label(fabric, port).text,
-				    fabric_port_label(fabric, far).text));
+		finding_list_add(list, &link_lost, port, fabric->ports[port].state_since_us,
+				 "the link from %s to %s is down",
+				 fabric_port_label(fabric, port).text,
+				 fabric_port_label(fabric, far).text);
 	}
 }
 
@@ -61,9 +52,9 @@ static void add_losses(GArray *list, const struct sm *sm)
 
 		if (!node->present && !node_is_replaced(fabric, fabric->switches[sw].node) &&
 		    !is_drained(sm, node->first_port))
-			add(list, &switch_lost, node->first_port,
-			    fabric->ports[node->first_port].state_since_us,
-			    g_strdup_printf("switch \"%s\" has left the fabric", node->name));
+			finding_list_add(list, &switch_lost, node->first_port,
+					 fabric->ports[node->first_port].state_since_us,
+					 "switch \"%s\" has left the fabric", node->name);
 	}
 	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
 		if (fabric->nodes[fabric->switches[sw].node].present)
@@ -78,17 +69,10 @@ static int compare_severities(gconstpointer a, gconstpointer b)
 
 GArray *findings_report(const struct sm *sm)
 {
-	g_autoptr(GPtrArray) findings = findings_list(sm_findings(sm));
-	GArray *list = g_array_new(FALSE, FALSE, sizeof(struct finding));
+	GArray *list = findings_copy(sm_findings(sm));
 
-	g_array_set_clear_func(list, clear_finding);
 	if (sm_status(sm).subnet_up)
 		add_losses(list, sm);
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
-
-		add(list, finding->kind, finding->port, finding->since_us, g_strdup(finding->text));
-	}
 	g_array_sort(list, compare_severities); /* which keeps the order of equals */
 	return list;
 }

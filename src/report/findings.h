@@ -9,3 +9,6 @@
 
 /* Copies (struct finding), worst first. The core's thread; the result may go to any. */
 GArray *findings_report(const struct sm *sm);
+
+/* Whether either end of the port's link is drained, or its switch is. */
+bool findings_link_is_drained(const struct sm *sm, uint32_t port);

@@ -11,14 +11,35 @@ static json_t *describe_vl(const struct fabric *fabric, uint32_t port, unsigned 
 	return json_integer(sl2vl_lane(fabric_sl2vl(fabric, port, input), sl));
 }
 
-static json_t *describe_hop(const struct fabric *fabric, uint32_t out, unsigned input, unsigned sl)
+/* Errors show where packets arrive, so both ends count. */
+static json_t *find_findings(const struct sm *sm, uint32_t out)
 {
+	g_autoptr(GPtrArray) open = findings_list(sm_findings(sm));
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < open->len; i++) {
+		const struct finding *finding = open->pdata[i];
+
+		if (finding->port == out || finding->port == sm_fabric(sm)->ports[out].peer)
+			json_array_append_new(
+				list,
+				json_pack("{ss ss ss ss}", "kind", finding->kind->name, "severity",
+					  severity_name(finding->kind->severity), "text",
+					  finding->text, "remedy", finding->kind->remedy));
+	}
+	return list;
+}
+
+static json_t *describe_hop(const struct sm *sm, uint32_t out, unsigned input, unsigned sl)
+{
+	const struct fabric *fabric = sm_fabric(sm);
 	const struct fabric_port *port = &fabric->ports[out];
 
-	return json_pack("{so so so so si si}", "from", describe_port(fabric, out), "to",
-			 describe_port(fabric, port->peer), "lane",
-			 describe_vl(fabric, out, input, sl), "speed", describe_speed(fabric, out),
-			 "rate_mbps", fabric_port_rate_mbps(fabric, out), "mtu",
+	return json_pack("{so so so so so si si}", "findings", find_findings(sm, out), "from",
+			 describe_port(fabric, out), "to", describe_port(fabric, port->peer),
+			 "lane", describe_vl(fabric, out, input, sl), "speed",
+			 describe_speed(fabric, out), "rate_mbps",
+			 fabric_port_rate_mbps(fabric, out), "mtu",
 			 mtu_code_bytes(port->info.neighbor_mtu));
 }
 
@@ -32,7 +53,7 @@ json_t *report_hops(const struct sm *sm, uint32_t source, uint16_t lid, unsigned
 	if (at == NO_INDEX || source == fabric_port_of_lid(fabric, lid))
 		return hops;
 	if (at != source)
-		json_array_append_new(hops, describe_hop(fabric, source, 0, sl));
+		json_array_append_new(hops, describe_hop(sm, source, 0, sl));
 
 	struct walk walk =
 		walk_start(routes, fabric_node_of(fabric, at)->sw, fabric->ports[at].number, lid);
@@ -43,7 +64,7 @@ json_t *report_hops(const struct sm *sm, uint32_t source, uint16_t lid, unsigned
 
 		if (fabric->ports[out].peer == NO_INDEX)
 			break;
-		json_array_append_new(hops, describe_hop(fabric, out, walk.input, sl));
+		json_array_append_new(hops, describe_hop(sm, out, walk.input, sl));
 	}
 	return hops;
 }

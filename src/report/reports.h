@@ -7,6 +7,11 @@
 #include "report/snapshot.h"
 
 snapshot_report report_why, report_nodes, report_links, report_map;
+snapshot_report report_machines, report_firmware, report_risks, report_batches;
+
+/* These need the history. */
+snapshot_report report_cables, report_counter_history;
+
 snapshot_report report_partitions, report_groups;
 
 /* What reading the files again would change. It reads them, so it may wait for the disk. */

@@ -1,7 +1,8 @@
 #include "report/slurm.h"
 
-#include "fabric/machines.h"
+#include "base/hostlist.h"
 #include "report/describe.h"
+#include "report/rails.h"
 
 struct tree {
 	const struct fabric *fabric;
@@ -10,12 +11,8 @@ struct tree {
 	char **names;	     /* by node: what Slurm calls a switch or a host; NULL if unusable */
 	GPtrArray **members; /* by node: a switch's hosts or lower switches, as slots of `names` */
 	bool *has_parent;
+	bool blocks;
 };
-
-static char *host_name(const struct fabric_node *node)
-{
-	return machine_name_length(node) ? g_strndup(node->name, machine_name_length(node)) : NULL;
-}
 
 static char *switch_name(const struct fabric_node *node)
 {
@@ -45,9 +42,7 @@ static void name_nodes(struct tree *tree)
 		const struct fabric_node *node = &tree->fabric->nodes[index];
 		g_autofree char *name = switch_name(node);
 
-		if (node_kind(node) == ENDPOINT_HOST)
-			tree->names[index] = host_name(node);
-		else if (node->sw != NO_INDEX)
+		if (node->sw != NO_INDEX)
 			tree->names[index] =
 				g_hash_table_lookup(shared, name)
 					? g_strdup_printf("sw-%016" PRIx64, node->info.node_guid)
@@ -60,42 +55,113 @@ static int compare_names(gconstpointer a, gconstpointer b)
 	return strverscmp(**(char **const *)a, **(char **const *)b);
 }
 
-static gboolean same_name(gconstpointer a, gconstpointer b)
+/* The leaf of a machine's first rail. A node that is down stays where it was, as Slurm still has
+ * it. */
+static uint32_t first_leaf(const struct fabric *fabric, const struct machine *machine)
 {
-	return strcmp(*(char *const *)a, *(char *const *)b) == 0;
+	for (uint32_t i = 0; i < machine->adapter_count; i++) {
+		uint32_t port = rails_leaf_port(fabric, machine->adapters[i].node);
+
+		if (port != NO_INDEX)
+			return fabric->ports[port].node;
+	}
+	return NO_INDEX;
 }
 
-/* Nodes that are down for now stay where they were last seen, as Slurm still has them. */
-static void find_members(struct tree *tree, uint32_t index)
+/* The first leaf of most machines on this one, so that one which lacks a rail joins its fellows. */
+static uint32_t group_leaf(const struct fabric *fabric, const struct machines *machines,
+			   uint32_t leaf)
+{
+	const struct fabric_node *node = &fabric->nodes[leaf];
+	uint32_t firsts[UINT8_MAX];
+	unsigned count = 0;
+
+	for (unsigned number = 1; number <= node->info.port_count; number++) {
+		uint32_t far = port_far_end(fabric, node->first_port + number);
+		const struct machine_adapter *adapter =
+			far == NO_INDEX ? NULL
+					: machines_adapter(machines, fabric->ports[far].node);
+
+		if (adapter)
+			firsts[count++] = first_leaf(fabric, &machines->list[adapter->machine]);
+	}
+	for (unsigned i = 0; i < count; i++) {
+		unsigned votes = 0;
+
+		for (unsigned j = 0; j < count; j++)
+			votes += firsts[j] == firsts[i];
+		if (2 * votes > count)
+			return firsts[i];
+	}
+	return leaf;
+}
+
+static void add_member(struct tree *tree, uint32_t upper, uint32_t lower)
+{
+	if (!tree->members[upper])
+		tree->members[upper] = g_ptr_array_new();
+	if (!g_ptr_array_find(tree->members[upper], &tree->names[lower], NULL))
+		g_ptr_array_add(tree->members[upper], &tree->names[lower]);
+	tree->has_parent[lower] = true;
+}
+
+/* Slurm counts a machine once for each leaf that lists it, so only one does. */
+static void place_machines(struct tree *tree, GString *left_out)
+{
+	const struct fabric *fabric = tree->fabric;
+	struct machines *machines = machines_new(fabric);
+
+	for (uint32_t i = 0; i < machines->count; i++) {
+		const struct machine *machine = &machines->list[i];
+		uint32_t leaf = first_leaf(fabric, machine);
+
+		tree->names[machine->adapters[0].node] = g_strdup(machine->name);
+		if (leaf != NO_INDEX)
+			add_member(tree, group_leaf(fabric, machines, leaf),
+				   machine->adapters[0].node);
+	}
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		if (!machine_name_length(&fabric->nodes[node]) &&
+		    node_kind(&fabric->nodes[node]) == ENDPOINT_HOST &&
+		    !node_is_replaced(fabric, node))
+			g_string_append_printf(
+				left_out,
+				"# Left out: " GUID_FORMAT
+				", whose description does not start with a host name\n",
+				fabric->nodes[node].info.node_guid);
+	machines_free(machines);
+}
+
+static void find_lower_switches(struct tree *tree, uint32_t index)
 {
 	const struct fabric *fabric = tree->fabric;
 	const struct fabric_node *node = &fabric->nodes[index];
-	GPtrArray *members = g_ptr_array_new();
 
 	for (unsigned number = 1; number <= node->info.port_count; number++) {
 		uint32_t far = port_far_end(fabric, node->first_port + number);
 		uint32_t lower = far == NO_INDEX ? index : fabric->ports[far].node;
 
-		if (tree->levels[lower] + 1 != tree->levels[index] || !tree->names[lower] ||
-		    (tree->levels[lower] && !tree->members[lower]) ||
-		    g_ptr_array_find_with_equal_func(members, &tree->names[lower], same_name, NULL))
-			continue;
-		g_ptr_array_add(members, &tree->names[lower]);
-		tree->has_parent[lower] = true;
+		if (tree->levels[lower] + 1 == tree->levels[index] && tree->members[lower])
+			add_member(tree, index, lower);
 	}
-	g_ptr_array_sort(members, compare_names);
-	if (members->len)
-		tree->members[index] = members;
-	else
-		g_ptr_array_unref(members);
 }
 
-static void write_switch(GString *out, const char *name, const char *key, const GPtrArray *members)
+static void write_switch(GString *out, const char *kind, const char *name, bool of_hosts,
+			 GPtrArray *members)
 {
-	g_string_append_printf(out, "SwitchName=%s %s=", name, key);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	g_ptr_array_sort(members, compare_names);
+	g_string_append_printf(out, "%sName=%s %s=", kind, name, of_hosts ? "Nodes" : "Switches");
 	for (unsigned i = 0; i < members->len; i++)
-		g_string_append_printf(out, "%s%s", i ? "," : "", *(char **)members->pdata[i]);
-	g_string_append_c(out, '\n');
+		g_ptr_array_add(names, *(char **)members->pdata[i]);
+	if (!of_hosts)
+		g_ptr_array_add(names, NULL);
+
+	g_autofree char *list =
+		of_hosts ? hostlist_compress(names) : g_strjoinv(",", (char **)names->pdata);
+
+	g_string_append_printf(out, "%s\n", list);
 }
 
 static unsigned count_leaves(const struct tree *tree, uint32_t top, uint32_t *visited)
@@ -143,12 +209,12 @@ static void write_root(const struct tree *tree, GString *out)
 	if (most == leaves)
 		return;
 	g_string_append(out, "# No real switch is above all the others, so this one is made up.\n");
-	write_switch(out, "weft-root", "Switches", tops);
+	write_switch(out, "Switch", "weft-root", false, tops);
 }
 
 static void write_levels(struct tree *tree, GString *out)
 {
-	for (unsigned level = 1, found = 1; found; level++) {
+	for (unsigned level = 1, found = 1; found && (level == 1 || !tree->blocks); level++) {
 		found = 0;
 		for (unsigned i = 0; i < tree->order->len; i++) {
 			uint32_t node = g_array_index(tree->order, uint32_t, i);
@@ -156,16 +222,15 @@ static void write_levels(struct tree *tree, GString *out)
 			if (tree->levels[node] != level)
 				continue;
 			found++;
-			find_members(tree, node);
+			find_lower_switches(tree, node);
 			if (tree->members[node])
-				write_switch(out, tree->names[node],
-					     level == 1 ? "Nodes" : "Switches",
-					     tree->members[node]);
+				write_switch(out, tree->blocks ? "Block" : "Switch",
+					     tree->names[node], level == 1, tree->members[node]);
 		}
 	}
 }
 
-char *slurm_format(const struct snapshot *snapshot)
+static char *format(const struct snapshot *snapshot, bool blocks)
 {
 	const struct fabric *fabric = &snapshot->fabric;
 	g_autoptr(GArray) order = snapshot_nodes(snapshot);
@@ -173,22 +238,30 @@ char *slurm_format(const struct snapshot *snapshot)
 	g_autofree char **names = g_new0(char *, fabric->node_count);
 	g_autofree GPtrArray **members = g_new0(GPtrArray *, fabric->node_count);
 	g_autofree bool *has_parent = g_new0(bool, fabric->node_count);
-	struct tree tree = { fabric, order, levels, names, members, has_parent };
-	GString *out = g_string_new("# topology.conf for topology/tree, written by Weft\n");
+	struct tree tree = { fabric, order, levels, names, members, has_parent, blocks };
+	g_autoptr(GString) left_out = g_string_new(NULL);
+	GString *out = g_string_new(NULL);
 
+	g_string_printf(out, "# topology.conf for topology/%s, written by Weft\n",
+			blocks ? "block" : "tree");
 	name_nodes(&tree);
+	place_machines(&tree, left_out);
 	write_levels(&tree, out);
-	write_root(&tree, out);
+	if (!blocks)
+		write_root(&tree, out);
 	for (uint32_t node = 0; node < fabric->node_count; node++) {
-		if (!names[node] && node_kind(&fabric->nodes[node]) == ENDPOINT_HOST &&
-		    !node_is_replaced(fabric, node))
-			g_string_append_printf(
-				out,
-				"# Left out: " GUID_FORMAT
-				", whose description does not start with a host name\n",
-				fabric->nodes[node].info.node_guid);
 		g_free(names[node]);
 		g_clear_pointer(&members[node], g_ptr_array_unref);
 	}
-	return g_string_free(out, FALSE);
+	return g_string_free(g_string_append(out, left_out->str), FALSE);
+}
+
+char *slurm_format(const struct snapshot *snapshot)
+{
+	return format(snapshot, false);
+}
+
+char *slurm_format_blocks(const struct snapshot *snapshot)
+{
+	return format(snapshot, true);
 }

@@ -4,11 +4,6 @@
 #include "sa/registrations.h"
 #include "sa/sa.h"
 
-struct order {
-	unsigned parts;
-	json_t *(*report)(struct snapshot *snapshot);
-};
-
 static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool with_pkeys)
 {
 	*copy = (struct fabric){
@@ -77,6 +72,22 @@ static void copy_readings(struct snapshot *snapshot, const struct perf *perf)
 	}
 }
 
+/* A standby gives out no LID and serves no port, so what the ports themselves said must do. */
+static void take_masters_word(struct snapshot *snapshot)
+{
+	struct fabric *fabric = &snapshot->fabric;
+
+	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
+		uint32_t port = fabric->endpoints[i].port;
+
+		fabric->endpoints[i].lid =
+			fabric->ports[port].known ? fabric->ports[port].info.lid : 0;
+		snapshot->in_service[port] =
+			fabric->endpoints[i].lid && (fabric_on_switch(fabric, port) ||
+						     fabric->ports[port].info.state == LINK_ACTIVE);
+	}
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
 	for (uint32_t node = 0; node < snapshot->fabric.node_count; node++)
@@ -91,6 +102,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_clear_pointer(&snapshot->earlier_routes, routes_unref);
 	g_clear_pointer(&snapshot->targets, g_array_unref);
 	g_clear_pointer(&snapshot->registrations, registrations_free);
+	g_clear_pointer(&snapshot->firmware, g_array_unref);
 	settings_unref(snapshot->settings);
 	g_array_unref(snapshot->findings);
 	g_free(snapshot->drained);
@@ -113,10 +125,12 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 		.settings = settings_ref(sm_settings(sm)),
 		.counting_since_us = perf_status(sm_perf(sm)).reset_us,
 		.subnet_up = sm_status(sm).subnet_up,
+		.standby = sm_status(sm).state == SM_STANDBY,
 		.keys_inherited = sm_published(sm)->keys_inherited,
 		.tables_installed = sm_tables_installed(sm),
 		.generation = sm_status(sm).generation,
 		.targets = targets,
+		.firmware = parts & SNAPSHOT_FIRMWARE ? perf_firmware(sm_perf(sm)) : NULL,
 		.held = g_new(bool, fabric->port_count),
 		.in_service = g_new(bool, fabric->port_count),
 		.drained = g_new(bool, fabric->port_count),
@@ -129,7 +143,22 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 		snapshot->in_service[port] = published_port_in_service(sm_published(sm), port);
 		snapshot->held[port] = sm_is_held(sm, port);
 	}
+	if (snapshot->standby)
+		take_masters_word(snapshot);
 	if (parts & SNAPSHOT_READINGS)
 		copy_readings(snapshot, sm_perf(sm));
 	return snapshot;
+}
+
+bool snapshot_is_current(const struct snapshot *snapshot, const struct sm *sm)
+{
+	const struct fabric *fabric = sm_fabric(sm);
+
+	if (fabric->port_count != snapshot->fabric.port_count)
+		return false;
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].peer != snapshot->fabric.ports[port].peer ||
+		    sm_is_drained(sm, port) != snapshot->drained[port])
+			return false;
+	return true;
 }

@@ -9,13 +9,20 @@
 #include "perf/perf.h"
 #include "rpc/command.h"
 
+struct database;
 struct sm;
 struct snapshot;
 
 /* Runs on a worker thread. It sets `error`, or returns a result that it may mark as bad news. */
 typedef json_t *snapshot_report(struct snapshot *snapshot);
 
-enum snapshot_part { SNAPSHOT_READINGS = 1, SNAPSHOT_PKEYS = 2, SNAPSHOT_GROUPS = 4 };
+enum snapshot_part {
+	SNAPSHOT_READINGS = 1,
+	SNAPSHOT_PKEYS = 2,
+	SNAPSHOT_GROUPS = 4,
+	SNAPSHOT_FIRMWARE = 8,
+	SNAPSHOT_HISTORY = 16
+};
 
 struct snapshot {
 	/* Nodes and ports only: no look-up by GUID or LID, no QoS or multicast tables. */
@@ -27,7 +34,7 @@ struct snapshot {
 	json_t *arguments;
 	uint64_t now_us, counting_since_us;
 	int64_t wall_offset_us;
-	bool subnet_up;
+	bool subnet_up, standby;
 	bool keys_inherited;   /* ports hold a former master's P_Keys, not those of `settings` */
 	bool tables_installed; /* every switch has confirmed `routes` */
 	uint64_t generation;
@@ -38,6 +45,11 @@ struct snapshot {
 	const struct finding **worst;	   /* by port, or NULL */
 	struct perf_reading *readings;	   /* by port; with targets, only theirs and their peers' */
 	struct registrations *registrations;
+	GArray *firmware; /* struct perf_firmware */
+
+	/* Only for a report that runs on the history's thread; else NULL, and why. */
+	struct database *history;
+	const char *history_obstacle;
 
 	snapshot_report *report;
 	json_t *result;
@@ -48,6 +60,14 @@ struct snapshot {
 /* On the core's thread. Takes over `targets`. The caller fills in the arguments and the times. */
 struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned parts);
 void snapshot_free(struct snapshot *snapshot);
+
+/* Whether the links and the drains are still as they were. The core's thread. */
+bool snapshot_is_current(const struct snapshot *snapshot, const struct sm *sm);
+
+static inline int64_t snapshot_wall_ms(const struct snapshot *snapshot)
+{
+	return ((int64_t)snapshot->now_us + snapshot->wall_offset_us) / 1000;
+}
 
 /* The targets' ports, or every external port, in the order of names. Of uint32_t. */
 GArray *snapshot_ports(const struct snapshot *snapshot);

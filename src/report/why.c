@@ -4,7 +4,7 @@
 #include "report/links.h"
 #include "report/reports.h"
 
-enum { NODES_MAX = 64 };
+enum { NODES_MAX = 1024 };
 
 /* What is wrong with a port, in a word, in a sentence, and its remedy. */
 struct diagnosis {
@@ -20,11 +20,14 @@ static struct diagnosis diagnose_down(const struct fabric *fabric, uint32_t port
 		return (struct diagnosis){ "unseen", "no cable of this subnet leads here",
 					   "Plug it in, unless it is spare or on another subnet" };
 	if (!fabric->ports[seen].known)
-		return (struct diagnosis){ "cut_off", "the node that it hangs on is gone too",
-					   "Ask 'weft why' about that node" };
+		return (struct diagnosis){ "cut_off", "the node at its other end is gone too",
+					   fabric_on_switch(fabric, port)
+						   ? "Nothing here can be seen until this switch "
+						     "is back; check its power and uplinks"
+						   : "Ask 'weft why' about that node" };
 	if (fabric->ports[seen].info.phys_state == PHYS_DISABLED)
 		return (struct diagnosis){ "disabled", "the port is disabled",
-					   "Once the cause is mended, enable it with ibportstate" };
+					   "Once the cause is mended, use 'weft port enable'" };
 	if (port_state(fabric, seen) != LINK_DOWN)
 		return (struct diagnosis){ "mute",
 					   "the link is up, but the node is mute or was refused",

@@ -29,6 +29,8 @@ static agent *find_agent(const struct sim_node *node, const struct mad_header *h
 		return sim_perf_agent;
 	if (header->mgmt_class == MAD_CLASS_CONGESTION && !(node->quirks & SIM_NO_CONGESTION_AGENT))
 		return sim_congestion_agent;
+	if (header->mgmt_class == MAD_CLASS_MELLANOX && node->info.vendor_id == MELLANOX_VENDOR)
+		return sim_vendor_agent;
 	return NULL;
 }
 

@@ -21,6 +21,8 @@ const char sim_command_help[] =
 	"  rename NODE TEXT              change its description\n"
 	"  trap PORT NUMBER [COUNT]      send a trap COUNT times\n"
 	"  errors PORT RATE              symbol errors a second\n"
+	"  ber PORT|all RATE             bits that arrive wrong before correction, such as 1e-6\n"
+	"  firmware NODE|all VERSION     what vendstat reads, such as 28.39.1002\n"
 	"  traffic PORT|all PERCENT      send at this share of the link's rate\n"
 	"  rate PORT COUNTER RATE        any counter's rise a second, such as PortXmitWait\n"
 	"  counter PORT COUNTER VALUE    set a counter\n"
@@ -215,6 +217,42 @@ static bool run_errors(struct call *call)
 	return true;
 }
 
+static bool run_ber(struct call *call)
+{
+	char *end;
+	double rate = g_ascii_strtod(*call->words, &end);
+
+	if (end == *call->words || *end || !(rate >= 0 && rate <= SIM_BIT_ERROR_RATE_MAX))
+		return error_set(call->error, "expected a rate from 0 to %g, such as 1e-6",
+				 SIM_BIT_ERROR_RATE_MAX);
+	for (uint32_t port = 0; port < call->sim->port_count; port++)
+		if ((call->port == NO_INDEX || call->port == port) &&
+		    call->sim->ports[port].peer != NO_INDEX)
+			sim_set_bit_error_rate(call->sim, port, rate);
+	return true;
+}
+
+static bool run_firmware(struct call *call)
+{
+	g_auto(GStrv) parts = g_strsplit(*call->words, ".", 0);
+	guint64 numbers[3];
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(numbers); i++)
+		if (g_strv_length(parts) != G_N_ELEMENTS(numbers) ||
+		    !g_ascii_string_to_unsigned(parts[i], 10, 0, UINT32_MAX, &numbers[i], NULL))
+			return error_set(call->error, "expected a version such as 28.39.1002");
+	for (uint32_t node = 0; node < call->sim->node_count; node++) {
+		struct firmware *firmware = &call->sim->nodes[node].firmware;
+
+		if (call->node == NO_INDEX || call->node == node) {
+			firmware->major = numbers[0];
+			firmware->minor = numbers[1];
+			firmware->patch = numbers[2];
+		}
+	}
+	return true;
+}
+
 static void load_link(struct sim *sim, uint32_t port, uint64_t percent)
 {
 	const struct sim_port *out = &sim->ports[port];
@@ -301,6 +339,8 @@ static const struct command {
 	{ "rename", 2, 2, ANY_PORT, .run = run_rename },
 	{ "trap", 2, 3, ANY_PORT, .run = run_trap },
 	{ "errors", 2, 2, CABLED_PORT, .run = run_errors },
+	{ "ber", 2, 2, CABLED_PORT, true, run_ber },
+	{ "firmware", 2, 2, ANY_PORT, true, run_firmware },
 	{ "traffic", 2, 2, CABLED_PORT, true, run_traffic },
 	{ "rate", 3, 3, CABLED_PORT, .run = run_rate },
 	{ "counter", 3, 3, CABLED_PORT, .run = run_counter },

@@ -21,6 +21,7 @@ static struct sim_node make_node(const struct topology_node *model, uint32_t fir
 			  .device_id = model->device_id,
 			  .vendor_id = model->vendor_id },
 		.first_port = first_port,
+		.firmware = { 1, 0, 0, "SIM_0000000001" },
 		.perf_capabilities = PERF_CAP_EXTENDED | PERF_CAP_XMIT_WAIT,
 	};
 
@@ -155,6 +156,7 @@ void sim_free(struct sim *sim)
 	for (uint32_t port = 0; port < sim->port_count; port++) {
 		sim_free_clients(&sim->ports[port]);
 		g_free(sim->ports[port].counters);
+		g_free(sim->ports[port].noise);
 	}
 	g_hash_table_unref(sim->pending);
 	for (uint32_t slot = 1; slot <= sim->heap_count; slot++)

@@ -6,11 +6,15 @@
 
 #include "topology/topology.h"
 #include "wire/congestion.h"
+#include "wire/firmware.h"
 #include "wire/perf.h"
 #include "wire/vendor.h"
 
 /* Ways in which real devices differ from the strictest reading of the rules. */
 enum sim_quirk {
+	SIM_NO_FEC = 1 << 24,		   /* its links correct no errors, at any speed */
+	SIM_NO_FEC_COUNTERS = 1 << 25,	   /* it refuses PortExtendedSpeedsCounters */
+	SIM_SILENT_VENDOR_AGENT = 1 << 26, /* as when a VS_Key is set */
 	/* Accepts M_Key, NeighborMTU, SMSL, SubnetTimeOut, enforcement, MFT top; keeps none. */
 	SIM_FORGETS_FIELDS = 1 << 0,
 	SIM_REFUSES_MFT_TOP = 1 << 1, /* though it advertises the field */
@@ -73,6 +77,7 @@ struct sim_port {
 	uint64_t *guids;
 	struct sim_congestion *congestion; /* of an end port, or of a switch in port 0 */
 	struct sim_counters *counters;
+	struct sim_noise *noise;
 	struct sim_client *clients;
 	struct sim_trap *traps;
 	uint16_t pkeys_room;
@@ -98,6 +103,7 @@ struct sim_node {
 	uint32_t vl15_slots; /* how many SMPs may then be waiting or in work; 0 for any number */
 	uint16_t perf_capabilities;
 	uint32_t perf_capabilities2;
+	struct firmware firmware;
 	uint32_t perf_redirect_qp; /* if not 0, counters are served there alone */
 
 	uint32_t queued;

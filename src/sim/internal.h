@@ -121,6 +121,7 @@ void sim_free_clients(struct sim_port *port);
 enum { SIM_NO_REPLY = -1 };
 int sim_sm_agent(struct sim *sim, struct flight *flight);
 int sim_perf_agent(struct sim *sim, struct flight *flight);
+int sim_vendor_agent(struct sim *sim, struct flight *flight);
 int sim_congestion_agent(struct sim *sim, struct flight *flight);
 
 /* One SMP in a device's hands. */
@@ -164,6 +165,13 @@ bool sim_check_key(struct sim *sim, uint32_t port, const struct smp *smp);
 void sim_trap_local_change(struct sim *sim, uint32_t port, uint16_t change_flags);
 void sim_trap_repress(struct sim *sim, uint32_t port, uint64_t tid);
 void sim_traps_forget(struct sim *sim, uint32_t port);
+
+/* fec.c. Advancing returns the symbol errors since the last time. */
+uint64_t sim_noise_advance(struct sim *sim, uint32_t index);
+void sim_noise_set(struct sim *sim, uint32_t port, double rate);
+void sim_noise_clear(struct sim_port *port);
+int sim_answer_fec_counters(struct sim *sim, uint32_t index, bool is_set, uint8_t *data);
+int sim_answer_port_info_extended(struct sim_request *request);
 
 /* perf_agent.c. Settles the rates before a port's state changes. */
 void sim_counters_advance(struct sim *sim, uint32_t port);

@@ -107,6 +107,7 @@ void sim_link_update(struct sim *sim, uint32_t port)
 		return;
 	for (unsigned end = 0; end < 2; end++) {
 		if (ready) {
+			sim_counters_advance(sim, ends[end]);
 			sim->ports[ends[end]].info.state = LINK_INIT;
 			sim->ports[ends[end]].info.phys_state = PHYS_LINK_UP;
 			show_rate(&sim->ports[ends[end]], width, speed);

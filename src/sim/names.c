@@ -5,6 +5,13 @@
 static bool is_called(const struct sim *sim, const struct sim_node *node, const char *name,
 		      uint64_t guid)
 {
+	const char *managed = g_str_has_prefix(node->description, "MF0;")
+				      ? node->description + strlen("MF0;")
+				      : "";
+
+	/* A managed switch's description is MF0;NAME:MODEL. */
+	if (*managed && g_str_has_prefix(managed, name) && managed[strlen(name)] == ':')
+		return true;
 	if (g_str_equal(node->description, name) || (guid && node->info.node_guid == guid))
 		return true;
 	for (unsigned number = 1; guid && number <= node->info.port_count; number++)

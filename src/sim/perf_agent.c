@@ -3,6 +3,7 @@
  * clearing the narrow data counters clears the wide ones, as it does on some hardware.
  */
 #include "sim/internal.h"
+#include "wire/fec.h"
 
 struct sim_counters {
 	uint64_t values[COUNTER_COUNT];
@@ -43,6 +44,7 @@ void sim_counters_advance(struct sim *sim, uint32_t port)
 			counters->values[i] +=
 				counted_by(rise_per_second(sim, port, i), sim->now_us) -
 				counted_by(rise_per_second(sim, port, i), counters->updated_us);
+	counters->values[COUNTER_SYMBOL_ERRORS] += sim_noise_advance(sim, port);
 	counters->updated_us = sim->now_us;
 }
 
@@ -66,6 +68,13 @@ void sim_set_counter(struct sim *sim, uint32_t port, enum counter counter, uint6
 	current(sim, port)->values[counter] = value;
 }
 
+void sim_set_bit_error_rate(struct sim *sim, uint32_t port, double rate)
+{
+	/* This also makes the counters that the lost blocks are added to. */
+	current(sim, port);
+	sim_noise_set(sim, port, rate);
+}
+
 void sim_counter_add(struct sim *sim, uint32_t port, enum counter counter)
 {
 	current(sim, port)->values[counter]++;
@@ -85,6 +94,10 @@ static void show_class_info(struct sim *sim, const struct flight *flight, uint8_
 				   .capabilities2 = node->perf_capabilities2,
 				   .response_time = 18 };
 
+	if (sim->ports[sim_end_port(sim, flight->to)].info.capabilities2 &
+		    CAP2_PORT_INFO_EXTENDED &&
+	    !(node->quirks & SIM_NO_FEC_COUNTERS))
+		info.capabilities |= PERF_CAP_RS_FEC;
 	if (node->perf_redirect_qp) {
 		info.redirect_lid = sim->ports[sim_end_port(sim, flight->to)].info.lid;
 		info.redirect_pkey = PKEY_FULL | PKEY_DEFAULT;
@@ -108,6 +121,22 @@ static uint32_t counters_shown(const struct sim_node *node, bool extended)
 			: 0);
 }
 
+/* The port that a request's PortSelect names, or NO_INDEX. */
+static uint32_t selected_port(const struct sim *sim, const struct flight *flight,
+			      const uint8_t *data)
+{
+	const struct sim_node *node = node_of(sim, flight->to);
+	struct port_counters asked;
+
+	port_counters_decode(&asked, data);
+	if (!is_switch(node))
+		return asked.port && asked.port != sim->ports[flight->to].number ? NO_INDEX
+										 : flight->to;
+	if (asked.port > node->info.port_count || (!asked.port && !node->sw.enhanced_port0))
+		return NO_INDEX;
+	return node->first_port + asked.port;
+}
+
 static int answer_counters(struct sim *sim, const struct flight *flight, uint8_t *data,
 			   bool extended)
 {
@@ -116,12 +145,8 @@ static int answer_counters(struct sim *sim, const struct flight *flight, uint8_t
 	struct port_counters asked;
 
 	(extended ? port_counters_extended_decode : port_counters_decode)(&asked, data);
-	if (is_switch(node) ? asked.port > node->info.port_count ||
-				      (!asked.port && !node->sw.enhanced_port0)
-			    : asked.port && asked.port != sim->ports[flight->to].number)
-		return sim_refuse(sim, flight->to, "PortSelect names a port without counters here");
 
-	uint32_t port = is_switch(node) ? node->first_port + asked.port : flight->to;
+	uint32_t port = selected_port(sim, flight, data);
 	struct sim_counters *held = sim->ports[port].counters ? current(sim, port) : NULL;
 
 	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
@@ -148,6 +173,13 @@ int sim_perf_agent(struct sim *sim, struct flight *flight)
 	if (attribute == PERF_ATTR_CLASS_PORT_INFO) {
 		show_class_info(sim, flight, data);
 		return 0;
+	}
+	if (selected_port(sim, flight, data) == NO_INDEX)
+		return sim_refuse(sim, flight->to, "PortSelect names a port without counters here");
+	if (attribute == PERF_ATTR_EXTENDED_SPEEDS) {
+		sim_counters_advance(sim, selected_port(sim, flight, data));
+		return sim_answer_fec_counters(sim, selected_port(sim, flight, data),
+					       flight->header.method == MAD_SET, data);
 	}
 	if (attribute == PERF_ATTR_COUNTERS)
 		return answer_counters(sim, flight, data, false);

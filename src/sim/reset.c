@@ -1,5 +1,6 @@
 /* Returns ports and nodes to the state that they have after power-on. */
 #include "sim/internal.h"
+#include "wire/fec.h"
 
 #define DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 
@@ -7,6 +8,8 @@ static void advertise(struct port_info *owner, enum link_width width, enum link_
 {
 	if (speed >= SPEED_FDR)
 		owner->capabilities |= CAP_EXTENDED_SPEEDS;
+	if (speed >= SPEED_EDR)
+		owner->capabilities2 |= CAP2_PORT_INFO_EXTENDED;
 	if (speed >= SPEED_HDR || width == WIDTH_2X)
 		owner->capabilities2 |= CAP2_WIDTH_2X;
 	if (speed >= SPEED_HDR)
@@ -90,6 +93,7 @@ void sim_node_forget(struct sim *sim, uint32_t index)
 		port->info.phys_state = number ? PHYS_POLLING : PHYS_LINK_UP;
 		for (enum counter counter = 0; port->counters && counter < COUNTER_COUNT; counter++)
 			sim_set_counter(sim, node->first_port + number, counter, 0);
+		sim_noise_clear(port);
 	}
 	node->sw.lft_top = node->sw.mft_top = 0;
 	node->sw.life_time = node->sw.port_state_change = 0;

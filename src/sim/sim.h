@@ -124,6 +124,10 @@ void sim_set_counter(struct sim *sim, uint32_t port, enum counter counter, uint6
 void sim_set_counter_rate(struct sim *sim, uint32_t port, enum counter counter,
 			  uint64_t per_second);
 
+/* The share of the bits that reach this port wrong, before the link's code corrects any. */
+#define SIM_BIT_ERROR_RATE_MAX 0.01
+void sim_set_bit_error_rate(struct sim *sim, uint32_t port, double rate);
+
 /* One of the commands that sim_command_help lists, such as `cut S3:7`. Returns what it did. */
 char *sim_command(struct sim *sim, const char *line, GError **error);
 extern const char sim_command_help[];

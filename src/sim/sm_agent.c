@@ -3,6 +3,7 @@
  * whole node, and passes the others on.
  */
 #include "sim/internal.h"
+#include "wire/fec.h"
 
 enum { SMP_DATA_BYTE = 64 };
 
@@ -115,6 +116,11 @@ static int answer(struct sim_request *request)
 		return sim_answer_general_info(request);
 	case ATTR_AR_INFO:
 		return sim_answer_ar_info(request);
+	case ATTR_PORT_INFO_EXTENDED:
+		return request->sim->ports[request->target].info.capabilities2 &
+				       CAP2_PORT_INFO_EXTENDED
+			       ? sim_answer_port_info_extended(request)
+			       : unsupported(request);
 	case ATTR_GUID_INFO:
 		return sim_answer_guids(request);
 	case ATTR_PKEY_TABLE:

@@ -223,6 +223,7 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now_us)
 			sa_receive(sm->sa, packet, now_us);
 		break;
 	case MAD_CLASS_PERF:
+	case MAD_CLASS_MELLANOX:
 	case MAD_CLASS_CONGESTION:
 		break; /* a reply that came too late */
 	default:
@@ -338,6 +339,16 @@ uint64_t sm_release(struct sm *sm, uint32_t port)
 {
 	flaps_release(&sm->discovery->flaps, port);
 	return pass_ticket(&sm->apply->pass);
+}
+
+void sm_order_port(struct sm *sm, uint32_t port, enum port_order order)
+{
+	takedown_order(&sm->apply->parts.takedown, port, order);
+}
+
+bool sm_port_order_waits(const struct sm *sm, uint32_t port)
+{
+	return sm->apply->parts.takedown.ports[port].order != PORT_ORDER_NONE;
 }
 
 void sm_set_priority(struct sm *sm, uint8_t priority)

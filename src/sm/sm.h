@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "apply/port_order.h"
 #include "base/job.h"
 #include "fabric/context.h"
 #include "plan/published.h"
@@ -73,6 +74,10 @@ bool sm_change_tenant(struct sm *sm, const struct tenant_change *change, bool dr
 
 /* Lets a flapping link carry routes again now; NO_INDEX for all. */
 uint64_t sm_release(struct sm *sm, uint32_t port);
+
+/* Has a switch's port reset, disabled or enabled. PORT_ORDER_NONE takes back what still waits. */
+void sm_order_port(struct sm *sm, uint32_t port, enum port_order order);
+bool sm_port_order_waits(const struct sm *sm, uint32_t port);
 
 void sm_set_priority(struct sm *sm, uint8_t priority);
 void sm_enable_checks(struct sm *sm, bool enabled);

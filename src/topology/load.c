@@ -1,4 +1,5 @@
 /* Tells the name of a file from that of a shape, and one format of file from another. */
+#include "topology/bundle.h"
 #include "topology/readers.h"
 
 static struct topology *read_text(const char *file, const char *text, bool may_include,
@@ -23,10 +24,24 @@ struct topology *topology_parse(const char *file, const char *text, GError **err
 	return read_text(file, text, false, error);
 }
 
+static struct topology *load_bundle(const char *path, GError **error)
+{
+	struct bundle *bundle = bundle_load(path, error);
+	g_autofree char *file = g_strconcat(path, "/" BUNDLE_TOPOLOGY, NULL);
+	struct topology *topology =
+		bundle ? topology_parse(file, bundle_file(bundle, BUNDLE_TOPOLOGY, NULL), error)
+		       : NULL;
+
+	bundle_free(bundle);
+	return topology;
+}
+
 struct topology *topology_load(const char *file_or_shape, GError **error)
 {
 	if (!g_file_test(file_or_shape, G_FILE_TEST_EXISTS) && !strchr(file_or_shape, '/'))
 		return topology_generate(file_or_shape, error);
+	if (bundle_is_at(file_or_shape))
+		return load_bundle(file_or_shape, error);
 
 	g_autofree char *text = text_read_file(file_or_shape, TOPOLOGY_FILE_BYTES_MAX, error);
 

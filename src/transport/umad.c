@@ -26,7 +26,7 @@ static const struct agent_kind {
 } agent_kinds[] = {
 	{ MAD_CLASS_SM_DIRECTED, 1, 0, true, SM_METHODS }, { MAD_CLASS_SM, 1, 0, true, SM_METHODS },
 	{ MAD_CLASS_SA, 2, 1, false, SA_METHODS },	   { MAD_CLASS_PERF, 1, 0, false, 0 },
-	{ MAD_CLASS_CONGESTION, 2, 0, false, 0 },
+	{ MAD_CLASS_CONGESTION, 2, 0, false, 0 },	   { MAD_CLASS_MELLANOX, 1, 0, false, 0 },
 };
 
 /* Room for libibumad's header and a MAD. */

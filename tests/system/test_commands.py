@@ -149,7 +149,7 @@ def test_lost_switches_and_trunks_are_findings_unless_drained(manager):
     settle(manager, "cut", "S1:3")
     assert kinds() == ["switch_lost", "link_lost"]
     assert "has left the fabric" in manager.weft("why", "H7").stdout
-    assert "SwitchName=S3 Nodes=H6,H7" in manager.weft("export", "slurm").stdout
+    assert "SwitchName=S3 Nodes=H[6-7]" in manager.weft("export", "slurm").stdout
     assert manager.weft("wait", "--healthy", "--timeout", "0").returncode == 1
     manager.ask("drain", "S3")
     manager.ask("drain", "S4:2")

@@ -174,9 +174,8 @@ def test_cuts_are_named_in_several_ways():
     (["fattree2 4", "--cut"], 2, "--cut needs a value"),
     (["fattree2 4", "--frob"], 2, "--frob"),
     (["fattree2 4", "-R", "best"], 1, "allowed: auto, minhop"),
-    (["fattree2 4", "--cut", "S0"], 1, "expected NODE:PORT"),
-    (["fattree2 4", "--cut", "S9:1"], 1, 'no node is called "S9"'),
-    (["fattree2 4", "--cut", "S0:5"], 1, "its ports are 1 to 4"),
+    (["fattree2 4", "--cut", "S9:1"], 1, "no node 'S9:1'"),
+    (["fattree2 4", "--cut", "S0:5"], 1, "has ports 1 to 4"),
     (["fattree2 4", "--cut", "S0:3", "--cut", "S4:1"], 1, "has no cable"),
     (["fattree2 4", "--dump", "/dev/null/x"], 1, "Not a directory"),
 ])

@@ -3,6 +3,7 @@
 
 #include "base/rng.h"
 #include "wire/congestion.h"
+#include "wire/fec.h"
 #include "wire/perf.h"
 
 #include <infiniband/mad.h>
@@ -47,6 +48,40 @@ TEST(narrow_counters_agree)
 		memcpy(again, wire, sizeof(again));
 		port_counters_encode(&counters, again);
 		assert_memory_equal(wire, again, sizeof(again));
+	}
+}
+
+TEST(fec_counters_agree_in_both_layouts)
+{
+	for (unsigned round = 0; round < ROUNDS; round++) {
+		uint8_t wire[MAD_SIZE], again[MAD_SIZE];
+		struct fec_counters counters;
+		struct port_info_extended info;
+
+		fill(wire, round);
+		fec_counters_decode(&counters, wire);
+		SAME(counters.port, IB_PESC_PORT_SELECT_F);
+		assert_int_equal(counters.select,
+				 mad_get_field64(wire, 0, IB_PESC_COUNTER_SELECT_F));
+		SAME(counters.sync_header_errors, IB_PESC_SYNC_HDR_ERR_CTR_F);
+		SAME(counters.unknown_blocks, IB_PESC_UNK_BLOCK_CTR_F);
+		for (unsigned i = 0; i < FEC_LANES; i++) {
+			SAME(counters.lane_detected[i], IB_PESC_ERR_DET_CTR_LANE0_F + i);
+			SAME(counters.lane_corrected[i], IB_PESC_FEC_CORR_BLOCK_CTR_LANE0_F + i);
+			SAME(counters.lane_corrected[i],
+			     IB_PESC_RSFEC_FEC_CORR_SYMBOL_CTR_LANE0_F + i);
+			SAME(counters.lane_uncorrectable[i],
+			     IB_PESC_FEC_UNCORR_BLOCK_CTR_LANE0_F + i);
+		}
+		SAME(counters.corrected_blocks, IB_PESC_PORT_FEC_CORR_BLOCK_CTR_F);
+		SAME(counters.uncorrectable_blocks, IB_PESC_PORT_FEC_UNCORR_BLOCK_CTR_F);
+		SAME(counters.corrected_symbols, IB_PESC_PORT_FEC_CORR_SYMBOL_CTR_F);
+		memcpy(again, wire, sizeof(again));
+		fec_counters_encode(&counters, again);
+		assert_memory_equal(wire, again, sizeof(again));
+		port_info_extended_decode(&info, wire);
+		SAME(info.capabilities, IB_PORT_EXT_CAPMASK_F);
+		SAME(info.fec_mode, IB_PORT_EXT_FEC_MODE_ACTIVE_F);
 	}
 }
 
@@ -173,6 +208,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(narrow_counters_agree),
 		cmocka_unit_test(extended_counters_agree),
+		cmocka_unit_test(fec_counters_agree_in_both_layouts),
 		cmocka_unit_test(narrow_counters_saturate),
 		cmocka_unit_test(class_info_agrees),
 		cmocka_unit_test(switch_setting_agrees),

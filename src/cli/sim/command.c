@@ -10,6 +10,7 @@
 #include "cli/sim/server.h"
 #include "preload/calls.h"
 #include "rpc/unix_socket.h"
+#include "sim/restore.h"
 
 #define LIBRARY_NAME "libweft-sim.so"
 #define USAGE "expected serve FABRIC, run PROGRAM or fault COMMAND (see 'weft help sim')"
@@ -72,10 +73,16 @@ static int serve(const struct cli *cli, const char *path, char **words)
 		return cli_fail(cli, OUTCOME_FAILED, "%s", error->message);
 
 	struct sim *sim = sim_new(topology);
+
+	topology_free(topology);
+	if (!sim_restore_from(sim, fabric, &error)) {
+		sim_free(sim);
+		return cli_fail_with(cli, error);
+	}
+
 	int stop = watch_stop_signals();
 	int listener = unix_socket_listen(path);
 
-	topology_free(topology);
 	if (listener >= 0) {
 		g_autofree char *ready = g_strdup_printf(
 			"Simulating %u nodes at %s; stop with Ctrl-C", sim_node_count(sim), path);

@@ -30,10 +30,51 @@ static void show_errors(struct table *table, const json_t *port)
 		   text->len ? text->str : "none");
 }
 
+static void add_period(struct table *table, const json_t *period)
+{
+	double seconds = MAX(member_number(period, "measured_s"), 1e-3);
+
+	table_cell(table, STYLE_PLAIN, "%s", show_age(seconds).text);
+	table_cell(table, STYLE_PLAIN, "%s",
+		   show_bytes_rate(json_object_get(period, "transmit_bytes_per_s")).text);
+	table_cell(table, STYLE_PLAIN, "%s",
+		   show_bytes_rate(json_object_get(period, "receive_bytes_per_s")).text);
+	table_cell(table, STYLE_PLAIN, "%.0f%%",
+		   100 * member_number(period, "congested_s") / seconds);
+	table_cell(table, STYLE_PLAIN, "%s", show_rate(json_object_get(period, "raw_ber")).text);
+	show_errors(table, period);
+	table_end_row(table);
+}
+
+static void render_history(const json_t *result, struct output *out)
+{
+	struct table *table = table_new("PORT|FROM|FOR|SENT|RECEIVED|CONGESTED|RAW BER|ERRORS");
+
+	FOR_ITEMS(port, json_object_get(result, "history")) {
+		FOR_ITEMS(period, json_object_get(port, "periods")) {
+			table_members(table, port, "port");
+			table_cell(table, STYLE_PLAIN, "%s",
+				   show_time(member_text(period, "from")).text);
+			add_period(table, period);
+		}
+		table_members(table, port, "port");
+		table_cell(table, STYLE_HEADING, "in all");
+		add_period(table, port);
+	}
+	table_finish(table, out);
+	if (member_integer(result, "left_out"))
+		output_line(out, "and %" PRId64 " more; name a node, or add --errors",
+			    member_integer(result, "left_out"));
+}
+
 void render_counters(const json_t *result, struct output *out)
 {
 	const json_t *ports = json_object_get(result, "ports");
 
+	if (json_array_size(json_object_get(result, "history"))) {
+		render_history(result, out);
+		return;
+	}
 	if (!json_array_size(ports)) {
 		output_line(out, "No errors on the %" PRId64 " ports that were read.",
 			    member_integer(result, "ports_read"));

@@ -32,4 +32,6 @@ void render_path(const json_t *result, struct output *out)
 		table_end_row(table);
 	}
 	table_finish(table, out);
+	FOR_ITEMS(hop, hops)
+		show_findings(json_object_get(hop, "findings"), SIZE_MAX, out);
 }

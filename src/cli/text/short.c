@@ -20,3 +20,17 @@ void render_version(const json_t *result, struct output *out)
 {
 	output_line(out, "Weft %s", member_text(result, "version"));
 }
+
+void render_archive(const json_t *result, struct output *out)
+{
+	output_line(out, "%s", member_text(result, "archive"));
+}
+
+void render_port(const json_t *result, struct output *out)
+{
+	FOR_ITEMS(port, json_object_get(result, "ports"))
+		output_line(out, "%s %s %s, and is %s now.",
+			    show_port(json_object_get(port, "port")).text,
+			    member_flag(port, "done") ? "was" : "could not be",
+			    member_text(result, "action"), member_text(port, "state"));
+}

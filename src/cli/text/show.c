@@ -44,6 +44,23 @@ struct label show_bytes_rate(const json_t *rate)
 	return label_of("%.*f %s/s", unit ? 1 : 0, value, units[unit]);
 }
 
+struct label show_time(const char *iso)
+{
+	g_autoptr(GDateTime) utc = g_date_time_new_from_iso8601(iso, NULL);
+	g_autoptr(GDateTime) local = utc ? g_date_time_to_local(utc) : NULL;
+	g_autofree char *time = local ? g_date_time_format(local, "%b %d %H:%M:%S") : NULL;
+
+	return label_of("%s", time ? time : "-");
+}
+
+struct label show_rate(const json_t *rate)
+{
+	if (!json_is_number(rate))
+		return label_of("-");
+	return json_number_value(rate) > 0 ? label_of("%.1e", json_number_value(rate))
+					   : label_of("0");
+}
+
 enum style show_state_style(const char *state)
 {
 	static const char *const good[] = { "active", "master", "standby", NULL };
@@ -67,8 +84,12 @@ void show_findings(const json_t *findings, size_t most, struct output *out)
 
 		output_text(out, show_state_style(severity), "  %-8s", severity);
 		output_text(out, STYLE_PLAIN, " %s", member_text(finding, "text"));
-		output_text(out, STYLE_FAINT, " (for %s)",
-			    show_age(member_number(finding, "age_s")).text);
+		if (member_integer(finding, "routes"))
+			output_text(out, STYLE_FAINT, " (on %" PRId64 " of their routes)",
+				    member_integer(finding, "routes"));
+		if (json_object_get(finding, "age_s"))
+			output_text(out, STYLE_FAINT, " (for %s)",
+				    show_age(member_number(finding, "age_s")).text);
 		output_end_line(out);
 		/* A run of findings shares its remedy. */
 		if (i + 1 == count ||

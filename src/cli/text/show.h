@@ -12,6 +12,12 @@ struct label show_port(const json_t *port);
 struct label show_age(double seconds);
 struct label show_bytes_rate(const json_t *rate);
 
+/* An ISO 8601 time as a short local one, such as "Jan 31 14:30:00". */
+struct label show_time(const char *iso);
+
+/* A bit error rate, or "-" for null. */
+struct label show_rate(const json_t *rate);
+
 enum style show_state_style(const char *state);
 void show_findings(const json_t *findings, size_t most, struct output *out);
 

@@ -108,7 +108,9 @@ void render_status(const json_t *result, struct output *out)
 		output_line(out, "%s (%s)", show_port(port).text, member_text(port, "guid"));
 	}
 	heading(out, "Counters");
-	if (member_flag(perf, "enabled"))
+	if (json_object_get(result, "standby"))
+		output_line(out, "not polled by a standby");
+	else if (member_flag(perf, "enabled"))
 		output_line(out, "read every %s",
 			    show_age(member_number(perf, "sweep_time_s")).text);
 	else

@@ -26,3 +26,10 @@ const struct command command_version = {
 	.summary = "Show the version of the running daemon",
 	.example = "version",
 };
+
+const struct command command_archive = {
+	.name = "archive",
+	.summary = "Give what 'weft bundle' saves, in base64, for programs",
+	.example = "archive --json",
+	.arguments = { { "hide-names", ARGUMENT_FLAG, "as for 'weft bundle'" } },
+};

@@ -85,6 +85,7 @@ const struct command command_wait = {
 		       { "hosts", ARGUMENT_VALUE, "and at least so many hosts are in service" },
 		       { "switches", ARGUMENT_VALUE, "and at least so many switches" },
 		       { "healthy", ARGUMENT_FLAG, "and no finding is a warning or an error" },
+		       { "gone", ARGUMENT_FLAG, "until the named nodes or links are gone instead" },
 		       { "standby", ARGUMENT_FLAG, "instead, until this manager is a standby" },
 		       { "timeout", ARGUMENT_VALUE, "give up after so many seconds (60)" } },
 };
@@ -94,5 +95,36 @@ const struct command command_export = {
 	.summary = "Write the topology for ibnetdiscover's readers, Slurm or Graphviz",
 	.example = "export slurm > topology.conf",
 	.arguments = { { "format", ARGUMENT_OPTIONAL,
-			 "ibnetdiscover (the default), slurm or graphviz" } },
+			 "ibnetdiscover (the default), slurm, slurm-block, graphviz or csv" } },
+};
+
+const struct command command_machines = {
+	.name = "machines",
+	.summary = "List machines with their rails, and say which are dead, lacking or swapped",
+	.example = "machines --problems",
+	.arguments = { { "node", ARGUMENT_ANY_NAMES, "only these machines" },
+		       { "problems", ARGUMENT_FLAG, "only those with one; exit with 1 if any" } },
+};
+
+const struct command command_diagnose = {
+	.name = "diagnose",
+	.summary = "Say whether the fabric is slowing some hosts or a job, and what to do",
+	.details = "It looks at their rails, and at every link on the routes between them.\n"
+		   "Exits with 1 if it finds anything.",
+	.example = "diagnose 'gpu[001-064]' --since 2h",
+	.arguments = { { "hosts", ARGUMENT_NAMES, "host lists or other names, or a job" },
+		       { "since", ARGUMENT_VALUE, "how far back to look, as for 'events' (1h)" },
+		       { "all", ARGUMENT_FLAG,
+			 "list up to 2,000 problems instead of the worst 20" } },
+};
+
+const struct command command_risks = {
+	.name = "risks",
+	.summary = "Rank single failures of a switch or cable by hosts cut off and bandwidth lost",
+	.details = "A host's own cable is left out. Bandwidth is estimated from the cabling.",
+	.example = "risks --cables --top 20",
+	.arguments = { { "switches", ARGUMENT_FLAG, "only switches" },
+		       { "cables", ARGUMENT_FLAG, "only cables" },
+		       { "top", ARGUMENT_VALUE,
+			 "how many of each kind to show (10, and 100 at most)" } },
 };

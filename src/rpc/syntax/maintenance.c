@@ -6,9 +6,16 @@ const struct command command_drain = {
 	.summary = "Move traffic off a switch or a link, and return when it is safe to unplug",
 	.details = "A drain lasts across restarts, until 'weft undrain'. Exits with 1 if it is\n"
 		   "refused, or if traffic still crosses what was drained.",
-	.example = "drain spine3:17",
-	.arguments = { { "node", ARGUMENT_REQUIRED, "a switch, or NODE:PORT for a link" },
-		       { "force", ARGUMENT_FLAG, "even if unplugging it would cut hosts off" } },
+	.example = "drain spine3 leaf7:33 --keep 80 --reason 'new firmware'",
+	.arguments = { { "node", ARGUMENT_ANY_NAMES, "switches, or NODE:PORT for a link" },
+		       { "dry-run", ARGUMENT_FLAG, "only show what it would cost" },
+		       { "reason", ARGUMENT_VALUE, "a note for the record" },
+		       { "keep", ARGUMENT_VALUE,
+			 "refuse if less than this percentage of the bandwidth is left" },
+		       { "force", ARGUMENT_FLAG, "even if unplugging it would cut hosts off" },
+		       { "batches", ARGUMENT_FLAG,
+			 "only print an order for draining all switches, or those named, that "
+			 "keeps --keep (75)" } },
 	.changes = true,
 };
 
@@ -16,7 +23,7 @@ const struct command command_undrain = {
 	.name = "undrain",
 	.summary = "Let a drained switch or link carry traffic, and return when it does",
 	.example = "undrain spine3:17",
-	.arguments = { { "node", ARGUMENT_REQUIRED, "a switch, or NODE:PORT for a link" } },
+	.arguments = { { "node", ARGUMENT_NAMES, "switches, or NODE:PORT for a link" } },
 	.changes = true,
 };
 
@@ -38,5 +45,17 @@ const struct command command_release = {
 	.example = "release leaf7:33",
 	.arguments = { { "node", ARGUMENT_ANY_NAMES,
 			 "a switch or NODE:PORT; all links if left out" } },
+	.changes = true,
+};
+
+const struct command command_port = {
+	.name = "port",
+	.summary = "Reset, disable or enable a link, at its switch's port",
+	.details = "Traffic on the link is lost, so drain it first. It refuses the manager's own "
+		   "link.",
+	.example = "port reset leaf7:33",
+	.arguments = { { "action", ARGUMENT_REQUIRED, "reset, disable or enable" },
+		       { "node", ARGUMENT_NAMES, "NODE:PORT, or adapters" },
+		       { "force", ARGUMENT_FLAG, "even if that cuts a switch off" } },
 	.changes = true,
 };

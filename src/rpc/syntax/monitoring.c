@@ -4,11 +4,20 @@
 const struct command command_events = {
 	.name = "events",
 	.summary = "Show what has happened lately, or follow it",
-	.example = "events --follow",
+	.details =
+		"Alone it shows the latest lines of the log. With --since, --until, --node or\n"
+		"--kind it searches the history, which outlives restarts. A time is an age such\n"
+		"as 30m, 2h or 3d, or a moment such as 14:30 or '2026-01-31 14:30'.",
+	.example = "events --since 2d --node leaf7 --kind link_down",
 	.arguments = { { "follow", ARGUMENT_FLAG,
 			 "go on printing; with --json, one object a line" },
 		       { "last", ARGUMENT_VALUE,
-			 "how many past events to show (20; 4,096 are kept)" },
+			 "how many past events to show (20 of the log, 1,000 of the history)" },
+		       { "since", ARGUMENT_VALUE, "only from this time on" },
+		       { "until", ARGUMENT_VALUE, "only up to this time" },
+		       { "node", ARGUMENT_VALUE, "only those of this node, port or host list" },
+		       { "kind", ARGUMENT_VALUE,
+			 "only these kinds of event or finding, with commas" },
 		       { "after", ARGUMENT_VALUE, "only those after this sequence number" } },
 	.streams = true,
 };
@@ -22,6 +31,9 @@ const struct command command_counters = {
 	.arguments = { { "node", ARGUMENT_ANY_NAMES, "only this node or port" },
 		       { "errors", ARGUMENT_FLAG,
 			 "only ports with errors, worst first; exit with 1 if any are rising" },
+		       { "since", ARGUMENT_VALUE,
+			 "their history from this time on, as for 'events'" },
+		       { "until", ARGUMENT_VALUE, "and up to this time" },
 		       { "fresh", ARGUMENT_FLAG,
 			 "read the counters first, even with perfmgr off" } },
 };
@@ -53,4 +65,22 @@ const struct command command_perfmgr = {
 	.arguments = { { "action", ARGUMENT_OPTIONAL, "one of the above; none shows the state" },
 		       { "value", ARGUMENT_OPTIONAL, "what the action takes" } },
 	.changes = true,
+};
+
+const struct command command_cables = {
+	.name = "cables",
+	.summary = "Show cables' bit error rates, and their record of falls and errors",
+	.details =
+		"With no node, it lists the cables that have a record or a bad rate, worst first.\n"
+		"Exits with 1 if one is bad or worsening now.",
+	.example = "cables leaf7",
+	.arguments = { { "node", ARGUMENT_ANY_NAMES, "all the cables of this node or port" } },
+};
+
+const struct command command_firmware = {
+	.name = "firmware",
+	.summary = "List firmware versions by model, and name the odd ones out",
+	.details = "Exits with 1 if a device differs from most of its model.",
+	.example = "firmware",
+	.arguments = { { "node", ARGUMENT_ANY_NAMES, "only these nodes" } },
 };

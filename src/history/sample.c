@@ -1,0 +1,105 @@
+#include "history/sample.h"
+
+enum { MANTISSA_BITS = 10, EXPONENT_MAX = 53 };
+
+static uint64_t add(uint64_t a, uint64_t b)
+{
+	return MIN(MIN(a, INT64_MAX) + MIN(b, INT64_MAX), INT64_MAX);
+}
+
+void sample_add(struct sample_amounts *sum, const struct sample_amounts *more)
+{
+	for (unsigned i = 0; i < AMOUNTS; i++)
+		sum->of[i] = add(sum->of[i], more->of[i]);
+}
+
+uint64_t sample_cable_errors(const struct sample_amounts *sample)
+{
+	const uint64_t *errors = sample->of + AMOUNT_ERRORS;
+
+	return add(add(errors[COUNTER_SYMBOL_ERRORS], errors[COUNTER_RCV_ERRORS]),
+		   add(errors[COUNTER_LINK_RECOVERIES], errors[COUNTER_LINK_INTEGRITY_ERRORS]));
+}
+
+/* A floating-point number with no sign and no fraction, rounded to the nearest. */
+static uint16_t to_rough(uint64_t value)
+{
+	value = MIN(value, BIT(62));
+
+	unsigned shift = MAX(g_bit_storage(value), MANTISSA_BITS + 1U) - (MANTISSA_BITS + 1);
+
+	return (uint16_t)((shift << MANTISSA_BITS) + ((value + (BIT(shift) >> 1)) >> shift));
+}
+
+static uint64_t from_rough(unsigned rough)
+{
+	unsigned exponent = MIN(rough >> MANTISSA_BITS, (unsigned)EXPONENT_MAX);
+
+	return exponent
+		       ? (BIT(MANTISSA_BITS) | (rough & (BIT(MANTISSA_BITS) - 1))) << (exponent - 1)
+		       : rough;
+}
+
+static uint8_t *put_varint(uint64_t value, uint8_t *out)
+{
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (uint8_t)(value | 0x80);
+	*out++ = (uint8_t)value;
+	return out;
+}
+
+static const uint8_t *take_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
+{
+	*value = 0;
+	for (unsigned shift = 0; in < end && shift < 64; shift += 7) {
+		*value |= (uint64_t)(*in & 0x7f) << shift;
+		if (!(*in++ & 0x80))
+			return in;
+	}
+	return NULL;
+}
+
+uint8_t *sample_pack(const struct sample_amounts *sample, uint8_t *out)
+{
+	uint64_t present = 0;
+
+	for (unsigned i = 0; i < AMOUNTS; i++)
+		present |= sample->of[i] ? BIT(i) : 0;
+	out = put_varint(present, out);
+	for (; present; present &= present - 1) {
+		unsigned i = __builtin_ctzll(present);
+
+		if (i < AMOUNTS_ROUGH) {
+			wire_put(out, 0, 16, to_rough(sample->of[i]));
+			out += 2;
+		} else {
+			out = put_varint(sample->of[i], out);
+		}
+	}
+	return out;
+}
+
+const uint8_t *sample_unpack(const uint8_t *in, const uint8_t *end, struct sample_amounts *sum)
+{
+	uint64_t present, value;
+
+	in = take_varint(in, end, &present);
+	if (!in || present >> AMOUNTS)
+		return NULL;
+	for (; present; present &= present - 1) {
+		unsigned i = __builtin_ctzll(present);
+
+		if (i >= AMOUNTS_ROUGH) {
+			in = take_varint(in, end, &value);
+		} else if (end - in >= 2) {
+			value = from_rough(wire_get(in, 0, 16));
+			in += 2;
+		} else {
+			in = NULL;
+		}
+		if (!in)
+			return NULL;
+		sum->of[i] = add(sum->of[i], value);
+	}
+	return in;
+}

@@ -1,0 +1,343 @@
+"""A week with a GPU cluster: rails, history, diagnosis, maintenance, plans and bundles."""
+import csv
+import json
+import shlex
+import sqlite3
+import subprocess
+import tarfile
+
+import pytest
+from rig import WEFT, wait_until
+from rig.cluster import write_cluster
+
+POLLING = "perfmgr TRUE\nperfmgr_sweep_time_s 1\n"
+
+
+@pytest.fixture
+def cluster(standalone, tmp_path):
+    """Starts weftd on the cluster. Later calls restart it, with the same cache folder."""
+    place = standalone("")
+
+    def start(config="", **shape):
+        for manager in place.managers:
+            manager.stop()
+        place.shape = write_cluster(tmp_path / "cluster.topo", **shape)
+        (tmp_path / "opensm.conf").write_text(config)
+        manager = place.start_weftd("-F", tmp_path / "opensm.conf").wait_up()
+        manager.ask("wait")
+        return manager
+
+    return start
+
+
+def settle(manager, *fault):
+    before = manager.ask("status")["generation"]
+    manager.ask("inject", *fault)
+    wait_until(lambda: manager.ask("status")["generation"] > before, f"a pass after {fault}")
+    manager.ask("wait")
+
+
+def findings(manager):
+    return {(item["kind"], item["text"]) for item in manager.ask("status", "--all")["findings"]}
+
+
+def kinds(manager):
+    return {kind for kind, _ in findings(manager)}
+
+
+def events(manager, *words):
+    return manager.ask("events", "--since", "1h", *words)["events"]
+
+
+def problems(manager, *words):
+    return [(item["kind"], item["port"] and (item["port"]["node"], item["port"]["port"]))
+            for item in manager.ask("diagnose", *words)["problems"]]
+
+
+def sweep(manager, count=1):
+    for _ in range(count):
+        manager.ask("counters", "admin", "--fresh")
+
+
+def test_a_dead_adapter_on_a_live_machine_is_a_warning(cluster):
+    manager = cluster()
+    assert not findings(manager) and manager.weft("machines", "--problems").returncode == 0
+    settle(manager, "cut", "gpu03 mlx5_2")
+    assert kinds(manager) == {"adapter_lost"}
+    for words in (("why", "gpu03"), ("links", "gpu03", "--problems"), ("machines", "--problems"),
+                  ("diagnose", "gpu[01-04]")):
+        run = manager.weft(*words)
+        assert run.returncode == 1 and "mlx5_2" in run.stdout, words
+    assert manager.weft("wait", "gpu03", "--timeout", 0).returncode == 1
+    assert manager.weft("diagnose", "gpu[01-02]").returncode == 0
+
+    for rail in (0, 1, 3):
+        settle(manager, "cut", f"gpu03 mlx5_{rail}")
+    manager.ask("wait", "gpu03", "--gone")
+    assert not findings(manager), "a machine that is switched off is no fault"
+    assert manager.weft("wait", "gpu04", "--gone", "--timeout", 0).returncode == 1
+
+
+def test_lacking_and_swapped_rails_and_odd_cables_are_named(cluster):
+    manager = cluster(lacking={(2, 0)}, swapped={5})
+    assert findings(manager) == {
+        ("rail_missing", "gpu02 lacks mlx5_0, which most machines like it have"),
+        ("rail_misplaced", 'the cables of "gpu05 mlx5_0" and "gpu05 mlx5_1" are swapped')}
+    assert manager.ask("machines", "--problems")["hostlist"] == "gpu[02,05]"
+    assert "Name=leaf0 Nodes=admin,gpu[01-08]\n" in manager.weft("export", "slurm").stdout
+    assert manager.weft("export", "slurm-block").stdout.splitlines()[1:] == [
+        "BlockName=leaf0 Nodes=admin,gpu[01-08]"]
+
+    settle(manager, "connect", "spine0:30", "spine0:31")
+    settle(manager, "connect", "leaf1:31", "spine1:31")
+    assert {"self_cabled", "uplinks_uneven"} < kinds(manager)
+
+
+def test_a_lost_switch_is_one_event_that_outlives_a_restart(cluster):
+    manager = cluster()
+    settle(manager, "unplug", "leaf3")
+    settle(manager, "cut", "leaf1:20")
+    manager.ask("drain", "spine2", "--reason", "it's =hot\x1b")
+    manager = cluster()
+    found = [event for event in events(manager) if event["kind"] not in ("role", "subnet_up")]
+    assert [event["kind"] for event in found] == [
+        "started", "switch_lost", "link_down", "drain", "stopped", "started"] + [
+            "finding_opened"] * (len(found) - 6)
+    assert found[3]["who"] and found[3]["text"] == "drained \"spine2\": it's =hot\\x1b"
+
+    assert [event["kind"] for event in events(manager, "--node", "gpu[01-02]")] == ["switch_lost"]
+    assert len(events(manager, "--kind", "link_down,drain")) == 2
+    assert not manager.ask("events", "--until", "1h")["events"]
+    assert len(manager.ask("events", "--since", found[3]["time"], "--kind", "started")["events"]) == 1
+    assert [(cable["from"]["node"], cable["falls"]) for cable in manager.ask("cables")["cables"]] == [
+        ("leaf1", 1)]
+    for words, status in ((("--kind", "swich_lost"), 1), (("--node", "nobody"), 1),
+                          (("--since", "soon"), 2), (("--since", "1h", "--until", "2h"), 2)):
+        assert manager.weft("events", *words).returncode == status
+
+
+def test_a_damaged_or_locked_history_does_no_harm(cluster):
+    manager = cluster()
+    manager.stop()
+    path = manager.folder / "weft-history.db"
+    path.write_bytes(b"rubbish" * 5000)
+    manager = cluster()
+    wait_until(lambda: events(manager, "--kind", "gap"), "the gap's event")
+    assert path.with_suffix(".db.damaged").exists()
+
+    lock = sqlite3.connect(path, isolation_level=None)
+    lock.execute("BEGIN EXCLUSIVE")
+    settle(manager, "cut", "leaf1:20")
+    assert manager.ask("path", "gpu01 mlx5_1", "gpu02 mlx5_2")["found"]
+    wait_until(lambda: "history_failed" in kinds(manager), "a finding")
+    lock.close()
+    settle(manager, "restore", "leaf1:20")
+    wait_until(lambda: len(events(manager, "--kind", "gap")) > 1, "a second gap")
+    assert "history_failed" not in kinds(manager)
+
+
+def test_diagnose_blames_only_links_on_the_hosts_routes(cluster):
+    manager = cluster()
+    pair = ("gpu01 mlx5_1", "gpu02 mlx5_2")
+    hop = manager.ask("path", *pair)["hops"][1]["to"]
+    assert "not measured" in manager.weft("diagnose", *pair).stdout
+    manager.ask("inject", "errors", f"{hop['node']}:{hop['port']}", 1000000)
+    settle(manager, "degrade", "gpu07 mlx5_0", "1xHDR")
+    sweep(manager)
+    manager.ask("inject", "counter", f"{hop['node']}:{hop['port']}", "PortRcvErrors", 5000)
+    sweep(manager)
+    assert problems(manager, *pair)[0] == ("link_errors", (hop["node"], hop["port"]))
+    assert "receives with errors" in manager.weft("path", *pair).stdout
+    assert not problems(manager, "gpu01 mlx5_1", "gpu02 mlx5_1")
+    assert "link_slow" in dict(problems(manager, "gpu07 mlx5_0", "gpu08 mlx5_0"))
+
+    settle(manager, "rename", hop["node"], "attic")
+    assert all(hop["node"] not in text for _, text in findings(manager))
+
+    manager.ask("inject", "errors", f"attic:{hop['port']}", 0)
+    sweep(manager, 8)
+    assert ("link_erred", ("attic", hop["port"])) in problems(manager, *pair)
+    past = manager.ask("counters", f"attic:{hop['port']}", "--since", "1h")["history"][0]
+    now = manager.ask("counters", f"attic:{hop['port']}")["ports"][0]["totals"]
+    assert past["totals"] and all(0 < count <= now[key] for key, count in past["totals"].items())
+
+
+def test_a_bad_cable_is_drained_within_the_budget(cluster):
+    manager = cluster(POLLING + "auto_drain TRUE\nauto_drain_budget 3\n")
+    bad = [f"leaf1:{port}" for port in range(20, 28)]
+    for port in (*bad, "gpu01 mlx5_3"):
+        manager.ask("inject", "ber", port, "1e-3")
+    manager.ask("inject", "firmware", "spine1", "9.9.9")
+    wait_until(lambda: "auto_drain_withheld" in kinds(manager), "the budget's end")
+    drained = manager.ask("status")["drained"]
+    assert 0 < len(drained) < len(bad)
+    assert {event["who"] for event in events(manager, "--kind", "drain")} == {"auto_drain"}
+    assert manager.ask("risks")["bandwidth_kept"] >= 0.97
+    worst = manager.ask("cables")["cables"][0]
+    assert worst["verdict"] == "bad" and worst["raw_ber"] == pytest.approx(1e-3, rel=0.7)
+
+
+def test_the_only_way_is_never_drained(standalone, tmp_path):
+    (tmp_path / "conf").write_text(POLLING + "auto_drain TRUE\nauto_drain_budget 50\n")
+    manager = standalone("fattree2 4").start_weftd("-F", tmp_path / "conf").wait_up()
+    manager.ask("drain", "S3:3")
+    manager.ask("inject", "errors", "S3:4", 1000)
+    wait_until(lambda: any("the only way" in text for _, text in findings(manager)), "a finding")
+    assert len(manager.ask("status")["drained"]) == 1
+
+
+def test_odd_firmware_is_named(cluster):
+    manager = cluster()
+    assert manager.weft("firmware").returncode == 1
+    manager.ask("inject", "firmware", "spine1", "9.9.9")
+    sweep(manager)
+    assert [(version["version"], [node["node"] for node in version["nodes"]])
+            for version in manager.ask("firmware")["versions"] if version["odd"]] == [
+                ("9.9.9", ["spine1"])]
+
+
+def test_a_drain_shows_its_cost_and_keeps_to_a_floor(cluster):
+    manager = cluster()
+    whole = manager.ask("reroute", "--dry-run")
+    dry = manager.ask("drain", "spine[0-2]", "--dry-run")
+    assert len(dry["targets"]) == 3 and not manager.ask("status")["drained"]
+    assert "--keep asks for 80%" in manager.weft("drain", "spine[0-2]", "--keep", "80%").stderr
+    assert not manager.ask("status")["drained"]
+
+    done = manager.ask("drain", "spine[0-2]")
+    manager.ask("wait")
+    assert done["safe"] and "drains_costly" in kinds(manager)
+    left = manager.ask("reroute", "--dry-run")
+    routed = left["after"]["bandwidth"] / whole["after"]["bandwidth"]
+    assert done["bandwidth_kept"] == dry["bandwidth_kept"] == pytest.approx(routed, abs=0.1)
+    manager.ask("undrain", "spine[0-2]")
+    manager.ask("wait", "--healthy")
+
+
+def test_the_batches_can_be_drained_as_printed(cluster):
+    manager = cluster()
+    batches = manager.ask("drain", "--batches", "--keep", 50)["batches"]
+    assert sorted(switch["node"] for batch in batches for switch in batch["switches"]) == [
+        f"{kind}{number}" for kind in ("leaf", "spine") for number in range(4)]
+    assert len(batches[0]["switches"]) > 1 and batches[-1]["manager"]
+    lines = manager.weft("drain", "--batches", "--keep", 50).stdout.splitlines()
+    for words in [shlex.split(line)[2:] for line in lines if line.startswith("weft")][:-1]:
+        assert manager.weft("drain", *words, "--keep", 50).returncode == 0
+        manager.ask("undrain", *(word for word in words if word != "--force"))
+
+
+def test_risks_agree_with_what_then_happens(standalone):
+    manager = standalone("fattree2 4").start_weftd().wait_up()
+    settle(manager, "cut", "S3:3")
+    risks = [risk for risk in manager.ask("risks")["risks"] if not risk["manager"]]
+    assert sum(bool(risk["hosts_cut_off"]) for risk in risks) == 5, "3 leaves, a spine and a cable"
+    for risk in risks:
+        name = f"{risk['port']['node']}:{risk['port']['port']}"
+        settle(manager, "cut" if risk["peer"] else "unplug", name)
+        assert manager.ask("status")["fabric"]["hosts"] == 8 - risk["hosts_cut_off"], name
+        settle(manager, "restore" if risk["peer"] else "plug", name)
+        manager.ask("wait", "--hosts", 8)
+
+
+def test_ports_are_reset_disabled_and_enabled(weft_sim):
+    fabric = weft_sim()
+    manager = fabric.start_weftd().wait_up()
+    assert "cut off" in manager.weft("port", "disable", "H0").stderr
+    assert "--force" in manager.weft("port", "disable", "S1:3", "S1:4").stderr
+    assert manager.ask("port", "disable", "H5")["ports"][0]["state"] == "disabled"
+    assert "Disabled" in fabric.output("iblinkinfo", "-d")
+    manager.stop()
+
+    manager = fabric.start_weftd().wait_up()
+    assert manager.weft("port", "enable", "S2:2").returncode == 0
+    manager.ask("wait", "H5")
+    assert manager.weft("port", "reset", "S1:3").returncode == 0
+    manager.ask("wait", "S1:3")
+    assert [event["text"].split()[0] for event in events(manager, "--kind", "command")] == [
+        "disabled", "enabled", "reset"]
+    assert len(events(manager, "--kind", "link_down", "--node", "S1:3")) == 1
+
+
+def test_a_standby_says_that_its_view_is_old(weft_sim):
+    fabric = weft_sim()
+    master = fabric.start_weftd("-p", 10).wait_up()
+    standby = fabric.start_weftd(name="standby", host="H3")
+    standby.wait_log("Entering STANDBY state")
+    listed = standby.ask("nodes")
+    assert listed["standby"]["master"]["node"] == "H0"
+    assert listed["nodes"] == master.ask("nodes")["nodes"]
+    for command in ("status", "partitions", "links"):
+        assert "is a standby" in standby.weft(command).stderr
+
+
+def test_plan_cuts_switches_by_the_usual_names(tmp_path):
+    file = write_cluster(tmp_path / "cluster.topo")
+    run = subprocess.run([WEFT, "--json", "plan", file, "--cut", "SPINE[0-1]", "--cut", "gpu02"],
+                         capture_output=True, text=True)
+    assert (json.loads(run.stdout)["switches"], json.loads(run.stdout)["hosts_cut_off"]) == (6, 4)
+
+
+def test_diff_takes_a_plan_as_a_spreadsheet_saves_it(cluster, tmp_path):
+    manager, plan = cluster(), tmp_path / "plan.CSV"
+    settle(manager, "rename", "spine3", '=cmd|"x",1')
+    text = manager.weft("export", "csv").stdout
+    assert {row[0] for row in csv.reader(text.splitlines()) if "cmd" in row[0]} == {'\'=cmd|"x",1'}
+    plan.write_text(text)
+    assert manager.ask("diff", plan)["changes"] == []
+
+    rows = "".join(f"{n};R1;gpu{n:02};mlx5_2;R2; LEAF2 ;Port {n ^ 1 if n in (2, 3) else n};3 m\r\n"
+                   for n in range(1, 9))
+    head = ("\ufeffHall 2, rail 2;;;\r\n;;;\r\nCable;Source Rack;Source Device;Source Port;"
+            "Dest Rack;Dest Device;Dest Port;Length\r\n")
+    plan.write_text(head + rows + "9;R1;gpu09;mlx5_2;R2;leaf2;9;\r\n")
+    changes = manager.ask("diff", plan, "gpu[01-08] mlx5_2")["changes"]
+    assert [change["kind"] for change in changes] == ["moved", "moved"]
+    assert {"gone", "missing", "new"} < {change["kind"] for change in manager.ask("diff", plan, "leaf2")[
+        "changes"] + manager.ask("diff", plan)["changes"]}
+    for row, cause in (("1;;leaf0;1/2;;spine0;1", "port's number"), ("1;;leaf0;99;;spine0;1", "no port"),
+                       ("1;;gpu01;1;;leaf0;1", "fits 4"), ("1;;leaf2;1;;spine0;1", "two cables"),
+                       ('1;"', "quote")):
+        plan.write_text(head + rows + row)
+        run = manager.weft("diff", plan)
+        assert run.returncode == 2 and "plan.CSV:12: " in run.stderr and cause in run.stderr
+
+
+def unpack(path):
+    with tarfile.open(path) as archive:
+        return {item.name.split("/")[-1]: archive.extractfile(item).read()
+                for item in archive if item.isfile()}
+
+
+def test_a_bundle_brings_the_same_fabric_up_and_holds_no_secret(cluster, standalone, tmp_path):
+    manager = cluster("m_key 0x1234abcd5678\nsm_key 0x4321dcba8765\nlog_prefix secretsite\n", swapped={5})
+    settle(manager, "degrade", "leaf2:21", "1xHDR")
+    manager.ask("drain", "spine1:1", "--reason", "ask Morgan")
+    manager.ask("bundle", tmp_path / "shown.tgz")
+    manager.ask("bundle", tmp_path / "hidden.tgz", "--hide-names")
+    shown, hidden = (b"".join(unpack(tmp_path / name).values()) for name in ("shown.tgz", "hidden.tgz"))
+    for secret in (b"1234abcd5678", b"4321dcba8765"):
+        assert secret not in shown + hidden
+    for name in (b"gpu0", b"gpu0".hex().encode(), b"spine1", b"Morgan", b"secretsite"):
+        assert name in shown and name not in hidden
+
+    copy = standalone(str(tmp_path / "shown.tgz")).start_weftd().wait_up()
+    assert copy.weft("export").stdout == manager.weft("export").stdout
+    copy = standalone(str(tmp_path / "hidden.tgz")).start_weftd().wait_up()
+    copy.ask("wait")
+    assert kinds(copy) == kinds(manager) == {"link_slow", "rail_misplaced"}
+
+
+def test_a_dry_run_bundles_what_it_found_and_not_what_it_would_write(cluster, standalone, tmp_path):
+    cluster().ask("bundle", tmp_path / "first.tgz")
+    (tmp_path / "partitions.conf").write_text("Default=0x7fff: ALL=limited; blue=0x10: ALL=full;")
+    dry = standalone(str(tmp_path / "first.tgz")).start_weftd(
+        "--dry-run", "--bundle", tmp_path / "second.tgz", "-r", "-R", "minhop", "-P", tmp_path / "partitions.conf")
+    assert dry.wait_exit() == 0
+    first, second = unpack(tmp_path / "first.tgz"), unpack(tmp_path / "second.tgz")
+    tables = [name for name in first if name.startswith("lft-")]
+    assert len(tables) == 8 and all(first[name] == second[name] for name in (*tables, "fabric.topo"))
+
+    def keys(files):
+        return sorted(line for line in files["devices.txt"].splitlines() if b"P_Key" in line)
+
+    assert keys(first) and keys(first) == keys(second)
