@@ -1,6 +1,6 @@
 # The two programs: weftd, the daemon, and weft, the operator's command.
 
-pkg_check_modules(WEB_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+pkg_check_modules(WEB_DEPS REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71 zlib)
 pkg_check_modules(DAEMON_DEPS REQUIRED IMPORTED_TARGET libsystemd>=247)
 
 file(GLOB_RECURSE daemon_sources CONFIGURE_DEPENDS src/daemon/*.c)

@@ -37,7 +37,7 @@ install_unit(weftd@.service weft)
 
 configure_file(weft-web.service.in weft-web.service @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/weft-web.service DESTINATION ${unit_dir})
-install(FILES alerts.yml DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES alerts.yml grafana.json DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(logs "/var/log/weft/*.log")
 install_logrotate(weft)

@@ -44,6 +44,15 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A switch has left the fabric; see weft nodes --switches
+      # Hosts get switched off, so this suits only a cluster whose hosts are meant to stay on.
+      - alert: WeftLinkLost
+        expr: weft_link_up == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The link from {{ $labels.node }}:{{ $labels.port }} to
+            {{ $labels.peer }}:{{ $labels.peer_port }} is lost
       - alert: WeftSlowRepairs
         expr: rate(weft_repair_seconds_total[15m]) / rate(weft_repairs_total[15m]) > 5
         labels: {severity: warning}

@@ -3,10 +3,8 @@
 #include <math.h>
 
 #include "report/describe.h"
-#include "report/links.h"
-#include "sm/sm.h"
 
-enum { PORTS_MAX = 20000, PAGE_PORTS = 512 };
+enum { PORTS_MAX = 20000 };
 
 static bool has_errors(const struct perf_reading *reading)
 {
@@ -16,8 +14,7 @@ static bool has_errors(const struct perf_reading *reading)
 	return false;
 }
 
-/* JSON's integers end at 2^63, which a device that lies can pass. */
-static json_t *describe_total(uint64_t total)
+json_t *describe_total(uint64_t total)
 {
 	return json_integer((json_int_t)MIN(total, INT64_MAX));
 }
@@ -98,47 +95,4 @@ json_t *report_counters(struct snapshot *snapshot)
 		snapshot->bad_news |=
 			only_errors && json_array_size(json_object_get(port, "rising"));
 	return json_incref(result);
-}
-
-static json_t *describe_end(const struct fabric *fabric, uint32_t port)
-{
-	if (port == NO_INDEX)
-		return json_null();
-
-	const struct fabric_node *node = fabric_node_of(fabric, port);
-
-	return json_pack("[s o s i i]", node->name, describe_guid(node->info.node_guid),
-			 node_kind_name(node),
-			 fabric_endpoint_at(fabric, fabric_end_port(fabric, port))->lid,
-			 fabric->ports[port].number);
-}
-
-static json_t *describe_sample(const struct sm *sm, uint32_t port)
-{
-	const struct fabric *fabric = sm_fabric(sm);
-	struct perf_reading reading = { 0 };
-	json_t *totals = json_array();
-
-	perf_reading(sm_perf(sm), port, &reading);
-	for (unsigned i = 0; reading.counters && i < COUNTER_COUNT; i++)
-		json_array_append_new(totals, reading.counters & BIT(i)
-						      ? describe_total(reading.totals[i])
-						      : json_null());
-	return json_pack("[o o o o]", describe_end(fabric, port),
-			 describe_end(fabric, fabric->ports[port].peer),
-			 describe_number(links_capacity(fabric, port)), totals);
-}
-
-json_t *report_samples(const struct sm *sm, uint64_t port)
-{
-	const struct fabric *fabric = sm_fabric(sm);
-	json_t *samples = json_array(), *names = json_array();
-
-	for (unsigned i = 0; i < COUNTER_COUNT; i++)
-		json_array_append_new(names, json_string(counter_fields[i].key));
-	for (; port < fabric->port_count && json_array_size(samples) < PAGE_PORTS; port++)
-		if (fabric->ports[port].peer != NO_INDEX)
-			json_array_append_new(samples, describe_sample(sm, port));
-	return json_pack("{so so so}", "counters", names, "samples", samples, "next",
-			 port < fabric->port_count ? json_sprintf("%" PRIu64, port) : json_null());
 }

@@ -8,5 +8,5 @@
 json_t *counters_report(const struct snapshot *snapshot, bool only_errors);
 snapshot_report report_counters;
 
-/* A page of linked ports, from this index on. It is short, and is made on the core's thread. */
-json_t *report_samples(const struct sm *sm, uint64_t port);
+/* JSON's integers end at 2^63, which a device that lies can pass. */
+json_t *describe_total(uint64_t total);

@@ -4,10 +4,14 @@
 #include "web/ask.h"
 #include "web/exposition.h"
 #include "web/manager_metrics.h"
+#include "web/tenant_metrics.h"
 #include "wire/perf.h"
 
 /* The families after those of the counters. */
 enum { FAMILY_INFO = COUNTER_COUNT, FAMILY_UPLINK, FAMILY_RATE, FAMILY_HCA_RATE, FAMILIES };
+
+/* The text goes through all samples once for each family of switches, of adapters, and of links. */
+enum { PASS_LINKS = 2 * FAMILIES, PASSES };
 
 static const char *const suffixes[FAMILIES] = {
 	[COUNTER_SYMBOL_ERRORS] = "port_symbol_error_total",
@@ -58,15 +62,15 @@ struct sample {
 	double capacity;
 	uint64_t totals[COUNTER_COUNT];
 	uint32_t counters;
+	bool lost; /* then it has only its ends, and its link has no other sample */
 };
 
 struct metrics {
 	GArray *samples; /* a node's are adjacent */
 	GStringChunk *strings;
-	GString *text;	 /* written and not yet read */
-	unsigned family; /* those of switches first, then those of adapters */
-	unsigned next;
-	bool announced;
+	GString *text; /* written and not yet read */
+	unsigned pass, next;
+	const char *last_guid; /* of the last series in this pass, or NULL */
 };
 
 static struct end read_end(struct metrics *metrics, const json_t *end)
@@ -83,12 +87,13 @@ static struct end read_end(struct metrics *metrics, const json_t *end)
 	};
 }
 
-static void add_sample(struct metrics *metrics, const json_t *row)
+static void add_sample(struct metrics *metrics, const json_t *row, bool lost)
 {
 	struct sample sample = {
 		.near = read_end(metrics, json_array_get(row, 0)),
 		.far = read_end(metrics, json_array_get(row, 1)),
 		.capacity = json_number_value(json_array_get(row, 2)),
+		.lost = lost,
 	};
 
 	for (unsigned i = 0; i < COUNTER_COUNT; i++) {
@@ -100,27 +105,42 @@ static void add_sample(struct metrics *metrics, const json_t *row)
 	g_array_append_val(metrics->samples, sample);
 }
 
-static bool collect_ports(struct metrics *metrics, const char *socket)
+static bool collect_ports(struct metrics *metrics, const char *socket, json_t *arguments)
 {
-	json_auto_t *arguments = json_object();
-
 	for (;;) {
 		json_auto_t *page = NULL;
 
 		if (ask_daemon(socket, "samples", arguments, &page, NULL) != OUTCOME_OK)
 			return false;
 
-		const json_t *rows = json_object_get(page, "samples");
+		const json_t *rows = json_object_get(page, "samples"),
+			     *lost = json_object_get(page, "lost");
 
 		FOR_ITEMS(row, rows)
-			add_sample(metrics, row);
+			add_sample(metrics, row, false);
+		FOR_ITEMS(row, lost)
+			add_sample(metrics, row, true);
 		if (!*member_text(page, "next"))
 			return true;
 		json_object_set(arguments, "from", json_object_get(page, "next"));
 	}
 }
 
-struct metrics *metrics_collect(const char *socket, bool with_ports)
+/* What only the master reports, since a standby's figures would count twice beside it. */
+static bool collect_fabric(struct metrics *metrics, const char *socket, enum metrics_ports ports,
+			   bool port_guids)
+{
+	json_auto_t *arguments = json_pack("{sb sb}", "problems", ports == METRICS_PROBLEM_PORTS,
+					   "port-guids", port_guids);
+	json_auto_t *partitions = NULL;
+
+	if (ask_daemon(socket, "partitions", NULL, &partitions, NULL) != OUTCOME_OK)
+		return false;
+	tenant_metrics_write(partitions, metrics->text);
+	return ports == METRICS_NO_PORTS || collect_ports(metrics, socket, arguments);
+}
+
+struct metrics *metrics_collect(const char *socket, enum metrics_ports ports, bool port_guids)
 {
 	struct metrics *metrics = g_new0(struct metrics, 1);
 	json_auto_t *status = NULL;
@@ -130,12 +150,13 @@ struct metrics *metrics_collect(const char *socket, bool with_ports)
 	metrics->text = g_string_new(NULL);
 	ask_daemon(socket, "status", NULL, &status, NULL);
 
-	/* A standby's ports would count twice beside the master's. */
-	bool whole =
-		!with_ports || !member_flag(status, "subnet_up") || collect_ports(metrics, socket);
+	bool whole = !member_flag(status, "subnet_up") ||
+		     collect_fabric(metrics, socket, ports, port_guids);
 
-	if (!whole)
+	if (!whole) {
 		g_array_set_size(metrics->samples, 0);
+		g_string_truncate(metrics->text, 0);
+	}
 	manager_metrics_write(whole ? status : NULL, metrics->text);
 	return metrics;
 }
@@ -185,34 +206,65 @@ static void write_rest(GString *out, unsigned family, const char *kind, const st
 static void write_sample(struct metrics *metrics, unsigned index)
 {
 	const struct sample *sample = &g_array_index(metrics->samples, struct sample, index);
-	unsigned family = metrics->family % FAMILIES;
+	unsigned family = metrics->pass % FAMILIES;
 	const char *kind = sample->near.on_switch ? "switch" : "hca";
 	bool once_a_node = family == FAMILY_INFO || family == FAMILY_HCA_RATE;
 	char name[96];
 
-	if (sample->near.on_switch != (metrics->family < FAMILIES) ||
+	if (sample->lost || sample->near.on_switch != (metrics->pass < FAMILIES) ||
 	    (family < COUNTER_COUNT && !(sample->counters & BIT(family))) ||
 	    (family == FAMILY_HCA_RATE && sample->near.on_switch) ||
-	    (once_a_node && index && sample[-1].near.guid == sample->near.guid))
+	    (once_a_node && sample->near.guid == metrics->last_guid))
 		return;
 	g_snprintf(name, sizeof(name), "infiniband_%s_%s", kind, suffixes[family]);
-	if (!metrics->announced)
+	if (!metrics->last_guid)
 		exposition_family(metrics->text, name,
 				  helps[family] ? helps[family] : counter_fields[family].name);
-	metrics->announced = true;
+	metrics->last_guid = sample->near.guid;
 	g_string_append_printf(metrics->text, "%s{guid=\"%s\"", name, sample->near.guid);
 	write_rest(metrics->text, family, kind, sample);
 }
 
+/* A link's labels must not depend on which end reports it. A switch's end goes first. */
+static bool goes_first(const struct end *a, const struct end *b)
+{
+	if (a->on_switch != b->on_switch)
+		return a->on_switch;
+	return a->guid == b->guid ? a->port < b->port : strcmp(a->guid, b->guid) < 0;
+}
+
+static void write_link(struct metrics *metrics, unsigned index)
+{
+	const struct sample *sample = &g_array_index(metrics->samples, struct sample, index);
+	bool in_order = goes_first(&sample->near, &sample->far);
+	const struct end *first = in_order ? &sample->near : &sample->far;
+	const struct end *second = in_order ? &sample->far : &sample->near;
+	GString *out = metrics->text;
+
+	if (!in_order && !sample->lost)
+		return;
+	if (!metrics->last_guid)
+		exposition_family(out, "weft_link_up",
+				  "1 for a link that is up, and 0 for one that is lost.");
+	metrics->last_guid = first->guid;
+	g_string_append_printf(out, "weft_link_up{guid=\"%s\",node=", first->guid);
+	exposition_quote(out, first->name);
+	g_string_append_printf(out, ",port=\"%u\",peer_guid=\"%s\",peer=", first->port,
+			       second->guid);
+	exposition_quote(out, second->name);
+	g_string_append_printf(out, ",peer_port=\"%u\"} %d\n", second->port, !sample->lost);
+}
+
 size_t metrics_read(struct metrics *metrics, char *buffer, size_t room)
 {
-	while (metrics->text->len < room && metrics->family < 2 * FAMILIES) {
+	while (metrics->text->len < room && metrics->pass < PASSES) {
 		if (metrics->next < metrics->samples->len) {
-			write_sample(metrics, metrics->next++);
+			(metrics->pass == PASS_LINKS ? write_link : write_sample)(metrics,
+										  metrics->next++);
 		} else {
-			metrics->family++;
+			metrics->pass++;
 			metrics->next = 0;
-			metrics->announced = false;
+			metrics->last_guid = NULL;
 		}
 	}
 

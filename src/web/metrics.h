@@ -8,8 +8,10 @@
 
 struct metrics;
 
+enum metrics_ports { METRICS_ALL_PORTS, METRICS_PROBLEM_PORTS, METRICS_NO_PORTS };
+
 /* Asks the daemon. If it does not answer, the metrics say so. */
-struct metrics *metrics_collect(const char *socket, bool with_ports);
+struct metrics *metrics_collect(const char *socket, enum metrics_ports ports, bool port_guids);
 void metrics_free(struct metrics *metrics);
 
 /* The next part of the text; 0 at its end. */

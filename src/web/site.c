@@ -4,6 +4,7 @@
 #include "rpc/table.h"
 #include "web/ask.h"
 #include "web/assets.h"
+#include "web/gzip.h"
 #include "web/metrics.h"
 
 enum { METRICS_BLOCK_BYTES = 64 << 10 };
@@ -118,30 +119,76 @@ static enum MHD_Result answer_query(const struct site *site, struct MHD_Connecti
 			     error);
 }
 
-static ssize_t read_metrics(void *metrics, G_GNUC_UNUSED uint64_t position, char *buffer,
-			    size_t room)
+struct scrape {
+	struct metrics *metrics;
+	struct gzip *gzip; /* or NULL */
+};
+
+static size_t read_plain(void *metrics, char *buffer, size_t room)
 {
-	size_t length = metrics_read(metrics, buffer, room);
+	return metrics_read(metrics, buffer, room);
+}
+
+static ssize_t read_scrape(void *context, G_GNUC_UNUSED uint64_t position, char *buffer,
+			   size_t room)
+{
+	struct scrape *scrape = context;
+	size_t length = scrape->gzip ? gzip_read(scrape->gzip, buffer, room)
+				     : metrics_read(scrape->metrics, buffer, room);
 
 	return length ? (ssize_t)length : (ssize_t)MHD_CONTENT_READER_END_OF_STREAM;
 }
 
-static void free_metrics(void *metrics)
+static void free_scrape(void *context)
 {
-	metrics_free(metrics);
+	struct scrape *scrape = context;
+
+	g_clear_pointer(&scrape->gzip, gzip_free);
+	metrics_free(scrape->metrics);
+	g_free(scrape);
+}
+
+/* The place in `words` of an argument's value: 0 if it is absent, and -1 if it is none of them. */
+static int read_choice(struct MHD_Connection *connection, const char *name,
+		       const char *const *words)
+{
+	const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+
+	for (int i = 0; words[i]; i++)
+		if (!value || strcmp(value, words[i]) == 0)
+			return i;
+	return -1;
 }
 
 static enum MHD_Result answer_metrics(const struct site *site, struct MHD_Connection *connection)
 {
-	const char *ports = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "ports");
+	static const char *const port_words[] = { [METRICS_ALL_PORTS] = "all",
+						  [METRICS_PROBLEM_PORTS] = "problems",
+						  [METRICS_NO_PORTS] = "none",
+						  NULL };
+	int ports = read_choice(connection, "ports", port_words);
+	int guids = read_choice(connection, "guids", (const char *[]){ "node", "port", NULL });
 
-	if (ports && strcmp(ports, "all") != 0 && strcmp(ports, "none") != 0)
-		return refuse(connection, MHD_HTTP_BAD_REQUEST, "ports must be all or none");
+	if (ports < 0)
+		return refuse(connection, MHD_HTTP_BAD_REQUEST,
+			      "ports must be all, problems or none");
+	if (guids < 0)
+		return refuse(connection, MHD_HTTP_BAD_REQUEST, "guids must be node or port");
+
+	struct scrape *scrape = g_new0(struct scrape, 1);
+	struct MHD_Response *response = MHD_create_response_from_callback(
+		MHD_SIZE_UNKNOWN, METRICS_BLOCK_BYTES, read_scrape, scrape, free_scrape);
+
+	INVARIANT(response);
+	scrape->metrics = metrics_collect(site->socket, ports, guids);
+	MHD_add_response_header(response, "Vary", "Accept-Encoding");
+	if (gzip_is_accepted(
+		    MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding"))) {
+		scrape->gzip = gzip_new(read_plain, scrape->metrics);
+		MHD_add_response_header(response, "Content-Encoding", "gzip");
+	}
 	return respond(connection, MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
-		       MHD_create_response_from_callback(
-			       MHD_SIZE_UNKNOWN, METRICS_BLOCK_BYTES, read_metrics,
-			       metrics_collect(site->socket, g_strcmp0(ports, "none") != 0),
-			       free_metrics));
+		       response);
 }
 
 static enum MHD_Result answer_asset(struct MHD_Connection *connection, const char *name)

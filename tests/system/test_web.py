@@ -1,13 +1,13 @@
 """`weft web`: its routes, and its metrics under promtool."""
+import gzip
 import json
 import re
 import subprocess
 
 import pytest
 from rig import ROOT, wait_until
-from rig.web import ODD_NAME, ODD_NAME_SHOWN, Web, fetch
-
-PROMTOOL = ROOT / "build/prometheus/usr/bin/promtool"
+from rig.prometheus import PROMTOOL
+from rig.web import ODD_NAME, ODD_NAME_SHOWN, Web, fetch, fetch_bytes
 
 
 @pytest.fixture
@@ -41,6 +41,7 @@ def test_metrics(site):
     assert metrics['weft_sm_state{state="master"}'] == metrics["weft_subnet_up"] == 1
     assert metrics['weft_findings_by_kind{severity="warning",kind="link_slow"}'] == 1
     assert metrics["weft_smp_sets_total"] == site.ask("status")["sm"]["sets"]
+    assert metrics['weft_partition_members{pkey="0x7fff",name="Default",membership="full"}'] == 14
     labels = f'{{guid="{guid}",port="3"}}'
     assert metrics["infiniband_switch_port_transmit_data_bytes_total" + labels] == 4 * 2**40
     assert metrics["infiniband_switch_port_rate_bytes_per_second" + labels] == 12.5e9
@@ -57,8 +58,50 @@ def test_metrics(site):
 def test_metrics_hold_every_port_of_a_fabric_of_several_pages(standalone, cleanup):
     manager = standalone("fattree2 20").start_weftd().wait_up()
     manager.ask("counters", "H0", "--fresh")
-    metrics = scrape(cleanup.enter_context(Web(manager.env)).url + "metrics")
+    url = cleanup.enter_context(Web(manager.env)).url + "metrics"
+    metrics = scrape(url)
     assert sum("_port_symbol_error_total" in series for series in metrics) == 800
+    assert sum(series.startswith("weft_link_up") for series in metrics) == 400
+
+    _, headers, body = fetch_bytes(url, headers={"Accept-Encoding": "br, GZip;q=0.5"})
+    text = gzip.decompress(body).decode()
+    assert headers["Content-Encoding"] == "gzip" and len(body) < len(text) / 10
+    assert [line.rsplit(" ", 1)[0] for line in text.splitlines() if line[0] != "#"] == list(metrics)
+    for refusal in ("gzip;q=0", "gzip; q=0.0, br", "identity"):
+        _, headers, _ = fetch_bytes(url + "?ports=none", headers={"Accept-Encoding": refusal})
+        assert "Content-Encoding" not in headers
+
+
+def links_of(metrics):
+    return {series: value for series, value in metrics.items() if series.startswith("weft_link_up")}
+
+
+def test_a_lost_link_keeps_its_series_and_problems_are_a_part_of_the_whole(site):
+    healthy = links_of(scrape(site.url + "metrics"))
+    assert list(healthy.values()) == [1] * 16
+    assert not links_of(scrape(site.url + "metrics?ports=problems"))
+    for fault in ("cut S1:3", "unplug H7", "degrade S2:4 1xEDR"):
+        site.ask("inject", *fault.split())
+    wait_until(lambda: len(site.ask("status")["findings"]) == 2, "the faults")
+    site.ask("wait")
+    site.ask("counters", "--fresh")
+    whole, problems = scrape(site.url + "metrics"), scrape(site.url + "metrics?ports=problems")
+
+    assert links_of(whole).keys() == healthy.keys()
+    assert {" ".join(re.findall(r'(?:node|peer|port)="(\w+)"', series)): up
+            for series, up in links_of(problems).items()} == {
+        "S1 3 S4 2": 0, "S3 2 H7 1": 0, "S2 4 S5 3": 1}
+    assert sum("_port_symbol_error_total" in series for series in problems) == 2
+    assert set(scrape(site.url + "metrics?ports=none")) < set(problems) < set(whole)
+    assert fetch(site.url + "metrics?ports=some")[0] == 400
+
+
+def test_adapters_can_go_by_their_ports_guids_as_in_infiniband_exporter(site):
+    [host] = site.ask("nodes", "H3")["nodes"]
+    for query, guid in (("", host["guid"]), ("?guids=port", host["port_guid"])):
+        labels = f'{{guid="{guid}",hca="H3",lid="{host["lid"]}"}}'
+        assert "infiniband_hca_info" + labels in scrape(site.url + "metrics" + query)
+    assert host["guid"] != host["port_guid"]
 
 
 def test_alert_rules_are_valid_and_use_real_metrics(site):

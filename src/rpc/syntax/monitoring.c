@@ -43,9 +43,13 @@ const struct command command_samples = {
 	.summary = "Give every linked port's counters in compact JSON, a page at a time",
 	.details =
 		"A sample is [end, peer's end, bytes a second that the link can carry, totals],\n"
-		"and an end is [name, guid, kind, lid, port].",
+		"and an end is [name, guid, kind, lid, port]. A lost link is [end, end].",
 	.example = "samples --json",
-	.arguments = { { "from", ARGUMENT_VALUE, "the \"next\" of the page before" } },
+	.arguments = { { "from", ARGUMENT_VALUE, "the \"next\" of the page before" },
+		       { "problems", ARGUMENT_FLAG,
+			 "only links that are not active, or have errors or a finding" },
+		       { "port-guids", ARGUMENT_FLAG,
+			 "give ports' GUIDs instead of their nodes'" } },
 };
 
 const struct command command_perfmgr = {
