@@ -180,6 +180,8 @@ struct config {
 	bool help, version, once, dry_run;
 	char *config_file;   /* -F, or the default path */
 	char *create_config; /* -c */
+	bool json;
+	uint32_t trial; /* minutes; 0 for none */
 	char *pidfile;
 	char *sim;	 /* --sim FILE|SHAPE */
 	char *etc_dir;	 /* WEFT_ETC_DIR, or /etc */

@@ -126,7 +126,7 @@ static void announce(const struct batch *batch, const struct event *event)
 	if (!is_error && event->level != LOG_LEVEL_SYSTEM)
 		return;
 	if (options->terminal && !is_standard(batch->file->stream)) {
-		fprintf(is_error ? stderr : stdout, "%s\n", event->text);
+		fprintf(is_error || options->stdout_taken ? stderr : stdout, "%s\n", event->text);
 		fflush(stdout);
 	}
 	if (options->syslog && (!is_error || options->syslog_errors))

@@ -13,6 +13,7 @@ struct journal_options {
 	const char *prefix; /* of syslog messages, or NULL */
 	uint64_t max_bytes; /* at which the file starts afresh; 0 for no limit */
 	bool terminal;	    /* show announcements and errors there too */
+	bool stdout_taken;  /* so announcements go to standard error */
 	bool syslog;	    /* send announcements there too */
 	bool syslog_errors; /* and errors, where no terminal would show them */
 };

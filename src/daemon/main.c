@@ -79,6 +79,17 @@ static int serve(struct config *config, GPtrArray *notices)
 	return daemon_close(daemon);
 }
 
+static const char *find_misuse(const struct config *config)
+{
+	if (config->json && !config->dry_run)
+		return "--json goes only with --dry-run";
+	if (config->trial && config->once)
+		return "--trial cannot go with --once, which ends before anybody could confirm";
+	if (!config->trial && config_is_set(config, "trial"))
+		return "--trial takes at least one minute";
+	return NULL;
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv)
 {
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
@@ -88,6 +99,11 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 	if (!config) {
 		print_message(error->message);
 		return g_error_matches(error, CONFIG_USAGE_ERROR, 0) ? EXIT_USAGE : EXIT_FAILURE;
+	}
+	if (find_misuse(config)) {
+		print_message(find_misuse(config));
+		config_free(config);
+		return EXIT_USAGE;
 	}
 	if (!config->help && !config->version && !config->create_config)
 		return serve(config, notices);

@@ -1,13 +1,17 @@
 /*
- * Ends the runs that end by themselves, --once and --dry-run, with an exit status that says how
- * they went.
+ * Ends the runs that end by themselves, --once, --dry-run and a --trial that fails, with an exit
+ * status that says how they went.
  */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/daemon.h"
 
 /* How long a retry, a link or a handover may take once the first pass is over. */
 #define PATIENCE_US SECONDS(5)
+
+/* The units do not restart after this one, or the trial would begin again. */
+enum { EXIT_TRIAL_FAILED = 3 };
 
 static const char *first_error(const struct sm *sm)
 {
@@ -48,27 +52,40 @@ static const char *shortfall(const struct sm *sm, const struct sm_status *status
 static void report_dry_run(struct daemon *daemon, const struct sm_status *status)
 {
 	g_autoptr(GPtrArray) lines = sm_dry_run_report(daemon->sm);
+	bool failed = status->own_port_down;
 
-	for (unsigned i = 0; i < lines->len; i++)
-		log_system(&daemon->journal->log, "%s", (char *)lines->pdata[i]);
+	if (daemon->settings->config->json) {
+		json_auto_t *report = sm_dry_run_json(daemon->sm);
+
+		failed |=
+			json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0 ||
+			puts("") < 0 || fflush(stdout) != 0;
+	} else {
+		for (unsigned i = 0; i < lines->len; i++)
+			log_system(&daemon->journal->log, "%s", (char *)lines->pdata[i]);
+	}
 
 	g_autoptr(GError) error = NULL;
 
 	if (daemon->bundle.sm && !dry_run_bundle_write(&daemon->bundle, &error))
 		log_error(&daemon->journal->log, "Cannot write the bundle: %s", error->message);
-	daemon_stop(daemon, status->own_port_down || error ? EXIT_FAILURE : EXIT_SUCCESS);
+	daemon_stop(daemon, failed || error ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 uint64_t daemon_stop_when_done(struct daemon *daemon)
 {
 	const struct config *config = daemon->settings->config;
 
-	if (daemon->stop_by_us || !(config->once || config->dry_run))
+	if (daemon->stop_by_us || !(config->once || config->dry_run || config->trial))
 		return NEVER;
 
 	struct sm_status status = sm_status(daemon->sm);
 
-	if (!status.settled)
+	if (status.failed_trial) {
+		log_error(&daemon->journal->log, "The trial has ended: %s", status.failed_trial);
+		daemon_stop(daemon, EXIT_TRIAL_FAILED);
+	}
+	if (!status.settled || !(config->once || config->dry_run))
 		return NEVER;
 	if (config->dry_run) {
 		report_dry_run(daemon, &status);

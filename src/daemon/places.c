@@ -25,14 +25,18 @@ struct journal_options places_journal(const struct config *config)
 	bool avoided =
 		is_sim_or_dry_run(config) && is_default(config, offsetof(struct config, log_file));
 	const char *stand_in = config->dry_run ? NULL : "stdout";
+	const char *path = avoided ? stand_in : config->log_file;
 	bool under_systemd = g_log_writer_is_journald(STDERR_FILENO);
 
+	if (config->json && g_strcmp0(path, "stdout") == 0)
+		path = NULL;
 	return (struct journal_options){
-		.path = avoided ? stand_in : config->log_file,
+		.path = path,
 		.prefix = config->log_prefix,
 		.max_bytes = (uint64_t)config->log_max_size << 20,
 		/* Under systemd both the terminal and syslog lead to its journal. */
 		.terminal = is_sim_or_dry_run(config) || !under_systemd,
+		.stdout_taken = config->json,
 		.syslog_errors = under_systemd,
 		.syslog = !is_sim_or_dry_run(config),
 	};

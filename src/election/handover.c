@@ -105,10 +105,15 @@ void handover_offer(struct handover *handover, struct remote_sm *successor)
 }
 
 /* What was last heard may be out of date, so any manager is worth a try, the likeliest first. */
-static struct remote_sm *next_successor(const struct remote_sms *sms)
+static struct remote_sm *next_successor(const struct handover *handover)
 {
-	struct remote_sm *successor = remote_sms_best(sms, BIT(SM_STANDBY));
+	const struct remote_sms *sms = handover->sms;
+	struct remote_sm *successor = remote_sms_find(
+		sms, fabric_find_port(sms->context->fabric, handover->preferred_guid));
 
+	if (!successor || !successor->heard || successor->foreign ||
+	    successor->info.state != SM_STANDBY)
+		successor = remote_sms_best(sms, BIT(SM_STANDBY));
 	if (!successor)
 		successor = remote_sms_best(sms, BIT(SM_DISCOVERING));
 	FOR_REMOTE_SMS(remote, sms)
@@ -120,7 +125,7 @@ static struct remote_sm *next_successor(const struct remote_sms *sms)
 void handover_at_stop(struct handover *handover)
 {
 	while (handover->needs_successor && !handover->offering) {
-		struct remote_sm *successor = next_successor(handover->sms);
+		struct remote_sm *successor = next_successor(handover);
 
 		handover->needs_successor = successor;
 		if (!successor)

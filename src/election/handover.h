@@ -10,6 +10,7 @@ struct handover {
 	unsigned reminders;   /* tries left to tell the master we yielded to that we wrote too */
 	unsigned trap_gap_ms;
 	uint64_t trap_us;
+	uint64_t preferred_guid; /* gets the first offer at a stop, if it stands by; or 0 */
 };
 
 /* Offers mastership, unless an offer is under way or this one has just failed to take one. */

@@ -6,9 +6,10 @@
 #include "base/rng.h"
 #include "election/sminfo.h"
 #include "perf/perf.h"
-#include "sm/dry_run/dry_run.h"
+#include "sm/dry_run/report.h"
 #include "sm/summary.h"
 #include "sm/tenancy.h"
+#include "sm/trial.h"
 
 static const struct finding_kind stored_policy = { "stored_policy", SEVERITY_ERROR,
 						   "Mend the file, then run `weft reload`" };
@@ -33,6 +34,7 @@ struct sm {
 	struct perf *perf;
 	struct apply *apply;
 	struct election *election;
+	struct sm_trial *trial;
 	struct stand_in *stand_in; /* these two only in a dry run */
 	struct dry_run *dry_run;
 };
@@ -96,6 +98,7 @@ static void create_parts(struct sm *sm)
 	sm->election = election_new(sm->discovery, sm->requester, sm->store);
 	sm->tenancy.apply = sm->apply;
 	archive_connect(sm->archive, sm->election, sm->requester);
+	sm->trial = sm_trial_new(sm->election, sm->stand_in ? 0 : context->config->trial);
 	context_listen(context, on_event, sm);
 	if (sm->stand_in) {
 		sm->dry_run = dry_run_new(sm->stand_in, sm->election, sm->host.jobs);
@@ -108,6 +111,7 @@ static void free_parts(struct sm *sm)
 	g_clear_pointer(&sm->dry_run, dry_run_free);
 	tenancy_clear(&sm->tenancy);
 	g_clear_pointer(&sm->archive, archive_free);
+	sm_trial_free(sm->trial);
 	election_free(sm->election);
 	apply_free(sm->apply);
 	perf_free(sm->perf);
@@ -244,6 +248,7 @@ static void reconcile(struct sm *sm)
 	do {
 		walkers_pump(sm->walkers);
 		discovery_conclude(sm->discovery);
+		sm_trial_guard(sm->trial);
 		election_run(sm->election);
 		sm->tenancy_due_us =
 			tenancy_run(&sm->tenancy, sm->election->role.state == SM_STANDBY);
@@ -256,6 +261,30 @@ static void reconcile(struct sm *sm)
 static bool is_active(const struct sm *sm)
 {
 	return sm->election->role.state != SM_NOT_ACTIVE;
+}
+
+static bool is_settled(const struct sm *sm)
+{
+	const struct election *election = sm->election;
+
+	if (!is_active(sm) || election->own_port_down || sm->sender->outage_tries > 1)
+		return true;
+	if (sm->context.fabric->own_port == NO_INDEX)
+		return probes_are_failing(&sm->discovery->probes) &&
+		       !failing_is_patient(&sm->sender->failing);
+	return (role_may_write(&election->role) || election->role.state == SM_STANDBY) &&
+	       discovery_is_complete(sm->discovery) && apply_is_settled(sm->apply) &&
+	       !store_is_busy(sm->store) && !election->handover.offering &&
+	       !(sm->dry_run && dry_run_is_busy(sm->dry_run));
+}
+
+static uint64_t judge_trial(struct sm *sm)
+{
+	uint64_t due_us = sm_trial_deadline(sm->trial);
+
+	sm_trial_judge(sm->trial, due_us != NEVER && sm->apply->pass.subnet_up && is_settled(sm) &&
+					  sm_tables_installed(sm));
+	return sm_trial_deadline(sm->trial);
 }
 
 uint64_t sm_run(struct sm *sm, uint64_t now_us)
@@ -273,6 +302,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now_us)
 	due_us = earliest(due_us, earliest(archive_run(sm->archive), sm->tenancy_due_us));
 	due_us = earliest(due_us, perf_run(sm->perf, now_us));
 	due_us = earliest(due_us, apply_finish_turn(sm->apply));
+	due_us = earliest(due_us, judge_trial(sm));
 	due_us = earliest(due_us, store_run(sm->store));
 	due_us = earliest(due_us, discovery_deadline(sm->discovery, is_active(sm)));
 	due_us = earliest(due_us, election_deadline(sm->election));
@@ -351,6 +381,11 @@ bool sm_port_order_waits(const struct sm *sm, uint32_t port)
 	return sm->apply->parts.takedown.ports[port].order != PORT_ORDER_NONE;
 }
 
+bool sm_confirm(struct sm *sm, GError **error)
+{
+	return sm_trial_confirm(sm->trial, error);
+}
+
 void sm_set_priority(struct sm *sm, uint8_t priority)
 {
 	election_set_priority(sm->election, priority);
@@ -374,21 +409,6 @@ bool sm_stopped(const struct sm *sm)
 	       (!archive_is_saving(sm->archive) || sm->context.now_us >= sm->election->stop_us);
 }
 
-static bool is_settled(const struct sm *sm)
-{
-	const struct election *election = sm->election;
-
-	if (!is_active(sm) || election->own_port_down || sm->sender->outage_tries > 1)
-		return true;
-	if (sm->context.fabric->own_port == NO_INDEX)
-		return probes_are_failing(&sm->discovery->probes) &&
-		       !failing_is_patient(&sm->sender->failing);
-	return (role_may_write(&election->role) || election->role.state == SM_STANDBY) &&
-	       discovery_is_complete(sm->discovery) && apply_is_settled(sm->apply) &&
-	       !store_is_busy(sm->store) && !election->handover.offering &&
-	       !(sm->dry_run && dry_run_is_busy(sm->dry_run));
-}
-
 struct sm_status sm_status(const struct sm *sm)
 {
 	const struct election *election = sm->election;
@@ -404,6 +424,7 @@ struct sm_status sm_status(const struct sm *sm)
 		.generation = pass->generation,
 		.served = pass->served,
 		.role_note = election->role.note,
+		.failed_trial = sm_trial_outcome(sm->trial),
 		.counters = sm->context.counters,
 	};
 
@@ -487,6 +508,11 @@ bool sm_is_held(const struct sm *sm, uint32_t port)
 }
 
 GPtrArray *sm_dry_run_report(const struct sm *sm)
+{
+	return dry_run_report_lines(sm->dry_run);
+}
+
+json_t *sm_dry_run_json(const struct sm *sm)
 {
 	return dry_run_report(sm->dry_run);
 }

@@ -16,6 +16,8 @@
 #include "state/tenant_store.h"
 #include "transport/transport.h"
 
+#include <jansson.h>
+
 /* What the program lends the core. All of it outlives the core. */
 struct sm_host {
 	struct transport *transport;
@@ -38,10 +40,11 @@ struct sm_status {
 	bool complete;	   /* settled, and nothing that failed waits for another try */
 	bool credit_loop;  /* the installed routes have one, on the operator's insistence */
 	bool own_port_down;
-	uint64_t generation;   /* rises whenever a pass that changed something ends */
-	uint64_t served;       /* the latest ticket whose pass has ended */
-	uint64_t master_guid;  /* ours or another's; 0 if there is none */
-	const char *role_note; /* why we are not master, or NULL */
+	uint64_t generation;	  /* rises whenever a pass that changed something ends */
+	uint64_t served;	  /* the latest ticket whose pass has ended */
+	uint64_t master_guid;	  /* ours or another's; 0 if there is none */
+	const char *role_note;	  /* why we are not master, or NULL */
+	const char *failed_trial; /* why the trial ended, so that the core is stopping; or NULL */
 	struct sm_counters counters;
 };
 
@@ -79,6 +82,9 @@ uint64_t sm_release(struct sm *sm, uint32_t port);
 void sm_order_port(struct sm *sm, uint32_t port, enum port_order order);
 bool sm_port_order_waits(const struct sm *sm, uint32_t port);
 
+/* Ends a trial for good. Fails if there is none, or the subnet has yet to prove itself. */
+bool sm_confirm(struct sm *sm, GError **error);
+
 void sm_set_priority(struct sm *sm, uint8_t priority);
 void sm_enable_checks(struct sm *sm, bool enabled);
 
@@ -102,8 +108,9 @@ const struct rekeying *sm_rekeying(const struct sm *sm);
 bool sm_is_drained(const struct sm *sm, uint32_t port);
 bool sm_is_held(const struct sm *sm, uint32_t port); /* its link, for flapping */
 
-/* Once a dry run has settled: lines (strings) that say what a real start would do. */
+/* Once a dry run has settled: what a real start would do, as lines (strings) or as JSON. */
 GPtrArray *sm_dry_run_report(const struct sm *sm);
+json_t *sm_dry_run_json(const struct sm *sm);
 
 /* Whether every switch has confirmed the tables of sm_routes. Looks at each switch. */
 bool sm_tables_installed(const struct sm *sm);

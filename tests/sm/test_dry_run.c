@@ -115,8 +115,27 @@ TEST(a_credit_loop_is_reported_with_the_blocks_that_would_remove_it)
 	g_autofree char *report = rehearse(scenario, "H7", "sm_priority 1", NULL);
 
 	assert_says(report, "Installed routes, on one lane: a credit loop");
+	assert_says(report, "because the installed routes have a credit loop");
 	assert_says(report, "Weft's own routes (auto): no credit loop");
 	assert_says(report, "Forwarding tables: %u blocks",
+		    real_sets(scenario, "sm_priority 1", NULL, ATTR_LFT));
+	scenario_free(scenario);
+}
+
+TEST(adaptive_routing_is_reported_with_the_blocks_that_would_end_it)
+{
+	struct scenario *scenario = live_fabric(FABRIC " --devices ndr", "max_op_vls 2", NULL);
+
+	scenario_do(scenario, "adaptive all");
+
+	g_autofree char *report = rehearse(scenario, "H7", "sm_priority 1", NULL);
+
+	assert_says(report, "warning: switches with adaptive routing or fast recovery on: 6");
+	assert_says(report, "Installed routes: adaptive, so not rated");
+	assert_says(report, "because switches route adaptively");
+	assert_says(report, "Links to reset: none");
+	assert_null(strstr(report, "error:"));
+	assert_says(report, "Forwarding tables: %u blocks on 6 switches",
 		    real_sets(scenario, "sm_priority 1", NULL, ATTR_LFT));
 	scenario_free(scenario);
 }
@@ -171,6 +190,7 @@ int main(void)
 		cmocka_unit_test(beside_a_master_nothing_that_jobs_notice_would_change),
 		cmocka_unit_test(an_unconfigured_fabric_is_rehearsed_to_the_end),
 		cmocka_unit_test(a_credit_loop_is_reported_with_the_blocks_that_would_remove_it),
+		cmocka_unit_test(adaptive_routing_is_reported_with_the_blocks_that_would_end_it),
 		cmocka_unit_test(a_differing_policy_is_kept_on_takeover_but_not_on_replacement),
 		cmocka_unit_test(changes_that_stop_traffic_are_named_and_keys_are_not),
 		cmocka_unit_test(it_ends_with_a_mute_host_or_with_its_own_port_down),

@@ -1,10 +1,11 @@
 """weftd beside a real OpenSM, in either role: takeover, handing back, standby and dry run."""
+import json
 import re
 import signal
 import time
 
 import pytest
-from rig import audit, wait_until
+from rig import WEFTD, audit, wait_until
 
 PARTITIONS = """Default=0x7fff, ipoib : ALL=limited, SELF=full;
 red=0x10, ipoib : 0x2c90300000021=full, 0x2c90300000031=full;
@@ -174,3 +175,32 @@ def test_a_dry_run_leaves_an_unconfigured_fabric_so(simulator):
     assert "LIDs: 14 ports" in rehearsal.terminal()
     assert "Ports to activate: 32 ports" in rehearsal.terminal()
     assert set(audit(fabric).lids.values()) == {0}
+
+
+def test_a_dry_run_as_json_gives_each_change_its_reason(weft_sim):
+    fabric = weft_sim()
+    fabric.start_opensm().wait_up()
+    config = fabric.file("other.conf", "subnet_timeout 20\nlog_file stdout\n")
+    report = json.loads(fabric.output(WEFTD, "--dry-run", "--json", "-p", 5, "-F", config,
+                                      host="H5"))
+    changes = {change["field"]: change for change in report["changes"]}
+    assert report["role"] == "take over" and not report["installed_routes"]["credit_loop"]
+    assert (changes["lid"]["ports"], changes["lid"]["reason"]) == (0, None)
+    assert changes["subnet_timeout"]["ports"] == 14
+    assert "subnet_timeout" in changes["subnet_timeout"]["reason"]
+    assert fabric.run(WEFTD, "--json").returncode == 2
+
+
+def test_a_trial_needs_another_manager_and_stays_once_confirmed(weft_sim):
+    fabric = weft_sim()
+    alone = fabric.start_weftd("--trial", 5, host="H5", name="alone")
+    assert alone.wait_exit() == 3 and "no other manager to hand back to" in alone.terminal()
+    assert sets_so_far(fabric) == 0
+
+    fabric.start_opensm().wait_up()
+    weft = fabric.start_weftd("--trial", 5, "-p", 5, host="H5")
+    weft.wait_log("the trial awaits `weft confirm`")
+    assert "on_trial" in findings(weft)
+    assert weft.ask("confirm") == {"confirmed": True}
+    assert "on_trial" not in findings(weft) and master_priority(fabric) == 5
+    assert "not on trial" in weft.weft("confirm").stderr

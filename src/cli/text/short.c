@@ -34,3 +34,8 @@ void render_port(const json_t *result, struct output *out)
 			    member_flag(port, "done") ? "was" : "could not be",
 			    member_text(result, "action"), member_text(port, "state"));
 }
+
+void render_confirm(G_GNUC_UNUSED const json_t *result, struct output *out)
+{
+	output_line(out, "Confirmed: this manager stays master.");
+}

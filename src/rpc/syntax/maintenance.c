@@ -59,3 +59,12 @@ const struct command command_port = {
 		       { "force", ARGUMENT_FLAG, "even if that cuts a switch off" } },
 	.changes = true,
 };
+
+const struct command command_confirm = {
+	.name = "confirm",
+	.summary = "Keep a manager that took over with --trial",
+	.details = "Without this it hands back to the former master when its time is up.\n"
+		   "It is refused until every port that was Active before is Active.",
+	.example = "confirm",
+	.changes = true,
+};

@@ -6,9 +6,11 @@ static void on_event(void *owner, const struct fabric_event *event)
 {
 	struct dry_run *dry_run = owner;
 
-	if (event->kind == EVENT_ROUTING_BEGAN && !dry_run->ratings.begun)
-		ratings_start(&dry_run->ratings, event->detail,
-			      effects_find(&dry_run->stand_in->effects, ATTR_PORT_INFO, "lid"));
+	if (event->kind != EVENT_ROUTING_BEGAN || dry_run->ratings.begun)
+		return;
+	dry_run->ratings.new_lids =
+		effects_find(&dry_run->stand_in->effects, ATTR_PORT_INFO, "lid");
+	ratings_start(&dry_run->ratings, event->detail);
 }
 
 struct dry_run *dry_run_new(struct stand_in *stand_in, struct election *election,
@@ -16,9 +18,7 @@ struct dry_run *dry_run_new(struct stand_in *stand_in, struct election *election
 {
 	struct dry_run *dry_run = g_new(struct dry_run, 1);
 
-	*dry_run = (struct dry_run){ stand_in,
-				     election,
-				     { jobs, g_ptr_array_new_with_free_func(g_free) } };
+	*dry_run = (struct dry_run){ stand_in, election, { jobs } };
 	election->role.dry_run = election->role.discovery->checks.disabled = true;
 	election->role.discovery->vendor.dry_run = true;
 	context_listen(election->context, on_event, dry_run);
@@ -27,16 +27,26 @@ struct dry_run *dry_run_new(struct stand_in *stand_in, struct election *election
 
 void dry_run_free(struct dry_run *dry_run)
 {
-	g_ptr_array_unref(dry_run->ratings.lines);
 	g_free(dry_run->role);
 	g_free(dry_run);
+}
+
+static const char *outcome_of(const struct election *election, const struct remote_sm *leader)
+{
+	struct sm_info own = role_own_info(&election->role);
+
+	if (!leader)
+		return "become master";
+	if (leader->heard && leader->port == election->context->fabric->own_port)
+		return "replace";
+	return leader->heard && sm_info_outranks(&own, &leader->info) ? "take over" : "stand by";
 }
 
 static char *describe_role(const struct election *election, const struct remote_sm *leader)
 {
 	const struct context *context = election->context;
 	struct sm_info own = role_own_info(&election->role);
-	const char *outcome = "stand by";
+	const char *outcome = outcome_of(election, leader);
 
 	if (!leader)
 		return g_strdup(context->config->ignore_other_sm
@@ -52,8 +62,6 @@ static char *describe_role(const struct election *election, const struct remote_
 			place.text);
 	if (leader->port == context->fabric->own_port)
 		outcome = "have to replace it on this port";
-	else if (sm_info_outranks(&own, &leader->info))
-		outcome = "take over";
 	return g_strdup_printf("The %s on %s has priority %u; with priority %u Weft would %s.",
 			       leader->info.state == SM_MASTER ? "master" : "manager", place.text,
 			       leader->info.priority, own.priority, outcome);
@@ -71,6 +79,7 @@ void dry_run_run(struct dry_run *dry_run)
 
 	g_free(dry_run->role);
 	dry_run->role = describe_role(election, leader);
+	dry_run->outcome = outcome_of(election, leader);
 	dry_run->patience_us = context->now_us + SECONDS(PATIENCE_S);
 	/* A manager on our own port has to stop first, and leaves nothing to inherit. */
 	if (leader && leader->port != context->fabric->own_port)
@@ -87,26 +96,4 @@ bool dry_run_is_busy(const struct dry_run *dry_run)
 	       (dry_run->election->context->now_us < dry_run->patience_us &&
 		(probes_await_verdict(&discovery->probes) ||
 		 discovery->survey.sender->failing.open->len));
-}
-
-GPtrArray *dry_run_report(const struct dry_run *dry_run)
-{
-	GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) findings = findings_list(dry_run->election->context->findings);
-
-	if (dry_run->role) {
-		g_ptr_array_add(lines, g_strdup(dry_run->role));
-		effects_describe(&dry_run->stand_in->effects, lines);
-	}
-	for (unsigned i = 0; i < dry_run->ratings.lines->len; i++)
-		g_ptr_array_add(lines, g_strdup(dry_run->ratings.lines->pdata[i]));
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
-
-		g_ptr_array_add(lines, g_strdup_printf("%s: %s. %s",
-						       severity_name(finding->kind->severity),
-						       finding->text, finding->kind->remedy));
-	}
-	g_ptr_array_add(lines, g_strdup("This was a dry run: nothing was written."));
-	return lines;
 }

@@ -1,7 +1,7 @@
 /*
  * In a dry run the real passes run on the real fabric's answers, behind a stand-in that lets
  * nothing be written. So the report is what a start would do, and not a second opinion. This module
- * takes the election's place, by acting as master whoever else is there, and writes the report.
+ * takes the election's place, by acting as master whoever else is there.
  */
 #pragma once
 
@@ -13,7 +13,8 @@ struct dry_run {
 	struct stand_in *stand_in;
 	struct election *election;
 	struct ratings ratings;
-	char *role; /* what Weft would be, and why */
+	const char *outcome; /* what Weft would do in the election; NULL until that is known */
+	char *role;	     /* the same as a sentence, with the reason */
 	uint64_t patience_us;
 };
 
@@ -26,6 +27,3 @@ void dry_run_run(struct dry_run *dry_run);
 
 /* Whether the report would lack the rating, or the finding about a device that fails. */
 bool dry_run_is_busy(const struct dry_run *dry_run);
-
-/* Lines (strings) that say what a real start would do. */
-GPtrArray *dry_run_report(const struct dry_run *dry_run);

@@ -1,6 +1,7 @@
 #include "sm/dry_run/effects.h"
 
 #include "config/config.h"
+#include "sm/dry_run/reasons.h"
 
 enum { EXAMPLES = 2 };
 
@@ -100,11 +101,8 @@ void effects_count_fields(struct effects *effects, uint32_t port, uint16_t attri
 	}
 }
 
-static char *describe(const char *title, const struct effect *effect)
+static char *summarise(const struct effect *effect)
 {
-	if (!effect)
-		return g_strdup_printf("  %s: none", title);
-
 	unsigned ports = g_hash_table_size(effect->ports);
 	bool whole = effect->attribute == ATTR_LFT || effect->attribute == ATTR_SWITCH_INFO;
 	const char *const units[2][2] = { { "ports", "port" }, { "switches", "switch" } };
@@ -113,8 +111,30 @@ static char *describe(const char *title, const struct effect *effect)
 	if (!effect->field)
 		g_snprintf(blocks, sizeof(blocks), "%u block%s on ", effect->writes,
 			   effect->writes == 1 ? "" : "s");
-	return g_strdup_printf("  %s: %s%u %s (%s)", title, blocks, ports, units[whole][ports == 1],
+	return g_strdup_printf("%s%u %s (%s)", blocks, ports, units[whole][ports == 1],
 			       effect->examples->str);
+}
+
+/* `effect` is NULL for a kind of change that would not be made. */
+static json_t *describe(const struct headline *kind, const struct effect *effect,
+			const char *reason)
+{
+	g_autofree char *summary = effect ? summarise(effect) : g_strdup("none");
+
+	return json_pack("{s:s, s:s?, s:s, s:b, s:I, s:I, s:s, s:s?}", "attribute",
+			 smp_attribute_name(kind->attribute), "field", kind->field, "title",
+			 kind->title, "jobs_notice", kind->always, "ports",
+			 (json_int_t)(effect ? g_hash_table_size(effect->ports) : 0), "writes",
+			 (json_int_t)(effect ? effect->writes : 0), "summary", summary, "reason",
+			 effect ? reason : NULL);
+}
+
+static json_t *describe_uncounted(const char *attribute, const char *title, const char *summary,
+				  const char *reason)
+{
+	return json_pack("{s:s, s:n, s:s, s:b, s:n, s:n, s:s, s:s}", "attribute", attribute,
+			 "field", "title", title, "jobs_notice", false, "ports", "writes",
+			 "summary", summary, "reason", reason);
 }
 
 /* A dry run knows no groups, so its multicast writes are not those of a real start. */
@@ -127,29 +147,40 @@ static bool is_told_elsewhere(const struct effect *effect)
 	return effect->attribute == ATTR_MFT || g_strcmp0(effect->field, "mft_top") == 0;
 }
 
-void effects_describe(const struct effects *effects, GPtrArray *lines)
+json_t *effects_describe(const struct effects *effects, const char *reason_for_routes)
 {
 	const struct config *config = effects->context->config;
+	json_t *list = json_array();
 
-	g_ptr_array_add(lines, g_strdup("As master it would change:"));
-	for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++) {
-		const struct effect *effect =
-			effects_find(effects, headlines[i].attribute, headlines[i].field);
+	for (const struct headline *kind = headlines; kind < headlines + G_N_ELEMENTS(headlines);
+	     kind++) {
+		const struct effect *effect = effects_find(effects, kind->attribute, kind->field);
+		const char *reason = kind->attribute == ATTR_LFT
+					     ? reason_for_routes
+					     : reason_for_change(kind->attribute, kind->field);
 
-		if (effect || headlines[i].always)
-			g_ptr_array_add(lines, describe(headlines[i].title, effect));
+		if (effect || kind->always)
+			json_array_append_new(list, describe(kind, effect, reason));
 	}
 	for (unsigned i = 0; i < effects->list->len; i++) {
 		const struct effect *effect = &g_array_index(effects->list, struct effect, i);
 		g_autofree char *title =
 			g_strjoin(" ", smp_attribute_name(effect->attribute), effect->field, NULL);
+		struct headline kind = { effect->attribute, effect->field, title };
 
 		if (!is_told_elsewhere(effect))
-			g_ptr_array_add(lines, describe(title, effect));
+			json_array_append_new(
+				list, describe(&kind, effect,
+					       reason_for_change(kind.attribute, kind.field)));
 	}
 	if (!config->disable_multicast)
-		g_ptr_array_add(lines,
-				g_strdup("  Multicast tables: rebuilt from the hosts' groups"));
+		json_array_append_new(
+			list, describe_uncounted(smp_attribute_name(ATTR_MFT), "Multicast tables",
+						 "rebuilt from the hosts' groups",
+						 "the trees have to fit the verified routes"));
 	if (config->congestion_control)
-		g_ptr_array_add(lines, g_strdup("  Congestion control: written unread"));
+		json_array_append_new(
+			list, describe_uncounted("CongestionControl", "Congestion control",
+						 "written unread", "congestion_control is on"));
+	return list;
 }

@@ -3,6 +3,8 @@
 
 #include "fabric/context.h"
 
+#include <jansson.h>
+
 /* For PortInfo and SwitchInfo there is one of these for each field. */
 struct effect {
 	uint16_t attribute;
@@ -32,5 +34,5 @@ void effects_count_fields(struct effects *effects, uint32_t port, uint16_t attri
 const struct effect *effects_find(const struct effects *effects, uint16_t attribute,
 				  const char *field);
 
-/* Appends strings to `lines`. */
-void effects_describe(const struct effects *effects, GPtrArray *lines);
+/* An array with an object for each kind of change. The caller knows why routes would change. */
+json_t *effects_describe(const struct effects *effects, const char *reason_for_routes);

@@ -8,21 +8,21 @@ struct rating_job {
 	struct routes *installed;
 	struct routing_settings *settings;
 	unsigned threads;
-	const char *title; /* of the installed routes; NULL if there are none */
-	GPtrArray *lines;
+	bool any_installed;
+	struct routes_rating of_installed, of_fresh;
 };
 
-static void rate(const char *title, const struct routes *routes, struct rating_job *job)
+static struct routes_rating rate(const struct routes *routes, unsigned threads)
 {
 	struct rating rating;
 
-	rating_measure(routes, job->threads, &rating);
-	g_ptr_array_add(
-		job->lines,
-		g_strdup_printf("%s: %s, %" PRIu64 " unreachable pairs, bandwidth %.3f", title,
-				rating.verdict.credit_loop ? "a credit loop" : "no credit loop",
-				rating.unreachable_pairs, rating.bandwidth));
+	rating_measure(routes, threads, &rating);
+
+	struct routes_rating result = { true, rating.verdict.credit_loop, rating.unreachable_pairs,
+					rating.bandwidth };
+
 	rating_clear(&rating);
+	return result;
 }
 
 static void run_rating(struct job *base)
@@ -33,16 +33,12 @@ static void run_rating(struct job *base)
 					   job->threads };
 	struct routing_result fresh = { 0 };
 
-	if (job->title)
-		rate(job->title, job->installed, job);
-	else
-		g_ptr_array_add(job->lines, g_strdup("Installed routes: none in use"));
+	if (job->any_installed)
+		job->of_installed = rate(job->installed, job->threads);
 	routing_run(&request, &fresh);
 	if (fresh.routes) {
-		g_autofree char *title =
-			g_strdup_printf("Weft's own routes (%s)", fresh.routes->engine);
-
-		rate(title, fresh.routes, job);
+		job->of_fresh = rate(fresh.routes, job->threads);
+		job->of_fresh.engine = g_intern_string(fresh.routes->engine);
 	}
 	routing_result_clear(&fresh);
 	lft_set_clear(&blank);
@@ -52,7 +48,8 @@ static void finish_rating(struct job *base)
 {
 	struct rating_job *job = (struct rating_job *)base;
 
-	g_ptr_array_extend_and_steal(job->ratings->lines, g_steal_pointer(&job->lines));
+	job->ratings->installed = job->of_installed;
+	job->ratings->fresh = job->of_fresh;
 	job->ratings->running = false;
 }
 
@@ -62,11 +59,10 @@ static void free_rating(struct job *base)
 
 	routes_unref(job->installed);
 	routing_settings_unref(job->settings);
-	g_clear_pointer(&job->lines, g_ptr_array_unref);
 	g_free(job);
 }
 
-void ratings_start(struct ratings *ratings, const struct routing_request *request, bool new_lids)
+void ratings_start(struct ratings *ratings, const struct routing_request *request)
 {
 	struct rating_job *job = g_new(struct rating_job, 1);
 
@@ -74,14 +70,10 @@ void ratings_start(struct ratings *ratings, const struct routing_request *reques
 				    ratings,
 				    routes_new(request->graph),
 				    routing_settings_ref(request->settings),
-				    request->threads,
-				    .lines = g_ptr_array_new_with_free_func(g_free) };
+				    request->threads };
 	for (uint32_t sw = 0; sw < request->installed->count; sw++) {
 		job->installed->lfts.rows[sw] = lft_row_ref(request->installed->rows[sw]);
-		if (request->installed->rows[sw])
-			job->title = new_lids
-					     ? "Installed routes, on one lane and with the new LIDs"
-					     : "Installed routes, on one lane";
+		job->any_installed |= request->installed->rows[sw] != NULL;
 	}
 	ratings->begun = ratings->running = true;
 	ratings->jobs->submit(ratings->jobs, JOB_COMPUTE, &job->job);

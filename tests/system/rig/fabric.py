@@ -46,7 +46,7 @@ class Fabric:
             for manager in self.managers:
                 if manager.command[0] != str(WEFTD):
                     manager.kill()
-                elif manager.stop() not in (0, 1, 2, -9):
+                elif manager.stop() not in (0, 1, 2, 3, -9):
                     raise RuntimeError(f"weftd ended with {manager.process.returncode}:\n"
                                        f"{manager.terminal()[-6000:]}")
         finally:
