@@ -53,6 +53,8 @@ struct cc_table {
 	struct cc_entry entries[CC_TABLE_MAX];
 };
 
+enum virt_mode { VIRT_LEAVE_ALONE, VIRT_DISABLE, VIRT_ENABLE };
+
 struct config {
 	/* Ports and links. */
 	uint64_t guid, m_key, sm_key, sa_key, subnet_prefix;
@@ -164,6 +166,13 @@ struct config {
 	uint16_t cc_ca_cong_setting_trigger_threshold[SL_COUNT]; /* likewise */
 	uint16_t cc_ca_cong_setting_ccti_min[SL_COUNT];		 /* likewise */
 	struct cc_table cc_cct;
+
+	/* Virtual ports. These keys are those of NVIDIA's manager. */
+	uint8_t virt_enabled; /* enum virt_mode */
+	uint8_t virt_default_hop_limit, aguid_default_hop_limit;
+	uint32_t virt_max_ports_in_process; /* 0 for all */
+	bool enable_virt_rec_ext, sa_check_sgid_spoofing;
+	char *virt_dump_file;
 
 	/* Keys that only Weft has. */
 	bool allow_credit_loops;

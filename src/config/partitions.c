@@ -92,7 +92,7 @@ static void add_member(struct builder *builder, const struct written_member *mem
 		g_array_append_val(result->by_guid, grant);
 	if (member->ports & PORTS_SELF)
 		g_array_append_val(result->by_self, grant);
-	for (unsigned type = NODE_ADAPTER; type <= NODE_ROUTER; type++)
+	for (unsigned type = NODE_ADAPTER; type <= NODE_GUEST; type++)
 		if (member->ports & 1U << type)
 			g_array_append_val(result->by_type[type], grant);
 }
@@ -277,7 +277,7 @@ static int compare_partitions(const void *a, const void *b)
 static void finish(struct partitions *result)
 {
 	g_array_sort(result->list, compare_partitions);
-	for (unsigned type = NODE_ADAPTER; type <= NODE_ROUTER; type++)
+	for (unsigned type = NODE_ADAPTER; type <= NODE_GUEST; type++)
 		settle_grants(result->by_type[type]);
 	settle_grants(result->by_self);
 	settle_grants(result->by_guid);
@@ -289,7 +289,7 @@ static void finish(struct partitions *result)
 static bool build(struct builder *builder, const GArray *definitions, GError **error)
 {
 	static const struct written_member everybody = {
-		.ports = 1 << NODE_ADAPTER | 1 << NODE_SWITCH | 1 << NODE_ROUTER,
+		.ports = 1 << NODE_ADAPTER | 1 << NODE_SWITCH | 1 << NODE_ROUTER | 1 << NODE_GUEST,
 		.membership = MEMBER_LIMITED,
 	};
 
@@ -319,7 +319,7 @@ static struct partitions *partitions_new(void)
 
 	result->list = g_array_new(FALSE, FALSE, sizeof(struct partition));
 	g_array_set_clear_func(result->list, clear_partition);
-	for (unsigned type = 0; type <= NODE_ROUTER; type++)
+	for (unsigned type = 0; type <= NODE_GUEST; type++)
 		result->by_type[type] = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 	result->by_self = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 	result->by_guid = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
@@ -369,7 +369,7 @@ void partitions_free(struct partitions *partitions)
 	if (!partitions)
 		return;
 	g_array_unref(partitions->list);
-	for (unsigned type = 0; type <= NODE_ROUTER; type++)
+	for (unsigned type = 0; type <= NODE_GUEST; type++)
 		g_array_unref(partitions->by_type[type]);
 	g_array_unref(partitions->by_self);
 	g_array_unref(partitions->by_guid);

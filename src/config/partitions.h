@@ -38,7 +38,7 @@ struct partitions {
 	GPtrArray *warnings;  /* strings: where the file hardly means what it says */
 
 	/* Arrays of struct partition_grant, by GUID and then by rank. */
-	GArray *by_type[NODE_ROUTER + 1], *by_self, *by_guid;
+	GArray *by_type[NODE_GUEST + 1], *by_self, *by_guid;
 	GHashTable *first_by_guid;
 };
 

@@ -51,7 +51,7 @@ static const struct partition_grant *take_next(struct cursor *cursors, unsigned 
 void partitions_of_port(const struct partitions *partitions, const struct policy_port *port,
 			GArray *grants)
 {
-	bool known_type = port->type >= NODE_ADAPTER && port->type <= NODE_ROUTER;
+	bool known_type = port->type >= NODE_ADAPTER && port->type <= NODE_GUEST;
 	const GArray *by_type = partitions->by_type[known_type ? port->type : NODE_ADAPTER];
 	struct cursor cursors[] = {
 		cursor_over(by_type, 0, by_type->len),
@@ -113,7 +113,7 @@ void partitions_add_tenants(const struct partitions *partitions, const struct te
 struct digest {
 	uint64_t members;
 	unsigned listed;
-	uint32_t keyword_order[NODE_ROUTER + 1];
+	uint32_t keyword_order[NODE_GUEST + 1];
 };
 
 static uint64_t grant_hash(const struct partition_grant *grant, uint64_t kind)
@@ -130,11 +130,11 @@ static void digest_grants(struct digest *digests, const GArray *grants, unsigned
 		struct digest *digest = &digests[grant->pkey];
 		uint64_t kind = slot;
 
-		if (slot <= NODE_ROUTER)
+		if (slot <= NODE_GUEST)
 			digest->keyword_order[slot] = grant->order;
 		else
 			digest->listed++;
-		for (unsigned other = 0; other <= NODE_ROUTER; other++)
+		for (unsigned other = 0; other <= NODE_GUEST; other++)
 			kind = kind << 1 | (digest->keyword_order[other] > grant->order);
 		digest->members += grant_hash(grant, kind);
 	}
@@ -145,10 +145,10 @@ static struct digest *digest_partitions(const struct partitions *partitions)
 {
 	struct digest *digests = g_new0(struct digest, PKEY_DEFAULT + 1);
 
-	for (unsigned type = NODE_ADAPTER; type <= NODE_ROUTER; type++)
+	for (unsigned type = NODE_ADAPTER; type <= NODE_GUEST; type++)
 		digest_grants(digests, partitions->by_type[type], type);
 	digest_grants(digests, partitions->by_self, 0);
-	digest_grants(digests, partitions->by_guid, NODE_ROUTER + 1);
+	digest_grants(digests, partitions->by_guid, NODE_GUEST + 1);
 	return digests;
 }
 

@@ -181,11 +181,12 @@ static uint8_t ports_of_keyword(const char *word)
 		const char *name;
 		uint8_t ports;
 	} keywords[] = {
-		{ "ALL", 1 << NODE_ADAPTER | 1 << NODE_SWITCH | 1 << NODE_ROUTER },
+		{ "ALL",
+		  1 << NODE_ADAPTER | 1 << NODE_SWITCH | 1 << NODE_ROUTER | 1 << NODE_GUEST },
 		{ "ALL_CAS", 1 << NODE_ADAPTER },
 		{ "ALL_SWITCHES", 1 << NODE_SWITCH },
 		{ "ALL_ROUTERS", 1 << NODE_ROUTER },
-		{ "ALL_VCAS", PORTS_VIRTUAL },
+		{ "ALL_VCAS", 1 << NODE_GUEST },
 		{ "SELF", PORTS_SELF },
 	};
 
@@ -200,7 +201,7 @@ static bool bad_member(struct reader *reader, const char *name)
 	return bad_value(
 		reader, "a member", name,
 		"a port GUID (0x and up to 16 hexadecimal digits), FIRST-LAST, ALL, ALL_CAS, "
-		"ALL_SWITCHES, ALL_ROUTERS, SELF, NONE or mgid=, with commas between");
+		"ALL_VCAS, ALL_SWITCHES, ALL_ROUTERS, SELF, NONE or mgid=, with commas between");
 }
 
 /* FIRST-LAST stands for each GUID from the one to the other. */

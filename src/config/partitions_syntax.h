@@ -21,8 +21,8 @@ struct written_group {
 	unsigned line;
 };
 
-/* Besides a bit for each node type. Virtual ports are NVIDIA's, and never come up under Weft. */
-enum { PORTS_SELF = 1 << 0, PORTS_VIRTUAL = 1 << 7 };
+/* Besides a bit for each node type. */
+enum { PORTS_SELF = 1 << 0 };
 
 struct written_member {
 	uint64_t guid;

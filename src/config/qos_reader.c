@@ -112,9 +112,10 @@ static const char *read_node_types(struct qos_group *group, char *list)
 {
 	for (char *item; (item = next_item(&list));) {
 		bool all = words_equal(item, "ALL"), self = words_equal(item, "SELF");
-		unsigned types = (all || words_equal(item, "CA")) << NODE_ADAPTER |
-				 (all || words_equal(item, "SWITCH")) << NODE_SWITCH |
-				 (all || words_equal(item, "ROUTER")) << NODE_ROUTER;
+		unsigned types =
+			(all || words_equal(item, "CA")) * (1 << NODE_ADAPTER | 1 << NODE_GUEST) |
+			(all || words_equal(item, "SWITCH")) << NODE_SWITCH |
+			(all || words_equal(item, "ROUTER")) << NODE_ROUTER;
 
 		if (!types && !self)
 			return "CA, SWITCH, ROUTER, ALL, SELF";

@@ -3,6 +3,7 @@
  */
 #include "base/text.h"
 #include "sim/internal.h"
+#include "sim/vports.h"
 
 const char sim_command_help[] =
 	"  cut PORT                      pull the cable\n"
@@ -18,6 +19,12 @@ const char sim_command_help[] =
 	"  adaptive NODE|all             turn adaptive routing on, as NVIDIA's manager leaves it\n"
 	"  add NAME PORT                 cable a new host to a free switch port\n"
 	"  twin NODE ORIGINAL            reboot NODE with the GUIDs of ORIGINAL\n"
+	"  vport HOST GUID [lid]         start a guest; with lid, it asks for a LID of its own\n"
+	"  unvport GUID                  stop it; of two with one GUID, the older\n"
+	"  virt NODE|all [READING...]    how its virtual ports behave: index-low, needs-armed,\n"
+	"                                refuses-armed, zero-clears, read-clears, nothing-clears,\n"
+	"                                hidden-while-off, own-table; and, fitting no manager,\n"
+	"                                index-elsewhere, ignores-block, never-active\n"
 	"  rename NODE TEXT              change its description\n"
 	"  trap PORT NUMBER [COUNT]      send a trap COUNT times\n"
 	"  errors PORT RATE              symbol errors a second\n"
@@ -309,6 +316,50 @@ static bool run_counter(struct call *call)
 	return change_counter(call, sim_set_counter);
 }
 
+static bool take_guid(struct call *call, uint64_t *guid)
+{
+	return text_to_number(*call->words++, UINT64_MAX, guid) ||
+	       error_set(call->error, "expected a GUID, such as 0x0002c90300aa0001");
+}
+
+static bool run_vport(struct call *call)
+{
+	uint64_t guid;
+
+	if (!take_guid(call, &guid))
+		return false;
+	if (*call->words && g_ascii_strcasecmp(*call->words, "lid") != 0)
+		return error_set(call->error, "expected lid, or nothing, after the GUID");
+	return sim_add_vport(call->sim, call->port, guid, *call->words, call->error);
+}
+
+static bool run_unvport(struct call *call)
+{
+	uint64_t guid;
+
+	if (!take_guid(call, &guid))
+		return false;
+	if (!sim_find_vport(call->sim, guid))
+		return error_set(call->error, "no guest has that GUID");
+	sim_remove_vport(call->sim, sim_find_vport(call->sim, guid));
+	return true;
+}
+
+static bool run_virt(struct call *call)
+{
+	unsigned reading = 0;
+
+	for (; *call->words; call->words++) {
+		if (!sim_vport_reading_named(*call->words))
+			return error_set(call->error, "that is no reading; see help");
+		reading |= sim_vport_reading_named(*call->words);
+	}
+	for (uint32_t node = 0; node < call->sim->node_count; node++)
+		if (call->node == NO_INDEX || call->node == node)
+			call->sim->nodes[node].vport_reading = reading;
+	return true;
+}
+
 enum subject { ANY_PORT, CABLED_PORT, NO_SUBJECT };
 
 static const struct command {
@@ -336,6 +387,9 @@ static const struct command {
 	{ "adaptive", 1, 1, ANY_PORT, true, run_adaptive },
 	{ "add", 2, 2, NO_SUBJECT, .run = run_add },
 	{ "twin", 2, 2, ANY_PORT, .run = run_twin },
+	{ "vport", 2, 3, ANY_PORT, .run = run_vport },
+	{ "unvport", 1, 1, NO_SUBJECT, .run = run_unvport },
+	{ "virt", 1, 12, ANY_PORT, true, run_virt },
 	{ "rename", 2, 2, ANY_PORT, .run = run_rename },
 	{ "trap", 2, 3, ANY_PORT, .run = run_trap },
 	{ "errors", 2, 2, CABLED_PORT, .run = run_errors },

@@ -1,5 +1,6 @@
 /* Makes the simulated devices from a topology, and frees them. */
 #include "sim/internal.h"
+#include "sim/vports.h"
 
 enum {
 	CAP_TRAPS = 0x8,
@@ -124,6 +125,7 @@ struct sim *sim_new(const struct topology *topology)
 	sim->ports = g_new(struct sim_port, topology->port_count);
 	sim->origin = topology->origin;
 	sim->arrive = sim_arrive;
+	sim->guests = g_hash_table_new(NULL, NULL);
 	sim->pending = sim_pending_new();
 	for (uint32_t node = 0; node < topology->node_count; node++)
 		append_node(sim, topology, node);
@@ -155,9 +157,11 @@ void sim_free(struct sim *sim)
 		sim_node_forget(sim, node);
 	for (uint32_t port = 0; port < sim->port_count; port++) {
 		sim_free_clients(&sim->ports[port]);
+		sim_vports_free(&sim->ports[port]);
 		g_free(sim->ports[port].counters);
 		g_free(sim->ports[port].noise);
 	}
+	g_hash_table_unref(sim->guests);
 	g_hash_table_unref(sim->pending);
 	for (uint32_t slot = 1; slot <= sim->heap_count; slot++)
 		g_free(sim->heap[slot].timer);

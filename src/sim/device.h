@@ -80,6 +80,7 @@ struct sim_port {
 	struct sim_noise *noise;
 	struct sim_client *clients;
 	struct sim_trap *traps;
+	struct sim_vports *vports; /* see vports.h */
 	uint16_t pkeys_room;
 };
 
@@ -97,10 +98,11 @@ struct sim_node {
 	bool aggregates; /* its switch marks it as an aggregation node, whatever its device ID */
 
 	/* Knobs. */
-	bool mute;	     /* its agents answer nothing; a switch still forwards */
-	unsigned quirks;     /* of enum sim_quirk */
-	uint32_t service_us; /* if not 0, it takes SMPs one at a time, each for this long */
-	uint32_t vl15_slots; /* how many SMPs may then be waiting or in work; 0 for any number */
+	bool mute;		/* its agents answer nothing; a switch still forwards */
+	unsigned vport_reading; /* of enum sim_vport_reading */
+	unsigned quirks;	/* of enum sim_quirk */
+	uint32_t service_us;	/* if not 0, it takes SMPs one at a time, each for this long */
+	uint32_t vl15_slots;	/* how many SMPs may then be waiting or in work; 0 for any number */
 	uint16_t perf_capabilities;
 	uint32_t perf_capabilities2;
 	struct firmware firmware;

@@ -31,12 +31,12 @@ static void launch(struct sim *sim, struct flight *flight, uint64_t at_us, bool 
 		sim_timer_start(sim, &copy->timer, at_us);
 }
 
-int sim_transmit(struct sim *sim, struct sim_client *client, uint32_t from,
+int sim_transmit(struct sim *sim, struct sim_client *client, uint32_t from, uint64_t guest,
 		 const struct packet *packet, bool is_retry)
 {
 	struct flight *flight = g_malloc(sizeof(*flight) + packet->length);
 
-	*flight = (struct flight){ .from = from, .length = packet->length };
+	*flight = (struct flight){ .from = from, .from_guest = guest, .length = packet->length };
 	memcpy(flight->mad, packet->mad, packet->length);
 	mad_header_decode(&flight->header, flight->mad);
 
@@ -77,6 +77,7 @@ void sim_reply(struct sim *sim, struct flight *flight, uint16_t status)
 	header->method = MAD_GET_RESPONSE;
 	header->status = status;
 	flight->from = sim_end_port(sim, flight->to);
+	flight->from_guest = flight->to_guest;
 	if (header->mgmt_class == MAD_CLASS_SM_DIRECTED) {
 		/* It goes back over the links it came by, ahead of any change that it caused. */
 		header->status |= MAD_STATUS_RETURNING;

@@ -26,6 +26,7 @@ struct sim {
 	void (*arrive)(struct sim *sim, struct sim_timer *flight); /* at the end of its route */
 	GHashTable *pending; /* of struct pending, each its own key */
 	struct sim_raw *raw_ports;
+	GHashTable *guests;  /* the oldest struct sim_vport of each GUID */
 	uint32_t clients_made;
 	uint64_t traps_made;
 
@@ -78,6 +79,7 @@ void sim_link_bounce(struct sim *sim, uint32_t port);
 struct flight {
 	struct sim_timer timer;
 	uint32_t from, to;		/* the sender's end port, and the port it comes in by */
+	uint64_t from_guest, to_guest; /* GUIDs; 0 for the physical port */
 	struct mad_address source;	/* as the receiver is told */
 	struct mad_address destination; /* as the sender gave it */
 	uint32_t qp;			/* that it is for */
@@ -97,13 +99,13 @@ void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_a
 		      uint32_t to);
 
 /* The adapters' ports (uint32_t) to which the switches copy a multicast packet. */
-GArray *sim_route_multicast(struct sim *sim, uint32_t from, const struct mad_address *address);
+GArray *sim_route_multicast(struct sim *sim, const struct flight *flight);
 
 /* raw.c. Returns whether a host with its own MAD layer took it. */
 bool sim_offer_to_raw_ports(struct sim *sim, const struct flight *flight);
 
 /* flight.c. Returns 0 or the errno value that the fault hook chose. */
-int sim_transmit(struct sim *sim, struct sim_client *client, uint32_t from,
+int sim_transmit(struct sim *sim, struct sim_client *client, uint32_t from, uint64_t guest,
 		 const struct packet *packet, bool is_retry);
 
 /* Takes over the flight, and sends it back as its own reply. */
@@ -160,8 +162,11 @@ int sim_request_refuse(struct sim_request *request, const char *rule);
 
 /* sm_agent.c. Whether an end port takes the SMP; if not, it counts a violation. */
 bool sim_check_key(struct sim *sim, uint32_t port, const struct smp *smp);
+/* vport_agent.c */
+int sim_answer_vports(struct sim_request *request);
 
 /* traps.c */
+void sim_trap_vport(struct sim *sim, uint32_t port, unsigned number, unsigned index);
 void sim_trap_local_change(struct sim *sim, uint32_t port, uint16_t change_flags);
 void sim_trap_repress(struct sim *sim, uint32_t port, uint64_t tid);
 void sim_traps_forget(struct sim *sim, uint32_t port);

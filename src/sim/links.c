@@ -3,6 +3,7 @@
  * width and speed that both ends allow.
  */
 #include "sim/internal.h"
+#include "sim/vports.h"
 
 /* How long a link that was told to go Down stays there. */
 #define RETRAIN_US MS(1)
@@ -80,6 +81,7 @@ static void end_goes_down(struct sim *sim, uint32_t index)
 	if (port->info.phys_state != PHYS_DISABLED)
 		port->info.phys_state = PHYS_POLLING;
 	show_rate(port, 0, SPEED_UNKNOWN);
+	sim_vports_reset(sim, index, false);
 	if (port->retraining)
 		return;
 	sim_counter_add(sim, index, COUNTER_LINK_DOWNED);

@@ -6,6 +6,7 @@
 
 #include "base/rng.h"
 #include "sim/internal.h"
+#include "sim/vports.h"
 
 enum {
 	RMPP_BIT = 192,
@@ -23,6 +24,7 @@ struct sim_client {
 	struct sim *sim;
 	struct sim_client *next; /* at the same port */
 	uint32_t port;
+	uint64_t guest; /* its GUID, or 0 on the physical port */
 	uint32_t high_tid;
 	sim_receiver *receive;
 	void *context;
@@ -89,7 +91,7 @@ static void expire(struct sim *sim, struct sim_timer *timer)
 	if (pending->retries) {
 		pending->retries--;
 		sim_timer_start(sim, timer, sim->now_us + MS(pending->timeout_ms));
-		sim_transmit(sim, client, client->port, &pending->packet, true);
+		sim_transmit(sim, client, client->port, client->guest, &pending->packet, true);
 		return;
 	}
 
@@ -137,6 +139,13 @@ static const char *check_directed(const struct sim_client *client, const struct 
 	return NULL;
 }
 
+static bool needs_grh(const struct sim_client *client)
+{
+	const struct sim_vport *guest = sim_guest_on(client->sim, client->port, client->guest);
+
+	return guest && !guest->info.lid_required;
+}
+
 /* The rule that a packet breaks, or NULL. */
 static const char *check(const struct sim_client *client, const struct packet *packet)
 {
@@ -146,6 +155,10 @@ static const char *check(const struct sim_client *client, const struct packet *p
 		return "more than 256 bytes without RMPP";
 	if (is_sm_class(packet->mad[1]) != (packet->address.qp == 0))
 		return "SMPs go to QP0, and nothing else does";
+	if (client->guest && !packet->address.qp)
+		return "a guest may send no SMPs";
+	if (client->guest && !packet->address.has_grh && needs_grh(client))
+		return "a guest without a LID of its own needs a GRH";
 	return packet->mad[1] == MAD_CLASS_SM_DIRECTED ? check_directed(client, packet) : NULL;
 }
 
@@ -218,7 +231,8 @@ static int client_send(struct transport *transport, const struct packet *packet,
 	struct pending *pending = prepare(client, packet);
 	int failure = g_hash_table_contains(sim->pending, pending)
 			      ? EINVAL
-			      : sim_transmit(sim, client, client->port, &pending->packet, false);
+			      : sim_transmit(sim, client, client->port, client->guest,
+					     &pending->packet, false);
 
 	pending->expects_answer = timeout_ms;
 	if (pending->reply_to && is_rmpp(packet->mad, packet->length))
@@ -244,7 +258,7 @@ static int client_announce(struct transport *transport, bool is_sm)
 		return 0;
 	if (client->removed)
 		return ENODEV;
-	if (is_sm && info->capabilities & CAP_SM_DISABLED)
+	if (is_sm && (client->guest || info->capabilities & CAP_SM_DISABLED))
 		return EINVAL;
 	if (is_sm && info->capabilities & CAP_IS_SM)
 		return EAGAIN;
@@ -254,12 +268,12 @@ static int client_announce(struct transport *transport, bool is_sm)
 	return 0;
 }
 
-static struct sim_client *find_claim(const struct sim_port *port, uint8_t mgmt_class,
-				     uint64_t methods)
+static struct sim_client *find_claim(const struct sim_port *port, uint64_t guest,
+				     uint8_t mgmt_class, uint64_t methods)
 {
 	for (struct sim_client *client = port->clients; client; client = client->next)
 		for (unsigned i = 0; i < client->claim_count; i++)
-			if (client->claims[i].mgmt_class == mgmt_class &&
+			if (client->guest == guest && client->claims[i].mgmt_class == mgmt_class &&
 			    client->claims[i].methods & methods)
 				return client;
 	return NULL;
@@ -307,7 +321,7 @@ static struct sim_client *match_reply(struct sim *sim, const struct flight *flig
 
 	if (is_rmpp(flight->mad, flight->length)) {
 		key.port = flight->from;
-		key.reply_to = sim->ports[port].info.lid | flight->source.path_bits;
+		key.reply_to = flight->destination.lid;
 
 		struct pending *acknowledged = g_hash_table_lookup(sim->pending, &key);
 
@@ -318,8 +332,8 @@ static struct sim_client *match_reply(struct sim *sim, const struct flight *flig
 			g_free(acknowledged);
 		}
 	}
-	if (!request || request->packet.address.has_grh != flight->source.has_grh ||
-	    is_repeat(sim, flight, request))
+	if (!request || request->client->guest != flight->to_guest ||
+	    request->packet.address.has_grh != flight->source.has_grh || is_repeat(sim, flight, request))
 		return NULL;
 
 	struct sim_client *client = request->client;
@@ -338,7 +352,8 @@ bool sim_offer_to_clients(struct sim *sim, const struct flight *flight)
 	if (is_response(header->method))
 		client = match_reply(sim, flight, port);
 	else if (header->method < 64 && flight->qp <= 1)
-		client = find_claim(&sim->ports[port], header->mgmt_class, BIT(header->method));
+		client = find_claim(&sim->ports[port], flight->to_guest, header->mgmt_class,
+				    BIT(header->method));
 	if (client)
 		client->receive(client->context, &(struct packet){ flight->source, false,
 								   flight->length, flight->mad });
@@ -364,10 +379,19 @@ struct sim_client *sim_attach(struct sim *sim, uint32_t port, sim_receiver *rece
 	return client;
 }
 
+struct sim_client *sim_attach_guest(struct sim *sim, uint32_t port, uint64_t guid,
+				    sim_receiver *receive, void *context)
+{
+	struct sim_client *client = sim_attach(sim, port, receive, context);
+
+	client->guest = client->transport.port_guid = guid;
+	return client;
+}
+
 int sim_listen(struct sim_client *client, uint8_t mgmt_class, uint64_t methods)
 {
 	if (client->claim_count == CLAIMS_MAX ||
-	    find_claim(&client->sim->ports[client->port], mgmt_class, methods))
+	    find_claim(&client->sim->ports[client->port], client->guest, mgmt_class, methods))
 		return EINVAL;
 	client->claims[client->claim_count].mgmt_class = mgmt_class;
 	client->claims[client->claim_count++].methods = methods;

@@ -1,6 +1,7 @@
 #include "sim/raw.h"
 
 #include "sim/internal.h"
+#include "sim/vports.h"
 
 enum { HOP_POINTER_BYTE = 6, HOP_COUNT_BYTE = 7, MULTICAST_QP = 0xffffff, DATAGRAM_US = 10 };
 
@@ -40,9 +41,19 @@ void sim_raw_detach(struct sim_raw *raw)
 	g_free(raw);
 }
 
+const struct sim_vport *sim_raw_vport(const struct sim_raw *raw)
+{
+	return raw->function ? sim_vport_at(raw->sim, raw->port, raw->function) : NULL;
+}
+
+static uint64_t guest_of(const struct sim_raw *raw)
+{
+	return sim_raw_vport(raw) ? sim_raw_vport(raw)->info.guid : 0;
+}
+
 uint64_t sim_raw_guid(const struct sim_raw *raw)
 {
-	return sim_alias_guid(raw->sim, raw->port, raw->function);
+	return guest_of(raw) ? guest_of(raw) : sim_alias_guid(raw->sim, raw->port, raw->function);
 }
 
 void sim_raw_set_is_sm(struct sim_raw *raw, bool is_sm)
@@ -58,6 +69,8 @@ static const struct sim_raw *find_addressee(const struct sim *sim, const struct 
 	uint64_t guid = flight->destination.has_grh ? wire_get(flight->destination.gid, 64, 64) : 0;
 	const struct sim_raw *physical = NULL;
 
+	if (flight->to_guest)
+		guid = flight->to_guest;
 	for (const struct sim_raw *raw = sim->raw_ports; raw; raw = raw->next) {
 		if (raw->port != flight->to)
 			continue;
@@ -66,7 +79,7 @@ static const struct sim_raw *find_addressee(const struct sim *sim, const struct 
 		else if (guid && sim_raw_guid(raw) == guid)
 			return raw;
 	}
-	return physical;
+	return flight->to_guest ? NULL : physical;
 }
 
 static void hand_to_host(const struct sim_raw *raw, const struct flight *flight)
@@ -104,7 +117,7 @@ static struct flight *flight_new(const struct sim_raw *raw, const struct mad_add
 	struct flight *flight = g_malloc(sizeof(*flight) + length);
 
 	*flight = (struct flight){
-		.from = raw->port, .destination = *to, .qp = to->qp, .length = length
+		.from = raw->port, .from_guest = guest_of(raw), .destination = *to, .qp = to->qp, .length = length
 	};
 	memcpy(flight->mad, data, length);
 	return flight;
@@ -123,16 +136,17 @@ static void arrive_for_all(struct sim *sim, struct sim_timer *timer)
 	g_autofree struct flight *flight = (struct flight *)timer;
 
 	for (const struct sim_raw *raw = sim->raw_ports; raw; raw = raw->next)
-		if (raw->port == flight->to &&
+		if (raw->port == flight->to && guest_of(raw) == flight->to_guest &&
 		    (raw->port != flight->from || raw->function != flight->destination.gid_index))
 			hand_to_host(raw, flight);
 }
 
 /* Sends a copy of the flight to the port `to`, if that port shares a P_Key with the sender. */
-static void send_copy(struct sim *sim, const struct flight *flight, uint32_t to, uint32_t own_qp)
+static void send_copy(struct sim *sim, const struct flight *flight, uint32_t to, uint64_t guest, uint32_t own_qp)
 {
 	struct flight *copy = g_memdup2(flight, sizeof(*flight) + flight->length);
 
+	copy->to_guest = guest;
 	sim_route_accept(sim, copy, &copy->destination, to);
 	copy->source.qp = own_qp;
 	copy->timer.fire = lid_is_unicast(copy->destination.lid) ? arrive_for_one : arrive_for_all;
@@ -153,15 +167,21 @@ static void send_data(struct sim_raw *raw, const struct mad_address *to,
 	if (lid_is_unicast(to->lid)) {
 		sim_route_by_lid(sim, flight, to);
 		if (flight->to != NO_INDEX)
-			send_copy(sim, flight, flight->to, datagram->own_qp);
+			send_copy(sim, flight, flight->to, 0, datagram->own_qp);
 		return;
 	}
 
-	g_autoptr(GArray) members = sim_route_multicast(sim, raw->port, to);
+	g_autoptr(GArray) members = sim_route_multicast(sim, flight);
 
 	g_array_append_val(members, raw->port);
-	for (guint i = 0; i < members->len; i++)
-		send_copy(sim, flight, g_array_index(members, uint32_t, i), datagram->own_qp);
+	for (guint i = 0; i < members->len; i++) {
+		uint32_t port = g_array_index(members, uint32_t, i);
+
+		send_copy(sim, flight, port, 0, datagram->own_qp);
+		for (const struct sim_raw *other = sim->raw_ports; other; other = other->next)
+			if (other->port == port && guest_of(other))
+				send_copy(sim, flight, port, guest_of(other), datagram->own_qp);
+	}
 }
 
 /* The rule that a datagram breaks, or NULL. */
@@ -193,7 +213,7 @@ void sim_raw_send(struct sim_raw *raw, const struct sim_datagram *datagram)
 	else if (packet.address.qp > 1)
 		send_data(raw, &packet.address, datagram);
 	else
-		sim_transmit(raw->sim, raw->client, raw->port, &packet, false);
+		sim_transmit(raw->sim, raw->client, raw->port, guest_of(raw), &packet, false);
 }
 
 bool sim_raw_ask_agent(struct sim_raw *raw, uint8_t smp[MAD_SIZE])

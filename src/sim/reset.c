@@ -1,6 +1,7 @@
 /* Returns ports and nodes to the state that they have after power-on. */
 #include "sim/internal.h"
 #include "wire/fec.h"
+#include "sim/vports.h"
 
 #define DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 
@@ -73,6 +74,7 @@ void sim_port_forget(struct sim *sim, uint32_t index)
 	g_clear_pointer(&port->vlarb, g_free);
 	g_clear_pointer(&port->guids, g_free);
 	g_clear_pointer(&port->congestion, g_free);
+	sim_vports_reset(sim, index, true);
 	sim_traps_forget(sim, index);
 }
 

@@ -1,5 +1,6 @@
 /* Follows a packet through the fabric, by its directed route or by the programmed tables. */
 #include "sim/internal.h"
+#include "sim/vports.h"
 
 enum { HOP_POINTER_BYTE = 6, INITIAL_PATH_BYTE = 128, RETURN_PATH_BYTE = 192 };
 
@@ -44,28 +45,36 @@ struct journey {
 	uint8_t sl;
 };
 
-static bool owns_lid(const struct sim_port *port, uint16_t lid)
+static bool owns_lid(const struct sim *sim, uint32_t port, uint16_t lid)
 {
-	return port->info.lid && lid >> port->info.lmc == port->info.lid >> port->info.lmc;
+	const struct port_info *info = &sim->ports[port].info;
+
+	return (info->lid && lid >> info->lmc == info->lid >> info->lmc) ||
+	       sim_guest_with_lid(sim, port, lid);
 }
 
 /* The index of an entry that may talk with `pkey`, a full member for choice; -1 if none may. */
-static int match_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
+static int match_key(const uint16_t *keys, unsigned count, uint16_t pkey)
 {
-	unsigned entries = MAX(sim->ports[port].pkeys_room, 1);
 	int limited = -1;
 
-	for (unsigned index = 0; index < entries; index++) {
-		uint16_t held = sim_pkey(sim, port, index);
-
-		if ((held ^ pkey) & PKEY_DEFAULT)
+	for (unsigned index = 0; index < count; index++) {
+		if ((keys[index] ^ pkey) & PKEY_DEFAULT)
 			continue;
-		if (held & PKEY_FULL)
+		if (keys[index] & PKEY_FULL)
 			return (int)index;
 		if (pkey & PKEY_FULL && limited < 0)
 			limited = (int)index;
 	}
 	return limited;
+}
+
+static int match_pkey(const struct sim *sim, uint32_t port, uint16_t pkey)
+{
+	const struct sim_port *held = &sim->ports[port];
+
+	return held->pkeys ? match_key(held->pkeys, held->pkeys_room, pkey)
+			   : match_key(&(uint16_t){ sim_pkey(sim, port, 0) }, 1, pkey);
 }
 
 /* A switch port lets in only what its neighbour could rightly send. */
@@ -101,7 +110,7 @@ static uint32_t travel(struct sim *sim, uint32_t from, const struct journey *jou
 {
 	uint32_t at = from;
 
-	if (owns_lid(&sim->ports[from], journey->lid))
+	if (owns_lid(sim, from, journey->lid))
 		return from;
 	for (*hops = 0; *hops <= sim->node_count; ++*hops) {
 		const struct sim_node *node = node_of(sim, at);
@@ -112,9 +121,7 @@ static uint32_t travel(struct sim *sim, uint32_t from, const struct journey *jou
 		else if (*hops)
 			number = 0;
 		if (number == 0)
-			return owns_lid(&sim->ports[sim_end_port(sim, at)], journey->lid)
-				       ? at
-				       : NO_INDEX;
+			return owns_lid(sim, sim_end_port(sim, at), journey->lid) ? at : NO_INDEX;
 
 		uint32_t next = cross(sim, at, number);
 
@@ -128,26 +135,49 @@ static uint32_t travel(struct sim *sim, uint32_t from, const struct journey *jou
 	return NO_INDEX;
 }
 
-static struct journey plan_journey(const struct sim *sim, uint32_t from,
+/* A GRH picks among the guests that share a LID. NULL for the physical port. */
+static const struct sim_vport *addressed_guest(const struct sim *sim, uint32_t port,
+					       const struct mad_address *address)
+{
+	const struct sim_vport *named =
+		address->has_grh ? sim_guest_on(sim, port, wire_get(address->gid, 64, 64)) : NULL;
+
+	return named ? named : sim_guest_with_lid(sim, port, address->lid);
+}
+
+/* A guest that is not Active has no P_Key to send with. */
+static struct journey plan_journey(const struct sim *sim, const struct flight *flight,
 				   const struct mad_address *address)
 {
-	return (struct journey){ .is_smp = address->qp == 0,
-				 .lid = address->lid,
-				 .pkey = sim_pkey(sim, from, address->pkey_index),
-				 .sl = address->sl % SL_COUNT };
+	const struct sim_vport *guest = sim_guest_on(sim, flight->from, flight->from_guest);
+	struct journey journey = { .is_smp = address->qp == 0 && !flight->from_guest,
+				   .lid = address->lid,
+				   .sl = address->sl % SL_COUNT };
+
+	if (!flight->from_guest)
+		journey.pkey = sim_pkey(sim, flight->from, address->pkey_index);
+	else if (guest && guest->info.state == LINK_ACTIVE && address->qp)
+		journey.pkey = guest->pkeys[address->pkey_index % SIM_VPORT_PKEYS];
+	return journey;
 }
 
 void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_address *address,
 		      uint32_t to)
 {
+	struct journey journey = plan_journey(sim, flight, address);
+	const struct sim_vport *guest = sim_guest_on(sim, flight->from, flight->from_guest);
 	const struct sim_port *sender = &sim->ports[flight->from];
-	struct journey journey = plan_journey(sim, flight->from, address);
 	uint32_t receiver = sim_end_port(sim, to);
+	const struct sim_vport *target = flight->to_guest ? sim_guest_on(sim, receiver, flight->to_guest)
+					 : journey.is_smp ? NULL : addressed_guest(sim, receiver, address);
 	int pkey_index = journey.is_smp ? 0 : match_pkey(sim, receiver, journey.pkey);
 
 	flight->to = NO_INDEX;
-	if (pkey_index < 0)
+	if (target)
+		pkey_index = match_key(target->pkeys, SIM_VPORT_PKEYS, journey.pkey);
+	if (pkey_index < 0 || (target && target->info.state != LINK_ACTIVE))
 		return;
+	flight->to_guest = target ? target->info.guid : 0;
 	flight->to = to;
 	flight->source = (struct mad_address){
 		.lid = sender->info.lid | (address->path_bits & (BIT(sender->info.lmc) - 1)),
@@ -157,10 +187,12 @@ void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_a
 		.pkey_index = pkey_index,
 		.has_grh = address->has_grh,
 	};
+	if (guest)
+		flight->source.lid = sim_vport_lid(sim, guest);
 	if (address->has_grh) {
 		wire_put(flight->source.gid, 0, 64, sender->info.gid_prefix);
 		wire_put(flight->source.gid, 64, 64,
-			 sim_alias_guid(sim, flight->from, address->gid_index));
+			 guest ? guest->info.guid : sim_alias_guid(sim, flight->from, address->gid_index));
 		flight->source.hop_limit = address->hop_limit;
 		flight->source.traffic_class = address->traffic_class;
 		flight->source.flow_label = address->flow_label;
@@ -169,7 +201,7 @@ void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_a
 
 unsigned sim_route_by_lid(struct sim *sim, struct flight *flight, const struct mad_address *address)
 {
-	struct journey journey = plan_journey(sim, flight->from, address);
+	struct journey journey = plan_journey(sim, flight, address);
 	unsigned hops = 0;
 
 	flight->to = NO_INDEX;
@@ -201,15 +233,15 @@ static void copy_onward(struct sim *sim, uint32_t at, const struct journey *jour
 	}
 }
 
-GArray *sim_route_multicast(struct sim *sim, uint32_t from, const struct mad_address *address)
+GArray *sim_route_multicast(struct sim *sim, const struct flight *flight)
 {
-	struct journey journey = plan_journey(sim, from, address);
+	struct journey journey = plan_journey(sim, flight, &flight->destination);
 	g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autofree bool *visited = g_new0(bool, sim->node_count);
 	GArray *members = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
 	if (journey.pkey & PKEY_DEFAULT)
-		copy_onward(sim, from, &journey, reached);
+		copy_onward(sim, flight->from, &journey, reached);
 	for (guint i = 0; i < reached->len; i++) {
 		uint32_t at = g_array_index(reached, uint32_t, i), node = sim->ports[at].node;
 

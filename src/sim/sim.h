@@ -64,6 +64,11 @@ typedef void sim_receiver(void *context, const struct packet *packet);
 /* At an adapter's port or a switch's port 0. It gets replies and timeouts; see sim_listen. */
 struct sim_client *sim_attach(struct sim *sim, uint32_t port, sim_receiver *receive, void *context);
 
+/* As the guest with this GUID on that port. It can send only while the guest is there and Active.
+ */
+struct sim_client *sim_attach_guest(struct sim *sim, uint32_t port, uint64_t guid,
+				    sim_receiver *receive, void *context);
+
 /* Claims a class's requests; bit n of `methods` is method n. EINVAL if another client has one. */
 int sim_listen(struct sim_client *client, uint8_t mgmt_class, uint64_t methods);
 
@@ -184,8 +189,9 @@ struct sim_stats {
 	uint64_t timeouts;
 	uint64_t vl15_drops;
 	uint64_t key_violations;
-	uint64_t reregistrations; /* Sets of ClientReregister */
-	uint64_t refused;	  /* MADs that broke a rule of the hardware or of Linux */
+	uint64_t reregistrations;	/* Sets of ClientReregister */
+	uint64_t guest_reregistrations; /* of VClientReregister */
+	uint64_t refused;		/* MADs that broke a rule of the hardware or of Linux */
 	char last_refusal[192];
 };
 

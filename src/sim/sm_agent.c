@@ -121,6 +121,13 @@ static int answer(struct sim_request *request)
 				       CAP2_PORT_INFO_EXTENDED
 			       ? sim_answer_port_info_extended(request)
 			       : unsupported(request);
+	case ATTR_VIRTUALIZATION_INFO:
+	case ATTR_VPORT_INFO:
+	case ATTR_VNODE_INFO:
+	case ATTR_VPORT_STATE:
+	case ATTR_VNODE_DESCRIPTION:
+	case ATTR_VPORT_PKEY_TABLE:
+		return sim_answer_vports(request);
 	case ATTR_GUID_INFO:
 		return sim_answer_guids(request);
 	case ATTR_PKEY_TABLE:

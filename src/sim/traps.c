@@ -1,5 +1,6 @@
 /* Traps. An end port keeps its latest of each number, and repeats it until it is repressed. */
 #include "sim/internal.h"
+#include "wire/vports.h"
 
 #define REPEAT_US SECONDS(1)
 
@@ -9,6 +10,7 @@ struct sim_trap {
 	struct sim_timer timer;
 	struct sim_trap *next;
 	uint32_t sender;
+	unsigned number;
 	uint64_t tid;
 	struct notice notice;
 };
@@ -34,7 +36,7 @@ static void repeat(struct sim *sim, struct sim_timer *timer)
 	notice_encode(&trap->notice, smp.data);
 	smp_encode(&smp, mad);
 	sim->stats.traps++;
-	sim_transmit(sim, NULL, trap->sender, &packet, false);
+	sim_transmit(sim, NULL, trap->sender, 0, &packet, false);
 }
 
 static uint8_t notice_type(enum trap_number number)
@@ -44,17 +46,17 @@ static uint8_t notice_type(enum trap_number number)
 	return number >= TRAP_LOCAL_CHANGE ? NOTICE_INFORMATION : NOTICE_URGENT;
 }
 
-static struct sim_trap *find_trap(const struct sim *sim, uint32_t sender, enum trap_number number)
+static struct sim_trap *find_trap(const struct sim *sim, uint32_t sender, unsigned number)
 {
 	struct sim_trap *trap = sim->ports[sender].traps;
 
-	while (trap && trap->notice.trap_number != number)
+	while (trap && trap->number != number)
 		trap = trap->next;
 	return trap;
 }
 
 /* The trap to fill in and start, or NULL if the port would send none. */
-static struct sim_trap *open_trap(struct sim *sim, uint32_t sender, enum trap_number number)
+static struct sim_trap *open_trap(struct sim *sim, uint32_t sender, unsigned number)
 {
 	struct sim_port *port = &sim->ports[sender];
 	const struct sim_node *node = node_of(sim, sender);
@@ -67,7 +69,7 @@ static struct sim_trap *open_trap(struct sim *sim, uint32_t sender, enum trap_nu
 		return NULL;
 	if (!trap) {
 		trap = g_new(struct sim_trap, 1);
-		*trap = (struct sim_trap){ { repeat }, port->traps, sender };
+		*trap = (struct sim_trap){ { repeat }, port->traps, sender, number };
 		port->traps = trap;
 	}
 	trap->tid = ++sim->traps_made;
@@ -89,6 +91,22 @@ void sim_trap_local_change(struct sim *sim, uint32_t port, uint16_t change_flags
 								    info->capabilities,
 								    change_flags },
 				    trap->notice.details);
+	repeat(sim, &trap->timer);
+}
+
+void sim_trap_vport(struct sim *sim, uint32_t port, unsigned number, unsigned index)
+{
+	const struct node_info *node = &node_of(sim, port)->info;
+	struct sim_trap *trap = open_trap(sim, port, number);
+
+	if (!trap)
+		return;
+	trap->notice = (struct notice){ .type = NOTICE_INFORMATION,
+					.producer = node->vendor_id,
+					.trap_number = node->device_id };
+	vport_trap_details_encode(
+		&(struct vport_trap_details){ sim->ports[port].info.lid, index, number },
+		trap->notice.details);
 	repeat(sim, &trap->timer);
 }
 

@@ -27,6 +27,13 @@ const char *smp_attribute_name(uint16_t attribute)
 		[ATTR_PORT_STATE_TABLE] = "SwitchPortStateTable",
 	};
 
+	static const char *const vport_names[] = { "VirtualizationInfo", "VPortInfo",
+						   "VNodeInfo",		 "VPortState",
+						   "VNodeDescription",	 "VPortGUIDInfo",
+						   "VPortPKeyTable" };
+
+	if (attribute >= ATTR_VIRTUALIZATION_INFO && attribute <= ATTR_VPORT_PKEY_TABLE)
+		return vport_names[attribute - ATTR_VIRTUALIZATION_INFO];
 	if (attribute == ATTR_GENERAL_INFO)
 		return "GeneralInfo";
 	if (attribute == ATTR_AR_INFO)

@@ -20,11 +20,18 @@ enum smp_attribute {
 	ATTR_GENERAL_INFO = 0xff17,
 	ATTR_AR_INFO = 0xff20,
 	ATTR_VENDOR_PORT_INFO = 0xff90,
+	ATTR_VIRTUALIZATION_INFO = 0xffb0,
+	ATTR_VPORT_INFO = 0xffb1,
+	ATTR_VNODE_INFO = 0xffb2,
+	ATTR_VPORT_STATE = 0xffb3, /* laid out like SwitchPortStateTable */
+	ATTR_VNODE_DESCRIPTION = 0xffb4,
+	ATTR_VPORT_PKEY_TABLE = 0xffb6,
 };
 
 const char *smp_attribute_name(uint16_t attribute);
 
-enum node_type { NODE_ADAPTER = 1, NODE_SWITCH = 2, NODE_ROUTER = 3 };
+/* No device is a NODE_GUEST. It is how the policy tells a virtual port from a physical one. */
+enum node_type { NODE_ADAPTER = 1, NODE_SWITCH = 2, NODE_ROUTER = 3, NODE_GUEST };
 enum link_state { LINK_NO_CHANGE, LINK_DOWN, LINK_INIT, LINK_ARMED, LINK_ACTIVE };
 enum phys_state { PHYS_NO_CHANGE, PHYS_SLEEP, PHYS_POLLING, PHYS_DISABLED, PHYS_LINK_UP = 5 };
 enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };

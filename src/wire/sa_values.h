@@ -62,3 +62,6 @@ uint32_t sa_rate_mbps(unsigned code);
  * only as far as `capabilities2` (of a PortInfo) shows that their reader knows them.
  */
 uint8_t sa_rate_code(uint32_t mbps, uint16_t capabilities2);
+
+/* The second half of the GID at which a guest addresses the SA, whichever port it runs on. */
+#define GID_WELL_KNOWN_SA UINT64_C(0x0200000000000002)

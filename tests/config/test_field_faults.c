@@ -180,7 +180,6 @@ static void a_file_from_nvidias_manager_starts_and_says_what_is_lacking(void **s
 	configure(site, "routing_engine ar_updn\nvirt_enabled 2\nfdr10 255\nm_key_per_port FALSE\n"
 			"m_key_lease_period 60\nmax_op_vls 2\nqos TRUE\nuse_optimized_slvl TRUE");
 	assert_true(start(site));
-	assert_contains(site->said, "virtual ports");
 	assert_contains(site->said, "ar_updn");
 }
 

@@ -2,7 +2,10 @@
 #include <errno.h>
 #include <infiniband/umad.h>
 
+#include "base/text.h"
 #include "cli/sim/server.h"
+#include "sim/vports.h"
+#include "wire/sa_values.h"
 
 /* Linux drops input beyond 200,000 unread MADs. */
 #define UNREAD_BYTES_MAX (200000 * (sizeof(struct ib_user_mad) + MAD_SIZE))
@@ -33,6 +36,15 @@ static void deliver(void *context, const struct packet *packet)
 	g_byte_array_append(port->output, packet->mad, packet->length);
 }
 
+/* A guest's kernel does this for its own queries. Here saquery and its like get the same help. */
+static void add_sa_grh(struct mad_address *address)
+{
+	if (address->has_grh)
+		return;
+	address->has_grh = true;
+	gid_make(address->gid, GID_LINK_LOCAL_PREFIX, GID_WELL_KNOWN_SA);
+}
+
 static int send_mad(struct connection *port, const uint8_t *payload, size_t length)
 {
 	struct ib_user_mad header;
@@ -58,12 +70,15 @@ static int send_mad(struct connection *port, const uint8_t *payload, size_t leng
 				 .mad = payload + sizeof(header) };
 
 	memcpy(packet.address.gid, header.addr.gid, sizeof(packet.address.gid));
+	if (port->guest && packet.length >= MAD_HEADER_SIZE && packet.mad[1] == MAD_CLASS_SA)
+		add_sa_grh(&packet.address);
 	return -transport->send(transport, &packet, header.timeout_ms, header.retries);
 }
 
 static int register_agent(struct connection *port, const uint8_t *payload, size_t length)
 {
 	struct sim_registration wanted;
+	struct sim *sim = port->server->sim;
 	struct agent *agent = port->agents;
 
 	if (length != sizeof(wanted))
@@ -76,7 +91,9 @@ static int register_agent(struct connection *port, const uint8_t *payload, size_
 	while (agent->client)
 		if (++agent == port->agents + SIM_AGENTS_MAX)
 			return -ENOMEM;
-	*agent = (struct agent){ port, sim_attach(port->server->sim, port->port, deliver, agent) };
+	*agent = (struct agent){ port, port->guest ? sim_attach_guest(sim, port->port, port->guest,
+								      deliver, agent)
+						   : sim_attach(sim, port->port, deliver, agent) };
 	if (sim_listen(agent->client, wanted.mgmt_class, wanted.methods) == 0)
 		return agent - port->agents;
 	g_clear_pointer(&agent->client, sim_detach);
@@ -130,10 +147,33 @@ static int open_raw(struct connection *connection, uint32_t port, int32_t functi
 	return connection->raw ? 0 : -EBUSY;
 }
 
+static int call_guest(struct connection *connection, const struct sim_message *message,
+		      const struct sim_vport *guest, GString *answer)
+{
+	if (message->verb == SIM_HOLD_ISSM || message->verb == SIM_RAW_OPEN ||
+	    (message->value != SIM_ANY_PORT && message->value != 1))
+		return -EINVAL;
+	if (message->verb == SIM_DESCRIBE) {
+		struct sim_port_report report = port_report(connection->server->sim, guest->port);
+
+		port_report_as_guest(connection->server->sim, guest, &report);
+		g_string_append_len(answer, (const char *)&report, sizeof(report));
+		return 0;
+	}
+	connection->port = guest->port;
+	connection->guest = guest->info.guid;
+	return connection->handle;
+}
+
 static int call_host(struct connection *connection, const struct sim_message *message,
 		     const char *host, GString *answer, GError **error)
 {
 	struct sim *sim = connection->server->sim;
+	uint64_t guid;
+
+	if (text_to_number(host, UINT64_MAX, &guid) && sim_find_vport(sim, guid))
+		return call_guest(connection, message, sim_find_vport(sim, guid), answer);
+
 	uint32_t port = *host ? sim_find_port(sim, host, error) : sim_origin(sim);
 
 	if (port == NO_INDEX)

@@ -45,6 +45,19 @@ struct sim_port_report port_report(const struct sim *sim, uint32_t index)
 	return report;
 }
 
+void port_report_as_guest(const struct sim *sim, const struct sim_vport *guest,
+			  struct sim_port_report *report)
+{
+	report->node_guid = report->port_guid = guest->info.guid;
+	report->port_count = report->number = 1;
+	report->capabilities = vport_port_capabilities(report->capabilities, guest->info.capabilities);
+	report->lid = sim_vport_lid(sim, guest);
+	report->lmc = 0;
+	report->state = guest->info.state == LINK_ACTIVE ? LINK_ACTIVE : LINK_DOWN;
+	report->pkey_count = SIM_VPORT_PKEYS;
+	memcpy(report->pkeys, guest->pkeys, sizeof(guest->pkeys));
+}
+
 static void begin_message(struct raw_port *raw, enum sim_raw_verb verb, size_t length)
 {
 	struct sim_message message = { SIM_PROTOCOL_VERSION, verb, 0, length };
@@ -63,6 +76,8 @@ void raw_port_report(struct raw_port *raw)
 	state.port.port_guid = sim_raw_guid(raw->raw);
 	if (raw->function)
 		state.port.node_guid = state.port.port_guid;
+	if (sim_raw_vport(raw->raw))
+		port_report_as_guest(raw->sim, sim_raw_vport(raw->raw), &state.port);
 	if (memcmp(&state, &raw->told, sizeof(state)) == 0)
 		return;
 	raw->told = state;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "sim/vports.h"
 #include "preload/raw_protocol.h"
 #include "sim/sim.h"
 
@@ -22,3 +23,7 @@ void raw_port_report(struct raw_port *raw);
 
 /* What Linux shows of a port in sysfs. */
 struct sim_port_report port_report(const struct sim *sim, uint32_t port);
+
+/* Changes such a report into what a guest on that port sees. */
+void port_report_as_guest(const struct sim *sim, const struct sim_vport *guest,
+			  struct sim_port_report *report);

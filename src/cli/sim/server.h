@@ -21,7 +21,8 @@ struct connection {
 	GByteArray *input, *output;
 	size_t output_sent;
 
-	uint32_t port; /* if it opened one; else NO_INDEX */
+	uint32_t port;	/* if it opened one; else NO_INDEX */
+	uint64_t guest; /* the GUID of the guest that it runs as, or 0 */
 	struct agent agents[SIM_AGENTS_MAX];
 	int32_t controls; /* the handle of the port whose calls it makes, or 0 */
 	struct sim_client *issm;
