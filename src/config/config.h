@@ -171,7 +171,7 @@ struct config {
 	uint8_t virt_enabled; /* enum virt_mode */
 	uint8_t virt_default_hop_limit, aguid_default_hop_limit;
 	uint32_t virt_max_ports_in_process; /* 0 for all */
-	bool enable_virt_rec_ext, sa_check_sgid_spoofing;
+	bool enable_virt_rec_ext;
 	char *virt_dump_file;
 
 	/* Keys that only Weft has. */

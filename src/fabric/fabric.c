@@ -10,6 +10,7 @@ struct fabric *fabric_new(void)
 	struct fabric *fabric = g_new0(struct fabric, 1);
 
 	fabric->own_port = NO_INDEX;
+	fabric->unused_endpoint = NO_INDEX;
 	fabric->managers = g_array_new(FALSE, TRUE, sizeof(struct fabric_manager));
 	fabric->endpoint_of_lid = g_new(uint32_t, LID_UNICAST_MAX + 1);
 	memset(fabric->endpoint_of_lid, 0xff, (LID_UNICAST_MAX + 1) * sizeof(uint32_t));
@@ -27,6 +28,7 @@ static void release_node(struct fabric *fabric, struct fabric_node *node)
 		if (port->qos)
 			g_free(port->qos->sl2vl_by_input);
 		g_free(port->qos);
+		g_free(port->vports);
 	}
 	if (node->sw != NO_INDEX)
 		g_hash_table_unref(fabric->switches[node->sw].mft);
@@ -37,6 +39,11 @@ void fabric_free(struct fabric *fabric)
 {
 	for (uint32_t node = 0; node < fabric->node_count; node++)
 		release_node(fabric, &fabric->nodes[node]);
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++) {
+		if (fabric->endpoints[endpoint].vport)
+			g_free(fabric->endpoints[endpoint].pkeys.keys);
+		g_free(fabric->endpoints[endpoint].vport);
+	}
 	g_free(fabric->nodes);
 	g_free(fabric->ports);
 	g_free(fabric->switches);
@@ -56,7 +63,7 @@ static void *make_room(void *array, uint32_t *room, uint32_t needed, size_t item
 	return g_realloc_n(array, *room, item_size);
 }
 
-static uint32_t add_endpoint(struct fabric *fabric)
+uint32_t fabric_add_endpoint(struct fabric *fabric)
 {
 	fabric->endpoints = make_room(fabric->endpoints, &fabric->endpoint_room,
 				      ++fabric->endpoint_count, sizeof(*fabric->endpoints));
@@ -106,7 +113,7 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node_info *info)
 				     sizeof(*fabric->switches));
 	for (unsigned number = 0; number <= info->port_count; number++)
 		fabric->ports[first_port + number].endpoint =
-			(sw != NO_INDEX) == (number == 0) ? add_endpoint(fabric) : NO_INDEX;
+			(sw != NO_INDEX) == (number == 0) ? fabric_add_endpoint(fabric) : NO_INDEX;
 	init_node(fabric, node, info, first_port, sw);
 	return node;
 }
@@ -168,6 +175,7 @@ void fabric_set_lid(struct fabric *fabric, uint32_t endpoint, uint16_t lid, uint
 			fabric->endpoint_of_lid[end->lid + i] = NO_INDEX;
 	end->lid = lid;
 	end->lmc = lmc;
+	fabric->lid_top = MAX(fabric->lid_top, lid + (1U << lmc) - 1);
 	for (unsigned i = 0; lid && i < 1U << lmc; i++)
 		fabric->endpoint_of_lid[lid + i] = endpoint;
 }
@@ -267,11 +275,6 @@ struct label fabric_port_label(const struct fabric *fabric, uint32_t port)
 		snprintf(label.text, sizeof(label.text), "\"%.256s\"",
 			 fabric_node_of(fabric, port)->name);
 	return label;
-}
-
-struct label fabric_endpoint_label(const struct fabric *fabric, uint32_t endpoint)
-{
-	return fabric_port_label(fabric, fabric->endpoints[endpoint].port);
 }
 
 struct label fabric_link_label(const struct fabric *fabric, uint32_t port)

@@ -43,11 +43,13 @@ struct pkey_list {
 };
 
 struct fabric_endpoint {
-	uint64_t guid; /* 0 until it is read */
+	uint64_t guid; /* 0 until it is read, and while the endpoint is unused */
 	uint32_t port;
 	uint16_t lid; /* the base LID once it is planned and confirmed, else 0 */
 	uint8_t lmc;
+	uint32_t next_unused;
 	struct pkey_list pkeys;
+	struct fabric_vport *vport; /* NULL unless it is a virtual port; see vports.h */
 };
 
 struct fabric_port {
@@ -59,8 +61,9 @@ struct fabric_port {
 	uint8_t number;
 	bool known; /* the port is in the fabric and its PortInfo has been read */
 	bool fdr10_active;
-	struct pkey_list enforced; /* of a switch's external port that faces an end port */
-	struct fabric_qos *qos;	   /* NULL until a table is written */
+	struct pkey_list enforced;    /* of a switch's external port that faces an end port */
+	struct fabric_qos *qos;	      /* NULL until a table is written */
+	struct fabric_vports *vports; /* NULL until its VirtualizationInfo is read */
 	uint64_t state_since_us;
 };
 
@@ -86,6 +89,8 @@ struct fabric {
 	uint32_t node_count, port_count, switch_count, endpoint_count;
 	uint32_t node_room, port_room, switch_room, endpoint_room;
 	uint32_t own_port;	   /* the SM's end port; NO_INDEX before it is read */
+	uint32_t unused_endpoint;  /* the first that a virtual port left, or NO_INDEX */
+	uint16_t lid_top;	   /* no endpoint ever had a higher LID */
 	GArray *managers;	   /* of struct fabric_manager */
 	uint32_t *endpoint_of_lid; /* LID_UNICAST_MAX + 1 entries */
 	GHashTable *node_of_guid, *endpoint_of_guid;
@@ -99,6 +104,9 @@ uint32_t fabric_add_node(struct fabric *fabric, const struct node_info *info);
 
 /* Gives an absent node's slots to a new node of the same type and port count. */
 void fabric_reuse_node(struct fabric *fabric, uint32_t node, const struct node_info *info);
+
+/* For vports.c. The new endpoint is not initialised. */
+uint32_t fabric_add_endpoint(struct fabric *fabric);
 
 void fabric_set_name(struct fabric *fabric, uint32_t node, const char *name);
 void fabric_set_guid(struct fabric *fabric, uint32_t endpoint, uint64_t guid);
@@ -197,5 +205,4 @@ struct label {
 };
 
 struct label fabric_port_label(const struct fabric *fabric, uint32_t port);
-struct label fabric_endpoint_label(const struct fabric *fabric, uint32_t endpoint);
 struct label fabric_link_label(const struct fabric *fabric, uint32_t port);

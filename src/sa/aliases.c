@@ -118,6 +118,8 @@ static uint64_t assign_guid(struct sa *sa)
 
 static unsigned guid_capacity(const struct sa *sa, uint32_t endpoint)
 {
+	if (sa->view->fabric->endpoints[endpoint].vport)
+		return 0; /* the table is the physical port's */
 	return MAX(fabric_port_under(sa->view->fabric, endpoint)->info.guid_cap, 1);
 }
 
@@ -147,7 +149,7 @@ static enum sa_status check_change(const struct sa_request *request,
 {
 	if (!request_has(request, MASK_LID | GUID_MASK_BLOCK))
 		return SA_MISSING_COMPONENTS;
-	if (!endpoint_is_addressed(request->sa->view->fabric, endpoint))
+	if (!endpoint_is_addressed(request->sa, endpoint))
 		return SA_NO_RECORDS;
 	if (!request_may_act_for(request, endpoint))
 		return SA_DENIED;
@@ -238,7 +240,7 @@ bool aliases_adopt(struct sa *sa, const struct registered_aliases *block)
 {
 	uint32_t endpoint = fabric_find_endpoint(sa->view->fabric, block->port_guid);
 
-	if (!endpoint_is_addressed(sa->view->fabric, endpoint))
+	if (!endpoint_is_addressed(sa, endpoint))
 		return false;
 	sa_client_of(sa, endpoint);
 	for (unsigned i = 0; i < GUID_BLOCK_GUIDS; i++) {

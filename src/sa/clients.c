@@ -25,6 +25,7 @@ struct sa_client *sa_client_of(struct sa *sa, uint32_t endpoint)
 	if (client->guid != guid && !client->services.head && !client->subscriptions.head) {
 		client->guid = guid;
 		client->alias_blocks = 0;
+		client->busy_until_ns = 0;
 	}
 	return client;
 }
@@ -58,7 +59,7 @@ uint32_t sa_endpoint_of_guid(const struct sa *sa, uint64_t guid)
 
 	if (endpoint == NO_INDEX)
 		endpoint = sa_endpoint_of_alias(sa, guid);
-	return endpoint_is_addressed(sa->view->fabric, endpoint) ? endpoint : NO_INDEX;
+	return endpoint_is_addressed(sa, endpoint) ? endpoint : NO_INDEX;
 }
 
 bool sa_prefix_is_local(const struct sa *sa, uint64_t prefix)

@@ -25,10 +25,16 @@ struct sa_client {
 struct sa_client *sa_client_of(struct sa *sa, uint32_t endpoint);
 struct sa_client *sa_client_find(const struct sa *sa, uint32_t endpoint); /* may give NULL */
 
-static inline bool endpoint_is_addressed(const struct fabric *fabric, uint32_t endpoint)
+/* Whether the SA deals with the endpoint, which may be NO_INDEX. A guest must be in service. */
+static inline bool endpoint_is_addressed(const struct sa *sa, uint32_t endpoint)
 {
-	return endpoint != NO_INDEX && fabric_port_under(fabric, endpoint)->known &&
-	       fabric->endpoints[endpoint].lid;
+	const struct fabric *fabric = sa->view->fabric;
+
+	if (endpoint == NO_INDEX)
+		return false;
+	if (fabric->endpoints[endpoint].vport)
+		return published_in_service(sa->view, endpoint);
+	return fabric->endpoints[endpoint].lid && fabric_port_under(fabric, endpoint)->known;
 }
 
 /* The addressed endpoint with this GUID or alias, or NO_INDEX. */

@@ -107,7 +107,7 @@ static bool may_stay(const struct sa *sa, const struct group *group, uint32_t en
 {
 	const struct fabric *fabric = sa->view->fabric;
 
-	return endpoint_is_addressed(fabric, endpoint) &&
+	return endpoint_is_addressed(sa, endpoint) &&
 	       pkeys_lookup(&fabric->endpoints[endpoint].pkeys, group->record.pkey);
 }
 

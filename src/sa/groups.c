@@ -142,7 +142,6 @@ struct group *groups_create(struct sa *sa, const struct member_record *record)
 	kept->mlid = LID_MULTICAST_MIN + index;
 	kept->mtu_selector = kept->rate_selector = kept->life_selector = SELECT_EXACTLY;
 	kept->join_state = kept->proxy = 0;
-	group->private_to = NO_INDEX;
 	group->slot = slots_add(&groups->slots, group);
 	group->mlid_link.data = group->partition_link.data = group;
 	if (!groups_of_partition(sa, kept->pkey))

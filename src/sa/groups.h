@@ -22,7 +22,7 @@ struct group {
 	GList mlid_link, partition_link;
 	uint32_t slot;
 	uint32_t owner_count;
-	uint32_t private_to; /* the port that asked the SA to choose the MGID, or NO_INDEX */
+	uint64_t private_to; /* the GUID of the endpoint that had the SA choose the MGID, or 0 */
 	bool predefined;
 	bool superseded;      /* it was adopted outdated, and is to be made anew */
 	const char *outdated; /* what the policy changed while it had members, or NULL */

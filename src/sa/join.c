@@ -252,12 +252,17 @@ static enum sa_status check_port(const struct join *join, const struct member_re
 	return SA_OK;
 }
 
+static uint64_t requester_guid(const struct join *join)
+{
+	return join->sa->view->fabric->endpoints[join->request->endpoint].guid;
+}
+
 /* Whoever had the SA choose a group's MGID may manage its members, which touches no other group. */
 static bool may_manage(const struct join *join, const struct group *group)
 {
 	const struct sa_request *request = join->request;
 	bool is_private =
-		group ? group->private_to == request->endpoint : gid_is_zero(join->asked.mgid);
+		group ? group->private_to == requester_guid(join) : gid_is_zero(join->asked.mgid);
 
 	return (is_private && request_sees(request, join->endpoint)) ||
 	       request_may_act_for(request, join->endpoint);
@@ -304,7 +309,7 @@ static enum sa_status create(struct join *join, struct group **group)
 	if (!*group)
 		return SA_NO_RESOURCES;
 	if (gid_is_zero(join->asked.mgid))
-		(*group)->private_to = join->request->endpoint;
+		(*group)->private_to = requester_guid(join);
 	return SA_OK;
 }
 

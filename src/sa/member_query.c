@@ -69,11 +69,7 @@ static void visit_endpoint(struct sa_table *table, uint64_t endpoint)
 /* Which groups answer to a PortGID tells who their members are. */
 static bool may_ask_about(const struct sa_request *request, uint32_t endpoint)
 {
-	const struct fabric *fabric = request->sa->view->fabric;
-
-	return request->trusted ||
-	       fabric_port_under(fabric, endpoint)->node ==
-		       fabric_port_under(fabric, request->endpoint)->node ||
+	return request->trusted || request_owns(request, endpoint) ||
 	       (config_allows_proxy(sa_config(request->sa)) && request_sees(request, endpoint));
 }
 

@@ -13,7 +13,9 @@ struct search {
 	const struct config *config;
 	const struct path_record *wanted;
 	uint64_t mask;
-	uint32_t source, destination; /* fabric ports */
+	struct path_end from, to;
+	uint32_t source, destination; /* the physical ports that they hang on */
+	uint16_t routed_slid, routed_dlid;
 	const struct qos_level *level;
 	struct path_record *path;
 	uint32_t rate_mbps;
@@ -124,8 +126,8 @@ static enum path_verdict walk(struct search *search)
 {
 	const struct graph *graph = search->view->routes->graph;
 	struct path_record *path = search->path;
-	uint32_t from = graph_endpoint_of_lid(graph, path->slid),
-		 to = graph_endpoint_of_lid(graph, path->dlid);
+	uint32_t from = graph_endpoint_of_lid(graph, search->routed_slid),
+		 to = graph_endpoint_of_lid(graph, search->routed_dlid);
 	bool must_return = search->mask & PATH_MASK_REVERSIBLE && search->wanted->reversible;
 
 	if (from == NO_INDEX || to == NO_INDEX)
@@ -134,8 +136,8 @@ static enum path_verdict walk(struct search *search)
 	if (from == to || !route_matters(search))
 		return PATH_FOUND;
 
-	struct walk out = walk_from(search->view->routes, from, path->dlid);
-	struct walk back = walk_from(search->view->routes, to, path->slid);
+	struct walk out = walk_from(search->view->routes, from, search->routed_dlid);
+	struct walk back = walk_from(search->view->routes, to, search->routed_slid);
 
 	if (out.next_sw == NO_INDEX && back.next_sw == NO_INDEX)
 		return PATH_FOUND; /* adapters back to back */
@@ -172,19 +174,20 @@ static void bound_by_end(struct search *search, uint32_t port)
 		bound(search, MTU_1024, 0);
 }
 
-static struct policy_port describe_port(const struct published *view, uint32_t port,
+/* A guest chooses its own description, so no rule goes by it. */
+static struct policy_port describe_port(const struct published *view, uint32_t endpoint,
 					char description[SMP_DATA_SIZE + 1])
 {
 	const struct fabric *fabric = view->fabric;
-	const struct fabric_node *node = fabric_node_of(fabric, port);
+	const struct fabric_endpoint *end = &fabric->endpoints[endpoint];
 
-	memcpy(description, node->description, SMP_DATA_SIZE);
+	memcpy(description, fabric_node_of(fabric, end->port)->description, SMP_DATA_SIZE);
 	description[SMP_DATA_SIZE] = '\0';
-	return (struct policy_port){ .guid = fabric_endpoint_at(fabric, port)->guid,
-				     .type = node->info.type,
-				     .is_sm = port == view->own_port,
-				     .description = description,
-				     .number = fabric->ports[port].number };
+	return (struct policy_port){ .guid = end->guid,
+				     .type = fabric_endpoint_type(fabric, endpoint),
+				     .is_sm = end->port == view->own_port && !end->vport,
+				     .description = end->vport ? NULL : description,
+				     .number = fabric->ports[end->port].number };
 }
 
 static const struct qos_level *find_level(const struct search *search)
@@ -196,8 +199,8 @@ static const struct qos_level *find_level(const struct search *search)
 		return NULL;
 
 	struct qos_query query = {
-		.source = describe_port(search->view, search->source, descriptions[0]),
-		.destination = describe_port(search->view, search->destination, descriptions[1]),
+		.source = describe_port(search->view, search->from.endpoint, descriptions[0]),
+		.destination = describe_port(search->view, search->to.endpoint, descriptions[1]),
 		.tenants = search->view->settings->tenants,
 		.has_pkey = search->mask & PATH_MASK_PKEY,
 		.has_service_id = search->mask & PATH_MASK_SERVICE_ID,
@@ -219,9 +222,10 @@ static bool level_allows(const struct qos_level *level, uint16_t pkey)
 /* Unasked, the source's first key that will do. A port reaches itself with any of its keys. */
 static enum path_verdict choose_pkey(struct search *search)
 {
-	const struct pkey_list *source = fabric_port_pkeys(search->view->fabric, search->source);
+	const struct pkey_list *source =
+		&search->view->fabric->endpoints[search->from.endpoint].pkeys;
 	const struct pkey_list *destination =
-		fabric_port_pkeys(search->view->fabric, search->destination);
+		&search->view->fabric->endpoints[search->to.endpoint].pkeys;
 	bool asked = search->mask & PATH_MASK_PKEY;
 	enum path_verdict verdict = asked ? PATH_PKEY_NOT_SHARED : PATH_NO_PARTITION;
 
@@ -258,8 +262,8 @@ static enum path_verdict choose_sl(struct search *search)
 
 		sl = partition ? partition->sl : 0;
 	}
-	path->sl = routes_path_sl(routes, graph_endpoint_of_lid(routes->graph, path->slid),
-				  path->dlid, sl);
+	path->sl = routes_path_sl(routes, graph_endpoint_of_lid(routes->graph, search->routed_slid),
+				  search->routed_dlid, sl);
 	if (asked && path->sl != search->wanted->sl)
 		return PATH_SL_UNAVAILABLE;
 	return search->usable_sls & BIT(path->sl) ? PATH_FOUND : PATH_SL_DISCARDED;
@@ -309,9 +313,20 @@ static enum path_verdict choose_limits(struct search *search)
 	return PATH_FOUND;
 }
 
-enum path_verdict path_find_above(const struct path_floor *floor, const struct published *view,
-				  uint16_t slid, uint16_t dlid, const struct path_record *wanted,
-				  uint64_t mask, struct path_record *path)
+/* A guest's LID is routed like the base LID of its physical port. */
+static uint16_t routed_lid(const struct fabric *fabric, struct path_end end)
+{
+	uint32_t owner = fabric_endpoint_of_lid(fabric, end.lid);
+
+	return fabric_is_guest(fabric, owner)
+		       ? fabric_endpoint_at(fabric, fabric->endpoints[owner].port)->lid
+		       : end.lid;
+}
+
+enum path_verdict path_find_between(const struct path_floor *floor, const struct published *view,
+				    struct path_end from, struct path_end to,
+				    const struct path_record *wanted, uint64_t mask,
+				    struct path_record *path)
 {
 	static const struct path_record anything;
 	struct search search = {
@@ -320,8 +335,12 @@ enum path_verdict path_find_above(const struct path_floor *floor, const struct p
 		.config = view->settings->config,
 		.wanted = wanted ? wanted : &anything,
 		.mask = mask,
-		.source = fabric_port_of_lid(view->fabric, slid),
-		.destination = fabric_port_of_lid(view->fabric, dlid),
+		.from = from,
+		.to = to,
+		.source = fabric_port_of(view->fabric, from.endpoint),
+		.destination = fabric_port_of(view->fabric, to.endpoint),
+		.routed_slid = routed_lid(view->fabric, from),
+		.routed_dlid = routed_lid(view->fabric, to),
 		.path = path,
 		.rate_mbps = UINT32_MAX,
 		.mtu = MTU_4096,
@@ -330,8 +349,8 @@ enum path_verdict path_find_above(const struct path_floor *floor, const struct p
 	enum path_verdict verdict;
 
 	*path = (struct path_record){
-		.slid = slid,
-		.dlid = dlid,
+		.slid = from.lid,
+		.dlid = to.lid,
 		.service_id = mask & PATH_MASK_SERVICE_ID ? search.wanted->service_id : 0,
 		.flow_label = mask & PATH_MASK_FLOW_LABEL ? search.wanted->flow_label : 0,
 		.traffic_class = mask & PATH_MASK_TRAFFIC_CLASS ? search.wanted->traffic_class : 0,
@@ -340,6 +359,9 @@ enum path_verdict path_find_above(const struct path_floor *floor, const struct p
 	if (!view->routes || search.source == NO_INDEX || search.destination == NO_INDEX)
 		return PATH_NOT_ROUTED;
 
+	if (fabric_is_guest(view->fabric, from.endpoint) ||
+	    fabric_is_guest(view->fabric, to.endpoint))
+		path->hop_limit = search.config->virt_default_hop_limit;
 	bound_by_end(&search, search.source);
 	bound_by_end(&search, search.destination);
 	search.level = find_level(&search);
@@ -355,5 +377,8 @@ enum path_verdict path_find(const struct published *view, uint16_t slid, uint16_
 			    const struct path_record *wanted, uint64_t mask,
 			    struct path_record *path)
 {
-	return path_find_above(NULL, view, slid, dlid, wanted, mask, path);
+	struct path_end from = { fabric_endpoint_of_lid(view->fabric, slid), slid };
+	struct path_end to = { fabric_endpoint_of_lid(view->fabric, dlid), dlid };
+
+	return path_find_between(NULL, view, from, to, wanted, mask, path);
 }

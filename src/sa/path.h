@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "fabric/vports.h"
 #include "plan/published.h"
 #include "wire/sa_records.h"
 #include "wire/sa_values.h"
@@ -47,7 +48,14 @@ struct path_floor {
 /* Makes it the floor of `graph`, which may be NULL. Quick if it already is. */
 void path_floor_update(struct path_floor *floor, const struct graph *graph);
 
-/* The same as path_find, given the floor of the view's graph. */
-enum path_verdict path_find_above(const struct path_floor *floor, const struct published *view,
-				  uint16_t slid, uint16_t dlid, const struct path_record *wanted,
-				  uint64_t mask, struct path_record *path);
+/* Guests can share a LID, so a LID alone does not name every endpoint. */
+struct path_end {
+	uint32_t endpoint;
+	uint16_t lid;
+};
+
+/* The same as path_find, for any two endpoints. `floor` is that of the view's graph, or NULL. */
+enum path_verdict path_find_between(const struct path_floor *floor, const struct published *view,
+				    struct path_end from, struct path_end to,
+				    const struct path_record *wanted, uint64_t mask,
+				    struct path_record *path);

@@ -9,7 +9,9 @@ enum { HOP_LIMIT_ROUTED = 255, MULTIPATH_PATHS_MAX = 127 };
 
 /* One end of a path, as the query names it. */
 struct end {
-	uint8_t gid[GID_SIZE]; /* zero where it is the port's own */
+	uint8_t gid[GID_SIZE]; /* zero where it is the endpoint's own */
+	uint64_t guest;	       /* its GUID, if it is one */
+	uint32_t endpoint;
 	uint16_t lid;
 	uint8_t lid_count;
 	bool beyond_router;
@@ -27,7 +29,11 @@ struct path_plan {
 
 static struct end whole_endpoint(const struct fabric *fabric, uint32_t endpoint)
 {
-	return (struct end){ .lid = fabric->endpoints[endpoint].lid,
+	return (struct end){ .guest = fabric->endpoints[endpoint].vport
+					      ? fabric->endpoints[endpoint].guid
+					      : 0,
+			     .endpoint = endpoint,
+			     .lid = fabric_endpoint_lid(fabric, endpoint),
 			     .lid_count = 1U << fabric->endpoints[endpoint].lmc };
 }
 
@@ -48,9 +54,7 @@ static uint32_t find_router(struct sa *sa, uint64_t prefix)
 		     !route->router_guid && endpoint == NO_INDEX && e < graph->endpoint_count; e++)
 			if (graph->endpoints[e].kind == ENDPOINT_ROUTER)
 				endpoint = sa_endpoint_of_guid(sa, graph->endpoints[e].guid);
-		if (endpoint != NO_INDEX &&
-		    fabric_node_of(fabric, fabric_port_of(fabric, endpoint))->info.type ==
-			    NODE_ROUTER)
+		if (endpoint != NO_INDEX && fabric_endpoint_type(fabric, endpoint) == NODE_ROUTER)
 			return endpoint;
 	}
 	return NO_INDEX;
@@ -58,22 +62,24 @@ static uint32_t find_router(struct sa *sa, uint64_t prefix)
 
 /* `gid` is NULL if the query gives none, and `lid` negative. */
 static enum sa_status resolve(const struct sa_request *request, const uint8_t *gid, int lid,
-			      bool may_route, struct end *end)
+			      bool is_destination, struct end *end)
 {
 	const struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
 	bool remote = gid && !sa_prefix_is_local(sa, gid_prefix(gid));
 	uint32_t endpoint = NO_INDEX;
 
-	if (!gid)
+	if (!gid && !is_destination && lid == fabric_endpoint_lid(fabric, request->endpoint))
+		endpoint = request->endpoint; /* a guest means itself, though it shares the LID */
+	else if (!gid)
 		endpoint = fabric_endpoint_of_lid(fabric, lid);
 	else if (!remote && gid_guid(gid) == fabric->endpoints[request->endpoint].guid)
 		endpoint = request->endpoint; /* the usual source, found without a search */
 	else if (!remote)
 		endpoint = sa_endpoint_of_guid(sa, gid_guid(gid));
-	else if (may_route)
+	else if (is_destination)
 		endpoint = find_router(request->sa, gid_prefix(gid));
-	if (!endpoint_is_addressed(fabric, endpoint) || trust_hides(request, endpoint))
+	if (!endpoint_is_addressed(sa, endpoint) || trust_hides(request, endpoint))
 		return gid ? SA_INVALID_GID : SA_NO_RECORDS;
 
 	*end = whole_endpoint(fabric, endpoint);
@@ -84,15 +90,26 @@ static enum sa_status resolve(const struct sa_request *request, const uint8_t *g
 		return SA_OK;
 	end->lid = lid;
 	end->lid_count = 1;
-	return fabric_endpoint_of_lid(fabric, lid) == endpoint ? SA_OK : SA_NO_RECORDS;
+	return fabric_endpoint_of_lid(fabric, lid) == fabric_lid_owner(fabric, endpoint)
+		       ? SA_OK
+		       : SA_NO_RECORDS;
 }
 
+/* A table takes time, in which the endpoint may leave, or a guest's be given to another. */
 static bool is_visible(const struct sa_request *request, const struct end *end)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
-	uint32_t endpoint = fabric_endpoint_of_lid(fabric, end->lid);
 
-	return endpoint_is_addressed(fabric, endpoint) && request_sees(request, endpoint);
+	return endpoint_is_addressed(request->sa, end->endpoint) &&
+	       fabric_endpoint_of_lid(fabric, end->lid) ==
+		       fabric_lid_owner(fabric, end->endpoint) &&
+	       (!end->guest || end->guest == fabric->endpoints[end->endpoint].guid) &&
+	       request_sees(request, end->endpoint);
+}
+
+static bool is_alias(const struct sa *sa, const struct end *end)
+{
+	return sa->counters.aliases && sa_endpoint_of_alias(sa, gid_guid(end->gid)) != NO_INDEX;
 }
 
 static void name_end(const struct sa *sa, const struct end *end, uint8_t *gid)
@@ -100,8 +117,7 @@ static void name_end(const struct sa *sa, const struct end *end, uint8_t *gid)
 	const struct fabric *fabric = sa->view->fabric;
 
 	if (gid_is_zero(end->gid))
-		gid_make(gid, sa_config(sa)->subnet_prefix,
-			 fabric->endpoints[fabric_endpoint_of_lid(fabric, end->lid)].guid);
+		gid_make(gid, sa_config(sa)->subnet_prefix, fabric->endpoints[end->endpoint].guid);
 	else
 		memcpy(gid, end->gid, GID_SIZE);
 }
@@ -117,16 +133,19 @@ static bool make_path(struct sa *sa, const struct path_plan *plan, const struct 
 	unsigned more = MAX(from->lid_count, to->lid_count);
 	unsigned round = index / fewer, few = index % fewer, many = (few + round) % more;
 	bool from_has_fewer = from->lid_count == fewer;
+	struct path_end source = { from->endpoint, from->lid + (from_has_fewer ? few : many) };
+	struct path_end destination = { to->endpoint, to->lid + (from_has_fewer ? many : few) };
 	struct path_record path;
 
 	path_floor_update(&sa->floor, sa->view->routes->graph);
-	if (path_find_above(&sa->floor, sa->view, from->lid + (from_has_fewer ? few : many),
-			    to->lid + (from_has_fewer ? many : few), &plan->wanted, plan->mask,
-			    &path) != PATH_FOUND)
+	if (path_find_between(&sa->floor, sa->view, source, destination, &plan->wanted, plan->mask,
+			      &path) != PATH_FOUND)
 		return false;
 	name_end(sa, from, path.sgid);
 	name_end(sa, to, path.dgid);
 	path.preference = round > 0;
+	if (is_alias(sa, from) || is_alias(sa, to))
+		path.hop_limit = MAX(path.hop_limit, sa_config(sa)->aguid_default_hop_limit);
 	if (to->beyond_router)
 		path.hop_limit = HOP_LIMIT_ROUTED;
 	path_record_encode(&path, record);
@@ -182,12 +201,30 @@ static void answer(const struct sa_request *request, struct path_plan *plan)
 	sa_table_answer(table);
 }
 
-static uint32_t count_ends(const struct sa *sa, const struct end *named)
+/* Returns how many there are. `ends` may be NULL. */
+static uint32_t list_guests(const struct sa *sa, struct end *ends)
 {
-	return named ? 1 : sa->view->routes->graph->endpoint_count + sa->counters.aliases;
+	const struct fabric *fabric = sa->view->fabric;
+	uint32_t count = 0;
+
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++) {
+		if (!fabric_is_guest(fabric, endpoint))
+			continue;
+		if (ends)
+			ends[count] = whole_endpoint(fabric, endpoint);
+		count++;
+	}
+	return count;
 }
 
-/* `named` is NULL for every port and every alias. */
+static uint32_t count_ends(const struct sa *sa, const struct end *named)
+{
+	return named ? 1
+		     : sa->view->routes->graph->endpoint_count + sa->counters.aliases +
+			       list_guests(sa, NULL);
+}
+
+/* `named` is NULL for every port, guest and alias. */
 static void list_ends(const struct sa *sa, const struct end *named, struct end *ends)
 {
 	const struct graph *graph = sa->view->routes->graph;
@@ -197,8 +234,11 @@ static void list_ends(const struct sa *sa, const struct end *named, struct end *
 		return;
 	}
 	for (uint32_t e = 0; e < graph->endpoint_count; e++)
-		*ends++ = (struct end){ .lid = graph->endpoints[e].lid,
+		*ends++ = (struct end){ .endpoint = fabric_endpoint_of_lid(sa->view->fabric,
+									   graph->endpoints[e].lid),
+					.lid = graph->endpoints[e].lid,
 					.lid_count = graph_lid_count(&graph->endpoints[e]) };
+	ends += list_guests(sa, ends);
 
 	g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(struct registered_aliases));
 

@@ -53,41 +53,43 @@ static bool has_wanted_capabilities(const struct sa_table *table, const struct p
 	       (info->capabilities2 & wanted->capabilities2) == wanted->capabilities2;
 }
 
-static void offer_port_infos(struct sa_table *table, uint32_t end_port)
+static void offer_port_info(struct sa_table *table, uint32_t port, uint16_t lid, uint8_t number,
+			    const struct port_info *held)
 {
-	const struct fabric *fabric = fabric_of(table);
 	struct port_record asked;
 
 	port_record_decode(&asked, table->query);
+	if (!has_wanted_capabilities(table, held) ||
+	    (request_has(&table->request, PORT_MASK_PORT) && asked.port != number))
+		return;
 
 	bool knows_extended =
 		request_has(&table->request, PORT_MASK_OPTIONS) && asked.extended_speeds;
+	struct port_info info = *held;
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
-	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
-		const struct fabric_port *held = &fabric->ports[port];
+	if (!table->request.trusted)
+		info.m_key = 0;
 
-		if (!held->known || !has_wanted_capabilities(table, &held->info) ||
-		    (request_has(&table->request, PORT_MASK_PORT) && asked.port != held->number))
-			continue;
-
-		struct port_record head = { fabric_endpoint_at(fabric, end_port)->lid, held->number,
-					    knows_extended };
-		struct port_info info = held->info;
-		uint8_t record[RECORD_SIZE_MAX] = { 0 };
-
-		if (!table->request.trusted)
-			info.m_key = 0;
-
-		/* A reader that knows no extended speed is told of the fastest that it knows. */
-		if (!knows_extended && fabric_port_speed(fabric, port) >= SPEED_FDR) {
-			info.speed_active = SPEED_BIT_QDR;
-			info.speed_enabled |= SPEED_BIT_QDR;
-			info.speed_supported |= SPEED_BIT_QDR;
-		}
-		port_record_encode(&head, record);
-		port_info_encode(&info, record + RECORD_BODY_OFFSET);
-		sa_table_offer(table, record);
+	/* A reader that knows no extended speed is told of the fastest that it knows. */
+	if (!knows_extended && fabric_port_speed(fabric_of(table), port) >= SPEED_FDR) {
+		info.speed_active = SPEED_BIT_QDR;
+		info.speed_enabled |= SPEED_BIT_QDR;
+		info.speed_supported |= SPEED_BIT_QDR;
 	}
+	port_record_encode(&(struct port_record){ lid, number, knows_extended }, record);
+	port_info_encode(&info, record + RECORD_BODY_OFFSET);
+	sa_table_offer(table, record);
+}
+
+static void offer_port_infos(struct sa_table *table, uint32_t end_port)
+{
+	const struct fabric *fabric = fabric_of(table);
+
+	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++)
+		if (fabric->ports[port].known)
+			offer_port_info(table, port, lid_of(fabric, port),
+					fabric->ports[port].number, &fabric->ports[port].info);
 }
 
 static void offer_switch_info(struct sa_table *table, uint32_t end_port)
@@ -186,7 +188,7 @@ static void offer_links(struct sa_table *table, uint32_t end_port)
 
 		table->work++;
 		if (peer == NO_INDEX ||
-		    !endpoint_is_addressed(fabric, endpoint_behind(fabric, peer)))
+		    !endpoint_is_addressed(table->request.sa, endpoint_behind(fabric, peer)))
 			continue;
 		link_record_encode(&(struct link_record){ .from_lid = lid_of(fabric, port),
 							  .from_port = fabric->ports[port].number,
@@ -208,25 +210,31 @@ static void offer_by_port(struct sa_table *table, uint32_t port, const uint8_t *
 		sa_table_add(table, record);
 }
 
+static void offer_pkeys(struct sa_table *table, uint32_t port, uint16_t lid, uint8_t number,
+			const struct pkey_list *pkeys)
+{
+	struct pkey_record block = { .lid = lid, .port = number };
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	for (; block.block < pkeys->count / PKEY_BLOCK_KEYS; block.block++) {
+		word_block_encode(pkeys->keys + block.block * PKEY_BLOCK_KEYS, block.keys);
+		pkey_record_encode(&block, record);
+		offer_by_port(table, port, record);
+	}
+}
+
 static void offer_pkey_blocks(struct sa_table *table, uint32_t end_port)
 {
 	const struct fabric *fabric = fabric_of(table);
-	uint8_t record[RECORD_SIZE_MAX] = { 0 };
 
-	for (uint32_t port = end_port; port < ports_end(fabric, end_port); port++) {
-		const struct fabric_port *held = &fabric->ports[port];
-		const struct pkey_list *pkeys = fabric_port_pkeys(fabric, port);
-		struct pkey_record block = { .lid = lid_of(fabric, port), .port = held->number };
+	/* Out of service it may hold the key that it woke up with, which a standby would inherit.
+	 */
+	uint32_t first = end_port + !published_port_in_service(table->request.sa->view, end_port);
 
-		/* It may hold the key that it woke up with, which a standby would inherit. */
-		if (port == end_port && !published_port_in_service(table->request.sa->view, port))
-			continue;
-		for (; held->known && block.block < pkeys->count / PKEY_BLOCK_KEYS; block.block++) {
-			word_block_encode(pkeys->keys + block.block * PKEY_BLOCK_KEYS, block.keys);
-			pkey_record_encode(&block, record);
-			offer_by_port(table, port, record);
-		}
-	}
+	for (uint32_t port = first; port < ports_end(fabric, end_port); port++)
+		if (fabric->ports[port].known)
+			offer_pkeys(table, port, lid_of(fabric, port), fabric->ports[port].number,
+				    fabric_port_pkeys(fabric, port));
 }
 
 static void offer_sl2vl_tables(struct sa_table *table, uint32_t end_port)
@@ -267,31 +275,81 @@ static void offer_vlarb_blocks(struct sa_table *table, uint32_t end_port)
 	}
 }
 
+/* A guest with a LID of its own looks like an adapter with its physical port's link. */
+static void offer_guest_node(struct sa_table *table, const struct fabric_endpoint *guest)
+{
+	const struct fabric_vport *vport = guest->vport;
+	struct node_record head = { .lid = guest->lid };
+	struct node_info info = fabric_node_of(fabric_of(table), guest->port)->info;
+	uint8_t record[RECORD_SIZE_MAX] = { 0 };
+
+	info.system_guid = info.node_guid = vport->node.node_guid;
+	info.port_guid = guest->guid;
+	info.port_count = vport->node.port_count;
+	info.local_port = vport->node.local_port;
+	info.partition_cap = vport->node.partition_cap;
+	memcpy(head.description, vport->description,
+	       strnlen((const char *)vport->description, SMP_DATA_SIZE));
+	node_record_encode(&head, record);
+	node_info_encode(&info, record + RECORD_BODY_OFFSET);
+	sa_table_offer(table, record);
+}
+
+static void offer_guest_port_info(struct sa_table *table, const struct fabric_endpoint *guest)
+{
+	const struct fabric_vport *vport = guest->vport;
+	struct port_info info = fabric_of(table)->ports[guest->port].info;
+
+	info.lid = guest->lid;
+	info.lmc = 0;
+	info.local_port = vport->node.local_port;
+	info.state = vport->info.state;
+	info.guid_cap = vport->info.guid_cap;
+	info.capabilities = vport_port_capabilities(info.capabilities, vport->info.capabilities);
+	info.p_key_violations = vport->info.p_key_violations;
+	info.q_key_violations = vport->info.q_key_violations;
+	offer_port_info(table, guest->port, guest->lid, info.local_port, &info);
+}
+
+static void offer_guest_pkeys(struct sa_table *table, const struct fabric_endpoint *guest)
+{
+	offer_pkeys(table, guest->port, guest->lid, guest->vport->node.local_port, &guest->pkeys);
+}
+
 static const struct record_source {
 	void (*offer)(struct sa_table *table, uint32_t end_port);
 	bool switches_only;
 	uint64_t port_components;
+	void (*offer_guest)(struct sa_table *table, const struct fabric_endpoint *guest);
 } sources[] = {
-	[SA_NODE_RECORD] = { offer_node },
-	[SA_PORT_INFO_RECORD] = { offer_port_infos },
+	[SA_NODE_RECORD] = { offer_node, .offer_guest = offer_guest_node },
+	[SA_PORT_INFO_RECORD] = { offer_port_infos, .offer_guest = offer_guest_port_info },
 	[SA_SL2VL_RECORD] = { offer_sl2vl_tables, .port_components = SL2VL_MASK_PORTS },
 	[SA_SWITCH_INFO_RECORD] = { offer_switch_info, true },
 	[SA_LFT_RECORD] = { offer_lft_blocks, true },
 	[SA_MFT_RECORD] = { offer_mft_blocks, true },
 	[SA_SM_INFO_RECORD] = { offer_sm_info },
 	[SA_LINK_RECORD] = { offer_links },
-	[SA_PKEY_RECORD] = { offer_pkey_blocks, .port_components = PKEY_MASK_PORT },
+	[SA_PKEY_RECORD] = { offer_pkey_blocks, .port_components = PKEY_MASK_PORT,
+			     offer_guest_pkeys },
 	[SA_VLARB_RECORD] = { offer_vlarb_blocks, .port_components = VLARB_MASK_PORT },
 };
 
 static void visit_lid(struct sa_table *table, uint64_t lid)
 {
 	const struct record_source *source = &sources[table->request.header.attribute];
-	uint32_t port = fabric_port_of(fabric_of(table), sa_table_endpoint_at(table, lid));
+	uint32_t endpoint = sa_table_endpoint_at(table, lid);
 
-	if (port != NO_INDEX &&
-	    (!source->switches_only || fabric_on_switch(fabric_of(table), port)))
-		source->offer(table, port);
+	if (endpoint == NO_INDEX)
+		return;
+
+	const struct fabric_endpoint *end = &fabric_of(table)->endpoints[endpoint];
+
+	if (end->vport && source->offer_guest && sa_config(table->request.sa)->enable_virt_rec_ext)
+		source->offer_guest(table, end);
+	else if (!end->vport &&
+		 (!source->switches_only || fabric_on_switch(fabric_of(table), end->port)))
+		source->offer(table, end->port);
 }
 
 uint32_t sa_table_endpoint_at(const struct sa_table *table, uint64_t lid)
@@ -299,15 +357,16 @@ uint32_t sa_table_endpoint_at(const struct sa_table *table, uint64_t lid)
 	const struct fabric *fabric = fabric_of(table);
 	uint32_t endpoint = fabric_endpoint_of_lid(fabric, lid);
 
-	return endpoint_is_addressed(fabric, endpoint) && fabric->endpoints[endpoint].lid == lid &&
+	return endpoint_is_addressed(table->request.sa, endpoint) &&
+			       fabric->endpoints[endpoint].lid == lid &&
 			       request_sees(&table->request, endpoint)
 		       ? endpoint
 		       : NO_INDEX;
 }
 
-static void narrow(struct sa_table *table, uint32_t port)
+static void narrow(struct sa_table *table, uint32_t endpoint)
 {
-	table->next = port == NO_INDEX ? 0 : fabric_endpoint_at(fabric_of(table), port)->lid;
+	table->next = endpoint == NO_INDEX ? 0 : fabric_of(table)->endpoints[endpoint].lid;
 	table->end = table->next + 1;
 }
 
@@ -315,13 +374,13 @@ struct sa_table *sa_table_over_lids(const struct sa_request *request, uint64_t m
 				    void (*step)(struct sa_table *table, uint64_t lid))
 {
 	const struct published *view = request->sa->view;
-	struct sa_table *table = sa_table_new(request, mask & ~(uint64_t)MASK_LID, step,
-					      view->routes->graph->lid_top + 1);
+	struct sa_table *table =
+		sa_table_new(request, mask & ~(uint64_t)MASK_LID, step, view->fabric->lid_top + 1);
 	struct switch_record head;
 
 	switch_record_decode(&head, request->data);
 	if (mask & MASK_LID)
-		narrow(table, fabric_port_of_lid(view->fabric, head.lid));
+		narrow(table, fabric_endpoint_of_lid(view->fabric, head.lid));
 	return table;
 }
 
@@ -354,7 +413,7 @@ static struct sa_table *node_table(const struct sa_request *request)
 
 	node_info_decode(&wanted, request->data + RECORD_BODY_OFFSET);
 	if (!request_has(request, MASK_LID) && request_has(request, NODE_MASK_PORT_GUID))
-		narrow(table, fabric_find_port(fabric_of(table), wanted.port_guid));
+		narrow(table, fabric_find_endpoint(fabric_of(table), wanted.port_guid));
 	return table;
 }
 
@@ -368,10 +427,10 @@ static struct sa_table *link_table(const struct sa_request *request)
 
 	link_record_decode(&wanted, request->data);
 
-	uint32_t far = fabric_port_of_lid(fabric, wanted.to_lid);
+	uint32_t far = fabric_endpoint_of_lid(fabric, wanted.to_lid);
 
 	if (far != NO_INDEX)
-		wanted.to_lid = fabric_endpoint_at(fabric, far)->lid;
+		wanted.to_lid = fabric->endpoints[far].lid;
 	link_record_encode(&wanted, query);
 	adjusted.data = query;
 	return sa_table_over_lids(&adjusted, request->header.mask, visit_lid);

@@ -117,7 +117,7 @@ static struct event *new_endpoint_event(const struct sa *sa, uint32_t endpoint, 
 	struct event *event = new_event(subject->pkeys.keys, subject->pkeys.count);
 
 	gid_make(event->subject, sa_config(sa)->subnet_prefix, guid);
-	event->subject_lid = subject->lid;
+	event->subject_lid = fabric_endpoint_lid(sa->view->fabric, endpoint);
 	return event;
 }
 
@@ -205,6 +205,7 @@ static bool is_for(const struct sa *sa, const struct subscription *subscription,
 	if (subscription->trusted)
 		return true;
 	return !(notice->is_generic && trap_is_secret(notice->trap_number)) &&
+	       !vport_trap_number(notice) &&
 	       (subscriber->guid == gid_guid(event->subject) ||
 		pkeys_shared(&subscriber->pkeys, &event->pkeys));
 }
@@ -227,9 +228,14 @@ static void send_report(struct sa *sa, struct subscription *subscription, const 
 	notice_encode(&event->notice, request.mad + SA_HEADER_SIZE);
 	memcpy(request.mad + SA_HEADER_SIZE + SMP_DATA_SIZE, event->issuer, GID_SIZE);
 
-	/* The subscriber may have come back with another LID. */
+	/* The subscriber may have come back with another LID, and no record keeps a guest's GRH. */
 	if (fabric_endpoint_of_lid(fabric, request.address.lid) != subscription->endpoint)
-		request.address.lid = fabric->endpoints[subscription->endpoint].lid;
+		request.address.lid = fabric_endpoint_lid(fabric, subscription->endpoint);
+	if (fabric_is_guest(fabric, subscription->endpoint) && !request.address.has_grh) {
+		request.address.has_grh = true;
+		request.address.hop_limit = sa_config(sa)->virt_default_hop_limit;
+		memcpy(request.address.gid, subscription->registered.id.subscriber, GID_SIZE);
+	}
 
 	int failure = channel_send(all->channel, &request, &subscription, sa->now_us);
 
@@ -252,7 +258,7 @@ static unsigned catch_up(struct sa *sa, struct subscription *subscription, unsig
 		subscription_move(subscription, &client->held_back);
 		return work;
 	}
-	if (!endpoint_is_addressed(sa->view->fabric, subscription->endpoint))
+	if (!endpoint_is_addressed(sa, subscription->endpoint))
 		subscription->next_event = end;
 	if (subscription->next_event < all->first_event) {
 		sa->counters.reports_lost += all->first_event - subscription->next_event;

@@ -4,23 +4,43 @@
 
 #include <errno.h>
 
-bool request_has_true_gid(const struct sa_request *request)
+uint32_t request_sender(struct sa *sa, const struct mad_address *address, uint32_t lid_owner)
 {
-	struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
+	const struct fabric_endpoint *owner = &fabric->endpoints[lid_owner];
+	uint64_t guid = gid_guid(address->gid);
 
-	/* A router passes on the GIDs of other subnets. */
-	if (!request->address.has_grh || !sa_config(sa)->sa_check_sgid_spoofing ||
-	    sa_endpoint_of_gid(sa, request->address.gid) == request->endpoint ||
-	    fabric_node_of(fabric, fabric_port_of(fabric, request->endpoint))->info.type ==
-		    NODE_ROUTER)
-		return true;
+	if (!address->has_grh || guid == owner->guid ||
+	    fabric_endpoint_type(fabric, lid_owner) == NODE_ROUTER)
+		return lid_owner;
+
+	uint32_t named = fabric_find_endpoint(fabric, guid);
+
+	if (named == NO_INDEX)
+		named = sa_endpoint_of_alias(sa, guid);
+
+	/* A port's own LID serves all that hang on it; a guest's, only those that share it. */
+	if (named != NO_INDEX && (owner->vport ? fabric_lid_owner(fabric, named) == lid_owner
+					       : fabric->endpoints[named].port == owner->port))
+		return named;
+	if (!sa_config(sa)->sa_check_sgid_spoofing)
+		return lid_owner;
 	sa_complain(sa, COMPLAINT_DENIED,
 		    "SA: dropped a request from %s, whose source GID %s is not of that port; see "
 		    "sa_check_sgid_spoofing",
-		    fabric_endpoint_label(fabric, request->endpoint).text,
-		    gid_format(request->address.gid).text);
-	return false;
+		    fabric_endpoint_label(fabric, lid_owner).text, gid_format(address->gid).text);
+	return NO_INDEX;
+}
+
+bool request_owns(const struct sa_request *request, uint32_t endpoint)
+{
+	const struct fabric *fabric = request->sa->view->fabric;
+
+	if (endpoint == NO_INDEX || fabric->endpoints[endpoint].vport ||
+	    fabric->endpoints[request->endpoint].vport)
+		return endpoint == request->endpoint;
+	return fabric_port_under(fabric, endpoint)->node ==
+	       fabric_port_under(fabric, request->endpoint)->node;
 }
 
 static bool shares_partition(const struct sa_request *request, uint32_t endpoint)
@@ -49,10 +69,7 @@ bool request_may_act_for(const struct sa_request *request, uint32_t endpoint)
 	struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
 
-	if (request->trusted)
-		return true;
-	if (endpoint != NO_INDEX && fabric_port_under(fabric, endpoint)->node ==
-					    fabric_port_under(fabric, request->endpoint)->node)
+	if (request->trusted || request_owns(request, endpoint))
 		return true;
 	if (endpoint != NO_INDEX && config_allows_proxy(sa_config(sa)) &&
 	    shares_partition(request, endpoint))

@@ -20,8 +20,14 @@ static inline bool request_has(const struct sa_request *request, uint64_t mask)
 	return (request->header.mask & mask) == mask;
 }
 
-/* Whether the source GID, if there is one, belongs to the port behind the LID. Logs a refusal. */
-bool request_has_true_gid(const struct sa_request *request);
+/*
+ * The endpoint that sent a packet from this address, whose LID is `lid_owner`'s. Gives NO_INDEX,
+ * and logs it, if the packet's source GID cannot be true.
+ */
+uint32_t request_sender(struct sa *sa, const struct mad_address *address, uint32_t lid_owner);
+
+/* Whether the endpoint is the requester's own. A guest owns only itself, and no host owns one. */
+bool request_owns(const struct sa_request *request, uint32_t endpoint);
 
 /* Whether the requester may know of this endpoint. */
 bool request_sees(const struct sa_request *request, uint32_t endpoint);

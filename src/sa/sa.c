@@ -193,8 +193,15 @@ static enum sa_drop admit(struct sa_request *request)
 
 	if (!sa->view->serving || !sa->view->routes)
 		return SA_DROP_NOT_SERVING;
-	request->endpoint = fabric_endpoint_of_lid(fabric, request->address.lid);
-	if (!endpoint_is_addressed(fabric, request->endpoint))
+
+	uint32_t lid_owner = fabric_endpoint_of_lid(fabric, request->address.lid);
+
+	if (!endpoint_is_addressed(sa, lid_owner))
+		return SA_DROP_UNKNOWN_PORT;
+	request->endpoint = request_sender(sa, &request->address, lid_owner);
+	if (request->endpoint == NO_INDEX)
+		return SA_DROP_FALSE_GID;
+	if (!endpoint_is_addressed(sa, request->endpoint))
 		return SA_DROP_UNKNOWN_PORT;
 	claim(sa, request->endpoint);
 	if (sa_client_is_over_rate(sa, request->endpoint)) {
@@ -207,8 +214,6 @@ static enum sa_drop admit(struct sa_request *request)
 		return SA_DROP_RATE_LIMIT;
 	}
 	sa_client_charge(sa, request->endpoint, 1);
-	if (!request_has_true_gid(request))
-		return SA_DROP_FALSE_GID;
 	request->trusted = request->header.sm_key != 0;
 	if (request->trusted && request->header.sm_key != sa_config(sa)->sa_key) {
 		sa_complain(sa, COMPLAINT_DENIED,
@@ -313,7 +318,7 @@ void sa_refresh(struct sa *sa, uint64_t now_us)
 void sa_endpoint_arrived(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 {
 	sa->now_us = now_us;
-	sa->groups->floor_known = false;
+	sa->groups->floor_known &= fabric_is_guest(sa->view->fabric, endpoint);
 	claim(sa, endpoint);
 	aliases_evict(sa, sa->view->fabric->endpoints[endpoint].guid);
 	reports_publish_endpoint(sa, TRAP_GID_IN_SERVICE, endpoint,
@@ -323,11 +328,15 @@ void sa_endpoint_arrived(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 void sa_endpoint_leaving(struct sa *sa, uint32_t endpoint, uint64_t now_us)
 {
 	sa->now_us = now_us;
-	sa->groups->floor_known = false;
+	sa->groups->floor_known &= fabric_is_guest(sa->view->fabric, endpoint);
 	if (published_in_service(sa->view, endpoint))
 		reports_publish_endpoint(sa, TRAP_GID_OUT_OF_SERVICE, endpoint,
 					 sa->view->fabric->endpoints[endpoint].guid);
-	release(sa, endpoint, sa_config(sa)->drop_event_subscriptions);
+	if (fabric_is_guest(sa->view->fabric, endpoint))
+		sa_tables_cancel(sa, endpoint);
+	release(sa, endpoint,
+		sa_config(sa)->drop_event_subscriptions ||
+			fabric_is_guest(sa->view->fabric, endpoint));
 }
 
 void sa_endpoint_rekeyed(struct sa *sa, uint32_t endpoint, uint64_t now_us)

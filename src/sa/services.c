@@ -120,6 +120,8 @@ static uint32_t endpoint_of(const struct sa *sa, const struct service_record *re
 {
 	uint32_t endpoint = fabric_find_endpoint(sa->view->fabric, gid_guid(record->gid));
 
+	if (fabric_is_guest(sa->view->fabric, endpoint) && !endpoint_is_addressed(sa, endpoint))
+		return NO_INDEX;
 	return endpoint != NO_INDEX ? endpoint : sa_endpoint_of_alias(sa, gid_guid(record->gid));
 }
 

@@ -167,7 +167,7 @@ void sa_tables_run(struct sa *sa)
 
 	if (!table)
 		return;
-	if (!endpoint_is_addressed(sa->view->fabric, table->request.endpoint) ||
+	if (!endpoint_is_addressed(sa, table->request.endpoint) ||
 	    (patience_us && sa->now_us - table->started_us > patience_us)) {
 		sa->counters.drops[SA_DROP_OVERLOAD]++;
 		pop_table(sa);
@@ -180,4 +180,16 @@ void sa_tables_drop(struct sa *sa)
 {
 	while (sa->tables.head)
 		pop_table(sa);
+}
+
+void sa_tables_cancel(struct sa *sa, uint32_t endpoint)
+{
+	for (GList *link = sa->tables.head, *next; link; link = next) {
+		next = link->next;
+		if (((struct sa_table *)link->data)->request.endpoint != endpoint)
+			continue;
+		g_queue_unlink(&sa->tables, link);
+		g_queue_push_head_link(&sa->tables, link);
+		pop_table(sa);
+	}
 }

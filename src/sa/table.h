@@ -38,3 +38,6 @@ bool request_fits(const struct sa_request *request, uint64_t records);
 void sa_table_answer(struct sa_table *table);
 void sa_tables_run(struct sa *sa);
 void sa_tables_drop(struct sa *sa);
+
+/* Drops one requester's unfinished answers. */
+void sa_tables_cancel(struct sa *sa, uint32_t endpoint);

@@ -7,11 +7,12 @@ static bool is_restricted(const struct sa_request *request)
 	return !request->trusted && sa_config(request->sa)->sa_enhanced_trust_model;
 }
 
-/* A virtual function has no LID of its own, and shows itself by its source GID. */
+/* A virtual function is a virtual port, or shows itself by an alias in its source GID. */
 static bool is_from_virtual_function(const struct sa_request *request)
 {
-	return request->address.has_grh &&
-	       sa_endpoint_of_alias(request->sa, gid_guid(request->address.gid)) != NO_INDEX;
+	return fabric_is_guest(request->sa->view->fabric, request->endpoint) ||
+	       (request->address.has_grh &&
+		sa_endpoint_of_alias(request->sa, gid_guid(request->address.gid)) != NO_INDEX);
 }
 
 static bool is_needed_by_hosts(const struct sa_request *request)

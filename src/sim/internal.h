@@ -26,7 +26,7 @@ struct sim {
 	void (*arrive)(struct sim *sim, struct sim_timer *flight); /* at the end of its route */
 	GHashTable *pending; /* of struct pending, each its own key */
 	struct sim_raw *raw_ports;
-	GHashTable *guests;  /* the oldest struct sim_vport of each GUID */
+	GHashTable *guests; /* the oldest struct sim_vport of each GUID */
 	uint32_t clients_made;
 	uint64_t traps_made;
 
@@ -79,7 +79,7 @@ void sim_link_bounce(struct sim *sim, uint32_t port);
 struct flight {
 	struct sim_timer timer;
 	uint32_t from, to;		/* the sender's end port, and the port it comes in by */
-	uint64_t from_guest, to_guest; /* GUIDs; 0 for the physical port */
+	uint64_t from_guest, to_guest;	/* GUIDs; 0 for the physical port */
 	struct mad_address source;	/* as the receiver is told */
 	struct mad_address destination; /* as the sender gave it */
 	uint32_t qp;			/* that it is for */

@@ -333,7 +333,8 @@ static struct sim_client *match_reply(struct sim *sim, const struct flight *flig
 		}
 	}
 	if (!request || request->client->guest != flight->to_guest ||
-	    request->packet.address.has_grh != flight->source.has_grh || is_repeat(sim, flight, request))
+	    request->packet.address.has_grh != flight->source.has_grh ||
+	    is_repeat(sim, flight, request))
 		return NULL;
 
 	struct sim_client *client = request->client;

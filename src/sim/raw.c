@@ -116,9 +116,11 @@ static struct flight *flight_new(const struct sim_raw *raw, const struct mad_add
 {
 	struct flight *flight = g_malloc(sizeof(*flight) + length);
 
-	*flight = (struct flight){
-		.from = raw->port, .from_guest = guest_of(raw), .destination = *to, .qp = to->qp, .length = length
-	};
+	*flight = (struct flight){ .from = raw->port,
+				   .from_guest = guest_of(raw),
+				   .destination = *to,
+				   .qp = to->qp,
+				   .length = length };
 	memcpy(flight->mad, data, length);
 	return flight;
 }
@@ -142,7 +144,8 @@ static void arrive_for_all(struct sim *sim, struct sim_timer *timer)
 }
 
 /* Sends a copy of the flight to the port `to`, if that port shares a P_Key with the sender. */
-static void send_copy(struct sim *sim, const struct flight *flight, uint32_t to, uint64_t guest, uint32_t own_qp)
+static void send_copy(struct sim *sim, const struct flight *flight, uint32_t to, uint64_t guest,
+		      uint32_t own_qp)
 {
 	struct flight *copy = g_memdup2(flight, sizeof(*flight) + flight->length);
 

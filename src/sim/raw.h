@@ -44,5 +44,6 @@ bool sim_raw_ask_agent(struct sim_raw *raw, uint8_t smp[MAD_SIZE]);
 
 void sim_raw_set_is_sm(struct sim_raw *raw, bool is_sm);
 
-/* The virtual port whose index is the host's function, if there is one. Else it has an alias GUID. */
+/* The virtual port whose index is the host's function, if there is one. Else it has an alias GUID.
+ */
 const struct sim_vport *sim_raw_vport(const struct sim_raw *raw);

@@ -168,8 +168,10 @@ void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_a
 	const struct sim_vport *guest = sim_guest_on(sim, flight->from, flight->from_guest);
 	const struct sim_port *sender = &sim->ports[flight->from];
 	uint32_t receiver = sim_end_port(sim, to);
-	const struct sim_vport *target = flight->to_guest ? sim_guest_on(sim, receiver, flight->to_guest)
-					 : journey.is_smp ? NULL : addressed_guest(sim, receiver, address);
+	const struct sim_vport *target = flight->to_guest
+						 ? sim_guest_on(sim, receiver, flight->to_guest)
+					 : journey.is_smp ? NULL
+							  : addressed_guest(sim, receiver, address);
 	int pkey_index = journey.is_smp ? 0 : match_pkey(sim, receiver, journey.pkey);
 
 	flight->to = NO_INDEX;
@@ -192,7 +194,8 @@ void sim_route_accept(struct sim *sim, struct flight *flight, const struct mad_a
 	if (address->has_grh) {
 		wire_put(flight->source.gid, 0, 64, sender->info.gid_prefix);
 		wire_put(flight->source.gid, 64, 64,
-			 guest ? guest->info.guid : sim_alias_guid(sim, flight->from, address->gid_index));
+			 guest ? guest->info.guid
+			       : sim_alias_guid(sim, flight->from, address->gid_index));
 		flight->source.hop_limit = address->hop_limit;
 		flight->source.traffic_class = address->traffic_class;
 		flight->source.flow_label = address->flow_label;

@@ -50,7 +50,8 @@ void port_report_as_guest(const struct sim *sim, const struct sim_vport *guest,
 {
 	report->node_guid = report->port_guid = guest->info.guid;
 	report->port_count = report->number = 1;
-	report->capabilities = vport_port_capabilities(report->capabilities, guest->info.capabilities);
+	report->capabilities =
+		vport_port_capabilities(report->capabilities, guest->info.capabilities);
 	report->lid = sim_vport_lid(sim, guest);
 	report->lmc = 0;
 	report->state = guest->info.state == LINK_ACTIVE ? LINK_ACTIVE : LINK_DOWN;

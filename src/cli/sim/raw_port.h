@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "sim/vports.h"
 #include "preload/raw_protocol.h"
 #include "sim/sim.h"
+#include "sim/vports.h"
 
 struct raw_port;
 
