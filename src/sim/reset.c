@@ -1,7 +1,7 @@
 /* Returns ports and nodes to the state that they have after power-on. */
 #include "sim/internal.h"
-#include "wire/fec.h"
 #include "sim/vports.h"
+#include "wire/fec.h"
 
 #define DEFAULT_GID_PREFIX UINT64_C(0xfe80000000000000)
 
