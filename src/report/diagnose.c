@@ -326,6 +326,31 @@ static json_t *sum_up(struct diagnosis *diagnosis, const char *history_limit)
 			 describe_problems(diagnosis), "unknown", unknown);
 }
 
+/* The hosts by GUID; and for each node's GUID, one port of each link that their routes cross. */
+static json_t *describe_routes(const struct diagnosis *diagnosis)
+{
+	const struct fabric *fabric = diagnosis->fabric;
+	json_t *hosts = json_array(), *crossed = json_object();
+
+	for (unsigned i = 0; i < diagnosis->hosts->len; i++)
+		json_array_append_new(
+			hosts, describe_guid(fabric_node_of(fabric, g_array_index(diagnosis->hosts,
+										  uint32_t, i))
+						     ->info.node_guid));
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (port > fabric->ports[port].peer || !routes_over(diagnosis, port))
+			continue;
+
+		json_auto_t *guid = describe_guid(fabric_node_of(fabric, port)->info.node_guid);
+
+		if (!json_object_get(crossed, json_string_value(guid)))
+			json_object_set_new(crossed, json_string_value(guid), json_array());
+		json_array_append_new(json_object_get(crossed, json_string_value(guid)),
+				      json_integer(fabric->ports[port].number));
+	}
+	return json_pack("{so so}", "hosts", hosts, "crossed", crossed);
+}
+
 json_t *report_diagnose(struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
@@ -365,6 +390,9 @@ json_t *report_diagnose(struct snapshot *snapshot)
 	add_uplinks(&diagnosis);
 
 	g_autofree char *history_limit = add_history(&diagnosis, window);
+	json_t *result = sum_up(&diagnosis, history_limit);
 
-	return sum_up(&diagnosis, history_limit);
+	if (argument_flag(snapshot->arguments, "routes"))
+		json_object_update_new(result, describe_routes(&diagnosis));
+	return result;
 }

@@ -1,4 +1,6 @@
 /* Lists the nodes and the links of a snapshot, for people and for programs that draw them. */
+#include <math.h>
+
 #include "report/describe.h"
 #include "report/links.h"
 #include "report/reports.h"
@@ -93,11 +95,18 @@ static uint32_t *map_nodes(const struct snapshot *snapshot, json_t *nodes)
 	return places;
 }
 
+static double raw_ber(const struct snapshot *snapshot, uint32_t port)
+{
+	const struct perf_reading *reading = snapshot_reading(snapshot, port);
+
+	return reading ? ber_rates(&reading->ber).raw : NAN;
+}
+
 json_t *report_map(struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
 	g_autoptr(GArray) ports = links_list(snapshot);
-	json_t *nodes = json_array(), *links = json_array();
+	json_t *nodes = json_array(), *links = json_array(), *raw_bers = json_array();
 	g_autofree uint32_t *places = map_nodes(snapshot, nodes);
 
 	for (unsigned i = 0; i < ports->len; i++) {
@@ -114,7 +123,9 @@ json_t *report_map(struct snapshot *snapshot)
 				  finding ? severity_name(finding->kind->severity) : NULL,
 				  describe_number(links_load(snapshot, port)),
 				  describe_number(links_error_rate(snapshot, port))));
+		json_array_append_new(raw_bers, describe_number(fmax(raw_ber(snapshot, port),
+								     raw_ber(snapshot, far))));
 	}
-	return json_pack("{sI so so}", "generation", (json_int_t)snapshot->generation, "nodes",
-			 nodes, "links", links);
+	return json_pack("{sI so so so}", "generation", (json_int_t)snapshot->generation, "nodes",
+			 nodes, "links", links, "raw_bers", raw_bers);
 }

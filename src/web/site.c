@@ -17,9 +17,13 @@ static const struct query {
 	{ "status", { "all" } },
 	{ "map", { NULL } },
 	{ "nodes", { "node" } },
-	{ "events", { "after", "last" } },
+	{ "events", { "after", "last", "since", "until", "node", "kind" } },
 	{ "why", { "node" } },
-	{ "counters", { "node" } },
+	{ "counters", { "node", "since", "until" } },
+	{ "cables", { "node" } },
+	{ "machines", { "node", "problems" } },
+	{ "partitions", { "node", "members" } },
+	{ "diagnose", { "hosts", "tenant", "since", "routes" } },
 	{ "path", { "from", "to", "pkey" } },
 };
 

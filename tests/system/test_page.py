@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from rig import BUILD, ROOT, Standalone, wait_until
+from rig.cluster import write_cluster
 from rig.page import Page
 from rig.web import ODD_NAME, ODD_NAME_SHOWN, Web
 from selenium.webdriver.common.keys import Keys
@@ -40,6 +41,23 @@ def site():
         manager.ask("inject", "rename", "H5", ODD_NAME)
         wait_until(lambda: len(manager.ask("status")["findings"]) == 4
                    and manager.ask("links", "S14:12")["links"][0]["load"], "the faults")
+        with Web(manager.env) as web:
+            manager.url = web.url
+            yield manager
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Eight machines of four rails, with a tenant on the first two and faults on others."""
+    shape = write_cluster(tmp_path_factory.mktemp("page") / "topo", lacking=[(7, 3)])
+    with Standalone(shape) as home:
+        manager = home.start_weftd(*POLLING, "-P", home.file("keys", "Default=0x7fff: ALL;"))
+        manager.wait_up()
+        guids = [node["port_guid"] for node in manager.ask("nodes", "gpu[01-02]")["nodes"]]
+        home.file("keys", f"Default=0x7fff: ALL;\nblue=0x10: {', '.join(guids)};")
+        manager.ask("reload")
+        manager.ask("inject", "ber", "all", "1e-9")
+        manager.ask("inject", "cut", "gpu03 mlx5_2")
         with Web(manager.env) as web:
             manager.url = web.url
             yield manager
@@ -266,3 +284,57 @@ def test_it_says_what_is_unmeasured_old_or_out_of_reach(standalone, cleanup, pag
 
     manager.stop()
     page.shows("#alarm", "weftd does not answer")
+
+
+def test_machines_show_their_rails(cluster, page):
+    page.open(cluster.url + "#tab=machines")
+    page.shows("#tab", "mlx5_2 down")
+    assert rows(page, "#tab") == [["gpu03", "●●✕●", "mlx5_2 down"],
+                                  ["gpu07", "●●●○", "mlx5_3 lacking"]]
+    page.follow("#tab", "All")
+    page.follow("#tab", "gpu05")
+    page.shows("#subject", "Nothing is wrong.")
+    assert [row[2] for row in rows(page, "#subject")] == [f"leaf{rail}:5" for rail in range(4)]
+    page.draws("accent")
+
+
+def test_a_tenant_is_lit_with_its_diagnosis(cluster, page):
+    page.open(cluster.url + "#tab=tenants")
+    page.follow("#tab", "blue")
+    page.shows("#subject", "8 adapters, with routes over")
+    assert "problem" not in page.text("#subject")
+    page.draws("accent")
+    page.writes("gpu02 mlx5_3")
+    cluster.ask("inject", "cut", "gpu02 mlx5_1")
+    page.shows("#subject", "rail_dead")
+    assert "gpu03" not in page.text("#subject")
+    cluster.ask("inject", "restore", "gpu02 mlx5_1")
+
+
+def test_a_link_plots_its_counters_and_bit_error_rate(cluster, page):
+    page.open(cluster.url + "#colour=ber&tab=worst")
+    wait_until(lambda: cluster.weft("counters", "leaf2:21", "--since", "1h").returncode == 0,
+               "a quiet period")
+    cluster.ask("inject", "ber", "leaf2:21", "2e-5")
+    cluster.ask("inject", "traffic", "leaf2:21", 50)
+    page.shows("#tab tbody tr:first-child", "leaf2:21")
+    page.follow("#tab", "leaf2:21")
+    page.shows("[data-key=raw_ber] figcaption", "leaf2:21 up to 2.0e-5")
+    page.shows("[data-key=transmit_bytes_per_s] figcaption", "leaf2:21 up to 100 Gb/s")
+    heights = re.findall(r"[V ]([\d.]+)H", page.find("[data-key=raw_ber] path.series-0")
+                         .get_attribute("d"))
+    assert float(heights[0]) > float(heights[-1]) + 30
+    page.draws("error")
+
+
+def test_the_history_is_searched_by_time_and_node(cluster, page):
+    page.open(cluster.url)
+    page.find("[name=since]").send_keys("1h")
+    page.find("[name=about]").send_keys("gpu03", Keys.ENTER)
+    page.shows("#events", "The history begins")
+    wanted = cluster.ask("events", "--since", "1h", "--node", "gpu03")["events"]
+    assert page.texts("#events .kind")[::-1] == [event["kind"] for event in wanted] != []
+    page.follow("#events", wanted[0]["kind"])
+    page.shows("#subject", "gpu03 mlx5_2")
+    page.open(cluster.url + "#until=2001-01-01")
+    page.shows("#events", "Nothing fits")

@@ -341,3 +341,22 @@ def test_a_dry_run_bundles_what_it_found_and_not_what_it_would_write(cluster, st
         return sorted(line for line in files["devices.txt"].splitlines() if b"P_Key" in line)
 
     assert keys(first) and keys(first) == keys(second)
+
+
+def test_a_tenant_is_diagnosed_with_the_links_that_it_crosses(cluster, tmp_path):
+    keys = tmp_path / "partitions.conf"
+    keys.write_text("Default=0x7fff: ALL=full;")
+    manager = cluster(f"partition_config_file {keys}\n")
+    hosts = ("gpu01 mlx5_0", "gpu02 mlx5_1")
+    nodes = manager.ask("nodes", *hosts)["nodes"]
+    members = ", ".join(node["port_guid"] for node in nodes)
+    keys.write_text(f"Default=0x7fff: ALL=full;\nblue=0x10: {members};")
+    manager.ask("reload")
+    answer = manager.ask("diagnose", "--tenant", "0x8010", "--routes")
+    assert answer["hosts"] and set(answer["hosts"]) == {node["guid"] for node in nodes}
+    crossed = {(guid, port) for guid, ports in answer["crossed"].items() for port in ports}
+    links = {frozenset((hop[end]["guid"], hop[end]["port"]) for end in ("from", "to"))
+             for pair in (hosts, hosts[::-1]) for hop in manager.ask("path", *pair)["hops"]}
+    assert len(crossed) == len(links) and all(link & crossed for link in links)
+    assert manager.weft("diagnose", "--tenant", "0x11").returncode == 1
+    assert manager.weft("diagnose").returncode == 2

@@ -55,7 +55,8 @@ const struct command command_map = {
 	.summary = "Give the whole fabric in compact JSON, for programs that draw it",
 	.details =
 		"A node is [name, guid, kind, lid, level, present]. A link is [node, port, node,\n"
-		"port, state, worst severity, load, errors a second], with nodes by their place.",
+		"port, state, worst severity, load, errors a second], with nodes by their place.\n"
+		"raw_bers has each link's raw bit error rate, in the same order.",
 	.example = "map --json",
 };
 
@@ -112,7 +113,10 @@ const struct command command_diagnose = {
 	.details = "It looks at their rails, and at every link on the routes between them.\n"
 		   "Exits with 1 if it finds anything.",
 	.example = "diagnose 'gpu[001-064]' --since 2h",
-	.arguments = { { "hosts", ARGUMENT_NAMES, "host lists or other names, or a job" },
+	.arguments = { { "hosts", ARGUMENT_ANY_NAMES, "host lists or other names, or a job" },
+		       { "tenant", ARGUMENT_VALUE, "instead, the hosts that hold this P_Key" },
+		       { "routes", ARGUMENT_FLAG,
+			 "with --json, list the hosts and the links that their routes cross" },
 		       { "since", ARGUMENT_VALUE, "how far back to look, as for 'events' (1h)" },
 		       { "all", ARGUMENT_FLAG,
 			 "list up to 2,000 problems instead of the worst 20" } },

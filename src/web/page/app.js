@@ -8,26 +8,33 @@ import {Panel} from './panel.js';
 import {listen} from './picture/gestures.js';
 import {Picture} from './picture/picture.js';
 import {Search} from './search.js';
-import {eventsView} from './views/events.js';
+import {eventsView, searchesHistory} from './views/events.js';
 import {findingsView} from './views/findings.js';
 import {counterDoubt, role, silence, summary} from './views/header.js';
 import {linkView} from './views/link.js';
+import {machinesView, machineView} from './views/machines.js';
 import {nodeView} from './views/node.js';
 import {pathView} from './views/path.js';
+import {tenantsView, tenantView} from './views/tenants.js';
 import {worstView} from './views/worst.js';
 import {count, measured, percent, perSecond} from './words.js';
 
 const POLL_MS = 1500;
 const SETTLE_MS = 250;
 
+// Tenants and the history change without a new map, so their views are renewed by the clock too.
+const RENEW_MS = 10000;
+
 const TABS = new Map([
   ['findings', {label: 'Findings', view: findingsView}],
   ['worst', {label: 'Worst links', view: worstView}],
+  ['machines', {label: 'Machines', view: machinesView}],
+  ['tenants', {label: 'Tenants', view: tenantsView}],
   ['path', {label: 'Path', view: pathView}],
 ]);
 
 // The first whose key is in the address fills the upper panel.
-const SUBJECTS = [['port', linkView], ['node', nodeView]];
+const SUBJECTS = [['port', linkView], ['node', nodeView], ['machine', machineView], ['tenant', tenantView]];
 
 // `version` changes whenever the map may have, and `news` with each line of the log.
 const known = {status: null, fabric: null, start: 0, version: '', news: ''};
@@ -78,7 +85,8 @@ function showPicture(chosen) {
   const lit = [panels.subject.shown, panels.tab.shown].find(each => each.nodes.length) || panels.tab.shown;
   const topic = lit === panels.subject.shown ? panels.subject.topic : lit.nodes.length && panels.tab.topic;
   const last = picture.scene;
-  const scene = {fabric: known.fabric, version: known.version, colouring: colouringOf(chosen), topic};
+  const scene = {fabric: known.fabric, version: known.version, colouring: colouringOf(chosen), topic,
+    lit: `${lit.nodes.length} ${lit.links.length}`};
 
   if (!last || Object.keys(scene).some(key => scene[key] !== last[key])) {
     picture.show({...scene, nodes: lit.nodes, links: lit.links});
@@ -93,7 +101,8 @@ async function render() {
   const [subject, tab] = [subjectOf(chosen), tabOf(chosen)];
   const [, view] = SUBJECTS.find(([key]) => chosen[key]) || [null, async () => ({})];
   // The links in every panel hold the rest of the address, so they change with it.
-  const version = JSON.stringify([known.version, counterDoubt(known.status), {...chosen, at: null}]);
+  const version = JSON.stringify([known.version, counterDoubt(known.status), {...chosen, at: null},
+    Math.floor(Date.now() / RENEW_MS)]);
   const isNew = subject !== panels.subject.topic;
 
   showChoices(chosen);
@@ -104,7 +113,9 @@ async function render() {
       version + (tab === 'findings' ? known.news : ''), TABS.get(tab).view, state),
   ];
 
-  panels.events.fill('log', version + known.news, eventsView, state);
+  show(part('log-title'), [new Text(searchesHistory(chosen) ? 'History' : 'Log')]);
+  panels.events.fill(JSON.stringify([chosen.since, chosen.until, chosen.about, chosen.event]),
+    version + known.news, eventsView, state);
   await Promise.all(filled);
   if (subject !== panels.subject.topic || state.version !== known.version) return;
   part('selection').hidden = !subject;
@@ -199,6 +210,7 @@ listen(part('picture'), viewport, hover, tap);
 part('zoom-in').addEventListener('click', () => viewport.zoomBy(2));
 part('zoom-out').addEventListener('click', () => viewport.zoomBy(0.5));
 part('fit').addEventListener('click', () => viewport.fit());
+part('log-clear').addEventListener('click', () => go({since: null, until: null, about: null, event: null}));
 part('deselect').addEventListener('click', () => go(select()));
 document.addEventListener('submit', submit);
 document.addEventListener('keydown', press);

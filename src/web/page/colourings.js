@@ -1,7 +1,7 @@
 // The ways to judge a link. Each has its classes in the order of drawing, of which a link is in the
 // last that has it. A class with a width stands out however many links surround it. `badness` ranks
 // the links, and is 0 or null for those that are not worth listing.
-import {measured, percent, perSecond} from './words.js';
+import {exponent, measured, percent, perSecond} from './words.js';
 
 const STATE_BADNESS = {down: 6, held: 4, init: 3, armed: 3, drained: 1};
 const SEVERITY_BADNESS = {error: 5, warning: 2, notice: 0.5};
@@ -53,6 +53,21 @@ export const COLOURINGS = {
       {label: '1/s', colour: 'amber', width: 2, has: link => link.errors >= 1},
       {label: '10/s', colour: 'error', width: 3, has: link => link.errors >= 10},
       {label: '100/s', colour: 'grave', width: 5, has: link => link.errors >= 100},
+    ],
+  },
+  ber: {
+    label: 'Bit errors',
+    heading: 'Raw rate',
+    needsCounters: true,
+    badness: link => link.ber,
+    figure: link => measured(link.ber, exponent),
+    classes: [
+      UNMEASURED,
+      {label: 'Under 1e-7', colour: 'good', has: link => link.ber !== null},
+      {label: '1e-7', colour: 'busy', width: 1, has: link => link.ber >= 1e-7},
+      {label: '1e-6', colour: 'amber', width: 2, has: link => link.ber >= 1e-6},
+      {label: '1e-5', colour: 'error', width: 3, has: link => link.ber >= 1e-5},
+      {label: '1e-4', colour: 'grave', width: 5, has: link => link.ber >= 1e-4},
     ],
   },
 };

@@ -51,7 +51,7 @@ export function readMap(map, previous) {
     Object.assign(fabric.nodes[i], {name, label: shortName(name), lid, present});
   });
   map.links.forEach(([, , , , state, severity, load, errors], i) => {
-    Object.assign(fabric.links[i], {state, severity, load, errors});
+    Object.assign(fabric.links[i], {state, severity, load, errors, ber: map.raw_bers[i]});
   });
   return fabric;
 }

@@ -6,8 +6,15 @@ const STRETCH_MAX = 4;
 
 function packLinks(links) {
   const numbers = new Float32Array(5 * links.length);
+  let at = 0;
 
-  links.forEach(({a, b, bend}, i) => numbers.set([a.x, a.y, b.x, b.y, bend], 5 * i));
+  for (const {a, b, bend} of links) {
+    numbers[at++] = a.x;
+    numbers[at++] = a.y;
+    numbers[at++] = b.x;
+    numbers[at++] = b.y;
+    numbers[at++] = bend;
+  }
   return numbers;
 }
 

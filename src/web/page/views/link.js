@@ -1,8 +1,11 @@
 // One port and its cable: the state, and the counters of both ends.
 import {ask} from '../daemon.js';
-import {cell, element, row, table} from '../dom.js';
+import {anchor, cell, element, row, table} from '../dom.js';
 import {linkAt} from '../fabric.js';
-import {count, gigabits, measured, moment, percent, perSecond, portName} from '../words.js';
+import {
+  count, counted, exponent, gigabits, measured, moment, percent, perSecond, portName,
+} from '../words.js';
+import {counterHistory} from './counter_history.js';
 import {allClear, findingCards, nodeAnchor, reason} from './parts.js';
 
 const TRAFFIC = /words|packets|wait/;
@@ -24,6 +27,13 @@ function counterTable(ports) {
   ]);
 }
 
+function record(cable, node) {
+  const rate = cable.raw_ber === null ? 'not measured' : `${exponent(cable.raw_ber)}, ${cable.verdict}`;
+
+  return element('p', 'small', `Raw bit error rate: ${rate}. On record: `,
+    anchor({about: node}, `${counted(cable.falls, 'fall')} and ${counted(cable.errors, 'error')}`), '.');
+}
+
 function title({from, to}) {
   return element('h3', '', nodeAnchor(from), `:${from.port}`,
     ...to ? [' – ', nodeAnchor(to), `:${to.port}`] : []);
@@ -32,8 +42,9 @@ function title({from, to}) {
 export async function linkView({status, fabric, chosen}) {
   const node = `${chosen.node}:${chosen.port}`;
   // Without counters the verdict says so, and the rest is still worth showing.
-  const [{nodes: [about]}, {ports}] = await Promise.all([
-    ask('why', {node}), ask('counters', {node}).catch(() => ({ports: []}))]);
+  const [{nodes: [about]}, {ports}, {cables: [cable]}, history] = await Promise.all([
+    ask('why', {node}), ask('counters', {node}).catch(() => ({ports: []})),
+    ask('cables', {node}).catch(() => ({cables: []})), counterHistory(node, chosen)]);
   const [link] = about.links;
   const drawn = linkAt(fabric, link.from);
   const facts = [link.state, link.speed, link.load !== null && `load ${percent(link.load)}`];
@@ -47,7 +58,9 @@ export async function linkView({status, fabric, chosen}) {
       about.well && allClear(status, about.links),
       link.reason && reason(link),
       findingCards(about.findings),
+      cable && record(cable, node),
       ports.length > 0 && counterTable(ports),
+      ...history,
     ],
   };
 }

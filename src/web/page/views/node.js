@@ -1,5 +1,5 @@
 // A switch or an adapter: what `why` says of it, and its ports.
-import {selectPort} from '../address.js';
+import {select, selectPort} from '../address.js';
 import {ask} from '../daemon.js';
 import {anchor, cell, element, row, table} from '../dom.js';
 import {measured, percent, perSecond} from '../words.js';
@@ -33,6 +33,8 @@ export async function nodeView({status, fabric, chosen}) {
     children: [
       element('h3', '', about.name),
       element('p', 'faint small', `${about.kind} · ${about.guid}${about.lid ? ` · LID ${about.lid}` : ''}`),
+      element('p', 'choices', anchor({about: about.guid}, 'Its history'),
+        about.kind === 'host' && anchor(select({machine: about.guid}), 'Its machine')),
       verdict(about, status),
       ...about.links.filter(link => link.reason && !link.finding).slice(0, REASONS_SHOWN).map(reason),
       findingCards(about.findings),
