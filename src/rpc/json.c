@@ -27,7 +27,13 @@ json_t *describe_time(int64_t wall_us)
 
 json_t *describe_number(double value)
 {
-	return isfinite(value) ? json_real(round(value * 1e4) / 1e4) : json_null();
+	char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+	if (!isfinite(value))
+		return json_null();
+	if (fabs(value) >= 0.1)
+		return json_real(round(value * 1e4) / 1e4);
+	return json_real(g_ascii_strtod(g_ascii_formatd(text, sizeof(text), "%.3e", value), NULL));
 }
 
 json_t *describe_text(const char *raw)

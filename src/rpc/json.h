@@ -11,7 +11,7 @@ json_t *describe_pkey(uint16_t pkey);
 /* ISO 8601 in UTC, from microseconds since 1970. */
 json_t *describe_time(int64_t wall_us);
 
-/* Null for NAN. */
+/* To four decimals, or four significant digits if that is finer. Null for NAN. */
 json_t *describe_number(double value);
 
 /* A string that may hold any bytes; and several, as an array. */
