@@ -48,13 +48,13 @@ uint32_t sim_end_port(const struct sim *sim, uint32_t port);
 uint32_t sim_find_port(const struct sim *sim, const char *name, GError **error);
 
 /* Gives a node this device ID and, if it is one of enum nvidia_device, that model's abilities. */
-void sim_set_device(struct sim *sim, uint32_t node, uint16_t device_id);
+void sim_set_device(struct sim *sim, uint32_t index, uint16_t device_id);
 
 /*
  * Leaves a switch as NVIDIA's manager does, with adaptive routing and fast recovery on. Its routes
  * become the static ports. False for a device that cannot.
  */
-bool sim_enable_adaptive_routing(struct sim *sim, uint32_t node);
+bool sim_enable_adaptive_routing(struct sim *sim, uint32_t index);
 
 /* ---- Programs on the fabric ---- */
 

@@ -57,13 +57,18 @@ static struct loaded load_texts(const char *config, const char *partitions)
 }
 
 /* An enum membership, or 0. */
+static const struct settings *accepted(const struct loaded *loaded)
+{
+	if (!loaded->settings)
+		g_error("%s", loaded->said);
+	return loaded->settings;
+}
+
 static unsigned membership(const struct loaded *loaded, uint64_t guid, uint16_t pkey)
 {
 	g_autoptr(GArray) grants = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 
-	if (!loaded->settings)
-		fail_msg("%s", loaded->said);
-	partitions_of_port(loaded->settings->policy->partitions,
+	partitions_of_port(accepted(loaded)->policy->partitions,
 			   &(struct policy_port){ guid, NODE_ADAPTER }, grants);
 	for (unsigned i = 0; i < grants->len; i++)
 		if (g_array_index(grants, struct partition_grant, i).pkey == pkey)
@@ -251,7 +256,7 @@ TEST(the_lines_of_each_gap_close_it)
 			     "TRUE\nsa_check_sgid_spoofing FALSE\n"
 			     "sa_allow_proxy TRUE\nsa_port_max_services 0\nsa_port_max_rate 0\n");
 	AUTO_LOADED open = load_texts(config->str, partitions->str);
-	g_autoptr(GPtrArray) gaps = hardening_gaps(open.settings->config, open.settings->policy);
+	g_autoptr(GPtrArray) gaps = hardening_gaps(accepted(&open)->config, open.settings->policy);
 
 	assert_int_equal(gaps->len, 15);
 	for (unsigned i = 0; i < gaps->len; i++) {
@@ -259,7 +264,7 @@ TEST(the_lines_of_each_gap_close_it)
 
 		AUTO_LOADED next = load_texts(config->str, partitions->str);
 		g_autoptr(GPtrArray) left =
-			hardening_gaps(next.settings->config, next.settings->policy);
+			hardening_gaps(accepted(&next)->config, next.settings->policy);
 
 		assert_false(g_ptr_array_find(left, gaps->pdata[i], NULL));
 		assert_true(left->len < gaps->len - i);

@@ -52,6 +52,7 @@ TEST(a_damaged_owner_file_does_not_move_the_manager_to_another_folder)
 		read_with_zeros("weft-owner", "weft-owner 1\n0x0000000000000011\n");
 	g_autofree char *spoilt = read_with_zeros("weft-owner", "weft-owner 1\n0x00");
 
+	assert_true(g_str_has_prefix(whole, "weft-owner 1\n0x0000000000000011\n"));
 	assert_string_equal(spoilt, "weft-owner 1\n0x0000000000000011\n");
 }
 
