@@ -12,4 +12,8 @@ list(FILTER cli_sources EXCLUDE REGEX "/src/cli/text/")
 add_executable(weft ${cli_sources} src/preload/calls.c)
 target_link_libraries(weft PRIVATE weft_common PkgConfig::WEB_DEPS)
 
+# Or a function of ours would stand in for one of the same name inside a shared library.
+target_link_options(weftd PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(weft PRIVATE LINKER:--exclude-libs,ALL)
+
 add_dependencies(programs weft weftd)

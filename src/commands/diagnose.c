@@ -1,8 +1,56 @@
 /* `weft diagnose` says whether the fabric is slowing some hosts, or a job. */
 #include "report/diagnose.h"
+#include "base/hostlist.h"
 #include "commands/handlers.h"
 #include "commands/reporting.h"
+#include "fabric/name_index.h"
+#include "plan/jobs/spec.h"
 #include "sm/sm.h"
+
+/* The search runs on the core's thread. */
+enum { COMPARISONS_MAX = 2000000 };
+
+static GArray *find_members(const struct fabric *fabric, const struct job_traffic *traffic)
+{
+	GArray *targets = g_array_new(FALSE, FALSE, sizeof(struct target));
+
+	for (unsigned i = 0; i < traffic->ports->len; i++) {
+		uint32_t port = fabric_find_port(fabric, job_traffic_port(traffic, i)->guid);
+
+		if (port != NO_INDEX && job_traffic_port(traffic, i)->member)
+			g_array_append_vals(targets,
+					    &(struct target){ fabric->ports[port].node, port }, 1);
+	}
+	return targets;
+}
+
+/* That some of a host list's machines are not in the fabric at all is an answer, and no mistake. */
+static GArray *find_hosts(struct call *call, struct snapshot *snapshot)
+{
+	const struct fabric *fabric = sm_fabric(call->host->sm);
+	g_autofree const char **words = argument_words(call->arguments, "hosts");
+	g_autoptr(GPtrArray) names = words[1] ? NULL : hostlist_expand(words[0], NULL);
+	g_autoptr(GPtrArray) seen = g_ptr_array_new();
+	GArray *targets = names_find(fabric, words, NAMING_LOOSE, NULL);
+
+	if (targets || !names)
+		return targets ? targets : call_find_nodes(call, "hosts", NAMING_LOOSE);
+
+	struct name_index index = name_index_new(fabric);
+
+	snapshot->unseen = g_ptr_array_new_with_free_func(g_free);
+	for (unsigned i = 0; i < names->len && index.comparisons < COMPARISONS_MAX; i++) {
+		g_autoptr(GArray) nodes = name_index_find(&index, names->pdata[i], FIT_FIRST_WORD);
+
+		g_ptr_array_add(nodes->len ? seen : snapshot->unseen,
+				nodes->len ? names->pdata[i] : g_strdup(names->pdata[i]));
+	}
+	name_index_clear(&index);
+	g_ptr_array_add(seen, NULL);
+	if (seen->len - 1 + snapshot->unseen->len == names->len)
+		targets = names_find(fabric, (const char **)seen->pdata, NAMING_WHOLE, NULL);
+	return targets ? targets : call_find_nodes(call, "hosts", NAMING_LOOSE);
+}
 
 static bool holds_key(const struct fabric_endpoint *endpoint, uint16_t pkey)
 {
@@ -39,11 +87,14 @@ static GArray *find_tenant(struct call *call)
 static void diagnose(struct call *call)
 {
 	struct snapshot *snapshot = call->state;
+	const struct job_spec *job = diagnose_job(snapshot);
 
 	if (argument_text(call->arguments, "tenant"))
 		snapshot->targets = find_tenant(call);
+	else if (job)
+		snapshot->targets = find_members(sm_fabric(call->host->sm), job->traffic);
 	else
-		snapshot->targets = call_find_nodes(call, "hosts", NAMING_LOOSE);
+		snapshot->targets = find_hosts(call, snapshot);
 	if (snapshot->targets)
 		snapshot_run(call, report_diagnose, snapshot_answer);
 }

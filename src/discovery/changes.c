@@ -1,5 +1,6 @@
 #include "discovery/changes.h"
 
+#include "fabric/nodes.h"
 #include "settings/settings.h"
 
 /* Four times the ports of a subnet that uses every LID. */
@@ -31,7 +32,9 @@ static uint32_t take_slots(struct changes *changes, const struct node_info *info
 		if (changes->context->now_us - changes->departures[node].left_us <
 		    SECONDS(SLOT_REUSE_AFTER_S))
 			break;
-		if (same_shape(&fabric->nodes[node].info, info)) {
+		/* A node that is still missed keeps its slots while there are plenty. */
+		if (same_shape(&fabric->nodes[node].info, info) &&
+		    (node_is_replaced(fabric, node) || fabric->port_count > PORT_SLOTS_MAX / 2)) {
 			fabric_reuse_node(fabric, node, info);
 			return node;
 		}
@@ -250,6 +253,15 @@ void changes_port_seen(struct changes *changes, uint32_t port, const struct port
 		changes_switch_reset(changes, observed->node);
 }
 
+static void note_departure(struct changes *changes, uint32_t node)
+{
+	changes->fabric->nodes[node].present = false;
+	survey_reset_node(changes->survey, node);
+	g_queue_push_tail(&changes->departed, GUINT_TO_POINTER(node));
+	changes->departures[node] =
+		(struct departure){ changes->context->now_us, changes->departed.tail };
+}
+
 static void remove_node(struct changes *changes, uint32_t node)
 {
 	struct fabric *fabric = changes->fabric;
@@ -262,12 +274,26 @@ static void remove_node(struct changes *changes, uint32_t node)
 		remove_port(changes, port);
 		findings_forget_port(changes->context->findings, port);
 	}
-	fabric->nodes[node].present = false;
-	survey_reset_node(changes->survey, node);
-	g_queue_push_tail(&changes->departed, GUINT_TO_POINTER(node));
-	changes->departures[node] =
-		(struct departure){ changes->context->now_us, changes->departed.tail };
+	note_departure(changes, node);
 	emit_node(changes->context, EVENT_NODE_LEFT, node);
+}
+
+void changes_remember_node(struct changes *changes, const struct node_info *info,
+			   const uint8_t *description)
+{
+	struct fabric *fabric = changes->fabric;
+
+	if (fabric->port_count > PORT_SLOTS_MAX / 2)
+		return;
+
+	uint32_t node = fabric_add_node(fabric, info);
+
+	context_grow_columns(changes->context);
+	memcpy(fabric->nodes[node].description, description, SMP_DATA_SIZE);
+	changes_name_node(changes, node);
+	FOR_PORTS(port, fabric, node)
+		fabric->ports[port].state_since_us = changes->context->now_us;
+	note_departure(changes, node);
 }
 
 void changes_remove_unreachable(struct changes *changes)

@@ -36,7 +36,7 @@ struct archive *archive_open(struct context *context, struct storage *storage,
 	for (unsigned i = 0; i < notices->len; i++)
 		log_error(context->log, "%s", (const char *)notices->pdata[i]);
 	if (!archive->file)
-		g_clear_pointer(&archive, archive_free);
+		g_clear_pointer(&archive, archive_close);
 	return archive;
 }
 
@@ -49,7 +49,7 @@ void archive_connect(struct archive *archive, struct election *election,
 	context_listen(archive->context, on_event, archive);
 }
 
-void archive_free(struct archive *archive)
+void archive_close(struct archive *archive)
 {
 	replication_free(archive->replication);
 	document_file_free(archive->file);

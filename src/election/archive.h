@@ -31,7 +31,7 @@ void archive_connect(struct archive *archive, struct election *election,
 		     struct requester *requester);
 
 /* Before the requester is freed, and only once the job runner will finish no more jobs. */
-void archive_free(struct archive *archive);
+void archive_close(struct archive *archive);
 
 /* Returns when it next has work. */
 uint64_t archive_run(struct archive *archive);

@@ -1,6 +1,9 @@
 #include "monitor/monitor.h"
 
+#include "fabric/nodes.h"
 #include "monitor/changes.h"
+#include "monitor/inventory.h"
+#include "report/drain_notes.h"
 #include "report/findings.h"
 #include "report/inspection.h"
 
@@ -15,6 +18,8 @@ struct monitor {
 	struct sm *sm;
 	struct recorder *recorder;
 	struct changes *changes;
+	struct inventory inventory;
+	bool restored; /* from the inventory, since the subnet came up */
 	struct job_runner *jobs;
 	struct log *log;
 
@@ -63,6 +68,7 @@ struct monitor *monitor_new(struct recorder *recorder, struct job_runner *jobs, 
 		.sm = recorder->sm,
 		.recorder = recorder,
 		.changes = changes_new(recorder),
+		.inventory = inventory_new(recorder->sm),
 		.jobs = jobs,
 		.log = log,
 		.stirred_us = NEVER,
@@ -77,9 +83,20 @@ struct monitor *monitor_new(struct recorder *recorder, struct job_runner *jobs, 
 void monitor_free(struct monitor *monitor)
 {
 	changes_free(monitor->changes);
+	inventory_clear(&monitor->inventory);
 	recorder_free(monitor->recorder);
 	g_hash_table_unref(monitor->bad_sweeps);
 	g_free(monitor);
+}
+
+void monitor_forget(struct monitor *monitor, uint32_t port)
+{
+	struct fabric *fabric = sm_context(monitor->sm)->fabric;
+
+	fabric->ports[port_far_end(fabric, port)].former_peer = NO_INDEX;
+	fabric->ports[port].former_peer = NO_INDEX;
+	monitor->look_us = 0;
+	monitor->inspection_wanted = true;
 }
 
 uint64_t monitor_drain(struct monitor *monitor, uint32_t port, bool drained, const char *who,
@@ -93,6 +110,7 @@ uint64_t monitor_drain(struct monitor *monitor, uint32_t port, bool drained, con
 	log_info(monitor->log, "%s %s", who, text);
 	recorder_add_order(monitor->recorder, drained ? HISTORY_DRAIN : HISTORY_UNDRAIN, who, port,
 			   text);
+	drain_notes_set(monitor->sm, port, drained ? who : NULL, reason);
 	monitor->inspection_wanted = true;
 	return sm_drain(monitor->sm, port, drained);
 }
@@ -164,6 +182,8 @@ static void look_at_fabric(struct monitor *monitor)
 {
 	monitor->stirred_us = monitor->look_us = NEVER;
 	monitor->inspection_wanted |= changes_look_at_fabric(monitor->changes);
+	if (monitor->restored)
+		inventory_store(&monitor->inventory);
 }
 
 static void look_at_findings(struct monitor *monitor)
@@ -199,13 +219,20 @@ uint64_t monitor_run(struct monitor *monitor, uint64_t now_us, int64_t wall_offs
 	if (changes_look_at_role(monitor->changes, &status))
 		monitor->role_since_us = now_us;
 	plan_look(monitor, &status, now_us);
-	if (monitor->look_us <= now_us)
+	if (status.subnet_up && !monitor->restored && !sm_settings(monitor->sm)->config->dry_run) {
+		inventory_restore(&monitor->inventory);
+		monitor->look_us = now_us;
+	}
+	monitor->restored = status.subnet_up && !sm_settings(monitor->sm)->config->dry_run;
+	if (monitor->look_us <= now_us) {
 		look_at_fabric(monitor);
+		wake_us = now_us; /* for the core to store the inventory */
+	}
 	if (monitor->findings_version != findings_version(sm_findings(monitor->sm))) {
 		if (monitor->findings_look_us <= now_us)
 			look_at_findings(monitor);
 		else
-			wake_us = monitor->findings_look_us;
+			wake_us = MIN(wake_us, monitor->findings_look_us);
 	}
 	if (monitor->inspection_wanted && !monitor->inspecting && status.subnet_up)
 		start_inspection(monitor);

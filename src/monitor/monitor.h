@@ -27,6 +27,9 @@ uint64_t monitor_role_since_us(const struct monitor *monitor);
 /* Whether the findings take in every change so far. */
 bool monitor_is_current(const struct monitor *monitor);
 
+/* Takes the cable that the port has lost out of the inventory. A node goes with its last cable. */
+void monitor_forget(struct monitor *monitor, uint32_t port);
+
 /* Drains a link or a switch, or ends that, and records who did so and why. Gives sm_drain's ticket.
  */
 uint64_t monitor_drain(struct monitor *monitor, uint32_t port, bool drained, const char *who,

@@ -2,7 +2,7 @@
  * Finds an order in which all switches can be taken out, several at a time. Those without hosts go
  * first, spread so that no neighbour loses much. Leaves follow, with those of the same machines
  * together. Each batch is the longest start of that order which keeps enough bandwidth and cuts off
- * no hosts but its own.
+ * no hosts but its own. A switch that cannot help that goes alone, at the end.
  */
 #include "base/hostlist.h"
 #include "fabric/machines.h"
@@ -148,6 +148,36 @@ static bool fits(struct planner *planner, const uint32_t *switches, unsigned cou
 	return effect.kept >= planner->keep && !effect.bystanders;
 }
 
+/* Shortens a batch of leaves, if that spares some machines a second stop. */
+static unsigned end_of_machines(const struct planner *planner, const uint32_t *switches,
+				unsigned count, unsigned left)
+{
+	const uint32_t *first = planner->first_machine;
+	unsigned end = count;
+
+	while (end && count < left && first[switches[end - 1]] == first[switches[count]])
+		end--;
+	return end ? end : count;
+}
+
+/* Whether its loss alone cuts off hosts of other switches. */
+static bool is_bottleneck(const struct planner *planner, uint32_t sw)
+{
+	const struct fabric *fabric = planner->fabric;
+	g_autofree bool *out = g_memdup2(planner->out_now, fabric->port_count);
+
+	out[switch_port0(fabric, sw)] = true;
+
+	g_autofree bool *reached = capacity_reach(fabric, out, fabric->own_port);
+
+	for (uint32_t other = 0; other < fabric->switch_count; other++)
+		if (other != sw && planner->first_machine[other] != NO_INDEX &&
+		    reached[switch_port0(fabric, other)] !=
+			    planner->reached_now[switch_port0(fabric, other)])
+			return true;
+	return false;
+}
+
 static void divide(struct planner *planner, GArray *group, bool spreading)
 {
 	uint32_t *switches = (uint32_t *)group->data;
@@ -162,6 +192,7 @@ static void divide(struct planner *planner, GArray *group, bool spreading)
 
 			*(fits(planner, switches, middle) ? &good : &bad) = middle;
 		}
+		good = end_of_machines(planner, switches, good, left);
 		add_batch(planner, switches, good, false);
 		switches += good;
 		left -= good;
@@ -204,6 +235,7 @@ static void plan_batches(struct planner *planner)
 	g_autoptr(GArray) nodes = snapshot_nodes(planner->snapshot);
 	g_autoptr(GArray) spines = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) leaves = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autoptr(GArray) alone = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	uint32_t own = fabric->own_port, home = NO_INDEX;
 
 	if (own != NO_INDEX && !fabric_on_switch(fabric, own))
@@ -215,6 +247,8 @@ static void plan_batches(struct planner *planner)
 			continue;
 		if (own != NO_INDEX && node == fabric_node_of(fabric, own))
 			home = node->sw;
+		else if (is_bottleneck(planner, node->sw))
+			g_array_append_vals(alone, &node->sw, 1);
 		else
 			g_array_append_vals(planner->first_machine[node->sw] == NO_INDEX ? spines
 											 : leaves,
@@ -223,6 +257,8 @@ static void plan_batches(struct planner *planner)
 	g_array_sort_with_data(leaves, compare_leaves, planner->first_machine);
 	divide(planner, spines, true);
 	divide(planner, leaves, false);
+	for (unsigned i = 0; i < alone->len; i++)
+		add_batch(planner, &g_array_index(alone, uint32_t, i), 1, false);
 	if (home != NO_INDEX)
 		add_batch(planner, &home, 1, true);
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/hostlist.h"
+#include "plan/jobs/set.h"
 #include "report/capacity.h"
 #include "report/describe.h"
 #include "report/history.h"
@@ -16,6 +18,10 @@ enum { SINCE_DEFAULT_MS = 3600 * 1000, PROBLEMS_SHOWN = 20, PROBLEMS_MAX = 2000 
 static const struct finding_kind rail_dead = {
 	"rail_dead", SEVERITY_ERROR,
 	"Ask 'weft why' about it, and keep jobs off the machine meanwhile"
+};
+static const struct finding_kind host_unseen = {
+	"host_unseen", SEVERITY_ERROR,
+	"Check the names, and that those machines are up and give their names to their adapters"
 };
 static const struct finding_kind unreachable = {
 	"unreachable", SEVERITY_ERROR, "See 'weft status', and 'weft path' for a pair of them"
@@ -36,6 +42,11 @@ static const struct finding_kind uplinks_out = {
 	"uplinks_out", SEVERITY_NOTICE, "Mend or undrain them; 'weft links --problems' lists them"
 };
 
+static const struct finding_kind links_shared = {
+	"links_shared", SEVERITY_NOTICE,
+	"See 'weft jobs' for what that costs, and 'weft reroute --dry-run' for what could be gained"
+};
+
 struct diagnosis {
 	struct snapshot *snapshot;
 	const struct fabric *fabric;
@@ -46,6 +57,14 @@ struct diagnosis {
 	bool *out;	  /* by port: lost, held out or drained */
 	GArray *problems; /* struct finding; one from the history has no since_us */
 };
+
+const struct job_spec *diagnose_job(const struct snapshot *snapshot)
+{
+	g_autofree const char **words = argument_words(snapshot->arguments, "hosts");
+	uint32_t index = !words || words[1] ? NO_INDEX : job_set_find(snapshot->jobs, words[0]);
+
+	return index == NO_INDEX ? NULL : job_set_at(snapshot->jobs, index);
+}
 
 static uint64_t routes_over(const struct diagnosis *diagnosis, uint32_t port)
 {
@@ -182,6 +201,56 @@ static void add_uplinks(struct diagnosis *diagnosis)
 				 "drained; \"%s\" lacks %u of %u",
 				 leaves, leaves == 1 ? "has" : "have",
 				 fabric_node_of(fabric, worst)->name, worst_out, worst_all);
+}
+
+static bool is_another_job(const struct diagnosis *diagnosis, struct usage *usage,
+			   const struct job_traffic *traffic)
+{
+	for (unsigned i = 0; i < traffic->ports->len; i++) {
+		uint32_t port = usage_job_port(usage, traffic, i);
+
+		if (job_traffic_port(traffic, i)->member && port != NO_INDEX &&
+		    diagnosis->own[port])
+			return false;
+	}
+	return true;
+}
+
+/* A link counts if both use it in the same direction. A job's own pattern is known, and so used. */
+static void add_sharing(struct diagnosis *diagnosis)
+{
+	const struct job_set *jobs = diagnosis->snapshot->jobs;
+	const struct job_spec *own = diagnose_job(diagnosis->snapshot);
+	struct usage ours = usage_new(diagnosis->snapshot), theirs = usage_new(diagnosis->snapshot);
+	const uint64_t *routes = own ? ours.routes : diagnosis->routes;
+
+	if (own)
+		usage_add_job(&ours, own->traffic);
+	for (unsigned j = 0; j < jobs->specs->len; j++) {
+		const struct job_spec *other = job_set_at(jobs, j);
+		uint32_t worst = NO_INDEX;
+		unsigned shared = 0;
+
+		usage_reset(&theirs);
+		if (is_another_job(diagnosis, &theirs, other->traffic))
+			usage_add_job(&theirs, other->traffic);
+		for (unsigned i = 0; i < theirs.used->len; i++) {
+			uint32_t port = g_array_index(theirs.used, uint32_t, i);
+
+			shared += routes[port] > 0;
+			if (routes[port] &&
+			    (worst == NO_INDEX || routes[port] * theirs.routes[port] >
+							  routes[worst] * theirs.routes[worst]))
+				worst = port;
+		}
+		if (shared)
+			finding_list_add(diagnosis->problems, &links_shared, worst, 0,
+					 "they share %u link%s with job %s, above all %s", shared,
+					 plural(shared), other->name,
+					 fabric_link_label(diagnosis->fabric, worst).text);
+	}
+	usage_clear(&ours);
+	usage_clear(&theirs);
 }
 
 static void add_falls(struct diagnosis *diagnosis, GHashTable *finder, struct history_window window)
@@ -357,13 +426,10 @@ json_t *report_diagnose(struct snapshot *snapshot)
 	struct history_window window = { snapshot_wall_ms(snapshot) - SINCE_DEFAULT_MS };
 	g_autoptr(GArray) hosts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autoptr(GArray) problems = finding_list_new();
-	g_autofree uint64_t *routes = g_new0(uint64_t, fabric->port_count);
 	g_autofree bool *own = g_new0(bool, fabric->port_count);
 	g_autofree bool *is_leaf = g_new0(bool, fabric->switch_count + 1);
 	g_autofree bool *out = capacity_out_now(snapshot);
-	struct diagnosis diagnosis = {
-		snapshot, fabric, hosts, routes, own, is_leaf, out, problems
-	};
+	struct diagnosis diagnosis = { snapshot, fabric, hosts, NULL, own, is_leaf, out, problems };
 
 	if (!window_read(snapshot->arguments, snapshot_wall_ms(snapshot), &window,
 			 &snapshot->error))
@@ -380,19 +446,29 @@ json_t *report_diagnose(struct snapshot *snapshot)
 		return NULL;
 	}
 
-	uint64_t undelivered = usage_count(snapshot, hosts, routes);
+	struct usage usage = usage_new(snapshot);
 
-	if (undelivered)
+	usage_add_pairs(&usage, hosts);
+	diagnosis.routes = usage.routes;
+	if (usage.undelivered)
 		finding_list_add(problems, &unreachable, NO_INDEX, 0,
-				 "%" PRIu64 " pairs of them have no route", undelivered);
+				 "%" PRIu64 " pairs of them have no route", usage.undelivered);
+	if (snapshot->unseen) {
+		g_autofree char *names = hostlist_compress(snapshot->unseen);
+
+		finding_list_add(problems, &host_unseen, NO_INDEX, 0,
+				 "no adapter has been seen of %s", names);
+	}
 	drop_idle_leaves(&diagnosis);
 	add_findings(&diagnosis);
 	add_uplinks(&diagnosis);
+	add_sharing(&diagnosis);
 
 	g_autofree char *history_limit = add_history(&diagnosis, window);
 	json_t *result = sum_up(&diagnosis, history_limit);
 
 	if (argument_flag(snapshot->arguments, "routes"))
 		json_object_update_new(result, describe_routes(&diagnosis));
+	usage_clear(&usage);
 	return result;
 }

@@ -8,3 +8,6 @@
 
 /* Needs readings of every port, and uses the history if it is there. The targets are the hosts. */
 snapshot_report report_diagnose;
+
+/* The job that the arguments name, or NULL. A job goes before a node of the same name. */
+const struct job_spec *diagnose_job(const struct snapshot *snapshot);

@@ -4,11 +4,11 @@
 
 static const struct finding_kind switch_lost = {
 	"switch_lost", SEVERITY_WARNING,
-	"Check its power and cables; if it is meant to be out, drain it"
+	"Check its power and cables; if it is meant to be out, drain it or use 'weft forget'"
 };
 static const struct finding_kind link_lost = {
 	"link_lost", SEVERITY_WARNING,
-	"Reseat or replace the cable; if it is meant to be out, drain it"
+	"Reseat or replace the cable; if it is meant to be out, drain it or use 'weft forget'"
 };
 
 static bool is_drained(const struct sm *sm, uint32_t port)

@@ -103,7 +103,9 @@ void snapshot_free(struct snapshot *snapshot)
 	g_clear_pointer(&snapshot->targets, g_array_unref);
 	g_clear_pointer(&snapshot->registrations, registrations_free);
 	g_clear_pointer(&snapshot->firmware, g_array_unref);
+	g_clear_pointer(&snapshot->unseen, g_ptr_array_unref);
 	settings_unref(snapshot->settings);
+	job_set_unref(snapshot->jobs);
 	g_array_unref(snapshot->findings);
 	g_free(snapshot->drained);
 	g_free(snapshot->held);
@@ -123,6 +125,7 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 	*snapshot = (struct snapshot){
 		.routes = sm_routes(sm) ? routes_ref(sm_routes(sm)) : NULL,
 		.settings = settings_ref(sm_settings(sm)),
+		.jobs = job_set_ref(sm_jobs(sm)),
 		.counting_since_us = perf_status(sm_perf(sm)).reset_us,
 		.subnet_up = sm_status(sm).subnet_up,
 		.standby = sm_status(sm).state == SM_STANDBY,

@@ -30,6 +30,7 @@ struct snapshot {
 	struct routes *routes;	       /* installed, or NULL */
 	struct routes *earlier_routes; /* those of the snapshot that snapshot_retake replaced */
 	struct settings *settings;
+	struct job_set *jobs;
 	unsigned *count; /* the host's, of snapshots; the core's thread only */
 	json_t *arguments;
 	uint64_t now_us, counting_since_us;
@@ -45,7 +46,8 @@ struct snapshot {
 	const struct finding **worst;	   /* by port, or NULL */
 	struct perf_reading *readings;	   /* by port; with targets, only theirs and their peers' */
 	struct registrations *registrations;
-	GArray *firmware; /* struct perf_firmware */
+	GPtrArray *unseen; /* names that were asked for and fit nothing, or NULL */
+	GArray *firmware;  /* struct perf_firmware */
 
 	/* Only for a report that runs on the history's thread; else NULL, and why. */
 	struct database *history;

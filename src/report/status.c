@@ -2,6 +2,7 @@
 
 #include "perf/perf.h"
 #include "report/describe.h"
+#include "report/drain_notes.h"
 #include "report/findings.h"
 #include "sa/sa.h"
 
@@ -77,8 +78,13 @@ static json_t *describe_drains(const struct sm *sm)
 
 		if (!sm_is_drained(sm, port) || (far < port && sm_is_drained(sm, far)))
 			continue;
-		if (json_array_size(drains) < DRAINS_MAX)
-			json_array_append_new(drains, describe_port(fabric, port));
+		if (json_array_size(drains) == DRAINS_MAX)
+			break;
+
+		json_t *drain = describe_port(fabric, port);
+
+		drain_notes_describe(sm, port, drain);
+		json_array_append_new(drains, drain);
 	}
 	return drains;
 }

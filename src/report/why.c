@@ -33,8 +33,7 @@ static struct diagnosis diagnose_down(const struct fabric *fabric, uint32_t port
 					   "the link is up, but the node is mute or was refused",
 					   "Check its driver and its M_Key, or reboot it" };
 	if (far == NO_INDEX)
-		return (struct diagnosis){ "empty",
-					   "no link has been seen here since weftd started",
+		return (struct diagnosis){ "empty", "no link has been seen here",
 					   "If a cable belongs here, check it and its other end" };
 	return (struct diagnosis){
 		"link_lost", "the link is lost: there is no signal",

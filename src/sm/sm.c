@@ -110,7 +110,7 @@ static void free_parts(struct sm *sm)
 {
 	g_clear_pointer(&sm->dry_run, dry_run_free);
 	tenancy_clear(&sm->tenancy);
-	g_clear_pointer(&sm->archive, archive_free);
+	g_clear_pointer(&sm->archive, archive_close);
 	sm_trial_free(sm->trial);
 	election_free(sm->election);
 	apply_free(sm->apply);
@@ -179,7 +179,7 @@ void sm_free(struct sm *sm)
 {
 	if (sm->election)
 		free_parts(sm);
-	g_clear_pointer(&sm->archive, archive_free);
+	g_clear_pointer(&sm->archive, archive_close);
 	g_clear_pointer(&sm->store, store_free);
 	settings_unref((struct settings *)sm->context.settings);
 	context_clear(&sm->context);
@@ -384,6 +384,11 @@ bool sm_port_order_waits(const struct sm *sm, uint32_t port)
 bool sm_confirm(struct sm *sm, GError **error)
 {
 	return sm_trial_confirm(sm->trial, error);
+}
+
+void sm_remember_node(struct sm *sm, const struct node_info *info, const uint8_t *description)
+{
+	changes_remember_node(&sm->discovery->changes, info, description);
 }
 
 void sm_set_priority(struct sm *sm, uint8_t priority)

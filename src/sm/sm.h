@@ -85,6 +85,9 @@ bool sm_port_order_waits(const struct sm *sm, uint32_t port);
 /* Ends a trial for good. Fails if there is none, or the subnet has yet to prove itself. */
 bool sm_confirm(struct sm *sm, GError **error);
 
+/* Adds a node that should be there to the fabric, as absent. It must not be known yet. */
+void sm_remember_node(struct sm *sm, const struct node_info *info, const uint8_t *description);
+
 void sm_set_priority(struct sm *sm, uint8_t priority);
 void sm_enable_checks(struct sm *sm, bool enabled);
 

@@ -70,6 +70,7 @@ def test_a_dead_adapter_on_a_live_machine_is_a_warning(cluster):
         assert run.returncode == 1 and "mlx5_2" in run.stdout, words
     assert manager.weft("wait", "gpu03", "--timeout", 0).returncode == 1
     assert manager.weft("diagnose", "gpu[01-02]").returncode == 0
+    assert "no adapter has been seen of gpu[09-10]" in manager.weft("diagnose", "gpu[07-10]").stdout
 
     for rail in (0, 1, 3):
         settle(manager, "cut", f"gpu03 mlx5_{rail}")
@@ -341,6 +342,52 @@ def test_a_dry_run_bundles_what_it_found_and_not_what_it_would_write(cluster, st
         return sorted(line for line in files["devices.txt"].splitlines() if b"P_Key" in line)
 
     assert keys(first) and keys(first) == keys(second)
+
+
+def test_what_is_gone_stays_a_finding_until_it_is_forgotten(weft_sim, tmp_path):
+    fabric = weft_sim(write_cluster(tmp_path / "cluster.topo"))
+    manager = fabric.start_weftd().wait_up()
+    manager.ask("wait")
+    manager.kill()
+    for fault in ("unplug spine3", "cut leaf1:20", "cut leaf2:5"):
+        fabric.command(fault)
+    manager = fabric.start_weftd().wait_up()
+    manager.ask("wait")
+    assert kinds(manager) == {"switch_lost", "link_lost", "adapter_lost"}
+    assert "gone from the fabric" in manager.weft("why", "spine3").stdout
+    assert manager.weft("why", "gpu05").returncode == 1
+
+    assert manager.ask("forget", "spine3")["forgotten"] == 8
+    fabric.command("restore leaf2:5")
+    manager.ask("wait", "gpu05")
+    manager.stop()
+    manager = fabric.start_weftd().wait_up()
+    manager.ask("wait")
+    assert kinds(manager) == {"link_lost"}
+    assert manager.ask("forget", "--all")["forgotten"] == 1
+    assert kinds(manager) == {"uplinks_uneven"}
+
+
+def test_a_standby_that_never_saw_a_lost_switch_misses_it_too(weft_sim, tmp_path):
+    (tmp_path / "conf").write_text("sm_key 0x5ec2e7\nsminfo_polling_timeout 200\n")
+    fabric = weft_sim(write_cluster(tmp_path / "cluster.topo"))
+    master = fabric.start_weftd("-F", tmp_path / "conf", "-p", 10).wait_up()
+    master.ask("wait")
+    fabric.command("unplug spine3")
+    master.ask("wait", "spine3", "--gone")
+    standby = fabric.start_weftd("-F", tmp_path / "conf", name="standby", host="gpu01 mlx5_1")
+    standby.wait_log("Entering STANDBY state")
+    fabric.command("cut leaf2:5")
+    master.ask("wait", "leaf2:5", "--gone")
+    master.ask("forget", "gpu05 mlx5_2")
+    assert master.weft("why", "gpu05 mlx5_1").returncode == 0
+    master.ask("drain", "spine0", "--reason", "fan")
+    wait_until(lambda: standby.ask("status")["drained"], "the standby's copy")
+    master.stop()
+    standby.wait_up().ask("wait")
+    assert kinds(standby) - {"drains_costly"} == {"switch_lost", "rail_missing"}
+    assert standby.ask("status")["drained"][0]["reason"] == "fan"
+    assert len(standby.ask("nodes", "gpu05")["nodes"]) == 3
 
 
 def test_a_tenant_is_diagnosed_with_the_links_that_it_crosses(cluster, tmp_path):

@@ -39,3 +39,13 @@ void render_confirm(G_GNUC_UNUSED const json_t *result, struct output *out)
 {
 	output_line(out, "Confirmed: this manager stays master.");
 }
+
+void render_forget(const json_t *result, struct output *out)
+{
+	int64_t count = member_integer(result, "forgotten");
+
+	output_line(out, "Forgot %" PRId64 " lost cable%s%s.", count, plural(count),
+		    member_flag(result, "records_cleared")
+			    ? ", and cleared the record of every cable there"
+			    : "");
+}

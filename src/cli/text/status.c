@@ -105,7 +105,9 @@ void render_status(const json_t *result, struct output *out)
 			       out);
 	FOR_ITEMS(port, drained) {
 		heading(out, port_index ? "" : "Drained");
-		output_line(out, "%s (%s)", show_port(port).text, member_text(port, "guid"));
+		output_line(out, "%s (%s)%s%s%s%s", show_port(port).text, member_text(port, "guid"),
+			    *member_text(port, "who") ? " by " : "", member_text(port, "who"),
+			    *member_text(port, "reason") ? ": " : "", member_text(port, "reason"));
 	}
 	heading(out, "Counters");
 	if (json_object_get(result, "standby"))

@@ -68,3 +68,15 @@ const struct command command_confirm = {
 	.example = "confirm",
 	.changes = true,
 };
+
+const struct command command_forget = {
+	.name = "forget",
+	.summary = "Accept that a node or cable is gone for good, or clear a cable's record",
+	.details =
+		"What was there and is gone stays a finding, across restarts and failovers, until\n"
+		"it returns, is replaced or is forgotten. Nothing that is in use is touched.",
+	.example = "forget spine9 leaf7:33",
+	.arguments = { { "node", ARGUMENT_ANY_NAMES, NAMES_HELP },
+		       { "all", ARGUMENT_FLAG, "everything that is gone" } },
+	.changes = true,
+};

@@ -25,7 +25,11 @@ function counterAge(status) {
 }
 
 export function role(status) {
-  if (status.state === 'standby') return ['good', 'Standby'];
+  if (status.standby) {
+    const {master, view_age_s: seconds} = status.standby;
+
+    return ['warning', `Standby, with a view up to ${age(seconds)} old${master ? `; the master is on ${master.node}` : ''}`];
+  }
   if (!status.subnet_up) return ['error', `Subnet not up (${status.state})`];
   return ['good', `Master, subnet up${status.simulated ? ' (simulated)' : ''}`];
 }
