@@ -1,5 +1,6 @@
 """`weft web` on a port of its own, and a client for it."""
-import re
+import itertools
+import json
 import signal
 import subprocess
 import urllib.error
@@ -8,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .programs import PATIENCE_S, WEFT
+from .schemas import check_output
 
 # A description that would be markup, a new line or a terminal's command if it did not stay text.
 ODD_NAME = '<script>alert("x")</script><img src=x>\n\x1b[31m\\'
@@ -22,8 +24,9 @@ class Web:
         self.process = subprocess.Popen([WEFT, "web", "--listen", "0", "--json"], env=own,
                                         stdout=subprocess.PIPE, text=True)
         assert self.process.stdout
-        self.url = next(found[0] for line in self.process.stdout
-                        if (found := re.search(r"http://\S+/", line)))
+        ready = "".join(itertools.takewhile(lambda line: line != "}\n", self.process.stdout)) + "}"
+        check_output("web", ready)
+        self.url: str = json.loads(ready)["url"]
         self.frozen = False
 
     def __enter__(self) -> "Web":

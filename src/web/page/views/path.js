@@ -2,7 +2,7 @@
 import {ask} from '../daemon.js';
 import {anchor, cell, element, row, table} from '../dom.js';
 import {linkAt} from '../fabric.js';
-import {portAnchor} from './parts.js';
+import {findingCards, portAnchor} from './parts.js';
 
 export async function pathView({fabric, chosen: {from, to, pkey}}) {
   if (!from || !to) return {children: []};
@@ -23,6 +23,7 @@ export async function pathView({fabric, chosen: {from, to, pkey}}) {
         cell('', portAnchor(hop.to)),
         cell('', hop.lane === null ? '?' : hop.lane),
         cell('', hop.speed)))),
+      findingCards(answer.hops.flatMap(hop => hop.findings.map(finding => ({...finding, port: hop.from})))),
       element('p', '', anchor({from: null, to: null, pkey: null}, 'Clear')),
     ],
   };
