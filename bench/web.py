@@ -58,7 +58,7 @@ def main() -> None:
         manager = home.start_weftd().wait_up()
         for fault in ("traffic all 12", "errors S1:20 40", "degrade S2:20 1xEDR"):
             manager.ask("inject", *fault.split())
-        wait_until(lambda: manager.ask("status")["findings"], "the slow link")
+        wait_until(lambda: bool(manager.ask("status")["findings"]), "the slow link")
         for _ in range(2):
             manager.ask("counters", "H0", "--fresh")
         with Web(manager.env) as web, Page() as page:

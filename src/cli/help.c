@@ -48,3 +48,34 @@ void help_list(const struct local_command *const *locals, struct output *out)
 	output_end_line(out);
 	output_line(out, "Exit status: 0 fine, 1 refused or bad news, 2 bad usage, 3 no daemon.");
 }
+
+static json_t *describe_command(const struct command *command)
+{
+	static const char *const kinds[] = {
+		[ARGUMENT_REQUIRED] = "required",   [ARGUMENT_OPTIONAL] = "optional",
+		[ARGUMENT_REST] = "rest",	    [ARGUMENT_NAMES] = "names",
+		[ARGUMENT_ANY_NAMES] = "any_names", [ARGUMENT_FLAG] = "flag",
+		[ARGUMENT_VALUE] = "value",
+	};
+	json_t *arguments = json_array();
+
+	for (const struct argument *slot = NULL; (slot = command_next_argument(command, slot));)
+		json_array_append_new(arguments, json_pack("{ss ss ss}", "name", slot->name, "kind",
+							   kinds[slot->kind], "help", slot->help));
+	return json_pack("{ss ss ss? ss? sb so}", "name", command->name, "summary",
+			 command->summary, "details", command->details, "example", command->example,
+			 "changes", command->changes, "arguments", arguments);
+}
+
+json_t *help_describe(const struct local_command *const *locals, const struct command *only)
+{
+	json_t *list = json_array();
+
+	if (only)
+		json_array_append_new(list, describe_command(only));
+	for (const struct command *const *command = commands; !only && *command; command++)
+		json_array_append_new(list, describe_command(*command));
+	for (const struct local_command *const *local = locals; !only && *local; local++)
+		json_array_append_new(list, describe_command(&(*local)->about));
+	return json_pack("{so}", "commands", list);
+}

@@ -56,6 +56,12 @@ static int print_help(const struct cli *cli, const char *name)
 	const struct local_command *local;
 	const struct command *command = name ? find_command(cli, name, &local) : NULL;
 
+	if (cli->json && (command || !name)) {
+		json_auto_t *result = help_describe(local_commands, command);
+
+		cli_print(cli, result, NULL);
+		return OUTCOME_OK;
+	}
 	if (command)
 		command_help(command, "weft ", &out);
 	else if (!name)

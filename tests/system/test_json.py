@@ -55,8 +55,10 @@ TOUR = """
     diff {folder}/before.topo
     check -F {folder}/conf
     check -F {folder}/conf --hardening
-    plan fattree2 4
+    plan fattree2:4
     topology fattree2 4
+    help
+    help drain
 """
 LINES = [shlex.split(line) for line in TOUR.strip().splitlines()]
 
@@ -123,10 +125,18 @@ def test_the_manual_and_the_schema_list_every_code():
 
 def commands():
     text = subprocess.check_output([WEFT, "help"], text=True)
-    return set(re.findall(r"^  ([a-z][a-z-]*) ", text, re.MULTILINE)) - {"help"}
+    return set(re.findall(r"^  ([a-z][a-z-]*) ", text, re.MULTILINE))
 
 
 def test_every_schema_is_of_a_command_and_is_tried():
     described = {path.stem for path in schemas.SCHEMAS.iterdir()} - {"common", "error", "dry-run"}
     assert described <= commands()
     assert described == {words[0] for words in LINES} | ELSEWHERE
+
+
+def test_help_gives_the_syntax_of_the_commands_that_it_lists():
+    listed = json.loads(subprocess.check_output([WEFT, "help", "--json"]))["commands"]
+    assert {command["name"] for command in listed} == commands()
+    [path] = json.loads(subprocess.check_output([WEFT, "path", "--help", "--json"]))["commands"]
+    assert [(each["name"], each["kind"]) for each in path["arguments"][:3]] == [
+        ("from", "required"), ("to", "required"), ("pkey", "value")]

@@ -87,7 +87,7 @@ class Page:
                   features=[{"name": "prefers-color-scheme", "value": name}])
 
     def await_picture(self) -> None:
-        wait_until(lambda: self.find("#picture").get_attribute("aria-busy") == "false", "the links")
+        wait_until(lambda: bool(self.texts("#picture[aria-busy=false]")), "the links")
 
     def find(self, selector: str) -> Any:
         return self.driver.find_element(By.CSS_SELECTOR, selector)
@@ -121,7 +121,7 @@ class Page:
                           f"{colour} in the picture")
 
     def writes(self, label: str) -> None:
-        wait_until(lambda: self.run("return labels.has(arguments[0])", label),
+        wait_until(lambda: bool(self.run("return labels.has(arguments[0])", label)),
                    f"{label!r} in the picture")
 
     def point_at(self, x: float, y: float) -> None:
