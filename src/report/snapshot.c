@@ -1,8 +1,22 @@
 #include "report/snapshot.h"
 
+#include "fabric/vports.h"
 #include "report/findings.h"
 #include "sa/registrations.h"
 #include "sa/sa.h"
+
+static struct pkey_list copy_pkeys(struct pkey_list pkeys, bool wanted)
+{
+	if (!wanted)
+		return (struct pkey_list){ 0 };
+	return (struct pkey_list){ pkeys.count,
+				   g_memdup2(pkeys.keys, pkeys.count * sizeof(uint16_t)) };
+}
+
+static struct fabric_vports *copy_vports(const struct fabric_vports *all)
+{
+	return all ? g_memdup2(all, sizeof(*all) + all->count * sizeof(uint32_t)) : NULL;
+}
 
 static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool with_pkeys)
 {
@@ -25,15 +39,18 @@ static void copy_fabric(struct fabric *copy, const struct fabric *fabric, bool w
 		copy->switches[sw].mft = NULL;
 	for (struct fabric_port *port = copy->ports; port < copy->ports + copy->port_count;
 	     port++) {
-		port->enforced = (struct pkey_list){ 0 };
+		bool faces_guests =
+			port->peer != NO_INDEX && fabric_vport_count(fabric, port->peer);
+
+		port->enforced = copy_pkeys(port->enforced, with_pkeys && faces_guests);
+		port->vports = copy_vports(port->vports);
 		port->qos = NULL;
 	}
 	for (uint32_t endpoint = 0; endpoint < copy->endpoint_count; endpoint++) {
-		struct pkey_list *pkeys = &copy->endpoints[endpoint].pkeys;
+		struct fabric_endpoint *end = &copy->endpoints[endpoint];
 
-		if (!with_pkeys)
-			pkeys->count = 0;
-		pkeys->keys = g_memdup2(pkeys->keys, pkeys->count * sizeof(uint16_t));
+		end->pkeys = copy_pkeys(end->pkeys, with_pkeys);
+		end->vport = g_memdup2(end->vport, sizeof(*end->vport));
 	}
 }
 
@@ -72,7 +89,10 @@ static void copy_readings(struct snapshot *snapshot, const struct perf *perf)
 	}
 }
 
-/* A standby gives out no LID and serves no port, so what the ports themselves said must do. */
+/*
+ * A standby gives out no LID and serves no port, so what the ports themselves said must do. It
+ * reads no virtual ports, and those that it knew as master are out of date.
+ */
 static void take_masters_word(struct snapshot *snapshot)
 {
 	struct fabric *fabric = &snapshot->fabric;
@@ -80,6 +100,12 @@ static void take_masters_word(struct snapshot *snapshot)
 	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
 		uint32_t port = fabric->endpoints[i].port;
 
+		if (fabric->ports[port].endpoint != i) {
+			g_clear_pointer(&fabric->ports[port].vports, g_free);
+			g_clear_pointer(&fabric->endpoints[i].vport, g_free);
+			fabric->endpoints[i].guid = 0;
+			continue;
+		}
 		fabric->endpoints[i].lid =
 			fabric->ports[port].known ? fabric->ports[port].info.lid : 0;
 		snapshot->in_service[port] =
@@ -92,8 +118,14 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	for (uint32_t node = 0; node < snapshot->fabric.node_count; node++)
 		g_ref_string_release(snapshot->fabric.nodes[node].name);
-	for (uint32_t endpoint = 0; endpoint < snapshot->fabric.endpoint_count; endpoint++)
+	for (uint32_t endpoint = 0; endpoint < snapshot->fabric.endpoint_count; endpoint++) {
 		g_free(snapshot->fabric.endpoints[endpoint].pkeys.keys);
+		g_free(snapshot->fabric.endpoints[endpoint].vport);
+	}
+	for (uint32_t port = 0; port < snapshot->fabric.port_count; port++) {
+		g_free(snapshot->fabric.ports[port].enforced.keys);
+		g_free(snapshot->fabric.ports[port].vports);
+	}
 	g_free(snapshot->fabric.endpoints);
 	g_free(snapshot->fabric.nodes);
 	g_free(snapshot->fabric.ports);
@@ -110,6 +142,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_free(snapshot->drained);
 	g_free(snapshot->held);
 	g_free(snapshot->in_service);
+	g_free(snapshot->guest_in_service);
 	g_free(snapshot->worst);
 	g_free(snapshot->readings);
 	json_decref(snapshot->result);
@@ -136,6 +169,7 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 		.firmware = parts & SNAPSHOT_FIRMWARE ? perf_firmware(sm_perf(sm)) : NULL,
 		.held = g_new(bool, fabric->port_count),
 		.in_service = g_new(bool, fabric->port_count),
+		.guest_in_service = g_new(bool, fabric->endpoint_count),
 		.drained = g_new(bool, fabric->port_count),
 		.registrations = parts & SNAPSHOT_GROUPS ? sa_registrations(sm_sa(sm)) : NULL,
 	};
@@ -146,6 +180,10 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 		snapshot->in_service[port] = published_port_in_service(sm_published(sm), port);
 		snapshot->held[port] = sm_is_held(sm, port);
 	}
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++)
+		snapshot->guest_in_service[endpoint] =
+			fabric_is_guest(fabric, endpoint) &&
+			published_in_service(sm_published(sm), endpoint);
 	if (snapshot->standby)
 		take_masters_word(snapshot);
 	if (parts & SNAPSHOT_READINGS)

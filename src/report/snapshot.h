@@ -25,7 +25,10 @@ enum snapshot_part {
 };
 
 struct snapshot {
-	/* Nodes and ports only: no look-up by GUID or LID, no QoS or multicast tables. */
+	/*
+	 * No look-up by GUID or LID, and no QoS or multicast tables. Of the P_Keys that switches
+	 * enforce, only those in front of virtual ports.
+	 */
 	struct fabric fabric;
 	struct routes *routes;	       /* installed, or NULL */
 	struct routes *earlier_routes; /* those of the snapshot that snapshot_retake replaced */
@@ -42,6 +45,7 @@ struct snapshot {
 
 	GArray *targets;		   /* struct target, or NULL for the whole fabric */
 	bool *drained, *held, *in_service; /* by port */
+	bool *guest_in_service;		   /* by endpoint */
 	GArray *findings;		   /* struct finding, worst first */
 	const struct finding **worst;	   /* by port, or NULL */
 	struct perf_reading *readings;	   /* by port; with targets, only theirs and their peers' */
