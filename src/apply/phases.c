@@ -6,6 +6,7 @@
 #include "apply/tables/pkeys.h"
 #include "apply/tables/port_info.h"
 #include "apply/tables/qos.h"
+#include "smp/m_key_guesses.h"
 
 enum { HELD_UP_MS = 200, NEWS_WAIT_MS = 5000 };
 
@@ -18,6 +19,22 @@ static enum phase_verdict try_again(struct parts *parts, uint64_t after_us)
 {
 	agenda_want_by(&parts->agenda, now_us(parts) + after_us);
 	return PHASE_ABORT;
+}
+
+/* A port with an M_Key of its own can be found again only by its GUID and its cable. */
+static enum phase_verdict store_cabling(struct parts *parts)
+{
+	const struct fabric *fabric = parts->ledger.fabric;
+	struct m_keys *keys = &parts->ledger.survey->sender->keys;
+
+	if (!parts->ledger.context->config->m_key_per_port)
+		return PHASE_GO;
+	FOR_INDICES(node, parts->agenda.work)
+		FOR_PORTS(port, fabric, node)
+			if (fabric->ports[port].known && fabric_is_end_port(fabric, port))
+				m_key_guesses_note(keys->documents, fabric, port);
+	m_keys_store(keys);
+	return PHASE_GO;
 }
 
 static bool awaits_disk(const struct parts *parts)
@@ -166,7 +183,7 @@ struct phase *phases_new(struct parts *parts)
 	struct source owed_checks = { &owed_check_source, parts->ledger.reads };
 	struct source addresses = { &address_source, TABLE(port_info) };
 	const struct phase phases[] = {
-		{ "planning", .waits = awaits_disk, .end = plan },
+		{ "planning", .begin = store_cabling, .waits = awaits_disk, .end = plan },
 		{ "reading P_Keys",
 		  { { &takedown_source, &parts->takedown }, READ(end_pkeys), READ(facing_pkeys) } },
 		{ "confirming P_Keys",

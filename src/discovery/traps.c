@@ -1,5 +1,7 @@
 #include "discovery/traps.h"
 
+#include "config/security.h"
+
 #include "config/config.h"
 
 enum {
@@ -222,7 +224,7 @@ void traps_receive(struct traps *traps, const struct smp *smp, const struct mad_
 
 	context->counters.traps++;
 	repress.method = MAD_TRAP_REPRESS;
-	repress.m_key = sender == NO_INDEX ? context->config->m_key
+	repress.m_key = sender == NO_INDEX ? config_m_key_of(context->config, 0)
 					   : m_keys_of_port(&survey->sender->keys, sender);
 	if (!address.lid && own != NO_INDEX)
 		address.lid = fabric->ports[own].info.lid;

@@ -1,5 +1,6 @@
 #include "election/election.h"
 
+#include "config/security.h"
 #include "discovery/doubts.h"
 
 enum {
@@ -41,12 +42,14 @@ struct election *election_new(struct discovery *discovery, struct requester *req
 				   .stop_us = NEVER };
 	remote_sms_init(&election->sms, &election->role);
 	standby_init(&election->standby, &election->sms, requester, store);
+	cabling_init(&election->cabling, requester, store);
 	context_listen(context, on_event, election);
 	return election;
 }
 
 void election_free(struct election *election)
 {
+	cabling_clear(&election->cabling);
 	standby_clear(&election->standby);
 	remote_sms_clear(&election->sms);
 	g_free(election->role.note);
@@ -61,7 +64,8 @@ void election_heard_from(struct election *election, const struct sm_info *sender
 	const struct remote_sm *remote = remote_sms_find(&election->sms, port);
 
 	if (election->role.state != SM_MASTER || context->config->ignore_other_sm ||
-	    !sender->guid || sender->state == SM_NOT_ACTIVE)
+	    !sender->guid || !config_allows_sm(context->config, sender->guid) ||
+	    sender->state == SM_NOT_ACTIVE)
 		return;
 	if (remote) {
 		if (remote->failures || remote->info.state != sender->state ||
@@ -121,7 +125,7 @@ static bool is_surveyed(const struct election *election)
 /* The master may be behind a link that is not confirmed yet. */
 bool election_can_choose(const struct election *election)
 {
-	return is_surveyed(election) && !election->own_port_down &&
+	return is_surveyed(election) && !election->own_port_down && !election->awaits_cabling &&
 	       election->context->fabric->ports[election->context->fabric->own_port].known &&
 	       !probes_await_claims(&election->role.discovery->probes);
 }
@@ -328,13 +332,32 @@ static void decide(struct election *election)
 		run_standby(election);
 }
 
+/* Until a master has configured our port there is nobody to ask, so the port is watched. */
+static void follow_cabling(struct election *election)
+{
+	struct cabling *cabling = &election->cabling;
+	uint64_t retry_us = cabling->retry_us;
+
+	election->awaits_cabling = cabling_run(cabling);
+	if (cabling->has_news)
+		move_survey(election);
+	else if (retry_us && retry_us != cabling->retry_us)
+		survey_reread_port(election->survey, election->context->fabric->own_port);
+	cabling->has_news = false;
+}
+
 void election_run(struct election *election)
 {
 	if (election->role.state == SM_NOT_ACTIVE) {
 		handover_at_stop(&election->handover);
 		return;
 	}
-	if (follow_own_port(election) && !election->role.dry_run)
+	bool is_up = follow_own_port(election);
+
+	election->awaits_cabling = false;
+	if (is_up && election->role.state == SM_DISCOVERING)
+		follow_cabling(election);
+	if (is_up && !election->role.dry_run)
 		decide(election);
 	pay_doubts(election);
 	remote_sms_run(&election->sms);
@@ -345,6 +368,7 @@ uint64_t election_deadline(const struct election *election)
 	const struct context *context = election->context;
 	const uint64_t times_us[] = { election->handover.trap_us, election->contested_until_us,
 				      election->watch_us,
+				      election->awaits_cabling ? election->cabling.retry_us : NEVER,
 				      election->owed_doubt ? doubt_allowed_us(election) : NEVER };
 	uint64_t next_us = earliest(remote_sms_deadline(&election->sms), election->survey_us);
 

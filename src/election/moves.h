@@ -1,6 +1,7 @@
 /* The moves between the states of a manager. The election decides when; this is what each takes. */
 #pragma once
 
+#include "election/cabling.h"
 #include "election/handover.h"
 #include "election/standby.h"
 
@@ -14,6 +15,8 @@ struct election {
 	struct remote_sms sms;
 	struct handover handover;
 	struct standby standby;
+	struct cabling cabling;
+	bool awaits_cabling;
 
 	bool leaderless;  /* we stood by for one that was not master, and must not do so again */
 	bool acknowledge; /* the former master is owed an ACKNOWLEDGE */

@@ -1,6 +1,6 @@
 #include "election/remote_sms.h"
 
-#include "config/config.h"
+#include "config/security.h"
 
 enum {
 	/* Weft keeps this in the low bits of its ActCount, which need only rise. */
@@ -17,6 +17,11 @@ enum {
 static const struct finding_kind foreign_manager = {
 	"foreign_manager", SEVERITY_WARNING,
 	"It is ignored, so the subnet may have two masters; give both the same sm_key or stop one"
+};
+
+static const struct finding_kind manager_not_allowed = {
+	"manager_not_allowed", SEVERITY_WARNING,
+	"It is ignored; stop it, or add its port to allowed_sm_guids on every manager"
 };
 
 struct remote_sm *remote_sms_find(const struct remote_sms *sms, uint32_t port)
@@ -50,8 +55,24 @@ static void publish(struct remote_sms *sms)
 					    1);
 }
 
-static void follow_port(struct remote_sms *sms, uint32_t port, bool has_manager)
+static bool admit(struct context *context, uint32_t port, bool shows_manager)
 {
+	uint64_t guid = fabric_endpoint_at(context->fabric, port)->guid;
+
+	if (!shows_manager || guid == context->own_guid ||
+	    config_allows_sm(context->config, guid)) {
+		findings_close(context->findings, &manager_not_allowed, port);
+		return shows_manager;
+	}
+	findings_raise(context->findings, &manager_not_allowed, port, context->now_us,
+		       "%s (GUID " GUID_FORMAT ") runs a subnet manager that is not allowed",
+		       fabric_port_label(context->fabric, port).text, guid);
+	return false;
+}
+
+static void follow_port(struct remote_sms *sms, uint32_t port, bool shows_manager)
+{
+	bool has_manager = admit(sms->context, port, shows_manager);
 	struct remote_sm *remote = remote_sms_find(sms, port);
 	uint64_t now_us = sms->context->now_us;
 

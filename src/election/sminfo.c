@@ -1,5 +1,7 @@
 #include "election/sminfo.h"
 
+#include "config/security.h"
+
 enum { PROTECTION_HIDES_KEY = 1, PROTECTION_DROPS_GET = 2 };
 
 /* The sminfo tool sends SM_Key 0. Anyone who can send a Set can also read the key. */
@@ -10,6 +12,7 @@ static bool may_obey(const struct election *election, uint32_t control,
 	enum sm_state state = election->role.state;
 
 	if (election->stopping || config->ignore_other_sm ||
+	    !config_allows_sm(config, sender->guid) ||
 	    (config->sm_key && sender->sm_key && sender->sm_key != config->sm_key) ||
 	    sender->state != (control == SM_ACKNOWLEDGE ? SM_STANDBY : SM_MASTER))
 		return false;
@@ -49,7 +52,7 @@ static struct port_info own_protection(const struct context *context)
 	if (known)
 		info = fabric->ports[fabric->own_port].info;
 	if (!known || (!info.m_key && info.m_key_protection == PROTECTION_HIDES_KEY))
-		info.m_key = context->config->m_key;
+		info.m_key = config_m_key_of(context->config, context->own_guid);
 	return info;
 }
 

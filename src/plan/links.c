@@ -1,5 +1,7 @@
 #include "plan/links.h"
 
+#include "config/security.h"
+
 #include "config/qos_tables.h"
 
 enum { ALL_VLS = 5, ALL_WIDTHS = 255, ALL_SPEEDS = 15, ALL_EXT_SPEEDS = 31, EXT_SPEEDS_OFF = 30 };
@@ -99,7 +101,7 @@ static void plan_switch_port(struct port_info *want, const struct fabric *fabric
 		sw->can_enforce_outbound && (mode == PART_ENFORCE_BOTH || mode == PART_ENFORCE_OUT);
 }
 
-static void plan_addressing(struct port_info *want, const struct config *config,
+static void plan_addressing(struct port_info *want, const struct config *config, uint64_t guid,
 			    const struct link_inputs *inputs)
 {
 	want->lid = inputs->lid;
@@ -110,7 +112,7 @@ static void plan_addressing(struct port_info *want, const struct config *config,
 	want->subnet_timeout = config->subnet_timeout;
 	if (inputs->keep_m_key)
 		return;
-	want->m_key = config->m_key;
+	want->m_key = config_m_key_of(config, guid);
 	want->m_key_lease_s = config->m_key_lease_period;
 	want->m_key_protection = config->m_key_protection_level;
 }
@@ -123,7 +125,7 @@ struct port_info link_plan(const struct fabric *fabric, const struct config *con
 	unsigned number = fabric->ports[port].number;
 
 	if (fabric_is_end_port(fabric, port))
-		plan_addressing(&want, config, inputs);
+		plan_addressing(&want, config, fabric_endpoint_at(fabric, port)->guid, inputs);
 	if (fabric_is_base_port0(fabric, port))
 		return want;
 	if (fabric_is_end_port(fabric, port))

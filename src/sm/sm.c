@@ -88,6 +88,7 @@ static void create_parts(struct sm *sm)
 					    .mlid_top = LID_MULTICAST_MAX };
 	sm->requester = requester_new(sm->host.transport);
 	sm->sender = sender_new(context, sm->requester, sm->store);
+	sm->sender->keys.documents = sm->archive->documents;
 	sm->walkers = walkers_new(sm->sender);
 	sm->discovery = discovery_new(sm->sender, sm->walkers);
 	sm->sa = sa_new(&sm->published, sm->requester, context->log, context->findings);

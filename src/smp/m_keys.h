@@ -3,18 +3,24 @@
  * that the driver refuses, so the other keys that the port may hold are then tried in turn. A key
  * goes into the keyring on disk before any Set installs it. A change of key can therefore stop
  * anywhere and lock nobody out.
+ *
+ * Under m_key_per_port, m_key is a secret that is never sent. A port's key follows from its GUID,
+ * so the cabling too is on disk before a key is installed.
  */
 #pragma once
 
 #include "fabric/ports.h"
 #include "plan/published.h"
 #include "smp/step.h"
+#include "state/documents.h"
 #include "state/store.h"
 
 struct m_keys {
 	struct context *context;
 	struct fabric *fabric;
 	struct store *store;
+	struct documents *documents; /* the owner sets it */
+	uint64_t arrival_us;	     /* of the latest node */
 	struct learnt_key {
 		uint64_t key;
 		bool known;

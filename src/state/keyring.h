@@ -9,7 +9,8 @@
 #define KEYRING_FILE "weft-keyring" /* secret */
 
 struct keyring {
-	GArray *keys; /* uint64_t, newest first, each once */
+	GArray *keys;	 /* uint64_t, newest first, each once */
+	GArray *secrets; /* likewise: those from which a key for each port was derived */
 	bool dirty;
 };
 
@@ -25,3 +26,8 @@ void keyring_add(struct keyring *keyring, uint64_t key);
 
 /* Forgets every other key, once the whole fabric is known to hold this one. */
 void keyring_keep_only(struct keyring *keyring, uint64_t key);
+
+/* The same three for a secret. The last also forgets every shared key. */
+bool keyring_has_secret(const struct keyring *keyring, uint64_t secret);
+void keyring_add_secret(struct keyring *keyring, uint64_t secret);
+void keyring_keep_only_secret(struct keyring *keyring, uint64_t secret);

@@ -265,9 +265,15 @@ bool store_is_busy(const struct store *store)
 	return has_jobs(store) && store->context->now_us < store->progress_us + SECONDS(PATIENCE_S);
 }
 
+/* What is needed to come back to a port once it has a key: with one for each, the cabling too. */
+static unsigned key_files(const struct store *store)
+{
+	return BIT(KEYRING) | (store->context->config->m_key_per_port ? BIT(NEIGHBORS) : 0);
+}
+
 bool store_holds_planning(const struct store *store)
 {
-	return (store->saving & BIT(KEYRING) || store->reloading) && store_is_busy(store);
+	return (store->saving & key_files(store) || store->reloading) && store_is_busy(store);
 }
 
 bool store_is_saved(const struct store *store)
@@ -277,5 +283,8 @@ bool store_is_saved(const struct store *store)
 
 bool store_keyring_is_saved(const struct store *store)
 {
-	return !store->keyring->dirty && !(store->saving & BIT(KEYRING));
+	unsigned dirty = (store->keyring->dirty ? BIT(KEYRING) : 0) |
+			 (store->neighbors->dirty ? BIT(NEIGHBORS) : 0);
+
+	return !((dirty | store->saving) & key_files(store));
 }
