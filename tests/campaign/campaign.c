@@ -145,10 +145,24 @@ static void expect_drain(struct trial *trial)
 	await_rest(trial, "drain");
 }
 
+static void expect_tenant_revocation(struct trial *trial)
+{
+	bool linked[PORTS_MAX] = { 0 };
+	uint32_t port = sim_port_count(trial->sim);
+
+	world_mark_linked(trial, scenario_master(trial->scenario)->port, linked);
+	while (--port && (!linked[port] || is_on_switch(trial, port) ||
+			  world_has_manager(trial, sim_port(trial->sim, port)->node)))
+		;
+	if (port)
+		trial_fail(trial, "tenant", tenants_check_revocation(trial, port));
+	await_rest(trial, "tenant");
+}
+
 static void do_ordinary_work(struct trial *trial)
 {
 	static void (*const tasks[])(struct trial *) = { expect_service, expect_revocation,
-							 expect_drain };
+							 expect_drain, expect_tenant_revocation };
 
 	tasks[draw(trial, G_N_ELEMENTS(tasks))](trial);
 }

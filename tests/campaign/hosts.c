@@ -54,6 +54,10 @@ static uint32_t send_request(struct trial *trial, uint32_t port, struct sa_heade
 		{ .lid = own->info.sm_lid, .qp = 1, .sl = own->info.sm_sl }, false, MAD_SIZE, mad
 	};
 
+	/* As Linux does, it looks for the default key, which a tenant may have moved. */
+	for (unsigned index = 0; index < own->pkeys_room; index++)
+		if ((sim_pkey(trial->sim, port, index) & PKEY_DEFAULT) == PKEY_DEFAULT)
+			packet.address.pkey_index = index;
 	if (!host->client)
 		host->client = sim_attach(trial->sim, port, receive, host);
 	header.base_version = MAD_BASE_VERSION;

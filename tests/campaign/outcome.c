@@ -1,12 +1,16 @@
 /* What the simulator's devices must hold once the fabric has come to rest. */
 #include "campaign/trial.h"
+#include "config/security.h"
 #include "support/rivals.h"
 
 static char *check_keys(const struct trial *trial, uint32_t port, uint32_t owner, uint32_t master)
 {
 	bool has_fillers = trial->wide && node_of_port(trial, owner)->info.type == NODE_ADAPTER;
 	unsigned wanted = has_fillers ? FILLER_PARTITIONS : 0, held = 0;
+	char *complaint = tenants_check(trial, port, owner, &wanted);
 
+	if (complaint)
+		return complaint;
 	for (unsigned partition = 0; partition <= TENANTS; partition++) {
 		enum standing membership = partition == 0 && owner == master
 						   ? FULL_MEMBER
@@ -28,7 +32,9 @@ static char *check_m_key(const struct trial *trial, uint32_t port)
 {
 	const struct port_info *info = &sim_port(trial->sim, port)->info;
 
-	if (info->m_key == trial->rules.m_key &&
+	uint64_t guid = sim_port(trial->sim, port)->guid, secret = trial->rules.m_key;
+
+	if (info->m_key == (trial->rules.m_key_per_port ? m_key_derive(secret, guid) : secret) &&
 	    (!info->m_key || info->m_key_protection == trial->rules.m_key_protection))
 		return NULL;
 	return audit_complain(trial->sim, port, "has the wrong M_Key or protection");

@@ -41,6 +41,12 @@ static void draw_key(struct trial *trial)
 {
 	trial->rules.m_key = one_in(trial, 5) ? 0 : 0x1000 + draw(trial, 4);
 	trial->rules.m_key_protection = draw(trial, 3);
+
+	/* A manager that never met the one that gave out such keys cannot know the ports. */
+	trial->rules.m_key_per_port =
+		trial->rules.m_key && manager_count(trial) == 1 && one_in(trial, 2);
+	if (trial->rules.m_key_per_port)
+		trial->rules.m_key_protection = 2;
 }
 
 void rules_draw(struct trial *trial)
@@ -53,6 +59,7 @@ void rules_draw(struct trial *trial)
 	rules->qos_variant = draw(trial, 2);
 	rules->optimized_sl2vl = !one_in(trial, 4);
 	rules->enforce = !one_in(trial, 5);
+	rules->lists_managers = one_in(trial, 2);
 	rules->lmc = one_in(trial, 6);
 	rules->max_op_vls = one_in(trial, 4) ? 1 + draw(trial, 4) : 5;
 	if (one_in(trial, 3))
@@ -135,6 +142,12 @@ static char *config_text(const struct trial *trial, unsigned priority)
 		rules->engine, rules->lmc, rules->max_op_vls, rules->auto_max_vls, priority,
 		rules->m_key, rules->m_key_protection, rules->enforce ? "both" : "off",
 		rules->optimized_sl2vl ? "TRUE" : "FALSE");
+	g_string_append_printf(text, "m_key_per_port %d\nsm_key 0x%x\n", rules->m_key_per_port,
+			       CAMPAIGN_SM_KEY);
+	for (unsigned i = 0; rules->lists_managers && i < manager_count(trial); i++)
+		g_string_append_printf(text, "%s" GUID_FORMAT "%s", i ? "," : "allowed_sm_guids ",
+				       trial->ports[nth_manager(trial, i)->port].own_guid,
+				       i + 1 == manager_count(trial) ? "\n" : "");
 	if (rules->qos)
 		append_qos(text, &qos_variants[rules->qos_variant]);
 	if (trial->torus_file >= 0)
@@ -165,8 +178,9 @@ void rules_apply(struct trial *trial)
 	const struct rules *rules = &trial->rules;
 	g_autofree char *partitions = partitions_text(trial);
 
-	trial_tell(trial, "policy: engine %s, qos %d, lmc %u, m_key 0x%" PRIx64 " at level %u",
-		   rules->engine, rules->qos, rules->lmc, rules->m_key, rules->m_key_protection);
+	trial_tell(trial, "policy: engine %s, qos %d, lmc %u, m_key 0x%" PRIx64 " at level %u%s",
+		   rules->engine, rules->qos, rules->lmc, rules->m_key, rules->m_key_protection,
+		   rules->m_key_per_port ? " for each port" : "");
 	note_grants(trial);
 	for (unsigned i = 0; i < manager_count(trial); i++) {
 		struct manager *manager = nth_manager(trial, i);

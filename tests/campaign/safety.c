@@ -14,7 +14,8 @@ static const struct port_history *history_of(const struct trial *trial, uint32_t
 
 static bool was_granted(const struct port_history *history, uint16_t key)
 {
-	if (key >= FIRST_FILLER_KEY && key < FIRST_FILLER_KEY + FILLER_PARTITIONS)
+	if (tenants_granted(history, key) ||
+	    (key >= FIRST_FILLER_KEY && key < FIRST_FILLER_KEY + FILLER_PARTITIONS))
 		return true;
 	for (unsigned partition = 0; partition <= TENANTS; partition++)
 		for (enum standing kind = LIMITED_MEMBER; kind <= FULL_MEMBER; kind++)

@@ -285,6 +285,23 @@ static void duplicate_guid(struct trial *trial)
 		strays_lay_cable(trial, port, socket);
 }
 
+static void change_tenants(struct trial *trial)
+{
+	for (unsigned left = 1 + draw(trial, 4); left; left--)
+		tenants_change(trial, pick(trial, is_host, "an orchestrator moves"));
+}
+
+static bool is_idle_host(const struct trial *trial, uint32_t port)
+{
+	return is_lone_host(trial, port) && is_bystander(trial, port);
+}
+
+static void intrude(struct trial *trial)
+{
+	intruder_start(trial,
+		       pick(trial, is_idle_host, "if managers are listed, start an intruder at"));
+}
+
 static void (*const events[])(struct trial *trial) = {
 	cut_or_restore,
 	cut_or_restore,
@@ -306,6 +323,9 @@ static void (*const events[])(struct trial *trial) = {
 	operate,
 	duplicate_guid,
 	drain,
+	change_tenants,
+	change_tenants,
+	intrude,
 };
 
 static void start_managers(struct trial *trial, uint32_t odds)

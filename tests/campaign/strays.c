@@ -4,6 +4,7 @@
  * device is excused until it can have been mended.
  */
 #include "campaign/trial.h"
+#include "config/security.h"
 
 /* With every trap lost, a manager hears of a move at its next periodic check. */
 #define UNHEARD_US SECONDS(11)
@@ -75,13 +76,23 @@ static bool went_astray(const struct trial *trial, unsigned manager, const struc
 	return false;
 }
 
+/* Such a device refuses a Set that was meant for another, so nothing needs an excuse. */
+static bool has_key_of_its_own(const struct trial *trial, uint32_t port)
+{
+	const struct sim_port *end = sim_port(trial->sim, sim_end_port(trial->sim, port));
+
+	return trial->rules.m_key_per_port &&
+	       end->info.m_key == m_key_derive(trial->rules.m_key, end->guid);
+}
+
 void strays_watch(struct trial *trial, const struct sim_write *write)
 {
 	unsigned manager = manager_at(trial, write->from);
 	uint16_t attribute = write->request->attribute;
 	uint32_t node = sim_port(trial->sim, write->port)->node;
 
-	if (write->status || manager == NO_INDEX || !went_astray(trial, manager, write->request))
+	if (write->status || manager == NO_INDEX || has_key_of_its_own(trial, write->port) ||
+	    !went_astray(trial, manager, write->request))
 		return;
 	trial_tell(trial, "that Set went over a cable that its sender may not know to have moved");
 	if (attribute == ATTR_PKEY_TABLE || attribute == ATTR_PORT_INFO)

@@ -10,6 +10,11 @@ enum { NODES_MAX = 64, PORTS_MAX = 512, MANAGERS_MAX = 3, TENANTS = 3, GROUPS = 
 /* In a wide trial these come first, so that tenants and groups lie in second blocks. */
 enum { FILLER_PARTITIONS = 33, FIRST_FILLER_KEY = 0x10 };
 
+/* Tenants that are made at run time. */
+enum { API_TENANTS = 2, FIRST_API_KEY = 0x201 };
+
+enum { CAMPAIGN_SM_KEY = 0x5ec1e7 };
+
 /* What a host can register: each group, and these. */
 enum { REGISTERED_ALIAS = GROUPS, REGISTERED_SERVICE, REGISTRATIONS };
 
@@ -22,6 +27,7 @@ struct rules {
 	unsigned lmc, max_op_vls, auto_max_vls, qos_variant;
 	uint64_t m_key;
 	unsigned m_key_protection;
+	bool m_key_per_port, lists_managers;
 	uint8_t membership[PORTS_MAX][1 + TENANTS];
 };
 
@@ -39,10 +45,17 @@ struct registration {
 	uint32_t tid;
 };
 
+struct tenancy_record {
+	uint8_t standing; /* as last asked for */
+	bool in_doubt;
+	uint8_t granted; /* a bit for each enum standing that was asked for */
+};
+
 /* What the campaign remembers about a port of the simulator. */
 struct port_history {
 	/* Since the last rest. A bit for each enum standing; full implies limited. */
 	uint8_t granted[1 + TENANTS];
+	struct tenancy_record tenancies[API_TENANTS];
 	uint64_t own_guid;
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
@@ -99,6 +112,8 @@ struct trial {
 	uint16_t target_attribute;	/* if not 0, only this one is struck */
 	uint64_t wake_at_write;
 	uint32_t tid;
+	struct sim_client *intruder;
+	uint64_t intruder_guid;
 };
 
 static inline uint32_t draw(struct trial *trial, uint32_t bound)
@@ -199,6 +214,15 @@ void rivalry_note_handover(struct trial *trial, const struct sim_transit *transi
 /* drains.c */
 void drains_toggle(struct trial *trial, struct manager *manager, uint32_t port);
 char *drains_check(struct trial *trial);
+
+/* tenants.c. The check adds the number of tenants' keys that the port holds to `key_count`. */
+void tenants_change(struct trial *trial, uint32_t port);
+bool tenants_granted(const struct port_history *history, uint16_t key);
+char *tenants_check(const struct trial *trial, uint32_t port, uint32_t owner, unsigned *key_count);
+char *tenants_check_revocation(struct trial *trial, uint32_t port);
+
+/* intruder.c */
+void intruder_start(struct trial *trial, uint32_t port);
 
 /* sabotage.c. NULL if the options ask for none. */
 struct tap *sabotage_new(const struct campaign_options *options);
