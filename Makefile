@@ -67,12 +67,13 @@ bench:
 # The core on the built-in simulator, up to a full subnet.
 bench-sim: deps
 	$(call configure,$(BUILD))
-	$(call compile,$(BUILD)) --target benchmarks
+	$(call compile,$(BUILD)) --target programs benchmarks
 	$(BUILD)/scale size "fattree3 24"
 	$(BUILD)/scale size "fattree3 36"
 	$(BUILD)/scale size "fattree3 64 46 --lids 49151"
 	$(BUILD)/sa_speed "fattree3 64 40"
 	$(BUILD)/qos_speed "fattree3 36" 4000
+	WEFT_BUILD=$(BUILD) PYTHONPATH=tests/system /usr/bin/python3 -m bench.tenants "fattree3 36" 4000
 	$(BUILD)/scale slow "fattree3 24"
 	$(BUILD)/scale churn "fattree3 6" 20000
 

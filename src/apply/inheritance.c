@@ -47,7 +47,11 @@ static bool fits_policy(const struct inheritance *inheritance, const struct inhe
 	uint32_t port = fabric_find_port(fabric, held->guid);
 	const struct node_info *node =
 		port == NO_INDEX ? NULL : &fabric_node_of(fabric, port)->info;
-	bool is_full = node && held->keys->len >= node->partition_cap;
+	bool is_gone = !node || !fabric->ports[port].known;
+
+	/* A port that left while a standby copied its table shows only the first blocks. */
+	bool is_full = (node && held->keys->len >= node->partition_cap) ||
+		       (is_gone && held->keys->len && held->keys->len % PKEY_BLOCK_KEYS == 0);
 	bool may_manage = inherited_pkeys_has_master(inheritance->store->inherited, held->guid) ||
 			  (node && shows_manager(&fabric->ports[port].info));
 

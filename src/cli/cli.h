@@ -36,5 +36,5 @@ int cli_fail(const struct cli *cli, enum outcome outcome, const char *format, ..
 	G_GNUC_PRINTF(3, 4);
 
 /* Each has a file of its own, and a row in main.c. */
-extern const struct local_command local_bundle, local_check, local_diff, local_plan, local_sim,
-	local_topology, local_web;
+extern const struct local_command local_api, local_bundle, local_check, local_diff, local_plan,
+	local_sim, local_topology, local_web;

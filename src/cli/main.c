@@ -31,8 +31,8 @@ static const struct local_command local_help = {
 };
 
 static const struct local_command *const local_commands[] = {
-	&local_bundle,	 &local_plan,  &local_diff, &local_web, &local_sim,
-	&local_topology, &local_check, &local_help, NULL,
+	&local_bundle, &local_plan,	&local_diff,  &local_web,  &local_api,
+	&local_sim,    &local_topology, &local_check, &local_help, NULL,
 };
 
 /* Sets *local, to NULL for a command of the daemon. If there is neither, says so. */

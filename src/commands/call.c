@@ -224,6 +224,9 @@ struct call *call_start(struct control_host *host, struct caller *caller,
 	call->arguments = json_incref((json_t *)arguments);
 	if (!command_check(command, arguments, &error))
 		call_fail_usage(call, "%s", error->message);
+	else if (caller->tenants_only && !command->for_tenants)
+		call_refuse(call, ERROR_DENIED,
+			    "the API's user may use only 'partition' and 'tenants'");
 	else if (command->changes && !caller->may_change)
 		call_refuse(call, ERROR_DENIED,
 			    "only root and the user that runs weftd may use '%s'", command->name);

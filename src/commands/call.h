@@ -36,6 +36,7 @@ struct control_host {
 /* Where a call's answers go. */
 struct caller {
 	bool may_change;
+	bool tenants_only;
 	char who[64]; /* for the record: a user, or "console" */
 	GString *output;
 	/* These append to `out` and touch nothing else, since they may run on a worker thread. */
@@ -53,6 +54,8 @@ struct call {
 	json_t *arguments;
 	void *state;		   /* the handler's own, kept between steps... */
 	GDestroyNotify free_state; /* ...and freed with this when the call ends, however it ends */
+
+	uint64_t change_serial, change_give_up_us; /* see commands/durability.h */
 
 	/* The rest belongs to call.c. */
 	struct caller *caller; /* NULL once it has left */

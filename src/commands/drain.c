@@ -1,5 +1,6 @@
 /* `weft drain` moves traffic off switches or links, unless that would cost too much. */
 #include "report/drain.h"
+#include "commands/durability.h"
 #include "commands/handlers.h"
 #include "commands/reporting.h"
 #include "monitor/monitor.h"
@@ -10,7 +11,7 @@ enum { NAMES_SHOWN = 5, REASON_BYTES_MAX = 200 };
 static void after_drain(struct call *call)
 {
 	snapshot_retake(call);
-	snapshot_run(call, report_drained, snapshot_answer);
+	snapshot_run(call, report_drained, durability_answer);
 }
 
 /* NULL if there is no reason to refuse. */
@@ -45,6 +46,7 @@ static void drain(struct call *call, const struct snapshot *snapshot)
 	for (unsigned i = 0; i < snapshot->targets->len; i++)
 		ticket = monitor_drain(call->host->monitor, drain_subject(snapshot, i), true,
 				       call->caller->who, argument_text(call->arguments, "reason"));
+	durability_begin(call, SECONDS(DURABILITY_PATIENCE_S));
 	call_await_ticket(call, ticket, after_drain);
 }
 

@@ -95,8 +95,7 @@ void handle_path(struct call *call)
 		return;
 	}
 
-	const struct partition *partition =
-		partitions_find(sm_settings(sm)->policy->partitions, path.pkey);
+	const struct partition *partition = settings_find_partition(sm_settings(sm), path.pkey);
 
 	json_object_update_new(result, json_pack("{sb si si si so so}", "found", true, "sl",
 						 path.sl, "mtu", mtu_code_bytes(path.mtu),

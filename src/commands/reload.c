@@ -123,6 +123,11 @@ void handle_reload(struct call *call)
 		snapshot_reply(call, SNAPSHOT_PKEYS, report_reload_preview);
 		return;
 	}
+	if (argument_text(call->arguments, "partitions")) {
+		call_fail_usage(call,
+				"--partitions needs --dry-run; to apply the file, put it in place");
+		return;
+	}
 	call_set_state(call, g_rc_box_acquire(start_reload(call->host)), release_reload);
 	call_await_turns(call, NEVER, await_hardware);
 }

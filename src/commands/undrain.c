@@ -1,4 +1,5 @@
 /* `weft undrain` lets drained switches or links carry traffic again. */
+#include "commands/durability.h"
 #include "commands/handlers.h"
 #include "commands/reporting.h"
 #include "fabric/nodes.h"
@@ -8,7 +9,7 @@
 static void after_undrain(struct call *call)
 {
 	snapshot_retake(call);
-	snapshot_run(call, report_undrained, snapshot_answer);
+	snapshot_run(call, report_undrained, durability_answer);
 }
 
 static void undrain(struct call *call)
@@ -27,6 +28,7 @@ static void undrain(struct call *call)
 				ticket = monitor_drain(call->host->monitor, ends[end], false,
 						       call->caller->who, NULL);
 	}
+	durability_begin(call, SECONDS(DURABILITY_PATIENCE_S));
 	if (ticket)
 		call_await_ticket(call, ticket, after_undrain);
 	else

@@ -56,6 +56,9 @@ const struct partition *partitions_find(const struct partitions *partitions, uin
 /* The same, but NULL for a default partition that the file does not mention. */
 const struct partition *partitions_find_in_file(const struct partitions *partitions, uint16_t pkey);
 
+/* Whether an adapter that the file does not name is a full member of the default partition. */
+bool partitions_default_is_open(const struct partitions *partitions);
+
 /* The order that fills a table: as under OpenSM, by the P_Key's low byte, then its high byte. */
 static inline unsigned partition_rank(uint16_t pkey)
 {

@@ -78,6 +78,14 @@ void partitions_of_port(const struct partitions *partitions, const struct policy
 	g_array_set_size(grants, count);
 }
 
+bool partitions_default_is_open(const struct partitions *partitions)
+{
+	const GArray *grants = partitions->by_type[NODE_ADAPTER];
+
+	return g_array_index(grants, struct partition_grant, grants->len - 1).membership !=
+	       MEMBER_LIMITED;
+}
+
 static int compare_ranks(const void *first, const void *second)
 {
 	const struct partition_grant *a = first, *b = second;

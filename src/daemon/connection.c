@@ -34,6 +34,7 @@ struct connection *connection_new(const struct connection_setup *setup)
 
 	connection->client.caller = (struct caller){
 		.may_change = setup->may_change,
+		.tenants_only = setup->tenants_only,
 		.output = g_string_new(dialect->greeting),
 		.write_item = dialect->write_item,
 		.write_answer = dialect->write_answer,

@@ -9,7 +9,7 @@
 struct connection_setup {
 	const struct dialect *dialect;
 	int input, output; /* one socket, which the connection then owns, or the terminal */
-	bool may_change;
+	bool may_change, tenants_only;
 	const char *who;
 	void (*wake)(void *context);
 	void *context;

@@ -4,6 +4,7 @@
 #include <glib-unix.h>
 #include <grp.h>
 #include <netinet/in.h>
+#include <pwd.h>
 #include <signal.h>
 
 #include "base/text.h"
@@ -11,7 +12,7 @@
 #include "rpc/unix_socket.h"
 
 /* Each kind of client has seats of its own, so that readers cannot lock the operator out. */
-enum seat { SEAT_OPERATOR, SEAT_READER, SEAT_CONSOLE, SEAT_KINDS };
+enum seat { SEAT_OPERATOR, SEAT_READER, SEAT_TENANTS, SEAT_CONSOLE, SEAT_KINDS };
 enum { SEATS_MAX = 64 };
 
 /* Beyond this many unread bytes in all, a client has only so long to take its answer. */
@@ -33,14 +34,20 @@ struct server {
 	void *context;
 	struct listener control, console;
 	char *socket_path;
+	uid_t api_uid; /* root's if there is no such user */
 	GPtrArray *connections[SEAT_KINDS];
 };
 
-struct server *server_new(struct control_host *host, void (*wake)(void *context), void *context)
+struct server *server_new(struct control_host *host, const char *api_user,
+			  void (*wake)(void *context), void *context)
 {
 	struct server *server = g_new0(struct server, 1);
+	const struct passwd *account = api_user ? getpwnam(api_user) : NULL;
 
-	*server = (struct server){ .host = host, .wake = wake, .context = context };
+	*server = (struct server){ .host = host,
+				   .wake = wake,
+				   .context = context,
+				   .api_uid = account ? account->pw_uid : 0 };
 	for (unsigned seat = 0; seat < SEAT_KINDS; seat++)
 		server->connections[seat] =
 			g_ptr_array_new_with_free_func((GDestroyNotify)connection_free);
@@ -98,6 +105,7 @@ static void admit(struct server *server, enum seat seat, const char *who, int in
 		.input = input,
 		.output = output,
 		.may_change = seat != SEAT_READER,
+		.tenants_only = seat == SEAT_TENANTS,
 		.who = who,
 		.wake = server->wake,
 		.context = server->context,
@@ -137,8 +145,11 @@ static void admit_user(struct server *server, int fd)
 
 	g_autofree char *who = describe_user(&peer);
 
-	admit(server, peer.uid == 0 || peer.uid == geteuid() ? SEAT_OPERATOR : SEAT_READER, who, fd,
-	      fd);
+	if (peer.uid == 0 || peer.uid == geteuid())
+		admit(server, SEAT_OPERATOR, who, fd, fd);
+	else
+		admit(server, peer.uid == server->api_uid ? SEAT_TENANTS : SEAT_READER, who, fd,
+		      fd);
 }
 
 static gboolean watch_listener(void *data);

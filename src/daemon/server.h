@@ -9,7 +9,8 @@
 struct server;
 
 /* `wake` asks for a turn; it is called from the main loop when a client is ready. */
-struct server *server_new(struct control_host *host, void (*wake)(void *context), void *context);
+struct server *server_new(struct control_host *host, const char *api_user,
+			  void (*wake)(void *context), void *context);
 
 /* Ends every call and connection, but keeps the socket, and with it the claim to the port. */
 void server_hang_up(struct server *server);

@@ -47,7 +47,7 @@ json_t *report_partitions(struct snapshot *snapshot)
 	for (unsigned pkey = 1; pkey <= PKEY_DEFAULT; pkey++) {
 		const struct tally *tally = &tallies[pkey];
 		const struct partition *partition =
-			partitions_find(snapshot->settings->policy->partitions, pkey);
+			settings_find_partition(snapshot->settings, pkey);
 
 		if (!tally->full && !tally->limited && (!partition || snapshot->targets))
 			continue;

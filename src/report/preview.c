@@ -14,8 +14,7 @@ static json_t *keys_beyond(const struct pkey_set *set, const struct pkey_set *ot
 		scratch[g_array_index(other->keys, uint16_t, i)] = true;
 	for (unsigned i = 0; i < set->keys->len; i++) {
 		uint16_t key = g_array_index(set->keys, uint16_t, i);
-		const struct partition *partition =
-			partitions_find(settings->policy->partitions, key);
+		const struct partition *partition = settings_find_partition(settings, key);
 
 		if (!scratch[key])
 			json_array_append_new(
@@ -94,7 +93,8 @@ json_t *report_reload_preview(struct snapshot *snapshot)
 {
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 	struct settings *fresh =
-		settings_reload(snapshot->settings, NULL, notices, &snapshot->error);
+		settings_try(snapshot->settings, argument_text(snapshot->arguments, "partitions"),
+			     notices, &snapshot->error);
 
 	if (!fresh) {
 		g_prefix_error(&snapshot->error, "a reload would be refused: ");

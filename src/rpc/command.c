@@ -29,7 +29,8 @@ static const struct argument *find_argument(const struct command *command, const
 
 static bool is_option(const struct argument *argument)
 {
-	return argument->kind == ARGUMENT_FLAG || argument->kind == ARGUMENT_VALUE;
+	return argument->kind == ARGUMENT_FLAG || argument->kind == ARGUMENT_VALUE ||
+	       argument->kind == ARGUMENT_PATH;
 }
 
 static bool takes_names(const struct argument *argument)
@@ -55,7 +56,12 @@ static bool parse_option(const struct command *command, char *const **words, jso
 	}
 	if (!value && !(value = *++*words))
 		return error_set_code(error, ERROR_USAGE, "--%s needs a value", option->name);
-	json_object_set_new(arguments, option->name, json_string(value));
+
+	g_autofree char *path =
+		option->kind == ARGUMENT_PATH ? g_canonicalize_filename(value, NULL) : NULL;
+
+	json_object_set_new(arguments, option->name,
+			    path ? describe_text(path) : json_string(value));
 	return true;
 }
 

@@ -27,7 +27,8 @@ enum argument_kind {
 	ARGUMENT_NAMES, /* all remaining words, at least one; in JSON, a string or such an array */
 	ARGUMENT_ANY_NAMES, /* the same, but it may be left out */
 	ARGUMENT_FLAG,	    /* --name; in JSON, true */
-	ARGUMENT_VALUE,	    /* --name VALUE; in JSON, a string */
+	ARGUMENT_PATH,	/* --name FILE, which the daemon opens, so a typed one is made absolute */
+	ARGUMENT_VALUE, /* --name VALUE; in JSON, a string */
 };
 
 struct argument {
@@ -44,8 +45,9 @@ struct command {
 	const char *details; /* more for `weft help NAME`, or NULL */
 	const char *example; /* what follows "weft " */
 	struct argument arguments[COMMAND_ARGUMENTS_MAX];
-	bool changes; /* only root and the daemon's own user may call it */
-	bool streams; /* it may send items ahead of its result */
+	bool changes;	  /* only root and the daemon's own user may call it */
+	bool for_tenants; /* tenant_api_user may call it, and no other */
+	bool streams;	  /* it may send items ahead of its result */
 };
 
 /* The argument after `previous`, or the first for NULL; NULL after the last. */

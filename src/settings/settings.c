@@ -261,8 +261,8 @@ static struct config *reload_config(const struct config *running, GPtrArray *not
 	return config;
 }
 
-struct settings *settings_reload(const struct settings *running, struct storage *storage,
-				 GPtrArray *notices, GError **error)
+static struct settings *reload(const struct settings *running, struct storage *storage,
+			       const char *candidate, GPtrArray *notices, GError **error)
 {
 	AUTO_SOURCE source = { 0 };
 	g_autoptr(GError) cause = NULL;
@@ -271,8 +271,14 @@ struct settings *settings_reload(const struct settings *running, struct storage 
 	if (!config)
 		return NULL;
 
+	char *configured = config->partition_config_file;
+
+	config->partition_config_file = candidate ? (char *)candidate : configured;
+
 	struct policy *policy =
 		read_policy(config, &running->policy->source, &source, notices, &cause);
+
+	config->partition_config_file = configured;
 
 	if (!policy) {
 		g_autofree char *message =
@@ -295,6 +301,22 @@ struct settings *settings_reload(const struct settings *running, struct storage 
 	for (unsigned i = 0; i < settings->warnings->len; i++)
 		notices_add(notices, "%s", (char *)settings->warnings->pdata[i]);
 	return settings;
+}
+
+struct settings *settings_reload(const struct settings *running, struct storage *storage,
+				 GPtrArray *notices, GError **error)
+{
+	return reload(running, storage, NULL, notices, error);
+}
+
+struct settings *settings_try(const struct settings *running, const char *partition_file,
+			      GPtrArray *notices, GError **error)
+{
+	if (partition_file && !g_file_test(partition_file, G_FILE_TEST_IS_REGULAR)) {
+		error_set(error, "weftd sees no file %s", SHOWN(partition_file));
+		return NULL;
+	}
+	return reload(running, NULL, partition_file, notices, error);
 }
 
 struct settings *settings_from_texts(const struct settings_texts *texts, GPtrArray *notices,

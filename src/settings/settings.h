@@ -42,6 +42,11 @@ struct settings *settings_load(struct config *config, struct storage *storage, G
 struct settings *settings_reload(const struct settings *running, struct storage *storage,
 				 GPtrArray *notices, GError **error);
 
+/* The same with nothing stored, and with this partition file in place of the configured, if given.
+ */
+struct settings *settings_try(const struct settings *running, const char *partition_file,
+			      GPtrArray *notices, GError **error);
+
 /* Lines (strings) that say what differs; none if nothing does. */
 GPtrArray *settings_changes(const struct settings *before, const struct settings *after);
 

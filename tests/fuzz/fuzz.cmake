@@ -1,5 +1,6 @@
 # tests/fuzz/fuzz_NAME.c becomes the libFuzzer program fuzz/NAME. scripts/fuzz builds and runs them.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/fuzz_*.c)
+set(api_modules changes exchange listings routes users)
 if(WEFT_SANITIZE MATCHES "fuzzer-no-link")
   foreach(source IN LISTS fuzz_sources)
     string(REGEX REPLACE ".*/fuzz_(.+)\\.c" "\\1" name ${source})
@@ -9,6 +10,9 @@ if(WEFT_SANITIZE MATCHES "fuzzer-no-link")
     target_link_libraries(fuzz_${name} PRIVATE weft_test_support)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+  list(TRANSFORM api_modules REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/api/\\1.c")
+  target_sources(fuzz_api PRIVATE ${api_modules})
+  target_link_libraries(fuzz_api PRIVATE PkgConfig::API_DEPS)
 else()
   # Compiled in every build, so that they keep up with the code and the linter sees them.
   add_library(fuzz_objects OBJECT ${fuzz_sources})

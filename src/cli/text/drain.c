@@ -1,4 +1,5 @@
 /* Shows `weft drain` and `weft undrain`. */
+#include "cli/text/durability.h"
 #include "cli/text/renderers.h"
 
 static void show_target(const json_t *target, struct output *out)
@@ -82,6 +83,7 @@ static void render_verdict(const json_t *result, struct output *out)
 			    ", but the routes to %" PRId64
 			    " hosts' LIDs still use it; see 'weft status'.",
 			    member_integer(result, "routes"));
+	show_durability(result, out);
 }
 
 void render_drain(const json_t *result, struct output *out)
@@ -101,6 +103,7 @@ void render_drain(const json_t *result, struct output *out)
 			    100 * member_number(result, "bandwidth_kept"));
 	if (*member_text(result, "refusal"))
 		output_line(out, "The drain would be refused: %s.", member_text(result, "refusal"));
+	show_durability(result, out);
 }
 
 void render_undrain(const json_t *result, struct output *out)

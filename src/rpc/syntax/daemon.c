@@ -8,7 +8,8 @@ const struct command command_reload = {
 		"All files take effect together or not at all. A refused reload names the file,\n"
 		"line and cause, and exits with status 1.",
 	.example = "reload --dry-run",
-	.arguments = { { "dry-run", ARGUMENT_FLAG, "only show what would change, port by port" } },
+	.arguments = { { "dry-run", ARGUMENT_FLAG, "only show what would change, port by port" },
+{ "partitions", ARGUMENT_PATH, "with --dry-run: try this file in place of partitions.conf" }, },
 	.changes = true,
 };
 

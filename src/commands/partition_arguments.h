@@ -1,0 +1,12 @@
+/* Turns the arguments of `weft partition` into a change of the tenant store. */
+#pragma once
+
+#include "commands/call.h"
+#include "state/tenant_store.h"
+
+/* Appends to `members` (struct tenant_member), at which the change then points. */
+bool partition_read_change(const struct call *call, struct tenant_change *change, GArray *members,
+			   GError **error);
+
+/* The argument "key" as a P_Key without its membership bit. */
+bool partition_read_key(const json_t *arguments, uint16_t *pkey, GError **error);
