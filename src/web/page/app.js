@@ -21,9 +21,7 @@ import {count, measured, percent, perSecond} from './words.js';
 
 const POLL_MS = 1500;
 const SETTLE_MS = 250;
-
-// Tenants and the history change without a new map, so their views are renewed by the clock too.
-const RENEW_MS = 10000;
+const NOTHING = [];
 
 const TABS = new Map([
   ['findings', {label: 'Findings', view: findingsView}],
@@ -39,11 +37,18 @@ const SUBJECTS = [['port', linkView], ['node', nodeView], ['machine', machineVie
 // `version` changes whenever the map may have, and `news` with each line of the log.
 const known = {status: null, fabric: null, start: 0, version: '', news: ''};
 const contact = {time: Date.now(), error: null};
-const panels = Object.fromEntries(['subject', 'tab', 'events'].map(id => [id, new Panel(part(id))]));
+const panels = {
+  subject: new Panel(part('subject'), showSelection),
+  tab: new Panel(part('tab'), showPicture),
+  events: new Panel(part('events')),
+};
 const picture = new Picture(part('picture'), noteMove);
 const {viewport} = picture;
 let settling = null;
 let revealed = '';
+
+// Lets the browser handle input and draw, between steps that are long on a large fabric.
+const pause = () => new Promise(resolve => setTimeout(resolve));
 
 const tabOf = chosen => TABS.has(chosen.tab) ? chosen.tab : 'findings';
 
@@ -81,46 +86,43 @@ function showChoices(chosen) {
 }
 
 // Lights what the panels ask for, and brings it into sight if the reader has just chosen it.
-function showPicture(chosen) {
-  const lit = [panels.subject.shown, panels.tab.shown].find(each => each.nodes.length) || panels.tab.shown;
-  const topic = lit === panels.subject.shown ? panels.subject.topic : lit.nodes.length && panels.tab.topic;
-  const last = picture.scene;
-  const scene = {fabric: known.fabric, version: known.version, colouring: colouringOf(chosen), topic,
-    lit: `${lit.nodes.length} ${lit.links.length}`};
+function showPicture() {
+  const chosen = address();
+  const lit = [panels.subject.shown, panels.tab.shown].find(each => each.nodes.length);
+  const topic = lit ? lit.topic : '';
+  const scene = {fabric: known.fabric, version: known.version, colouring: colouringOf(chosen),
+    nodes: lit ? lit.nodes : NOTHING, links: lit ? lit.links : NOTHING};
 
-  if (!last || Object.keys(scene).some(key => scene[key] !== last[key])) {
-    picture.show({...scene, nodes: lit.nodes, links: lit.links});
+  if (Object.keys(scene).some(key => !picture.scene || scene[key] !== picture.scene[key])) {
+    picture.show(scene);
   }
-  if (topic && topic !== revealed && !chosen.at) picture.reveal(lit.nodes);
+  if (lit && topic !== revealed && !chosen.at) picture.reveal(lit.nodes);
   revealed = topic;
 }
 
-async function render() {
+function showSelection(isNew) {
+  part('selection').hidden = !panels.subject.shown.topic;
+  if (isNew) part('selection').scrollIntoView({block: 'nearest'});
+  showPicture();
+}
+
+function render() {
   const chosen = address();
   const state = {...known, chosen};
-  const [subject, tab] = [subjectOf(chosen), tabOf(chosen)];
+  const tab = tabOf(chosen);
   const [, view] = SUBJECTS.find(([key]) => chosen[key]) || [null, async () => ({})];
   // The links in every panel hold the rest of the address, so they change with it.
-  const version = JSON.stringify([known.version, counterDoubt(known.status), {...chosen, at: null},
-    Math.floor(Date.now() / RENEW_MS)]);
-  const isNew = subject !== panels.subject.topic;
+  const version = JSON.stringify([known.version, counterDoubt(known.status), {...chosen, at: null}]);
 
   showChoices(chosen);
   part('path-form').hidden = tab !== 'path';
-  const filled = [
-    panels.subject.fill(subject, version, view, state),
-    panels.tab.fill(tab === 'path' ? `${tab} ${chosen.from} ${chosen.to}` : tab,
-      version + (tab === 'findings' ? known.news : ''), TABS.get(tab).view, state),
-  ];
-
   show(part('log-title'), [new Text(searchesHistory(chosen) ? 'History' : 'Log')]);
+  panels.subject.fill(subjectOf(chosen), version, view, state);
+  panels.tab.fill(tab === 'path' ? `${tab} ${chosen.from} ${chosen.to}` : tab,
+    version + (tab === 'findings' ? known.news : ''), TABS.get(tab).view, state);
   panels.events.fill(JSON.stringify([chosen.since, chosen.until, chosen.about, chosen.event]),
     version + known.news, eventsView, state);
-  await Promise.all(filled);
-  if (subject !== panels.subject.topic || state.version !== known.version) return;
-  part('selection').hidden = !subject;
-  if (subject && isNew) part('selection').scrollIntoView({block: 'nearest'});
-  showPicture(chosen);
+  showPicture();
 }
 
 function follow() {
@@ -155,7 +157,13 @@ async function refresh() {
 
   Object.assign(contact, {time: Date.now(), error: null});
   show(part('summary'), summary(status));
-  if (version !== known.version) known.fabric = readMap(await ask('map'), known.fabric);
+  if (version !== known.version) {
+    const map = await ask('map');
+
+    await pause();
+    known.fabric = readMap(map, known.fabric);
+    await pause();
+  }
   Object.assign(known, {status, version, news: JSON.stringify(events)});
   if (isFirst) follow();
   else render();

@@ -80,12 +80,15 @@ export function classOf(colouring, link) {
   return colouring.classes.findLast(each => each.has(link));
 }
 
-// The `most` worst links, worst first. It sorts only numbers, since every link may have a load.
+// The `most` worst links, worst first. Every link may have a load, so it sorts only a few at a time.
 export function worstLinks(links, colouring, most) {
-  const scores = Float64Array.from(links, link => colouring.badness(link));
-  const least = scores.slice().sort()[Math.max(scores.length - most, 0)];
-  const above = links.filter((link, i) => scores[i] > least);
-  const level = least > 0 ? links.filter((link, i) => scores[i] === least) : [];
+  const trimmed = list => list.sort((a, b) => colouring.badness(b) - colouring.badness(a)).slice(0, most);
+  let [kept, least] = [[], 0];
 
-  return above.sort((a, b) => colouring.badness(b) - colouring.badness(a)).concat(level).slice(0, most);
+  for (const link of links) {
+    if (colouring.badness(link) <= least || kept.push(link) < 2 * most) continue;
+    kept = trimmed(kept);
+    least = colouring.badness(kept[most - 1]);
+  }
+  return trimmed(kept);
 }

@@ -47,11 +47,15 @@ function hasSameCabling({nodes, links}, map) {
 export function readMap(map, previous) {
   const fabric = previous && hasSameCabling(previous, map) ? previous : build(map);
 
-  map.nodes.forEach(([name, , , lid, , present], i) => {
-    Object.assign(fabric.nodes[i], {name, label: shortName(name), lid, present});
+  fabric.nodes.forEach((node, i) => {
+    const row = map.nodes[i];
+
+    if (node.name !== row[0]) node.label = shortName(row[0]);
+    [node.name, , , node.lid, , node.present] = row;
   });
-  map.links.forEach(([, , , , state, severity, load, errors], i) => {
-    Object.assign(fabric.links[i], {state, severity, load, errors, ber: map.raw_bers[i]});
+  fabric.links.forEach((link, i) => {
+    [, , , , link.state, link.severity, link.load, link.errors] = map.links[i];
+    link.ber = map.raw_bers[i];
   });
   return fabric;
 }

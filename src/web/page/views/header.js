@@ -28,7 +28,9 @@ export function role(status) {
   if (status.standby) {
     const {master, view_age_s: seconds} = status.standby;
 
-    return ['warning', `Standby, with a view up to ${age(seconds)} old${master ? `; the master is on ${master.node}` : ''}`];
+    const where = master ? `; the master is on ${master.node}` : '';
+
+    return ['warning', `Standby, with a view up to ${age(seconds)} old${where}`];
   }
   if (!status.subnet_up) return ['error', `Subnet not up (${status.state})`];
   return ['good', `Master, subnet up${status.simulated ? ' (simulated)' : ''}`];
