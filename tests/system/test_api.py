@@ -12,6 +12,7 @@ import subprocess
 
 import pytest
 from rig import ROOT, WEFT, free_port
+from rig.schemas import read_url
 
 CLOSED = "Default=0x7fff : ALL=limited, SELF=full;\nstorage=0x10 : 0x2c90300000081=full;\n"
 H1, H2, H3, ABSENT = "0002c90300000021", "0002c90300000031", "0002c90300000041", "0200000000000001"
@@ -52,10 +53,10 @@ class Api:
         self.process = cleanup.enter_context(subprocess.Popen(
             [WEFT, "--socket", self.manager.socket, "api", "--listen", f"127.0.0.1:{self.port}",
              "--users", "users", "--cert", "server.pem", "--key", "server.key",
-             "--client-ca", "authority.pem"],
+             "--client-ca", "authority.pem", "--json"], text=True,
             cwd=files, stdout=subprocess.PIPE, stderr=cleanup.enter_context(self.log.open("w"))))
         cleanup.callback(self.stop)
-        assert b"https://" in self.process.stdout.readline()
+        assert read_url("api", self.process.stdout).startswith("https://")
 
     def stop(self):
         self.process.terminate()

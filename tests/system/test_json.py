@@ -39,13 +39,19 @@ TOUR = """
     bundle {folder}/bundle.tgz
     reload --dry-run
     reload
+    partition add 0x20 gpu01 0x0002c90300ffffff --dry-run
+    partition add 0x20 gpu01 0x0002c90300ffffff
+    tenants --members --ports
+    partition remove 0x20
     drain spine1 --dry-run
     drain --batches
-    drain spine1 leaf0:20
+    drain spine1 leaf0:20 --reason firmware
+    status
     undrain spine1 leaf0:20
     port reset leaf2:22
     reroute --dry-run
     release
+    forget spine3
     perfmgr
     perfmgr print_counters leaf1
     perfmgr print_errors
@@ -63,7 +69,7 @@ TOUR = """
 LINES = [shlex.split(line) for line in TOUR.strip().splitlines()]
 
 # These need more than a daemon. The rig checks their output where other tests run them.
-ELSEWHERE = {"confirm", "sim", "web"}
+ELSEWHERE = {"api", "confirm", "sim", "web"}
 
 
 @pytest.fixture

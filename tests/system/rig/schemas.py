@@ -4,8 +4,9 @@ The published schemas let a later release add fields and values. The tests close
 nothing is printed that they do not describe.
 """
 import functools
+import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jsonschema
@@ -56,3 +57,10 @@ def check_output(command: str, text: str) -> None:
         if problem := jsonschema.exceptions.best_match(validator(name).iter_errors(value)):
             raise AssertionError(f"the output of {command} does not fit docs/schemas/{name}.json "
                                  f"at {problem.json_path}: {problem.message[:500]}")
+
+
+def read_url(command: str, lines: Iterable[str]) -> str:
+    """The address that a server, started with --json, prints once it listens."""
+    ready = "".join(itertools.takewhile(lambda line: line != "}\n", lines)) + "}"
+    check_output(command, ready)
+    return str(json.loads(ready)["url"])

@@ -1,6 +1,4 @@
 """`weft web` on a port of its own, and a client for it."""
-import itertools
-import json
 import signal
 import subprocess
 import urllib.error
@@ -9,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .programs import PATIENCE_S, WEFT
-from .schemas import check_output
+from .schemas import read_url
 
 # A description that would be markup, a new line or a terminal's command if it did not stay text.
 ODD_NAME = '<script>alert("x")</script><img src=x>\n\x1b[31m\\'
@@ -24,9 +22,7 @@ class Web:
         self.process = subprocess.Popen([WEFT, "web", "--listen", "0", "--json"], env=own,
                                         stdout=subprocess.PIPE, text=True)
         assert self.process.stdout
-        ready = "".join(itertools.takewhile(lambda line: line != "}\n", self.process.stdout)) + "}"
-        check_output("web", ready)
-        self.url: str = json.loads(ready)["url"]
+        self.url = read_url("web", self.process.stdout)
         self.frozen = False
 
     def __enter__(self) -> "Web":
