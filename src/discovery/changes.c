@@ -186,6 +186,22 @@ static void link_bounced(struct changes *changes, uint32_t port, enum link_state
 	survey_reread_port(survey, peer);
 }
 
+/*
+ * The switch beyond a link that fell may be dead. Then only timeouts would come from it, and the
+ * traps of its neighbours may have been routed through it. So the link by which it is asked now is
+ * read from its near end, and if that has fallen too, the same follows for the next.
+ */
+static void check_far_switch(struct survey *survey, uint32_t far_end)
+{
+	survey_check_switch(survey, survey->fabric->ports[far_end].node);
+	dr_paths_refresh(survey->paths);
+
+	uint32_t exit = dr_paths_last_exit(survey->paths, far_end);
+
+	if (exit != NO_INDEX && port_is_isl(survey->fabric, exit))
+		survey_reread_port(survey, exit);
+}
+
 static void link_went_down(struct changes *changes, uint32_t port)
 {
 	const struct fabric *fabric = changes->fabric;
@@ -193,12 +209,12 @@ static void link_went_down(struct changes *changes, uint32_t port)
 
 	if (peer != NO_INDEX)
 		log_link(changes, port, "down");
-	if (peer != NO_INDEX && fabric_on_switch(fabric, peer))
-		survey_check_switch(changes->survey, fabric->ports[peer].node);
 	emit_port(changes->context, EVENT_LINK_DOWN, port);
 	changes_unlink(changes, port);
 	reset_port(changes, port);
 	changes->survey->ports[port].claim = NO_INDEX;
+	if (peer != NO_INDEX && fabric_on_switch(fabric, peer))
+		check_far_switch(changes->survey, peer);
 }
 
 static void follow_state(struct changes *changes, uint32_t port, enum link_state before,
