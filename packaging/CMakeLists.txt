@@ -9,6 +9,7 @@ install(FILES completion.bash RENAME weft
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES completion.bash RENAME weftd
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(PROGRAMS slurm/prolog slurm/epilog DESTINATION ${CMAKE_INSTALL_DATADIR}/weft/slurm)
 install(FILES sysusers.conf RENAME weft.conf DESTINATION lib/sysusers.d)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/docs)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/help.h"
+#include "cli/job.h"
 #include "cli/text/usage.h"
 #include "rpc/client.h"
 #include "rpc/table.h"
@@ -133,6 +134,8 @@ static int run_command(const struct cli *cli, int count, char **words)
 	if (!arguments)
 		return cli_fail(cli, OUTCOME_USAGE, "%s (see 'weft help %s')", error->message,
 				command->name);
+	if (command == &command_job && !(command = job_prepare(arguments, &error)))
+		return cli_fail_with(cli, error);
 	return local ? local->run(cli, arguments) : run_remote(cli, command, arguments);
 }
 

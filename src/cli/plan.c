@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "cli/plan_cut.h"
 #include "cli/plan_jobs.h"
+#include "cli/text/jobs.h"
 #include "config/config.h"
 #include "config/words.h"
 #include "plan/offline.h"
@@ -364,7 +365,7 @@ static void render_plan(const json_t *result, struct output *out)
 				    member_integer(row, "moved_entries"));
 		render_notices(row, out);
 		if (json_object_get(row, "jobs"))
-			plan_jobs_render(row, out);
+			show_job_changes(json_object_get(row, "jobs"), out);
 	}
 }
 

@@ -124,17 +124,3 @@ void plan_jobs_start(const struct job_set *jobs, bool together,
 					"speed_before", before[i].speed, "speed", after[i].speed));
 	json_object_set_new(row, "jobs", list);
 }
-
-void plan_jobs_render(const json_t *row, struct output *out)
-{
-	struct table *table = table_new("JOB|ADAPTERS|SPEED BEFORE|SPEED");
-
-	FOR_ITEMS(job, json_object_get(row, "jobs")) {
-		table_cell(table, STYLE_PLAIN, "%s", member_text(job, "name"));
-		table_cell(table, STYLE_PLAIN, "%" PRId64, member_integer(job, "adapters"));
-		table_cell(table, STYLE_PLAIN, "%.2f", member_number(job, "speed_before"));
-		table_cell(table, STYLE_PLAIN, "%.2f", member_number(job, "speed"));
-		table_end_row(table);
-	}
-	table_finish(table, out);
-}

@@ -1,7 +1,6 @@
 /* The jobs of `weft plan`: it starts them on routes that no fabric holds, and rates them. */
 #pragma once
 
-#include "cli/text/output.h"
 #include "plan/jobs/set.h"
 #include "routing/routing.h"
 #include "rpc/json.h"
@@ -22,5 +21,3 @@ void plan_settle(struct routing_result *result, const GPtrArray *jobs, unsigned 
 void plan_jobs_start(const struct job_set *jobs, bool together,
 		     const struct routing_request *request, struct routing_result *result,
 		     json_t *row);
-
-void plan_jobs_render(const json_t *row, struct output *out);

@@ -22,11 +22,20 @@ static bool is_weight(double weight)
 	return weight >= WEIGHT_MIN / 2 && weight <= WEIGHT_MAX;
 }
 
+/* "1,000" may be one or a thousand. */
+static bool is_ambiguous(const char *word)
+{
+	const char *comma = strchr(word, ',');
+
+	return comma && *word != '0' && strlen(comma) == strlen(",000");
+}
+
 bool flows_read_weight(const char *word, double *weight)
 {
 	char digits[G_ASCII_DTOSTR_BUF_SIZE], *end;
 
-	if (g_strlcpy(digits, word, sizeof(digits)) >= sizeof(digits) || strpbrk(word, "xX"))
+	if (g_strlcpy(digits, word, sizeof(digits)) >= sizeof(digits) || strpbrk(word, "xX") ||
+	    is_ambiguous(word))
 		return false;
 	*weight = g_ascii_strtod(g_strdelimit(digits, ",", '.'), &end);
 	return !*end && is_weight(*weight);
@@ -50,7 +59,9 @@ static bool split(struct reader *reader, const char *line, const char *separator
 		if (*at)
 			*at++ = '\0';
 		g_strstrip(field);
-		if (close && !close[1]) {
+		if (close && close[1])
+			return false;
+		if (close) {
 			*close = '\0';
 			field++;
 		}
@@ -80,19 +91,21 @@ static void cut_comment(char *line)
 static bool read_fields(struct reader *reader, const char *line, double *weight)
 {
 	static const char *const separators[] = { ";", ",", " \t", "\t" };
-	const char *comma = strchr(line, ',');
-	/* "a b 0,5" has a decimal comma, and "a mlx5_0,7" a LID. */
-	bool decimal = comma && comma > line && comma == strrchr(line, ',') &&
-		       split(reader, line, " \t") && reader->field_count == FIELDS_MAX &&
-		       flows_read_weight(reader->fields[2], weight);
+	/* The comma in "a b 0,5" belongs to the weight. */
+	bool decimal = strchr(line, ',') && split(reader, line, " \t") &&
+		       reader->field_count == FIELDS_MAX && !strpbrk(reader->fields[0], ",;") &&
+		       !strpbrk(reader->fields[1], ",;") &&
+		       !reader->fields[2][strspn(reader->fields[2], G_CSET_DIGITS ",.")];
 
-	for (unsigned i = 0; !decimal && i < G_N_ELEMENTS(separators); i++) {
+	if (decimal)
+		return flows_read_weight(reader->fields[2], weight);
+	for (unsigned i = 0; i < G_N_ELEMENTS(separators); i++) {
 		*weight = 1;
 		if (strpbrk(line, separators[i]) && split(reader, line, separators[i]) &&
 		    (reader->field_count == 2 || flows_read_weight(reader->fields[2], weight)))
 			return true;
 	}
-	return decimal;
+	return false;
 }
 
 static bool is_title(const char *line)
@@ -157,7 +170,8 @@ static bool read_plain(struct reader *reader, GError **error)
 {
 	for (char *line; (line = lines_next(reader->lines));) {
 		cut_comment(line);
-		if (*line && (reader->result->flows->len || !is_title(line)) &&
+		if (line[strspn(line, ",; \t")] &&
+		    (reader->result->flows->len || !is_title(line)) &&
 		    !read_flow(reader, line, error))
 			return false;
 	}

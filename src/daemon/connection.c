@@ -50,6 +50,11 @@ static bool is_socket(const struct connection *connection)
 	return connection->setup.input == connection->setup.output;
 }
 
+static size_t request_max(const struct connection *connection)
+{
+	return connection->setup.may_change ? PROTOCOL_CHANGE_MAX : PROTOCOL_REQUEST_MAX;
+}
+
 static size_t unsent(const struct connection *connection)
 {
 	return connection->client.caller.output->len - connection->sent;
@@ -138,7 +143,7 @@ static void update_watches(struct connection *connection)
 	GIOCondition reading = 0;
 
 	/* A socket that is only shut for writing still gets its answers; one that is closed not. */
-	if (!connection->input_ended && connection->input->len <= PROTOCOL_REQUEST_MAX)
+	if (!connection->input_ended && connection->input->len <= request_max(connection))
 		reading = G_IO_IN | G_IO_HUP | G_IO_ERR;
 	else if (is_socket(connection))
 		reading = G_IO_HUP | G_IO_ERR;
@@ -210,9 +215,11 @@ uint64_t connection_run(struct connection *connection, struct control_host *host
 	if (!connection->call && !connection->client.leaving && !unsent(connection)) {
 		size_t length = next_line(connection);
 
-		if ((length ? length : connection->input->len) > PROTOCOL_REQUEST_MAX) {
+		if ((length ? length : connection->input->len) > request_max(connection)) {
 			connection_refuse(connection, ERROR_REFUSED,
-					  "the request is longer than 1 MiB");
+					  connection->setup.may_change
+						  ? "the request is longer than 24 MiB"
+						  : "the request is longer than 1 MiB");
 		} else if (length) {
 			start_call(connection, host, length);
 			wake_us = host->now_us;

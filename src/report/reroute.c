@@ -1,5 +1,6 @@
 /* Compares routes before and after a fresh routing, and lists the links that routes avoid. */
 #include "report/describe.h"
+#include "report/jobs.h"
 #include "report/links.h"
 #include "report/reports.h"
 #include "routing/rating.h"
@@ -22,7 +23,8 @@ static json_t *describe_rating(const struct routes *routes)
 	return result;
 }
 
-static json_t *compare_routes(const struct routes *before, const struct routes *after, bool dry_run)
+static json_t *compare_routes(const struct job_set *jobs, const struct routes *before,
+			      const struct routes *after, bool dry_run)
 {
 	json_int_t entries = 0, moved = 0;
 
@@ -34,9 +36,27 @@ static json_t *compare_routes(const struct routes *before, const struct routes *
 			moved += port != LFT_DROP && port != routes_port(after, sw, lid);
 		}
 	}
-	return json_pack("{sb sI sI so so}", "dry_run", dry_run, "entries", entries,
+	return json_pack("{sb sI sI so so so}", "dry_run", dry_run, "entries", entries,
 			 "moved_entries", moved, "before", describe_rating(before), "after",
-			 describe_rating(after));
+			 describe_rating(after), "jobs", describe_job_changes(jobs, before, after));
+}
+
+/* Entries that would be unsafe beside the new ones are blanked first, which cuts pairs off. */
+static json_t *describe_preview(const struct snapshot *snapshot,
+				const struct routing_result *result)
+{
+	const struct routes *routes = result->routes;
+	json_t *preview = compare_routes(snapshot->jobs, snapshot->routes, routes, true);
+	json_int_t cut_off =
+		result->interim_count
+			? (json_int_t)rating_pairs_cut_off(routes->graph, result->interim)
+			: 0;
+
+	json_object_update_new(preview,
+			       json_pack("{sI sI}", "pairs",
+					 (json_int_t)routes->host_count * (routes->host_count - 1),
+					 "pairs_cut_off", cut_off));
+	return preview;
 }
 
 json_t *report_reroute_preview(struct snapshot *snapshot)
@@ -48,13 +68,14 @@ json_t *report_reroute_preview(struct snapshot *snapshot)
 		.installed = &snapshot->routes->lfts,
 		.rebalance = true,
 		.threads = 1,
+		.jobs = snapshot->jobs->traffic,
 	};
 	struct routing_result result;
 	json_t *preview = NULL;
 
 	routing_run(&request, &result);
 	if (result.routes)
-		preview = compare_routes(snapshot->routes, result.routes, true);
+		preview = describe_preview(snapshot, &result);
 	else
 		error_set(&snapshot->error,
 			  "no engine that is allowed can route this fabric afresh");
@@ -69,7 +90,7 @@ json_t *report_reroute(struct snapshot *snapshot)
 					    "see 'weft status'");
 		return NULL;
 	}
-	return compare_routes(snapshot->earlier_routes, snapshot->routes, false);
+	return compare_routes(snapshot->jobs, snapshot->earlier_routes, snapshot->routes, false);
 }
 
 /* The links, among those named, that routes avoid although nobody drained them. */

@@ -88,7 +88,7 @@ static bool keep_routes(struct run *run)
 	run->result->fresh = routes && request->proposal;
 	/* The last master fitted these routes to the jobs that run. */
 	if (routes && !source && !improve_refuses_jobs(routes))
-		repair_base_set_jobs(routes, run->net, request->jobs);
+		repair_base_set_jobs(routes->repair_base, run->net, &routes->lfts, request->jobs);
 	return routes;
 }
 

@@ -15,6 +15,8 @@
 enum {
 	PROTOCOL_VERSION = 1,
 	PROTOCOL_REQUEST_MAX = 1 << 20,
+	PROTOCOL_CHANGE_MAX =
+		24 << 20, /* from a caller that may change: room for a million flows */
 	PROTOCOL_ANSWER_MAX = 256 << 20,
 };
 

@@ -7,6 +7,7 @@
 #include "election/sminfo.h"
 #include "perf/perf.h"
 #include "sm/dry_run/report.h"
+#include "sm/job_keeper.h"
 #include "sm/summary.h"
 #include "sm/tenancy.h"
 #include "sm/trial.h"
@@ -35,6 +36,7 @@ struct sm {
 	struct apply *apply;
 	struct election *election;
 	struct sm_trial *trial;
+	struct job_keeper job_keeper;
 	struct stand_in *stand_in; /* these two only in a dry run */
 	struct dry_run *dry_run;
 };
@@ -80,9 +82,8 @@ static void create_parts(struct sm *sm)
 {
 	struct context *context = &sm->context;
 
-	sm->published = (struct published){ context->fabric,
-					    context->settings,
-					    .jobs = job_set_new(),
+	sm->published = (struct published){ context->fabric, context->settings,
+
 					    .own_port = NO_INDEX,
 					    .in_service = g_array_new(FALSE, TRUE, sizeof(bool)),
 					    .mlid_top = LID_MULTICAST_MAX };
@@ -100,6 +101,8 @@ static void create_parts(struct sm *sm)
 	sm->tenancy.apply = sm->apply;
 	archive_connect(sm->archive, sm->election, sm->requester);
 	sm->trial = sm_trial_new(sm->election, sm->stand_in ? 0 : context->config->trial);
+	job_keeper_init(&sm->job_keeper, sm->archive->documents, &sm->published,
+			&sm->apply->parts.improver);
 	context_listen(context, on_event, sm);
 	if (sm->stand_in) {
 		sm->dry_run = dry_run_new(sm->stand_in, sm->election, sm->host.jobs);
@@ -122,7 +125,7 @@ static void free_parts(struct sm *sm)
 	sender_free(sm->sender);
 	requester_free(sm->requester);
 	g_array_unref(sm->published.in_service);
-	job_set_unref((struct job_set *)sm->published.jobs);
+	job_keeper_clear(&sm->job_keeper);
 }
 
 static bool announce(struct transport *transport, GError **error)
@@ -253,6 +256,7 @@ static void reconcile(struct sm *sm)
 		election_run(sm->election);
 		sm->tenancy_due_us =
 			tenancy_run(&sm->tenancy, sm->election->role.state == SM_STANDBY);
+		job_keeper_run(&sm->job_keeper);
 		if (sm->dry_run)
 			dry_run_run(sm->dry_run);
 	} while (apply_run(sm->apply, leave_to_write(sm->election)) ||
@@ -461,6 +465,23 @@ const struct routes *sm_routes(const struct sm *sm)
 const struct job_set *sm_jobs(const struct sm *sm)
 {
 	return sm->published.jobs;
+}
+
+void sm_set_jobs(struct sm *sm, const struct job_set *jobs)
+{
+	job_keeper_set(&sm->job_keeper, jobs);
+}
+
+const struct routes *sm_latest_routes(const struct sm *sm)
+{
+	return router_routes(&sm->apply->parts.router);
+}
+
+bool sm_job_is_installed(const struct sm *sm, const struct job_spec *spec, bool running)
+{
+	return sm_latest_routes(sm) &&
+	       routing_has_job(sm_latest_routes(sm), spec->traffic) == running &&
+	       !archive_is_saving(sm->archive) && sm_tables_installed(sm);
 }
 
 const struct settings *sm_settings(const struct sm *sm)

@@ -88,6 +88,13 @@ bool sm_confirm(struct sm *sm, GError **error);
 /* Adds a node that should be there to the fabric, as absent. It must not be known yet. */
 void sm_remember_node(struct sm *sm, const struct node_info *info, const uint8_t *description);
 
+/* Makes these the jobs that run. They are stored and copied, and the routes follow them. */
+void sm_set_jobs(struct sm *sm, const struct job_set *jobs);
+
+/* Whether every switch holds routes that are fitted to the job, or if not `running` no longer are.
+ */
+bool sm_job_is_installed(const struct sm *sm, const struct job_spec *spec, bool running);
+
 void sm_set_priority(struct sm *sm, uint8_t priority);
 void sm_enable_checks(struct sm *sm, bool enabled);
 
@@ -98,8 +105,9 @@ bool sm_stopped(const struct sm *sm);
 /* Views, valid until the next call that is not const. */
 struct sm_status sm_status(const struct sm *sm);
 const struct fabric *sm_fabric(const struct sm *sm);
-const struct routes *sm_routes(const struct sm *sm); /* installed, or NULL */
-const struct job_set *sm_jobs(const struct sm *sm);  /* that run */
+const struct routes *sm_routes(const struct sm *sm);	    /* installed, or NULL */
+const struct routes *sm_latest_routes(const struct sm *sm); /* perhaps not installed yet */
+const struct job_set *sm_jobs(const struct sm *sm);	    /* that run */
 const struct settings *sm_settings(const struct sm *sm);
 struct findings *sm_findings(const struct sm *sm);
 struct context *sm_context(struct sm *sm); /* to listen to its events */

@@ -159,10 +159,17 @@ static void expect_tenant_revocation(struct trial *trial)
 	await_rest(trial, "tenant");
 }
 
+static void expect_job(struct trial *trial)
+{
+	trial_fail(trial, "job", jobs_check(trial));
+	await_rest(trial, "job");
+}
+
 static void do_ordinary_work(struct trial *trial)
 {
 	static void (*const tasks[])(struct trial *) = { expect_service, expect_revocation,
-							 expect_drain, expect_tenant_revocation };
+							 expect_drain, expect_tenant_revocation,
+							 expect_job };
 
 	tasks[draw(trial, G_N_ELEMENTS(tasks))](trial);
 }

@@ -84,8 +84,7 @@ static char *check_settings(const struct trial *trial, uint32_t index)
 
 	if (!trial->rules.qos || !port->number || port->info.vl_cap == 1)
 		return complaint;
-	if (!complaint && !rules_may_use_vls(&trial->rules) &&
-	    !sm_routes(scenario_master(trial->scenario)->sm)->vls)
+	if (!complaint && !rules_may_use_vls(&trial->rules))
 		complaint = check_sl2vl(trial, index);
 	if (!complaint)
 		complaint = check_vlarb(trial, index, false);

@@ -326,6 +326,8 @@ static void (*const events[])(struct trial *trial) = {
 	change_tenants,
 	change_tenants,
 	intrude,
+	jobs_start_or_end,
+	jobs_start_or_end,
 };
 
 static void start_managers(struct trial *trial, uint32_t odds)

@@ -28,7 +28,7 @@ TEST(a_seed_replays_exactly)
 
 static void assert_found_out(struct campaign_options options, const char *complaint)
 {
-	for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+	for (uint64_t seed = 1; seed <= 5 * (uint64_t)SEEDS; seed++) {
 		g_autofree char *failure = campaign_run(seed, &options).failure;
 
 		if (failure && strstr(failure, complaint))

@@ -224,6 +224,10 @@ char *tenants_check_revocation(struct trial *trial, uint32_t port);
 /* intruder.c */
 void intruder_start(struct trial *trial, uint32_t port);
 
+/* jobs.c */
+void jobs_start_or_end(struct trial *trial);
+char *jobs_check(struct trial *trial);
+
 /* sabotage.c. NULL if the options ask for none. */
 struct tap *sabotage_new(const struct campaign_options *options);
 void sabotage_free(struct tap *tap);

@@ -119,6 +119,7 @@ static void place_managers(struct trial *trial)
 		manager->tap = sabotage_new(trial->options);
 		manager->log.log.mask |= trial->options->verbose ? LOG_LEVEL_VERBOSE : 0;
 		manager->job_us[JOB_COMPUTE] = 20 << draw(trial, 14);
+		manager->job_us[JOB_BACKGROUND] = 20 << draw(trial, 14);
 		manager->job_us[JOB_DISK] = 20 << draw(trial, 12);
 		trial_tell(trial, "a manager at %s", place->description);
 	}

@@ -106,6 +106,42 @@ TEST(the_verifier_agrees_with_the_checker)
 	assert_true(loops >= 10);
 }
 
+TEST(incremental_verification_of_several_vls_changes_no_verdict)
+{
+	struct graph *graph = shape_graph("torus 5 5 1 1", 0);
+	struct routing_settings *settings = routing_settings_new("lash", NULL, NULL);
+	struct net *net = net_new(graph);
+	struct routing_result good;
+	unsigned loops = 0;
+
+	settings->qos = true;
+	routing_run(&(struct routing_request){ graph, settings }, &good);
+	for (unsigned seed = 0; seed < 300; seed++) {
+		struct rng rng = { seed };
+		struct routes *bad = spoil(good.routes, graph, &rng);
+		struct verdict partial;
+
+		bad->vls = layers_plan_copy(good.routes->vls);
+		for (unsigned moved = 0; moved < seed % 3 * 4; moved++)
+			layers_plan_set(bad->vls, rng_below(&rng, 25), rng_below(&rng, 25),
+					rng_below(&rng, bad->vls->count));
+		verify_on_net(net, bad, repair_base_verified(good.routes), 1, &partial, NULL);
+
+		struct route_faults faults = route_check(bad);
+
+		if (!faults.unreachable)
+			assert_int_equal(partial.credit_loop, faults.credit_loop);
+		loops += partial.credit_loop;
+		verdict_clear(&partial);
+		routes_unref(bad);
+	}
+	assert_true(loops >= 10);
+	net_free(net);
+	routing_result_clear(&good);
+	routing_settings_unref(settings);
+	graph_unref(graph);
+}
+
 TEST(incremental_verification_changes_no_verdict)
 {
 	for (unsigned seed = 0; seed < 200; seed++) {
@@ -226,6 +262,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_verifier_agrees_with_the_checker),
+		cmocka_unit_test(incremental_verification_of_several_vls_changes_no_verdict),
 		cmocka_unit_test(incremental_verification_changes_no_verdict),
 		cmocka_unit_test(a_credit_loop_is_named_link_by_link),
 		cmocka_unit_test(a_multicast_tree_can_close_a_loop_or_be_broken),

@@ -1,4 +1,5 @@
 /* Shows `weft reroute` and `weft release`. */
+#include "cli/text/jobs.h"
 #include "cli/text/renderers.h"
 
 static void render_rating(struct table *table, const char *name, const json_t *rating)
@@ -24,6 +25,14 @@ void render_reroute(const json_t *result, struct output *out)
 	output_line(out, "%" PRId64 " of %" PRId64 " table entries %s.",
 		    member_integer(result, "moved_entries"), member_integer(result, "entries"),
 		    dry_run ? "would move; nothing was changed" : "moved");
+	if (dry_run)
+		output_line(out,
+			    "%" PRId64 " of %" PRId64
+			    " pairs of hosts would be cut off while the tables are written.",
+			    member_integer(result, "pairs_cut_off"),
+			    member_integer(result, "pairs"));
+	if (json_array_size(json_object_get(result, "jobs")))
+		show_job_changes(json_object_get(result, "jobs"), out);
 }
 
 void render_release(const json_t *result, struct output *out)

@@ -106,3 +106,22 @@ struct job_set *job_set_without(const struct job_set *set, const char *name)
 			append(smaller, job_set_at(set, i));
 	return smaller;
 }
+
+GPtrArray *job_set_subtract(const struct job_set *set, const struct job_set *other)
+{
+	g_autoptr(GHashTable) others = g_hash_table_new(NULL, NULL);
+	GPtrArray *rest = g_ptr_array_new();
+
+	for (unsigned i = 0; i < other->specs->len; i++)
+		g_hash_table_add(others, other->specs->pdata[i]);
+	for (unsigned i = 0; i < set->specs->len; i++)
+		if (!g_hash_table_contains(others, set->specs->pdata[i]))
+			g_ptr_array_add(rest, set->specs->pdata[i]);
+	return rest;
+}
+
+int64_t job_set_next_time(const struct job_set *set, int64_t wall_us)
+{
+	return set->specs->len ? MAX(wall_us, job_set_at(set, set->specs->len - 1)->started_us + 1)
+			       : wall_us;
+}

@@ -33,3 +33,9 @@ struct job_set *job_set_of(const GPtrArray *specs);
 struct job_set *job_set_with(const struct job_set *set, const struct job_spec *spec,
 			     GError **error);
 struct job_set *job_set_without(const struct job_set *set, const char *name);
+
+/* The specs that are in `set` but not in `other`, borrowed. */
+GPtrArray *job_set_subtract(const struct job_set *set, const struct job_set *other);
+
+/* The time of a new job: now, or if the clock is behind, just after that of the newest. */
+int64_t job_set_next_time(const struct job_set *set, int64_t wall_us);

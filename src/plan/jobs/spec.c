@@ -98,6 +98,17 @@ static void list_adapter(const struct fabric *fabric, const struct target *targe
 	}
 }
 
+/* An adapter that is named on its own is a rank with one rail. */
+static bool is_machine(const struct fabric *fabric, const char *name, const GArray *targets)
+{
+	const struct fabric_node *node =
+		&fabric->nodes[g_array_index(targets, struct target, 0).node];
+	size_t length = machine_name_length(node);
+
+	return targets->len > 1 || (length == strlen(name) && node->name[length] &&
+				    g_ascii_strncasecmp(node->name, name, length) == 0);
+}
+
 /* The ports (struct job_port) that one name stands for. */
 static GArray *ports_of(struct resolver *resolver, const char *name, const GArray *targets,
 			GError **error)
@@ -109,7 +120,10 @@ static GArray *ports_of(struct resolver *resolver, const char *name, const GArra
 
 		if (resolver->fabric->nodes[target->node].sw == NO_INDEX)
 			list_adapter(resolver->fabric, target,
-				     targets->len > 1 ? rail_of(resolver, target->node) : 0, ports);
+				     is_machine(resolver->fabric, name, targets)
+					     ? rail_of(resolver, target->node)
+					     : 0,
+				     ports);
 	}
 	if (ports->len)
 		return ports;

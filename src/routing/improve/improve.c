@@ -18,7 +18,7 @@
 /* Working routes move once the fullest link has this much more than in a fresh routing. */
 #define WEAR_TOLERATED 1.1
 
-enum { REPAIRS_PER_COMPARISON = 8 };
+enum { REPAIRS_PER_COMPARISON = 8, JOB_TRIES_MAX = 4 };
 
 struct step {
 	struct improvement *improvement;
@@ -109,45 +109,6 @@ static uint64_t *pinned_lids(const struct step *step)
 	return lids;
 }
 
-/* The routes to the hosts of jobs that have ended go home, and then the new jobs are fitted. */
-static void follow_jobs(struct step *step)
-{
-	const GPtrArray *jobs = jobs_to_fit(step->previous, step->request->jobs);
-	g_autofree uint64_t *freed = lid_set_new(step->net->graph);
-
-	job_add_lids(step->net, step->base->jobs, jobs, freed);
-
-	struct lft_set tables = repair_base_restore(step->base, step->net, &step->previous->lfts,
-						    freed, step->request->threads);
-	g_autoptr(GPtrArray) none = job_list_new();
-	struct fit_request fit = { step->improvement->levels, step->rank, &tables, jobs,
-				   step->base->jobs ? step->base->jobs : none };
-
-	take_harmless(step, fit_jobs(&fit));
-	lft_set_clear(&tables);
-	repair_base_set_jobs(step->routes, step->net, jobs);
-}
-
-/* Fits again the jobs that are slower than they once were. */
-static void check_jobs(struct step *step)
-{
-	const GPtrArray *jobs = step->base->jobs;
-	const struct lft_set *tables = &step->previous->lfts;
-	g_autofree struct job_speed *speeds = job_speeds_on_net(step->net, tables, jobs);
-	g_autoptr(GPtrArray) staying = g_ptr_array_new();
-	struct fit_request fit = {
-		step->improvement->levels, step->rank, tables, jobs, staying, REFIT_GAIN
-	};
-
-	step->base->chores &= ~CHORE_CHECK_JOBS;
-	for (unsigned i = 0; i < job_list_count(jobs); i++)
-		if (speeds[i].speed > step->base->job_speeds[i] - LOAD_EPSILON)
-			g_ptr_array_add(staying, jobs->pdata[i]);
-	if (staying->len < job_list_count(jobs))
-		take_harmless(step, fit_jobs(&fit));
-	repair_base_set_jobs(step->routes, step->net, jobs);
-}
-
 /* A multicast tree that went round a failure may have turns that bar the routes' way home. */
 static bool move_tree_home(struct step *step)
 {
@@ -167,6 +128,55 @@ static bool move_tree_home(struct step *step)
 	survey_clear(&survey);
 	cdg_free(cdg);
 	return step->taken;
+}
+
+/* What cannot be installed at once is tried again a few times, since each step clears the way. */
+static void take_fitted(struct step *step, const struct fit_request *fit)
+{
+	struct lft_set wanted = fit_jobs(fit);
+
+	repair_base_set_jobs(step->base, step->net, &wanted, fit->jobs);
+	if (take_harmless(step, wanted) && step->base->job_tries++ < JOB_TRIES_MAX &&
+	    (step->taken || move_tree_home(step)))
+		step->base->chores |= CHORE_CHECK_JOBS;
+	else
+		step->base->job_tries = 0;
+}
+
+/* The routes to the hosts of jobs that have ended go home, and then the new jobs are fitted. */
+static void follow_jobs(struct step *step)
+{
+	const GPtrArray *jobs = jobs_to_fit(step->previous, step->request->jobs);
+	g_autofree uint64_t *freed = lid_set_new(step->net->graph);
+	g_autoptr(GPtrArray) staying =
+		step->base->jobs ? g_ptr_array_ref(step->base->jobs) : job_list_new();
+
+	job_add_lids(step->net, staying, jobs, freed);
+
+	struct lft_set tables = repair_base_restore(step->base, step->net, &step->previous->lfts,
+						    freed, step->request->threads);
+
+	take_fitted(step, &(struct fit_request){ step->improvement->levels, step->rank, &tables,
+						 jobs, staying });
+	lft_set_clear(&tables);
+}
+
+/* Fits again the jobs that are slower than they once were. */
+static void check_jobs(struct step *step)
+{
+	g_autoptr(GPtrArray) jobs =
+		step->base->jobs ? g_ptr_array_ref(step->base->jobs) : job_list_new();
+	const struct lft_set *tables = &step->previous->lfts;
+	g_autofree struct job_speed *speeds = job_speeds_on_net(step->net, tables, jobs);
+	g_autoptr(GPtrArray) staying = g_ptr_array_new();
+
+	step->base->chores &= ~CHORE_CHECK_JOBS;
+	for (unsigned i = 0; i < jobs->len; i++)
+		if (speeds[i].speed > step->base->job_speeds[i] - LOAD_EPSILON)
+			g_ptr_array_add(staying, jobs->pdata[i]);
+	if (staying->len < jobs->len)
+		take_fitted(step, &(struct fit_request){ step->improvement->levels, step->rank,
+							 tables, jobs, staying, REFIT_GAIN });
 }
 
 /* Each step takes old turns away and so may open the way for more, until nothing moves. */
@@ -326,5 +336,5 @@ void improve_fit_afresh(const struct levels *levels, const GPtrArray *jobs, stru
 
 	lft_set_clear(&routes->lfts);
 	routes->lfts = fitted;
-	repair_base_set_jobs(routes, levels->net, jobs);
+	repair_base_set_jobs(routes->repair_base, levels->net, &routes->lfts, jobs);
 }

@@ -107,6 +107,7 @@ void repair_base_continue(struct routes *routes, const struct net *net,
 	base->credit_loop = parent->credit_loop;
 	base->chores = parent->chores;
 	base->wear = parent->wear;
+	base->job_tries = parent->job_tries;
 	base->home_rank = g_new(uint32_t, count + 1);
 	for (uint32_t sw = 0; sw < count; sw++)
 		base->home_rank[sw] = sw < parent->home.count ? parent->home_rank[sw] : NO_INDEX;
@@ -134,16 +135,16 @@ void repair_base_move_home(struct repair_base *base, const struct repair_base *o
 	base->home = lft_set_share(&other->home, count);
 }
 
-void repair_base_set_jobs(struct routes *routes, const struct net *net, const GPtrArray *jobs)
+void repair_base_set_jobs(struct repair_base *base, const struct net *net,
+			  const struct lft_set *tables, const GPtrArray *jobs)
 {
-	struct repair_base *base = routes->repair_base;
 	g_autoptr(GPtrArray) before = g_steal_pointer(&base->jobs);
 	g_autofree double *speeds_before = g_steal_pointer(&base->job_speeds);
 
 	if (!job_list_count(jobs))
 		return;
 
-	g_autofree struct job_speed *speeds = job_speeds_on_net(net, &routes->lfts, jobs);
+	g_autofree struct job_speed *speeds = job_speeds_on_net(net, tables, jobs);
 
 	base->jobs = g_ptr_array_ref((GPtrArray *)jobs);
 	base->job_speeds = g_new(double, jobs->len);

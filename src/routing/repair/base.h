@@ -39,6 +39,7 @@ struct repair_base {
 	struct verified_tables verified; /* owns its net; all NULL unless the routes are sound */
 	GPtrArray *jobs;		 /* see jobs/traffic.h; shared, and may be NULL */
 	double *job_speeds;		 /* for each: the most that it has had */
+	unsigned job_tries; /* steps in a row that took only a part of the jobs' routes */
 };
 
 /* Accepts NULL, and may return it. */
@@ -60,8 +61,9 @@ void repair_base_continue(struct routes *routes, const struct net *net,
 /* Takes the homes of another base for the same graph. */
 void repair_base_move_home(struct repair_base *base, const struct repair_base *other);
 
-/* Notes that the routes are fitted to these jobs, and how fast they run. */
-void repair_base_set_jobs(struct routes *routes, const struct net *net, const GPtrArray *jobs);
+/* Notes that the routes are fitted to these jobs, and how fast they run on these tables. */
+void repair_base_set_jobs(struct repair_base *base, const struct net *net,
+			  const struct lft_set *tables, const GPtrArray *jobs);
 
 /* The present or the home order, made rooted. New switches come last. The caller frees it. */
 uint32_t *repair_base_rank(const struct repair_base *base, const struct net *net, bool home);

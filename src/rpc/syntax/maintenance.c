@@ -31,7 +31,8 @@ const struct command command_reroute = {
 	.name = "reroute",
 	.summary = "Route the whole fabric afresh, for the best balance",
 	.details =
-		"Repairs and restarts keep the routes that work, so balance can wear over time.\n"
+		"Weft by itself makes only those moves that cut no pair of hosts off. This makes\n"
+		"all of them, and fits the routes to all running jobs together.\n"
 		"Packets on a route that moves may be dropped or reordered.",
 	.example = "reroute --dry-run",
 	.arguments = { { "dry-run", ARGUMENT_FLAG,
