@@ -267,7 +267,7 @@ def test_it_says_what_is_unmeasured_old_or_out_of_reach(standalone, cleanup, pag
     assert "Nothing is wrong" not in page.text("main")
 
     web.freeze(True)
-    page.shows("#alarm", "weft web does not answer")
+    page.shows("#alarm", "No answer has come from weft web")
     assert re.search(r"\d+ s ago", page.text("#alarm")) and page.text("#role") == "Out of date"
 
     # The page sees nothing of this restart, after which the log is longer than it was.

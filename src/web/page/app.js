@@ -155,7 +155,6 @@ async function refresh() {
     status.fabric, status.finding_counts, status.drained]);
   const isFirst = !known.fabric;
 
-  Object.assign(contact, {time: Date.now(), error: null});
   show(part('summary'), summary(status));
   if (version !== known.version) {
     const map = await ask('map');
@@ -164,15 +163,26 @@ async function refresh() {
     known.fabric = readMap(map, known.fabric);
     await pause();
   }
+  Object.assign(contact, {time: Date.now(), error: null});
   Object.assign(known, {status, version, news: JSON.stringify(events)});
   if (isFirst) follow();
   else render();
 }
 
+// Resolves after the pause between polls, or as soon as the tab is shown or hidden.
+function nextTurn() {
+  return new Promise(resolve => {
+    setTimeout(resolve, POLL_MS);
+    document.onvisibilitychange = resolve;
+  });
+}
+
 async function poll() {
-  if (!document.hidden) await refresh().catch(error => Object.assign(contact, {error}));
-  showContact();
-  setTimeout(poll, POLL_MS);
+  for (;;) {
+    if (!document.hidden) await refresh().catch(error => Object.assign(contact, {error}));
+    showContact();
+    await nextTurn();
+  }
 }
 
 function describeLink(link) {

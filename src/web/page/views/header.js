@@ -43,8 +43,9 @@ export function silence(contact, hasFabric) {
   const {error} = contact;
 
   if (!error && seconds < SILENCE_S) return null;
-  const cause = error && error.code ? `weftd does not answer: ${error.message}` : 'weft web does not answer';
+  let cause = 'No answer has come from weft web, or from weftd behind it';
 
+  if (error) cause = error.code ? `weftd does not answer: ${error.message}` : 'weft web does not answer';
   if (!hasFabric) return `${cause}.`;
   return `${cause}. This is the fabric of ${moment(contact.time)}, ${age(seconds)} ago.`;
 }
