@@ -21,3 +21,17 @@ static inline void exposition_quote(GString *out, const char *text)
 	}
 	g_string_append_c(out, '"');
 }
+
+static inline void exposition_labelled(GString *out, const char *name, const char *label,
+				       const char *text, double value)
+{
+	g_string_append_printf(out, "%s{%s=", name, label);
+	exposition_quote(out, text);
+	g_string_append_printf(out, "} %.15g\n", value);
+}
+
+static inline void exposition_gauge(GString *out, const char *name, const char *help, double value)
+{
+	exposition_family(out, name, help);
+	g_string_append_printf(out, "%s %.15g\n", name, value);
+}

@@ -54,20 +54,6 @@ static const struct metric {
 	  "Readings after something else had cleared a counter." },
 };
 
-static void write_labelled(GString *out, const char *name, const char *label, const char *text,
-			   double value)
-{
-	g_string_append_printf(out, "%s{%s=", name, label);
-	exposition_quote(out, text);
-	g_string_append_printf(out, "} %.15g\n", value);
-}
-
-static void write_gauge(GString *out, const char *name, const char *help, double value)
-{
-	exposition_family(out, name, help);
-	g_string_append_printf(out, "%s %.15g\n", name, value);
-}
-
 static void write_metric(GString *out, const struct metric *metric, const json_t *status)
 {
 	json_t *value = json_object_get(
@@ -76,13 +62,13 @@ static void write_metric(GString *out, const struct metric *metric, const json_t
 	json_t *count;
 
 	if (value && !metric->label) {
-		write_gauge(out, metric->name, metric->help,
-			    json_is_true(value) + json_number_value(value));
+		exposition_gauge(out, metric->name, metric->help,
+				 json_is_true(value) + json_number_value(value));
 	} else if (value) {
 		exposition_family(out, metric->name, metric->help);
 		json_object_foreach(value, key, count)
-			write_labelled(out, metric->name, metric->label, key,
-				       json_number_value(count));
+			exposition_labelled(out, metric->name, metric->label, key,
+					    json_number_value(count));
 	}
 }
 
@@ -97,7 +83,7 @@ static void write_findings(GString *out, json_t *counts)
 
 		json_object_foreach(kinds, kind, count)
 			sum += json_number_value(count);
-		write_labelled(out, "weft_findings", "severity", severity, sum);
+		exposition_labelled(out, "weft_findings", "severity", severity, sum);
 	}
 	exposition_family(out, "weft_findings_by_kind", "Open findings of each kind that has any.");
 	json_object_foreach(counts, severity, kinds) {
@@ -113,25 +99,26 @@ void manager_metrics_write(const json_t *status, GString *out)
 	static const char *const states[] = { "inactive", "discovering", "standby", "master" };
 	const json_t *routing = json_object_get(status, "routing");
 
-	write_gauge(out, "weft_up", "Whether weftd answered.", status != NULL);
+	exposition_gauge(out, "weft_up", "Whether weftd answered.", status != NULL);
 	if (!status)
 		return;
 	exposition_family(out, "weft_build_info", "The version of weftd.");
-	write_labelled(out, "weft_build_info", "version", member_text(status, "version"), 1);
+	exposition_labelled(out, "weft_build_info", "version", member_text(status, "version"), 1);
 	exposition_family(out, "weft_sm_state", "1 for the state that this manager is in.");
 	for (unsigned i = 0; i < G_N_ELEMENTS(states); i++)
-		write_labelled(out, "weft_sm_state", "state", states[i],
-			       strcmp(states[i], member_text(status, "state")) == 0);
-	write_gauge(out, "weft_other_managers", "Other subnet managers in the fabric.",
-		    (double)json_array_size(json_object_get(status, "managers")));
-	write_gauge(out, "weft_drains", "Switches and links that are drained.",
-		    (double)json_array_size(json_object_get(status, "drained")));
-	write_gauge(out, "weft_credit_loop", "Whether the installed routes have a credit loop.",
-		    strcmp(member_text(routing, "verdict"), "credit_loop") == 0);
+		exposition_labelled(out, "weft_sm_state", "state", states[i],
+				    strcmp(states[i], member_text(status, "state")) == 0);
+	exposition_gauge(out, "weft_other_managers", "Other subnet managers in the fabric.",
+			 (double)json_array_size(json_object_get(status, "managers")));
+	exposition_gauge(out, "weft_drains", "Switches and links that are drained.",
+			 (double)json_array_size(json_object_get(status, "drained")));
+	exposition_gauge(out, "weft_credit_loop",
+			 "Whether the installed routes have a credit loop.",
+			 strcmp(member_text(routing, "verdict"), "credit_loop") == 0);
 	if (json_is_object(routing)) {
 		exposition_family(out, "weft_routing_info", "The engine that made the routes.");
-		write_labelled(out, "weft_routing_info", "engine", member_text(routing, "engine"),
-			       1);
+		exposition_labelled(out, "weft_routing_info", "engine",
+				    member_text(routing, "engine"), 1);
 	}
 	write_findings(out, json_object_get(status, "finding_counts"));
 	for (unsigned i = 0; i < G_N_ELEMENTS(table); i++)

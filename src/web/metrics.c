@@ -3,6 +3,7 @@
 
 #include "web/ask.h"
 #include "web/exposition.h"
+#include "web/job_metrics.h"
 #include "web/manager_metrics.h"
 #include "web/tenant_metrics.h"
 #include "wire/perf.h"
@@ -132,10 +133,12 @@ static bool collect_fabric(struct metrics *metrics, const char *socket, enum met
 {
 	json_auto_t *arguments = json_pack("{sb sb}", "problems", ports == METRICS_PROBLEM_PORTS,
 					   "port-guids", port_guids);
-	json_auto_t *partitions = NULL;
+	json_auto_t *partitions = NULL, *jobs = NULL;
 
-	if (ask_daemon(socket, "partitions", NULL, &partitions, NULL) != OUTCOME_OK)
+	if (ask_daemon(socket, "partitions", NULL, &partitions, NULL) != OUTCOME_OK ||
+	    ask_daemon(socket, "jobs", NULL, &jobs, NULL) != OUTCOME_OK)
 		return false;
+	job_metrics_write(jobs, metrics->text);
 	tenant_metrics_write(partitions, metrics->text);
 	return ports == METRICS_NO_PORTS || collect_ports(metrics, socket, arguments);
 }

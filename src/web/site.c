@@ -23,6 +23,7 @@ static const struct query {
 	{ "cables", { "node" } },
 	{ "machines", { "node", "problems" } },
 	{ "partitions", { "node", "members" } },
+	{ "jobs", { "name" } },
 	{ "diagnose", { "hosts", "tenant", "since", "routes" } },
 	{ "path", { "from", "to", "pkey" } },
 };

@@ -49,7 +49,14 @@ TOUR = """
     status
     undrain spine1 leaf0:20
     port reset leaf2:22
+    job start train gpu[04-06] --pattern ring --dry-run
+    job start train gpu[04-06]
+    job show train
+    jobs
+    jobs train
     reroute --dry-run
+    reroute
+    job end train
     release
     forget spine3
     perfmgr

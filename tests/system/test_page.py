@@ -311,6 +311,17 @@ def test_a_tenant_is_lit_with_its_diagnosis(cluster, page):
     cluster.ask("inject", "restore", "gpu02 mlx5_1")
 
 
+def test_a_job_is_lit_with_its_diagnosis(cluster, page):
+    cluster.ask("job", "start", "train", "gpu[03-04]", "--pattern", "ring")
+    page.open(cluster.url + "#tab=jobs")
+    page.follow("#tab", "train")
+    page.shows("#subject", '"gpu03 mlx5_2" port 1 is not in service')
+    assert rows(page, "#tab")[0][:3] == ["train", "8 (1 absent)", "100%"]
+    page.writes("gpu04 mlx5_0")
+    page.draws("accent")
+    cluster.ask("job", "end", "train")
+
+
 def test_a_link_plots_its_counters_and_bit_error_rate(cluster, page):
     page.open(cluster.url + "#colour=ber&tab=worst")
     wait_until(lambda: cluster.weft("counters", "leaf2:21", "--since", "1h").returncode == 0,

@@ -159,6 +159,11 @@ class InfinibandSymbolErrors(Subnet):
     fault, remedy = "traffic all 20,errors S1:3 200", "errors S1:3 0"
     summary = "S1 port 3 to S4"
 
+    def start(self):
+        """This subnet also has what the dashboard shows besides faults."""
+        super().start()
+        self.manager.ask("job", "start", "train", "H[0-5]")
+
 
 SUBNETS = [WeftUnreachable, WeftNoMaster, WeftSeveralMasters, WeftCreditLoop, WeftError,
            WeftWarning, WeftSwitchLost, WeftLinkLost, WeftSlowRepairs, WeftSmpTimeouts,

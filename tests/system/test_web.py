@@ -96,6 +96,18 @@ def test_a_lost_link_keeps_its_series_and_problems_are_a_part_of_the_whole(site)
     assert fetch(site.url + "metrics?ports=some")[0] == 400
 
 
+def test_jobs_have_series_while_they_run(site):
+    site.ask("job", "start", "train", "H[0-5]", "--pattern", "ring")
+    site.ask("inject", "unplug", "H5")
+    wait_until(lambda: site.ask("jobs", "train")["absent_adapters"], "the loss")
+    metrics = scrape(site.url + "metrics?ports=none")
+    assert [metrics[f'weft_job_{name}{{name="train"}}']
+            for name in ("adapters", "absent_adapters", "speed_ratio")] == [6, 1, 1]
+    site.ask("job", "end", "train")
+    assert {series: value for series, value in scrape(site.url + "metrics").items()
+            if series.startswith("weft_job")} == {"weft_jobs": 0}
+
+
 def test_adapters_can_go_by_their_ports_guids_as_in_infiniband_exporter(site):
     [host] = site.ask("nodes", "H3")["nodes"]
     for query, guid in (("", host["guid"]), ("?guids=port", host["port_guid"])):

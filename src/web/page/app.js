@@ -11,6 +11,7 @@ import {Search} from './search.js';
 import {eventsView, searchesHistory} from './views/events.js';
 import {findingsView} from './views/findings.js';
 import {counterDoubt, role, silence, summary} from './views/header.js';
+import {jobsView, jobView} from './views/jobs.js';
 import {linkView} from './views/link.js';
 import {machinesView, machineView} from './views/machines.js';
 import {nodeView} from './views/node.js';
@@ -28,11 +29,14 @@ const TABS = new Map([
   ['worst', {label: 'Worst links', view: worstView}],
   ['machines', {label: 'Machines', view: machinesView}],
   ['tenants', {label: 'Tenants', view: tenantsView}],
+  ['jobs', {label: 'Jobs', view: jobsView}],
   ['path', {label: 'Path', view: pathView}],
 ]);
 
 // The first whose key is in the address fills the upper panel.
-const SUBJECTS = [['port', linkView], ['node', nodeView], ['machine', machineView], ['tenant', tenantView]];
+const SUBJECTS = [
+  ['port', linkView], ['node', nodeView], ['machine', machineView], ['tenant', tenantView], ['job', jobView],
+];
 
 // `version` changes whenever the map may have, and `news` with each line of the log.
 const known = {status: null, fabric: null, start: 0, version: '', news: ''};
