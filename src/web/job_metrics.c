@@ -12,9 +12,9 @@ static const struct {
 	{ "weft_job_speed_ratio", "speed",
 	  "The share of a link that a job's slowest flow gets, computed from the routes." },
 	{ "weft_job_best_speed_ratio", "best_speed",
-	  "The most that the cabling allows that share to be." },
-	{ "weft_job_links", "links", "Links that a job's routes cross." },
-	{ "weft_job_shared_links", "shared_links", "Those of them that other jobs cross too." },
+	  "What the links of its own adapters would allow." },
+	{ "weft_job_links", "links", "Directions of inter-switch links that a job uses." },
+	{ "weft_job_shared_links", "shared_links", "Those of them that other jobs use too." },
 };
 
 void job_metrics_write(const json_t *jobs, GString *out)

@@ -27,10 +27,15 @@ function counterTable(ports) {
   ]);
 }
 
-function record(cable, node) {
-  const rate = cable.raw_ber === null ? 'not measured' : `${exponent(cable.raw_ber)}, ${cable.verdict}`;
+function bitErrors({verdict, raw_ber: raw, effective_ber: effective, symbol_ber: symbol}) {
+  const rates = [['raw', raw], ['after correction', effective], ['symbols', symbol]]
+    .filter(([, rate]) => rate !== null).map(([name, rate]) => `${name} ${exponent(rate)}`);
 
-  return element('p', 'small', `Raw bit error rate: ${rate}. On record: `,
+  return rates.length ? `Bit error rates, ${verdict}: ${rates.join(', ')}.` : 'Bit errors are not measured.';
+}
+
+function record(cable, node) {
+  return element('p', 'small', `${bitErrors(cable)} On record: `,
     anchor({about: node}, `${counted(cable.falls, 'fall')} and ${counted(cable.errors, 'error')}`), '.');
 }
 
