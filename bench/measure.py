@@ -4,6 +4,7 @@ import re
 import struct
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ SA_WINDOW = 64
 
 @dataclass
 class Tally:
-    """As struct tally in tap.c."""
+    """The start of struct tally in tap.c. The counts by attribute ID follow it."""
     smps: int
     last_smp_ns: int
     longest_pause_ns: int
@@ -25,6 +26,13 @@ class Tally:
 
 
 TALLY = struct.Struct("4Q")
+BY_ATTRIBUTE = struct.Struct("65536Q")
+METHODS = ("Get", "Set")
+ATTRIBUTES = {0x10: "NodeDescription", 0x11: "NodeInfo", 0x12: "SwitchInfo", 0x14: "GUIDInfo",
+              0x15: "PortInfo", 0x16: "P_KeyTable", 0x17: "SLtoVLMappingTable",
+              0x18: "VLArbitrationTable", 0x19: "LinearForwardingTable",
+              0x1B: "MulticastForwardingTable", 0x20: "SMInfo", 0xFF17: "GeneralInfo",
+              0xFF90: "ExtendedPortInfo"}
 
 
 class Run:
@@ -34,7 +42,7 @@ class Run:
                  recording: Path | None = None) -> None:
         self.fabric = fabric
         self.tally_file = fabric.folder / "tally"
-        self.tally_file.write_bytes(bytes(TALLY.size))
+        self.tally_file.write_bytes(bytes(TALLY.size + len(METHODS) * BY_ATTRIBUTE.size))
         env = {"LD_PRELOAD": f"{BUILD / 'libbench_tap.so'}:{fabric.env()['LD_PRELOAD']}",
                "BENCH_TALLY": str(self.tally_file),
                **({"BENCH_RECORDING": str(recording)} if recording else {})}
@@ -42,7 +50,7 @@ class Run:
         self.manager: Manager = fabric.start(program, "-s", "0", *flags, env=env)
         self.await_log("SUBNET UP", 1)
         self.bring_up_s = time.monotonic() - started
-        self.bring_up_smps = self.tally().smps
+        self.bring_up_smps = self.smps_by_attribute()
         self.routing_s = max(self.tally().longest_pause_ns / 1e9, self.own_routing_s())
 
     def await_log(self, text: str, count: int) -> None:
@@ -58,7 +66,15 @@ class Run:
                 seen += lines.count(text.encode())
 
     def tally(self) -> Tally:
-        return Tally(*TALLY.unpack(self.tally_file.read_bytes()))
+        with open(self.tally_file, "rb") as file:
+            return Tally(*TALLY.unpack(file.read(TALLY.size)))
+
+    def smps_by_attribute(self) -> Counter[str]:
+        """The requests so far, under names such as "Get PortInfo"."""
+        tables = BY_ATTRIBUTE.iter_unpack(self.tally_file.read_bytes()[TALLY.size:])
+        return Counter({f"{method} {ATTRIBUTES.get(attribute, hex(attribute))}": count
+                        for method, table in zip(METHODS, tables)
+                        for attribute, count in enumerate(table) if count})
 
     def own_routing_s(self) -> float:
         """Weft may send SMPs while it routes, so the pause alone could flatter it."""
@@ -88,7 +104,10 @@ class Run:
                                 stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
 
     def paths_per_second(self, key: str, seconds: int) -> float:
-        return finish_load(self.start_load(key, seconds, SA_WINDOW))["per_second"]
+        result = finish_load(self.start_load(key, seconds, SA_WINDOW))
+        if result["refused"]:
+            raise RuntimeError(f"the SA refused queries on a fabric at rest: {result}")
+        return result["per_second"]
 
     def repair(self, cut: str) -> tuple[float, int]:
         """Seconds from a cut to the last LFT write, and the SMPs that it cost."""
@@ -104,19 +123,23 @@ class Run:
         after = self.tally()
         return (after.last_lft_write_ns - cut_ns) / 1e9, after.smps - before.smps
 
-    def slowest_answer_in_repair(self, cut: str) -> float:
-        """A second cut, since the queries would slow the one that is timed."""
+    def answers_in_repair(self, cut: str) -> tuple[float, float]:
+        """The slowest answer's seconds, and the queries refused because their path was broken.
+
+        This takes a second cut, since the queries would slow the one that is timed.
+        """
         load = self.start_load("gid", LIMIT_S, 1)
         try:
             self.repair(cut)
         finally:
             load.terminate()
-        return finish_load(load)["slowest_s"]
+        result = finish_load(load)
+        return result["slowest_s"], result["refused"]
 
 
 def finish_load(load: subprocess.Popen[str]) -> dict[str, float]:
     result: dict[str, float] = json.loads(load.communicate(timeout=LIMIT_S)[0])
-    if not result["answered"] or result["refused"] or result["lost"]:
+    if not result["answered"] or result["lost"]:
         raise RuntimeError(f"the SA did not answer properly: {result}")
     return result
 

@@ -1,13 +1,14 @@
 /*
  * A preloaded library that watches the SMP requests of any libibumad program.
  *
- * BENCH_TALLY names a file that holds a struct tally, which the benchmark reads and zeroes as the
- * program runs. BENCH_RECORDING, if set, names a file that gets every request, for smp_replay.
+ * BENCH_TALLY names a file that holds a struct tally, which the benchmark reads as the program
+ * runs. BENCH_RECORDING, if set, names a file that gets every request, for smp_replay.
  */
 #include <dlfcn.h>
 #include <infiniband/umad.h>
 #include <infiniband/umad_sm.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -15,6 +16,7 @@
 /* Times are nanoseconds on the monotonic clock. */
 struct tally {
 	uint64_t smps, last_smp_ns, longest_pause_ns, last_lft_write_ns;
+	uint64_t gets[UINT16_MAX + 1], sets[UINT16_MAX + 1]; /* By attribute ID. */
 };
 
 /* A preloaded library has nowhere but globals to keep its state. */
@@ -38,9 +40,17 @@ __attribute__((constructor)) static void open_tap(void)
 	*(void **)&tap.send = dlsym(RTLD_NEXT, "umad_send");
 }
 
+/* Weft asks its own port twice a second even at rest, which must not end a pause. */
+static bool watches_own_port(const struct umad_smp *smp)
+{
+	return smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !smp->hop_cnt &&
+	       smp->method == UMAD_METHOD_GET;
+}
+
 static void count(const struct umad_smp *smp)
 {
 	struct tally *tally = tap.tally;
+	uint16_t attribute = be16toh(smp->attr_id);
 	struct timespec time;
 
 	pthread_mutex_lock(&tap.lock);
@@ -48,10 +58,14 @@ static void count(const struct umad_smp *smp)
 
 	uint64_t now_ns = time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 
-	if (tally->smps++ && now_ns - tally->last_smp_ns > tally->longest_pause_ns)
-		tally->longest_pause_ns = now_ns - tally->last_smp_ns;
-	tally->last_smp_ns = now_ns;
-	if (smp->method == UMAD_METHOD_SET && be16toh(smp->attr_id) == UMAD_SM_ATTR_LINEAR_FT)
+	tally->smps++;
+	if (!watches_own_port(smp)) {
+		if (tally->last_smp_ns && now_ns - tally->last_smp_ns > tally->longest_pause_ns)
+			tally->longest_pause_ns = now_ns - tally->last_smp_ns;
+		tally->last_smp_ns = now_ns;
+	}
+	(smp->method == UMAD_METHOD_SET ? tally->sets : tally->gets)[attribute]++;
+	if (smp->method == UMAD_METHOD_SET && attribute == UMAD_SM_ATTR_LINEAR_FT)
 		tally->last_lft_write_ns = now_ns;
 	if (tap.recording && smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		fwrite(smp, sizeof(*smp), 1, tap.recording);
