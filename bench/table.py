@@ -16,6 +16,7 @@ def summary(values: Sequence[float]) -> str:
 def table_row(name: str, ours: Sequence[float], theirs: Sequence[float],
               more_is_better: bool) -> str:
     """The lead is the ratio of the medians. There is none if either is zero."""
-    over, under = map(median, (ours, theirs) if more_is_better else (theirs, ours))
+    weft, opensm = median(ours), median(theirs)
+    over, under = (weft, opensm) if more_is_better else (opensm, weft)
     lead = f"{number(over / under)}x" if over and under else ""
     return f"| {name} | {summary(ours)} | {summary(theirs)} | {lead} |"
