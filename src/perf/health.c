@@ -25,7 +25,7 @@ static const struct finding_kind link_ber_rising = {
 };
 static const struct finding_kind link_discards = {
 	"link_discards", SEVERITY_WARNING,
-	"Look for a stalled or slow receiver behind this port, or a mismatch of MTU or lanes"
+	"Look for a stalled or slow receiver behind this port, or a mismatch of MTU or VLs"
 };
 static const struct finding_kind link_congested = {
 	"link_congested", SEVERITY_NOTICE,

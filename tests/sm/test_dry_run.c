@@ -82,7 +82,7 @@ TEST(beside_a_master_nothing_that_jobs_notice_would_change)
 	assert_says(better, "\"H0\" port 1 has priority 3; with priority 4 Weft would take over");
 	assert_says(better, "LIDs: none\n  Forwarding tables: none\n  P_Key tables: none\n"
 			    "  Links to reset: none\n  The master's LID: 14 ports");
-	assert_says(better, "Installed routes, on one lane: no credit loop, 0 unreachable pairs");
+	assert_says(better, "Installed routes, on one VL: no credit loop, 0 unreachable pairs");
 	assert_says(better, "Weft's own routes (auto): no credit loop, 0 unreachable pairs");
 	assert_says(worse, "would stand by");
 	assert_says(beside, "replace it on this port");
@@ -114,7 +114,7 @@ TEST(a_credit_loop_is_reported_with_the_blocks_that_would_remove_it)
 		"torus 5 5 1 1", "routing_engine minhop\nallow_credit_loops TRUE", NULL);
 	g_autofree char *report = rehearse(scenario, "H7", "sm_priority 1", NULL);
 
-	assert_says(report, "Installed routes, on one lane: a credit loop");
+	assert_says(report, "Installed routes, on one VL: a credit loop");
 	assert_says(report, "because the installed routes have a credit loop");
 	assert_says(report, "Weft's own routes (auto): no credit loop");
 	assert_says(report, "Forwarding tables: %u blocks",

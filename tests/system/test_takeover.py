@@ -149,7 +149,7 @@ def test_a_dry_run_beside_opensm_finds_nothing_to_move(simulator):
     assert rehearsal.wait_exit() == 0
     for line in ("has priority 0; with priority 5 Weft would take over", "LIDs: none",
                  "Forwarding tables: none", "P_Key tables: none",
-                 "Installed routes, on one lane: no credit loop, 0 unreachable pairs",
+                 "Installed routes, on one VL: no credit loop, 0 unreachable pairs",
                  "Weft's own routes (auto): no credit loop"):
         assert line in rehearsal.terminal()
     assert "num:144" not in opensm.log()  # as it would log if a port's IsSM had changed
@@ -164,7 +164,7 @@ def test_a_dry_run_on_opensms_own_port_sends_no_set_and_sees_its_credit_loop(wef
     assert rehearsal.wait_exit() == 0
     assert sets_so_far(fabric) == sets
     assert "replace it on this port" in rehearsal.terminal()
-    assert "Installed routes, on one lane: a credit loop" in rehearsal.terminal()
+    assert "Installed routes, on one VL: a credit loop" in rehearsal.terminal()
     assert "Forwarding tables: none" not in rehearsal.terminal()
 
 

@@ -102,8 +102,8 @@ static void add_ratings(GPtrArray *lines, const struct dry_run *dry_run)
 		g_ptr_array_add(lines, g_strdup("Installed routes: adaptive, so not rated"));
 	else if (ratings->installed.is_rated)
 		add_rating(lines,
-			   ratings->new_lids ? "Installed routes, on one lane and with the new LIDs"
-					     : "Installed routes, on one lane",
+			   ratings->new_lids ? "Installed routes, on one VL and with the new LIDs"
+					     : "Installed routes, on one VL",
 			   &ratings->installed);
 	else
 		g_ptr_array_add(lines, g_strdup("Installed routes: none in use"));
