@@ -6,13 +6,16 @@ The fabric is the daemon's own simulator, whose work counts against it. Every ho
 tenant. Each caller then moves its own hosts: it removes one and adds it to a random other tenant.
 """
 import json
+import os
 import random
+import re
 import selectors
 import socket
 import statistics
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from rig import Manager, Standalone
@@ -69,8 +72,13 @@ def drive(manager: Manager, callers: list[Iterator[Change]], limit_s: float) -> 
 
 
 def smps(manager: Manager) -> int:
-    counters = manager.ask("status")["counters"]
-    return int(counters["gets"] + counters["sets"])
+    """By the simulator's count."""
+    return sum(map(int, re.findall(r"(\d+) [GS]ets", manager.ask("inject", "stats")["text"])))
+
+
+def cpu_s(manager: Manager) -> float:
+    fields = Path(f"/proc/{manager.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def measure(shape: str, tenants: int) -> dict[str, float]:
@@ -82,7 +90,7 @@ def measure(shape: str, tenants: int) -> dict[str, float]:
         drive(manager, [founding] * CALLERS, 600)
         manager.ask("wait")
         callers = [moves(homes, guids[index::CALLERS], tenants) for index in range(CALLERS)]
-        before = smps(manager)
+        before, cpu_before_s = smps(manager), cpu_s(manager)
         rounds = [drive(manager, callers, ROUND_S) for _ in range(ROUNDS)]
         waits = sorted(wait for each in rounds for wait in each)
         return {
@@ -90,6 +98,7 @@ def measure(shape: str, tenants: int) -> dict[str, float]:
             "changes_per_second": round(statistics.median(map(len, rounds)) / ROUND_S),
             "median_wait_ms": round(1000 * statistics.median(waits), 1),
             "p99_wait_ms": round(1000 * waits[len(waits) * 99 // 100], 1),
+            "cpu_ms_per_change": round(1000 * (cpu_s(manager) - cpu_before_s) / len(waits), 3),
             "smps_per_change": round((smps(manager) - before) / len(waits), 2),
         }
 

@@ -153,7 +153,7 @@ static enum MHD_Result begin(const struct api_server *server, struct MHD_Connect
 			     void **state)
 {
 	const char *length = header(connection, "Content-Length");
-	struct reply refusal;
+	struct reply refusal = { 0 };
 
 	/* A browser would send a stored password on behalf of any page. */
 	if (header(connection, "Origin"))

@@ -143,6 +143,21 @@ TEST(a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up)
 	check_hold(true);
 }
 
+TEST(a_silent_host_loses_its_link_when_a_reload_revokes_its_key)
+{
+	struct stage *stage = stage_new(FABRIC);
+	struct manager *manager = stage_bring_up(stage, "H0", NULL, "blue=5 : @H3=full;");
+
+	scenario_do(stage->scenario, "mute H3");
+	sm_check(manager->sm, true);
+	scenario_run_for(stage->scenario, SECONDS(60));
+	assert_int_equal(stage_port(stage, "H3")->info.state, LINK_ACTIVE);
+	manager_configure(manager, &(struct settings_texts){ NULL, CLOSED_DEFAULT });
+	scenario_run_for(stage->scenario, SECONDS(7));
+	assert_true(stage_port(stage, "H3")->info.state <= LINK_INIT);
+	stage_free(stage);
+}
+
 TEST(a_port_that_refuses_a_new_key_keeps_its_link)
 {
 	struct stage *stage = stage_new(FABRIC);
@@ -408,22 +423,19 @@ int main(void)
 		cmocka_unit_test(one_member_costs_two_sets_and_no_pass),
 		cmocka_unit_test(a_tenant_has_a_broadcast_group_which_a_leaver_loses),
 		cmocka_unit_test(tenants_outlive_a_restart_a_reload_and_a_members_absence),
-		cmocka_unit_test(
-			a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up),
+		cmocka_unit_test(a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up),
+		cmocka_unit_test(a_silent_host_loses_its_link_when_a_reload_revokes_its_key),
 		cmocka_unit_test(a_port_that_refuses_a_new_key_keeps_its_link),
 		cmocka_unit_test(a_full_disk_delays_no_revocation_and_is_tried_until_it_holds),
 		cmocka_unit_test(a_policy_that_could_not_be_stored_is_stored_later),
 		cmocka_unit_test(a_standby_has_tenants_and_drains_and_finishes_a_revocation),
-		cmocka_unit_test(
-			a_standby_that_is_not_trusted_gets_nothing_and_keeps_the_installed_keys),
+		cmocka_unit_test(a_standby_that_is_not_trusted_gets_nothing_and_keeps_the_installed_keys),
 		cmocka_unit_test(a_standby_that_missed_a_revocation_does_not_undo_it),
 		cmocka_unit_test(tenants_can_change_while_the_files_keys_are_inherited),
 		cmocka_unit_test(changes_on_both_sides_of_a_split_survive_the_merge),
-		cmocka_unit_test(
-			the_keys_of_a_manager_that_was_started_by_mistake_are_not_inherited),
+		cmocka_unit_test(the_keys_of_a_manager_that_was_started_by_mistake_are_not_inherited),
 		cmocka_unit_test(a_first_start_with_no_file_keeps_the_partitions_that_it_finds),
-		cmocka_unit_test(
-			a_group_that_lags_behind_the_policy_is_a_finding_until_a_new_master_applies_it),
+		cmocka_unit_test(a_group_that_lags_behind_the_policy_is_a_finding_until_a_new_master_applies_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -112,7 +112,8 @@ def test_a_standby_has_tenants_and_drains_before_the_answer(weft_sim):
     standby = fabric.start_weftd(*flags, name="standby", host="H6")
     standby.wait_log("holds a copy")
     copied = [{"guid": "0x0002c90300000071", "state": "stored"}]
-    wait_until(lambda: master.ask("partition", "add", "0x101", "H1")["standbys"] == copied, "a copy")
+    add = ("partition", "add", "0x101", "H1")
+    wait_until(lambda: master.ask(*add)["standbys"] == copied, "a copy")
     assert master.ask("drain", "S5")["standbys"] == copied
     assert "not the master" in standby.weft("partition", "add", "0x101", "H3").stderr
     assert master.ask("partition", "set", "0x101", "H2")["standbys"] == copied
