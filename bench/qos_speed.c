@@ -14,11 +14,13 @@ enum naming { NO_RULES, BY_PKEY, BY_PARTITION, BY_GUID };
 static char *write_partitions(const GArray *hosts, unsigned tenants)
 {
 	GString *text = g_string_new("Default=0x7fff : ALL=full;\n");
+	unsigned count = hosts->len;
 
-	for (unsigned i = 0; i < hosts->len || i < tenants; i++)
+	INVARIANT(count > 0);
+	for (unsigned i = 0; i < count || i < tenants; i++)
 		g_string_append_printf(text, "t%u=%u : " GUID_FORMAT "=full;\n", i % tenants,
 				       i % tenants + 1,
-				       g_array_index(hosts, struct host, i % hosts->len).guid);
+				       g_array_index(hosts, struct host, i % count).guid);
 	return g_string_free(text, FALSE);
 }
 

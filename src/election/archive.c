@@ -133,7 +133,13 @@ static void follow_master(struct archive *archive)
 				  !remote_sm_outranks_us(&election->sms, master);
 }
 
-/* Only where there is something to lose. */
+static bool has_something_to_lose(const struct archive *archive)
+{
+	return tenants_count(archive->context->settings->tenants) ||
+	       archive->election->standby.store->drains->drained->len ||
+	       archive->context->config->m_key_per_port;
+}
+
 static void report_copies(struct archive *archive)
 {
 	struct context *context = archive->context;
@@ -145,8 +151,7 @@ static void report_copies(struct archive *archive)
 		const struct remote_sm *remote =
 			remote_sms_find(sms, fabric_find_port(context->fabric, replica.guid));
 
-		if (remote && remote->info.state == SM_STANDBY &&
-		    documents_serial(archive->documents) &&
+		if (remote && remote->info.state == SM_STANDBY && has_something_to_lose(archive) &&
 		    (replica.state == REPLICA_UNTRUSTED ||
 		     (replica.state == REPLICA_SILENT &&
 		      context->now_us - replica.silent_since_us > SECONDS(REPORT_AFTER_S))))

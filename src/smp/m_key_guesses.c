@@ -69,10 +69,10 @@ static void consider(void *context, const char *key, const char *kind,
 
 static void take_some(GArray *guesses, const GArray *from, unsigned limit, uint64_t seed)
 {
-	for (unsigned i = 0; i < MIN(from->len, limit); i++)
-		g_array_append_val(
-			guesses,
-			g_array_index(from, uint64_t, (rng_mix(seed) % from->len + i) % from->len));
+	unsigned count = from->len, first = count ? rng_mix(seed) % count : 0;
+
+	for (unsigned i = 0; i < count && i < limit; i++)
+		g_array_append_val(guesses, g_array_index(from, uint64_t, (first + i) % count));
 }
 
 GArray *m_key_guesses(const struct documents *documents, const struct fabric *fabric, uint32_t port,

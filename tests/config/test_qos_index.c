@@ -88,13 +88,11 @@ TEST(the_first_matching_rule_is_found)
 	for (unsigned seed = 0; seed < 100; seed++) {
 		struct rng rng = { seed };
 		g_autofree char *text = random_policy(&rng);
-		g_autoptr(GError) error = NULL;
 		struct settings *settings = settings_from_texts(
 			&(struct settings_texts){ "qos TRUE", "a=2: 1, 2, 3; b=7: 3, 9;", text },
-			NULL, &error);
+			NULL, NULL);
 
-		if (!settings)
-			fail_msg("%s", error->message);
+		INVARIANT(settings);
 		for (unsigned i = 0; i < 200; i++) {
 			const struct qos_policy *policy = settings->policy->qos;
 			struct qos_query query = { random_port(&rng) };

@@ -19,7 +19,7 @@ static GString *rewrite(const char *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = fuzz_text(data, size);
-	g_autoptr(GString) as_it_is = rewrite(text);
+	G_GNUC_UNUSED g_autoptr(GString) as_it_is = rewrite(text);
 	g_auto(GStrv) batches = g_strsplit(text, "end\n", 0);
 	g_autoptr(GString) sealed = g_string_new(DOCUMENT_FILE " 1\n");
 

@@ -267,6 +267,9 @@ TEST(a_standby_that_is_not_trusted_gets_nothing_and_keeps_the_installed_keys)
 	struct manager *master = stage_bring_up(stage, "H0", NULL, CLOSED_DEFAULT);
 	struct manager *standby = stand_by(stage, NULL, CLOSED_DEFAULT);
 
+	documents_put(sm_archive(master->sm)->documents, "other", "key", "value");
+	scenario_run_for(stage->scenario, MS(20));
+	assert_null(rival_finding(master, "no_copy"));
 	tenancy_do(master, TENANT_ADD, BLUE, "H1 H2");
 	scenario_run_for(stage->scenario, SECONDS(2));
 	assert_int_equal(documents_serial(sm_archive(standby->sm)->documents), 0);
@@ -423,19 +426,23 @@ int main(void)
 		cmocka_unit_test(one_member_costs_two_sets_and_no_pass),
 		cmocka_unit_test(a_tenant_has_a_broadcast_group_which_a_leaver_loses),
 		cmocka_unit_test(tenants_outlive_a_restart_a_reload_and_a_members_absence),
-		cmocka_unit_test(a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up),
+		cmocka_unit_test(
+			a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up),
 		cmocka_unit_test(a_silent_host_loses_its_link_when_a_reload_revokes_its_key),
 		cmocka_unit_test(a_port_that_refuses_a_new_key_keeps_its_link),
 		cmocka_unit_test(a_full_disk_delays_no_revocation_and_is_tried_until_it_holds),
 		cmocka_unit_test(a_policy_that_could_not_be_stored_is_stored_later),
 		cmocka_unit_test(a_standby_has_tenants_and_drains_and_finishes_a_revocation),
-		cmocka_unit_test(a_standby_that_is_not_trusted_gets_nothing_and_keeps_the_installed_keys),
+		cmocka_unit_test(
+			a_standby_that_is_not_trusted_gets_nothing_and_keeps_the_installed_keys),
 		cmocka_unit_test(a_standby_that_missed_a_revocation_does_not_undo_it),
 		cmocka_unit_test(tenants_can_change_while_the_files_keys_are_inherited),
 		cmocka_unit_test(changes_on_both_sides_of_a_split_survive_the_merge),
-		cmocka_unit_test(the_keys_of_a_manager_that_was_started_by_mistake_are_not_inherited),
+		cmocka_unit_test(
+			the_keys_of_a_manager_that_was_started_by_mistake_are_not_inherited),
 		cmocka_unit_test(a_first_start_with_no_file_keeps_the_partitions_that_it_finds),
-		cmocka_unit_test(a_group_that_lags_behind_the_policy_is_a_finding_until_a_new_master_applies_it),
+		cmocka_unit_test(
+			a_group_that_lags_behind_the_policy_is_a_finding_until_a_new_master_applies_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
