@@ -76,6 +76,8 @@ bench-sim: deps
 	WEFT_BUILD=$(BUILD) PYTHONPATH=tests/system /usr/bin/python3 -m bench.tenants "fattree3 36" 4000
 	$(BUILD)/scale slow "fattree3 24"
 	$(BUILD)/scale churn "fattree3 6" 20000
+	$(BUILD)/guests "fattree3 24" 30000 0
+	$(BUILD)/guests "fattree3 24" 30000 1
 
 # Every fuzz target, for FUZZ_SECONDS each.
 fuzz:

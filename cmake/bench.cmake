@@ -14,7 +14,7 @@ target_link_libraries(path_load PRIVATE weft_core)
 add_dependencies(benchmarks path_load)
 
 # These run a real core on the built-in simulator.
-foreach(name sa_speed qos_speed scale)
+foreach(name sa_speed qos_speed scale guests)
   add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.c bench/sa_load.c tests/support/scenario.c
                  tests/support/audit.c tests/support/audit_loops.c tests/support/log_capture.c)
   target_include_directories(${name} PRIVATE tests)

@@ -56,7 +56,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 		resume(agenda);
 		break;
 	case EVENT_NODE_RENAMED:
-		agenda->renamed = true;
+		agenda->outward_news = true;
 		agenda_want(agenda);
 		break;
 	case EVENT_NODE_LEFT:

@@ -18,9 +18,9 @@ struct agenda {
 	uint64_t wanted_us; /* since when, or by when; NEVER if no pass is wanted */
 	uint64_t began_us;
 	bool running;
-	bool overlapped; /* discovery ran during this pass, which skips what is being read */
-	bool progress;	 /* routes or link states changed, which is worth announcing */
-	bool renamed;	 /* a node was, which changes what readers see and nothing else */
+	bool overlapped;   /* discovery ran during this pass, which skips what is being read */
+	bool progress;	   /* routes or link states changed, which is worth announcing */
+	bool outward_news; /* readers have news, such as a new name, that no Set may show */
 };
 
 void agenda_init(struct agenda *agenda, const struct failing *failing);

@@ -12,9 +12,11 @@ struct apply *apply_new(const struct apply_host *host)
 
 	agenda_init(&parts->agenda, &survey->sender->failing);
 	takedown_init(&parts->takedown, &host->discovery->reads, &parts->agenda);
-	*ledger = (struct ledger){ survey->context, survey->fabric,   &parts->planner.plan,
-				   host->published, survey,	      &host->discovery->reads,
-				   &parts->agenda,  &parts->takedown, host->sa };
+	*ledger =
+		(struct ledger){ survey->context,	  survey->fabric,   &parts->planner.plan,
+				 host->published,	  survey,	    &host->discovery->reads,
+				 &parts->agenda,	  &parts->takedown, host->sa,
+				 &host->discovery->vports };
 	ledger_init(ledger);
 	service_init(&parts->service, ledger);
 	planner_init(&parts->planner, ledger, host->store);
@@ -22,6 +24,7 @@ struct apply *apply_new(const struct apply_host *host)
 	router_init(&parts->router, ledger, host->store, host->jobs, host->routing_threads);
 	improver_init(&parts->improver, &parts->router);
 	rekeying_init(&parts->rekeying, &parts->service, walker_new(host->discovery->walkers));
+	guests_init(&parts->guests, &parts->service, walker_new_last(host->discovery->walkers));
 	multicast_init(&parts->multicast, ledger, walker_new(host->discovery->walkers));
 	transition_init(&parts->transition, &parts->planner, &parts->router, &parts->multicast,
 			&parts->service);
@@ -38,6 +41,7 @@ void apply_free(struct apply *apply)
 	pass_clear(&apply->pass);
 	transition_clear(&parts->transition);
 	rekeying_clear(&parts->rekeying);
+	guests_clear(&parts->guests);
 	multicast_clear(&parts->multicast);
 	improver_clear(&parts->improver);
 	router_clear(&parts->router);
@@ -80,6 +84,8 @@ bool apply_run(struct apply *apply, enum pass_leave leave)
 	    planner_follow_settings(&parts->planner))
 		agenda_want_all(&parts->agenda);
 	apply->rekeying_due_us = rekeying_run(&parts->rekeying);
+	guests_run(&parts->guests, leave == PASS_ALLOWED && parts->ledger.published->serving &&
+					   !parts->inheritance.expected);
 	guid_info_follow_sa(ledger_table(&parts->ledger, &guid_info_table));
 	multicast_run(&parts->multicast);
 	improver_run(&parts->improver);
@@ -104,6 +110,8 @@ bool apply_is_settled(const struct apply *apply)
 {
 	return !pass_is_pending(&apply->pass) && !improver_is_busy(&apply->parts.improver) &&
 	       walker_is_idle(apply->parts.rekeying.walker) &&
+	       guests_are_settled(&apply->parts.guests) &&
+	       vports_are_read(apply->parts.ledger.vports) &&
 	       !multicast_is_busy(&apply->parts.multicast) &&
 	       congestion_sender_is_settled(&apply->congestion);
 }

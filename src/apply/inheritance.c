@@ -1,5 +1,6 @@
 #include "apply/inheritance.h"
 
+#include "apply/tables/guest_pkeys.h"
 #include "apply/tables/pkeys.h"
 
 enum { DOUBT_S = 3 };
@@ -44,20 +45,26 @@ static bool fits_policy(const struct inheritance *inheritance, const struct inhe
 			struct pkey_set *set)
 {
 	const struct fabric *fabric = inheritance->ledger->fabric;
-	uint32_t port = fabric_find_port(fabric, held->guid);
+	uint32_t endpoint = fabric_find_endpoint(fabric, held->guid);
+	uint32_t port = fabric_port_of(fabric, endpoint);
 	const struct node_info *node =
 		port == NO_INDEX ? NULL : &fabric_node_of(fabric, port)->info;
 	bool is_gone = !node || !fabric->ports[port].known;
+	unsigned capacity = fabric_is_guest(fabric, endpoint)
+				    ? fabric->endpoints[endpoint].vport->node.partition_cap
+			    : node ? node->partition_cap
+				   : UINT_MAX;
 
 	/* A port that left while a standby copied its table shows only the first blocks. */
-	bool is_full = (node && held->keys->len >= node->partition_cap) ||
+	bool is_full = held->keys->len >= capacity ||
 		       (is_gone && held->keys->len && held->keys->len % PKEY_BLOCK_KEYS == 0);
 	bool may_manage = inherited_pkeys_has_master(inheritance->store->inherited, held->guid) ||
 			  (node && shows_manager(&fabric->ports[port].info));
 
 	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
 		pkeys_granted(inheritance->planner->plan.settings, held->guid,
-			      node ? node->type : NODE_ADAPTER, is_sm, set);
+			      node ? fabric_endpoint_type(fabric, endpoint) : NODE_ADAPTER, is_sm,
+			      set);
 		if (is_subset(inheritance, held->keys, set->keys) &&
 		    (is_full || is_subset(inheritance, set->keys, held->keys)))
 			return true;
@@ -238,10 +245,8 @@ static bool has_default_key(const struct pkey_list *pkeys)
 	return pkeys->count && pkeys->keys[0] == (PKEY_FULL | PKEY_DEFAULT);
 }
 
-static bool shows_partitions(const struct ledger *ledger, uint32_t port)
+static bool shows_partitions(const struct pkey_list *held)
 {
-	const struct pkey_list *held = &fabric_endpoint_at(ledger->fabric, port)->pkeys;
-
 	for (unsigned i = 0; i < held->count; i++)
 		if (held->keys[i] & PKEY_DEFAULT && held->keys[i] != (PKEY_FULL | PKEY_DEFAULT))
 			return true;
@@ -263,7 +268,11 @@ void inheritance_look(struct inheritance *inheritance)
 
 		if (!is_live_end(ledger, port))
 			continue;
-		inheritance->expected |= !has_rules && shows_partitions(ledger, port);
+		inheritance->expected |=
+			!has_rules && shows_partitions(&fabric_endpoint_at(fabric, port)->pkeys);
+		FOR_VPORTS(guest, fabric, port)
+			inheritance->expected |=
+				!has_rules && shows_partitions(&fabric->endpoints[guest].pkeys);
 		inheritance->missed_master |=
 			tenants_count(settings->tenants) && sm_lid && sm_lid != own_lid;
 	}
@@ -323,6 +332,20 @@ static bool is_about_this_fabric(const struct inheritance *inheritance)
 	return false;
 }
 
+static void note_guests(struct inheritance *inheritance)
+{
+	const struct fabric *fabric = inheritance->ledger->fabric;
+
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++) {
+		const struct fabric_endpoint *end = &fabric->endpoints[endpoint];
+
+		if (fabric_is_guest(fabric, endpoint) && end->vport->info.state == LINK_ACTIVE &&
+		    guest_pkeys_are_read(inheritance->ledger, endpoint))
+			inherited_pkeys_note(inheritance->store->inherited, end->guid,
+					     end->pkeys.keys, end->pkeys.count, true);
+	}
+}
+
 bool inheritance_settle(struct inheritance *inheritance)
 {
 	struct ledger *ledger = inheritance->ledger;
@@ -349,6 +372,7 @@ bool inheritance_settle(struct inheritance *inheritance)
 					     fabric->ports[port].number ||
 						     !has_default_key(&end->pkeys));
 	}
+	note_guests(inheritance);
 	inheritance->give_up_us = 0;
 	if (compare(inheritance))
 		put_in_force(inheritance, true);

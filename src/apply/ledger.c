@@ -1,6 +1,7 @@
 #include "apply/ledger.h"
 
 #include "base/rng.h"
+#include "fabric/vports.h"
 
 enum block_state {
 	BLOCK_UNKNOWN,
@@ -213,7 +214,8 @@ static void address_block(struct table *table, struct block *block, uint32_t cou
 
 bool table_prepare_read(struct table *table, struct block *block)
 {
-	if (table_knows_block(table, block->port, block->index))
+	if (table_knows_block(table, block->port, block->index) ||
+	    (table->kind->has_block && !table->kind->has_block(table, block->port, block->index)))
 		return false;
 	address_block(table, block, table->kind->blocks_to_read(table, block->port));
 	return true;
@@ -421,6 +423,17 @@ static void forget_port(struct table *table, uint32_t port, bool gone)
 		table->kind->forget(table, port, gone);
 }
 
+static void forget_vport(struct table *table, uint32_t endpoint)
+{
+	const struct fabric_endpoint *end = &table->fabric->endpoints[endpoint];
+	unsigned count = table->kind->vport_blocks;
+
+	for (unsigned i = 0; i < count; i++)
+		mark(table, &(struct block){ end->port, end->vport->index * count + i },
+		     BLOCK_UNKNOWN, 0);
+	table_reconsider(table, end->port);
+}
+
 static void forget_node(struct table *table, uint32_t node, bool gone)
 {
 	g_clear_pointer(&table->sheets[node], free_sheet);
@@ -445,6 +458,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 			table_forget_all(table);
 		else if (event->kind == EVENT_NODE_ARRIVED || event->kind == EVENT_NODE_LEFT)
 			forget_node(table, event->node, true);
+		else if (table->kind->lost_on & LOST_WITH_VPORT & BIT(event->kind))
+			forget_vport(table, event->endpoint);
 		else if (table->kind->lost_on & BIT(event->kind) && event->port == NO_INDEX)
 			forget_node(table, event->node, false);
 		else if (table->kind->lost_on & BIT(event->kind))

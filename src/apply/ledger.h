@@ -12,6 +12,7 @@
 
 struct sa;
 struct table;
+struct vports;
 
 /* That of an SMP, or the larger one of congestion control. */
 enum { BLOCK_SIZE_MAX = 192 };
@@ -34,6 +35,8 @@ enum wish {
 };
 
 #define LOST_WITH_PORT (BIT(EVENT_PORT_RESET) | BIT(EVENT_FOREIGN_WRITER))
+#define LOST_WITH_VPORT \
+	(BIT(EVENT_VPORT_ARRIVED) | BIT(EVENT_VPORT_RESET) | BIT(EVENT_VPORT_LEAVING))
 #define LOST_WITH_SWITCH (BIT(EVENT_SWITCH_RESET) | BIT(EVENT_FOREIGN_WRITER))
 
 /* Only `attribute`, `scope`, `lost_on`, `blocks` and `want` are required. */
@@ -48,6 +51,9 @@ struct table_kind {
 	 * plan is not looked at again until one of them changes or the table is lost.
 	 */
 	unsigned depends_on;
+	/* For a table of virtual ports: each has this many blocks, in the order of their indices.
+	 */
+	unsigned vport_blocks;
 	bool extends;  /* a larger count of blocks adds some; else it makes the table unknown */
 	bool observed; /* discovery reads it, so `held` is true even before any write */
 
@@ -56,6 +62,8 @@ struct table_kind {
 	uint32_t (*blocks)(const struct table *table, uint32_t port);
 	/* How many blocks, from the first, are read before any is written. */
 	uint32_t (*blocks_to_read)(const struct table *table, uint32_t port);
+	/* For a table with gaps: whether there is a block to read at this index. */
+	bool (*has_block)(const struct table *table, uint32_t port, uint32_t index);
 	uint32_t (*modifier)(const struct table *table, uint32_t port, uint32_t index);
 
 	/* Fills in what a block should hold, which starts as all zeros. */
@@ -95,6 +103,7 @@ struct ledger {
 	struct agenda *agenda;
 	struct takedown *takedown;
 	struct sa *sa;
+	struct vports *vports;
 	GPtrArray *tables;
 };
 

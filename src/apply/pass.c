@@ -65,6 +65,7 @@ static bool has_work(const void *owner, uint32_t node)
 
 	return walker_is_visiting(survey->walker, node) ||
 	       walker_is_visiting(parts->multicast.walker, node) ||
+	       walker_is_visiting(parts->guests.walker, node) ||
 	       (parts->agenda.nodes[node].changed && survey->is_master);
 }
 
@@ -170,14 +171,15 @@ static void announce(struct pass *pass)
 	struct agenda *agenda = &pass->parts->agenda;
 	uint64_t sets = pass->context->counters.sets;
 	bool asked = is_owed_an_answer(pass);
-	bool changed = asked || agenda->progress || agenda->renamed || sets != pass->sets_before;
+	bool changed =
+		asked || agenda->progress || agenda->outward_news || sets != pass->sets_before;
 
 	if (pass->went_through && (!pass->subnet_up || agenda->progress || asked))
 		emit(pass->context, EVENT_SUBNET_UP, NULL);
 	pass->subnet_up |= pass->went_through;
 	pass->generation += changed;
 	pass->served = asked ? pass->taken : pass->served;
-	pass->announce = agenda->progress = agenda->renamed = false;
+	pass->announce = agenda->progress = agenda->outward_news = false;
 	pass->unannounced = 0;
 	pass->sets_before = sets;
 	if (changed)

@@ -1,6 +1,7 @@
 #include "apply/phases.h"
 
 #include "apply/tables/fdr10.h"
+#include "apply/tables/guest_pkeys.h"
 #include "apply/tables/guid_info.h"
 #include "apply/tables/lft.h"
 #include "apply/tables/pkeys.h"
@@ -37,9 +38,11 @@ static enum phase_verdict store_cabling(struct parts *parts)
 	return PHASE_GO;
 }
 
-static bool awaits_disk(const struct parts *parts)
+/* The first plan must know the guests that are running, or it would take their keys and LIDs. */
+static bool awaits_facts(const struct parts *parts)
 {
-	return store_holds_planning(parts->planner.store);
+	return store_holds_planning(parts->planner.store) ||
+	       (!parts->planner.plan.addresses && parts->ledger.vports->first_scans);
 }
 
 static enum phase_verdict plan(struct parts *parts)
@@ -83,6 +86,11 @@ static enum phase_verdict settle_inheritance(struct parts *parts)
 
 static enum phase_verdict begin_routing(struct parts *parts)
 {
+	enum guest_routing guests = lft_follow_guests(parts->router.lft);
+
+	if (guests != GUESTS_ROUTED)
+		agenda_want_by(&parts->agenda,
+			       now_us(parts) + (guests == GUESTS_MOVING ? 0 : SECONDS(1)));
 	if (!parts->transition.ever_published)
 		store_save(parts->planner.store);
 	if (!router_start(&parts->router))
@@ -162,6 +170,13 @@ static enum phase_verdict publish(struct parts *parts)
 	return PHASE_GO;
 }
 
+static enum phase_verdict note_routed_guests(struct parts *parts)
+{
+	if (transition_has_reached_all(&parts->transition))
+		guests_note_routed(&parts->guests);
+	return PHASE_GO;
+}
+
 static enum phase_verdict serve(struct parts *parts)
 {
 	service_start(&parts->service);
@@ -183,16 +198,19 @@ struct phase *phases_new(struct parts *parts)
 	struct source owed_checks = { &owed_check_source, parts->ledger.reads };
 	struct source addresses = { &address_source, TABLE(port_info) };
 	const struct phase phases[] = {
-		{ "planning", .begin = store_cabling, .waits = awaits_disk, .end = plan },
+		{ "planning", .begin = store_cabling, .waits = awaits_facts, .end = plan },
 		{ "reading P_Keys",
-		  { { &takedown_source, &parts->takedown }, READ(end_pkeys), READ(facing_pkeys) } },
+		  { { &takedown_source, &parts->takedown },
+		    READ(end_pkeys),
+		    READ(facing_pkeys),
+		    { &active_guest_pkeys_source, TABLE(guest_pkeys) } } },
 		{ "confirming P_Keys",
 		  { owed_checks },
 		  ON_SWITCHES,
 		  begin_confirming,
 		  follows_news,
 		  settle_inheritance },
-		{ "writing P_Keys", { WRITE(end_pkeys), WRITE(facing_pkeys) } },
+		{ "writing P_Keys", { WRITE(end_pkeys), WRITE(facing_pkeys), WRITE(guest_pkeys) } },
 		{ "addressing", { addresses }, ON_OWN_NODE },
 		{ "addressing", { addresses } },
 		{ "reading routes", { READ(lft) }, ON_SWITCHES },
@@ -219,7 +237,11 @@ struct phase *phases_new(struct parts *parts)
 		{ "moving routes", { WRITE(lft), WRITE(lft_top) }, ON_SWITCHES },
 		{ "moving multicast", .begin = publish, .waits = awaits_multicast },
 		{ "activating hosts", { { &end_activation_source, activation } } },
-		{ "announcing", { { &service_source, &parts->service } }, .end = serve },
+		{ "announcing",
+		  { { &service_source, &parts->service },
+		    { &guest_service_source, &parts->guests } },
+		  .begin = note_routed_guests,
+		  .end = serve },
 		{ "reregistering", { { &reregister_source, activation } } },
 		{ NULL },
 	};

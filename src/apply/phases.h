@@ -5,6 +5,7 @@
 #pragma once
 
 #include "apply/activation.h"
+#include "apply/guests.h"
 #include "apply/improver.h"
 #include "apply/inheritance.h"
 #include "apply/rekeying.h"
@@ -22,6 +23,7 @@ struct parts {
 	struct multicast multicast;
 	struct service service;
 	struct rekeying rekeying;
+	struct guests guests;
 	struct transition transition;
 	struct activation activation;
 };

@@ -7,6 +7,11 @@ static const struct finding_kind small_switch = {
 	"It stays inactive; replace it, or restart with -r to give out lower LIDs"
 };
 
+static const struct finding_kind no_lid_for_guests = {
+	"no_lid_for_guests", SEVERITY_ERROR,
+	"They stay down; let guests share their host's LID, lower `lmc`, or split the subnet"
+};
+
 unsigned planner_adopt(struct planner *planner, const struct plan *next)
 {
 	struct published *published = planner->ledger->published;
@@ -27,6 +32,13 @@ static void on_event(void *owner, const struct fabric_event *event)
 
 	planner->addresses_stale |=
 		event->kind == EVENT_END_PORT_ARRIVED || event->kind == EVENT_END_PORT_LEFT;
+	if (event->kind == EVENT_VPORT_ARRIVED || event->kind == EVENT_VPORT_LEAVING) {
+		const struct fabric *fabric = planner->ledger->fabric;
+
+		planner->addresses_stale |=
+			fabric_is_guest(fabric, event->endpoint) &&
+			fabric->endpoints[event->endpoint].vport->info.lid_required;
+	}
 	/* Another master may give out LIDs meanwhile, and those in use then come first. */
 	if (event->kind == EVENT_WRITING_ENDED) {
 		planner_adopt(planner,
@@ -91,6 +103,26 @@ static void report(const struct planner *planner, uint32_t port, enum address_ve
 		findings_close(context->findings, &no_lid, port);
 }
 
+static void report_guests(const struct planner *planner)
+{
+	struct context *context = planner->ledger->context;
+	const struct address_plan *addresses = planner->plan.addresses;
+	uint32_t example = NO_INDEX, count = 0;
+
+	for (uint32_t endpoint = 0; endpoint < addresses->count; endpoint++)
+		if (addresses->endpoints[endpoint].verdict == ADDRESS_NONE_LEFT &&
+		    context->fabric->endpoints[endpoint].vport && !count++)
+			example = endpoint;
+	if (!count)
+		findings_close(context->findings, &no_lid_for_guests, NO_INDEX);
+	else
+		findings_raise(context->findings, &no_lid_for_guests, NO_INDEX, context->now_us,
+			       "guests for which none of the subnet's %u LIDs can be spared: %u, "
+			       "such as %s",
+			       addresses->lid_top, count,
+			       fabric_endpoint_label(context->fabric, example).text);
+}
+
 static struct address_plan *plan_addresses(struct planner *planner)
 {
 	const struct fabric *fabric = planner->ledger->fabric;
@@ -125,6 +157,13 @@ bool planner_plan_addresses(struct planner *planner)
 		struct planned_address after = next.addresses->endpoints[endpoint];
 		uint32_t port = fabric_port_of(fabric, endpoint);
 
+		if (fabric->ports[port].endpoint != endpoint) {
+			if (before.lid && before.lid != after.lid &&
+			    fabric->endpoints[endpoint].vport)
+				emit_endpoint(planner->ledger->context, EVENT_GUEST_LID_CHANGING,
+					      endpoint);
+			continue;
+		}
 		if (after.verdict != ADDRESS_GIVEN || before.verdict != ADDRESS_GIVEN)
 			report(planner, port, after.verdict);
 		if (before.lid == after.lid && before.lmc == after.lmc)
@@ -134,6 +173,7 @@ bool planner_plan_addresses(struct planner *planner)
 		if (port == fabric->own_port)
 			agenda_include_all(planner->ledger->agenda);
 	}
+	report_guests(planner);
 	address_plan_unref(former);
 	address_plan_unref(next.addresses);
 	return changed;

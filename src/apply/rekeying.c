@@ -1,5 +1,6 @@
 #include "apply/rekeying.h"
 
+#include "apply/tables/guest_pkeys.h"
 #include "apply/tables/pkeys.h"
 
 enum { REVIEW_MS = 500 };
@@ -30,8 +31,10 @@ void rekeying_init(struct rekeying *rekeying, struct service *service, struct wa
 	struct ledger *ledger = service->ledger;
 	struct table *end = ledger_table(ledger, &end_pkeys_table);
 	struct table *facing = ledger_table(ledger, &facing_pkeys_table);
-	const struct source sources[] = { table_reader(end), table_reader(facing),
-					  table_writer(end), table_writer(facing) };
+	struct table *guest = ledger_table(ledger, &guest_pkeys_table);
+	const struct source sources[] = { table_reader(end),	table_reader(facing),
+					  table_reader(guest),	table_writer(end),
+					  table_writer(facing), table_writer(guest) };
 
 	*rekeying = (struct rekeying){ ledger, service, walker,
 				       g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -46,20 +49,15 @@ void rekeying_clear(struct rekeying *rekeying)
 	g_array_unref(rekeying->visited);
 }
 
-/* NO_INDEX unless the port is in the fabric. */
+/* NO_INDEX unless the port is in the fabric. For a guest that is served, it is its host's. */
 static uint32_t present_port(const struct fabric *fabric, uint64_t guid)
 {
-	uint32_t port = fabric_find_port(fabric, guid);
+	uint32_t endpoint = fabric_find_endpoint(fabric, guid),
+		 port = fabric_port_of(fabric, endpoint);
 
+	if (fabric_is_guest(fabric, endpoint) && !fabric_guest_is_served(fabric, endpoint))
+		return NO_INDEX;
 	return port != NO_INDEX && fabric->ports[port].known ? port : NO_INDEX;
-}
-
-/* The switch port that enforces an end port's keys, or NO_INDEX. */
-static uint32_t facing_port(const struct fabric *fabric, uint32_t port)
-{
-	uint32_t peer = fabric->ports[port].peer;
-
-	return peer != NO_INDEX && port_faces_end(fabric, peer) ? peer : NO_INDEX;
 }
 
 static void watch(struct rekeying *rekeying, uint64_t guid, uint16_t pkey)
@@ -77,12 +75,17 @@ static void watch(struct rekeying *rekeying, uint64_t guid, uint16_t pkey)
 				  sizeof(struct revocation)));
 }
 
-static bool is_installed(const struct rekeying *rekeying, uint32_t port)
+static bool is_installed(const struct rekeying *rekeying, uint64_t guid)
 {
-	uint32_t facing = facing_port(rekeying->ledger->fabric, port);
+	struct ledger *ledger = rekeying->ledger;
+	uint32_t endpoint = fabric_find_endpoint(ledger->fabric, guid);
+	uint32_t port = fabric_port_of(ledger->fabric, endpoint);
+	uint32_t facing = facing_port(ledger->fabric, port);
 
-	return pkeys_are_installed(rekeying->ledger, port) &&
-	       (facing == NO_INDEX || pkeys_are_installed(rekeying->ledger, facing));
+	return (fabric_is_guest(ledger->fabric, endpoint)
+			? guest_pkeys_are_installed(ledger, endpoint)
+			: pkeys_are_installed(ledger, port)) &&
+	       (facing == NO_INDEX || pkeys_are_installed(ledger, facing));
 }
 
 void rekeying_touch(struct rekeying *rekeying, uint64_t guid, uint16_t lost_pkey, bool at_once)
@@ -95,6 +98,7 @@ void rekeying_touch(struct rekeying *rekeying, uint64_t guid, uint16_t lost_pkey
 
 	const uint32_t ends[] = { port, facing_port(ledger->fabric, port) };
 
+	table_reconsider(ledger_table(ledger, &guest_pkeys_table), port);
 	if (lost_pkey)
 		watch(rekeying, guid, lost_pkey);
 	rekeying->is_waiting |= lost_pkey != 0;
@@ -119,14 +123,15 @@ static bool lists(const struct pkey_list *list, uint16_t pkey)
 	return false;
 }
 
-static bool lacks_room(const struct ledger *ledger, uint32_t port, uint16_t pkey)
+static bool lacks_room(const struct ledger *ledger, uint64_t guid, uint16_t pkey)
 {
 	const struct fabric *fabric = ledger->fabric;
-	uint32_t facing = facing_port(fabric, port);
+	const struct fabric_endpoint *end = &fabric->endpoints[fabric_find_endpoint(fabric, guid)];
+	uint32_t facing = facing_port(fabric, end->port);
 	bool enforced = facing != NO_INDEX && fabric->ports[facing].enforced.count &&
 			ledger->plan->settings->config->part_enforce != PART_ENFORCE_OFF;
 
-	return !lists(fabric_port_pkeys(fabric, port), pkey) ||
+	return !lists(&end->pkeys, pkey) ||
 	       (enforced && !lists(&fabric->ports[facing].enforced, pkey));
 }
 
@@ -147,9 +152,9 @@ enum keys_state rekeying_state(const struct rekeying *rekeying, uint64_t guid, u
 
 	if (port == NO_INDEX)
 		return KEYS_ABSENT;
-	if (is_installed(rekeying, port))
+	if (is_installed(rekeying, guid))
 		return tenants_find_member(ledger->plan->settings->tenants, pkey, guid) &&
-				       lacks_room(ledger, port, pkey)
+				       lacks_room(ledger, guid, pkey)
 			       ? KEYS_NO_ROOM
 			       : KEYS_INSTALLED;
 
@@ -226,12 +231,18 @@ static void hold_link(struct rekeying *rekeying, struct revocation *revocation, 
 {
 	struct context *context = rekeying->ledger->context;
 	const struct fabric *fabric = context->fabric;
-	bool can_hold = fabric->ports[port].number && port != fabric->own_port;
+	uint32_t endpoint = fabric_find_endpoint(fabric, revocation->guid);
+	bool is_guest = fabric_is_guest(fabric, endpoint);
+	bool can_hold = fabric->ports[port].number && port != fabric->own_port &&
+			(!is_guest || context->config->virt_enabled == VIRT_ENABLE);
 
 	revocation->overdue = true;
 	findings_raise(context->findings, &pkeys_not_revoked, port, context->now_us,
 		       "%s has not given up a P_Key within %u s%s",
-		       fabric_link_label(fabric, port).text, context->config->pkey_revoke_timeout_s,
+		       (is_guest ? fabric_endpoint_label(fabric, endpoint)
+				 : fabric_link_label(fabric, port))
+			       .text,
+		       context->config->pkey_revoke_timeout_s,
 		       can_hold ? ", so its link is held out of service" : "");
 	if (can_hold && has_live_link(fabric, port))
 		takedown_retrain(rekeying->ledger->takedown, port);
@@ -247,7 +258,7 @@ static bool review(struct rekeying *rekeying, uint64_t guid, bool enforces)
 	uint64_t limit_us = SECONDS(context->config->pkey_revoke_timeout_s);
 
 	/* A link that was taken down is absent for a moment, and its finding should last. */
-	if (port == NO_INDEX ? !revocation->overdue : is_installed(rekeying, port)) {
+	if (port == NO_INDEX ? !revocation->overdue : is_installed(rekeying, guid)) {
 		if (port != NO_INDEX)
 			findings_close(context->findings, &pkeys_not_revoked, port);
 		g_hash_table_remove(rekeying->revocations, GSIZE_TO_POINTER(guid));
@@ -265,7 +276,10 @@ static void end_visits(struct rekeying *rekeying)
 	struct ledger *ledger = rekeying->ledger;
 
 	FOR_INDICES(port, rekeying->visited)
-		if (!pkeys_are_installed(ledger, port) && ledger->fabric->ports[port].known)
+		if (ledger->fabric->ports[port].known &&
+		    !(pkeys_are_installed(ledger, port) &&
+		      (!fabric_vport_count(ledger->fabric, port) ||
+		       table_agrees(ledger_table(ledger, &guest_pkeys_table), port))))
 			agenda_want_node(ledger->agenda, ledger->fabric->ports[port].node);
 	g_array_set_size(rekeying->visited, 0);
 }

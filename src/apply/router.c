@@ -198,6 +198,7 @@ static struct lft_set share_installed(struct router *router)
 	const struct ledger *ledger = router->ledger;
 	struct lft_set installed = lft_set_new(router->attempted->switch_count);
 
+	lft_drop_astray_guests(router->lft);
 	for (uint32_t sw = 0; sw < installed.count; sw++) {
 		uint32_t node = ledger->fabric->switches[sw].node;
 

@@ -22,6 +22,35 @@ static void leave_service(struct service *service, uint32_t port)
 	published_set_in_service(service->published, endpoint, false);
 }
 
+static void log_guest(const struct service *service, uint32_t endpoint, const char *news)
+{
+	struct context *context = service->ledger->context;
+
+	log_verbose(context->log, "%s %s", fabric_endpoint_label(context->fabric, endpoint).text,
+		    news);
+}
+
+void service_add_guest(struct service *service, uint32_t endpoint)
+{
+	published_set_in_service(service->published, endpoint, true);
+	if (!service->published->serving)
+		return;
+	log_guest(service, endpoint, "is in service");
+	sa_endpoint_arrived(service->ledger->sa, endpoint, service->ledger->context->now_us);
+}
+
+void service_remove_guest(struct service *service, uint32_t endpoint)
+{
+	if (!published_in_service(service->published, endpoint))
+		return;
+	if (service->published->serving && service->ledger->survey->is_master) {
+		log_guest(service, endpoint, "is out of service");
+		sa_endpoint_leaving(service->ledger->sa, endpoint,
+				    service->ledger->context->now_us);
+	}
+	published_set_in_service(service->published, endpoint, false);
+}
+
 static void set_routes(struct published *published, const struct routes *routes)
 {
 	struct routes *former = (struct routes *)published->routes;
@@ -57,7 +86,11 @@ static void on_event(void *owner, const struct fabric_event *event)
 		leave_service(service, event->port);
 	else if (event->kind == EVENT_PKEYS_READ &&
 		 published_port_in_service(published, event->port))
-		g_array_append_val(service->rekeyed, event->port);
+		g_array_append_val(service->rekeyed,
+				   published->fabric->ports[event->port].endpoint);
+	else if (event->kind == EVENT_GUEST_PKEYS_READ &&
+		 published_in_service(published, event->endpoint))
+		g_array_append_val(service->rekeyed, event->endpoint);
 	else if (event->kind == EVENT_TRAP && published->serving)
 		sa_forward_trap(service->ledger->sa, event->detail,
 				service->ledger->context->now_us);
@@ -136,9 +169,9 @@ void service_follow_keys(struct service *service)
 {
 	struct ledger *ledger = service->ledger;
 
-	FOR_INDICES(port, service->rekeyed)
-		sa_endpoint_rekeyed(ledger->sa, ledger->fabric->ports[port].endpoint,
-				    ledger->context->now_us);
+	FOR_INDICES(endpoint, service->rekeyed)
+		if (published_in_service(service->published, endpoint))
+			sa_endpoint_rekeyed(ledger->sa, endpoint, ledger->context->now_us);
 	g_array_set_size(service->rekeyed, 0);
 }
 

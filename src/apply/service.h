@@ -9,7 +9,7 @@
 struct service {
 	struct ledger *ledger;
 	struct published *published;
-	GArray *rekeyed; /* end ports in service whose P_Keys the SA has yet to hear of */
+	GArray *rekeyed; /* endpoints in service whose P_Keys the SA has yet to hear of */
 	bool settings_changed;
 	bool withheld; /* the SA is never to answer, as in a dry run */
 };
@@ -23,7 +23,10 @@ void service_clear(struct service *service);
 /* Lets the SA and the performance manager work, or tells the SA what changed. */
 void service_start(struct service *service);
 
-/* Tells the SA of the ports whose P_Keys have changed. */
+void service_add_guest(struct service *service, uint32_t endpoint);
+void service_remove_guest(struct service *service, uint32_t endpoint);
+
+/* Tells the SA of the endpoints whose P_Keys have changed. */
 void service_follow_keys(struct service *service);
 
 /* From now on the SA answers from these routes. */

@@ -173,13 +173,18 @@ void transition_publish(struct transition *transition)
 {
 	if (!transition->published)
 		publish_routes(transition);
-	/* New trees were verified with the new routes only. A switch that is stuck is not waited
-	 * for. */
+	/* New trees were verified with the new routes only. */
+	if (transition_has_reached_all(transition))
+		multicast_use(transition->multicast, transition->result.routes);
+}
+
+bool transition_has_reached_all(const struct transition *transition)
+{
 	FOR_SWITCHES(node, transition->ledger->fabric)
 		if (lags(transition, node) &&
 		    !takedown_is_stuck(transition->ledger->takedown, node))
-			return;
-	multicast_use(transition->multicast, transition->result.routes);
+			return false;
+	return transition->published;
 }
 
 bool transition_is_confirmed(const struct transition *transition)

@@ -42,5 +42,8 @@ bool transition_after_sl2vl(struct transition *transition);
 /* The last step has been sent: the SA answers from these routes, and groups move to their trees. */
 void transition_publish(struct transition *transition);
 
+/* Whether every switch that is not stuck holds the published routes. Looks at each switch. */
+bool transition_has_reached_all(const struct transition *transition);
+
 /* Whether every switch holds the routes, and no newer ones are under way. Looks at each switch. */
 bool transition_is_confirmed(const struct transition *transition);

@@ -8,7 +8,6 @@ enum { KEYS_MAX = 1000, KEYS_SHOWN = 8, NAME_BYTES_MAX = 64, TELLING_PREFIX = 10
 static const struct vendor_family {
 	const char *prefix, *feature;
 } vendor_families[] = {
-	{ "virt_" },
 	{ "ar_", "adaptive routing (ar_*)" },
 	{ "hbf_", "hash-based forwarding (hbf_*)" },
 	{ "shield_", "SHIELD (shield_*)" },

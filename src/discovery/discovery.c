@@ -34,6 +34,7 @@ struct discovery *discovery_new(struct sender *sender, struct walkers *walkers)
 	struct discovery *discovery = g_new0(struct discovery, 1);
 
 	discovery->walkers = walkers;
+	discovery->vports_due_us = NEVER;
 	survey_init(&discovery->survey, sender, walker_new(walkers));
 	flaps_init(&discovery->flaps, sender->context);
 	changes_init(&discovery->changes, &discovery->survey, &discovery->flaps);
@@ -41,14 +42,16 @@ struct discovery *discovery_new(struct sender *sender, struct walkers *walkers)
 	vendor_init(&discovery->vendor, &discovery->survey);
 	reads_init(&discovery->reads, &discovery->probes, &discovery->vendor);
 	discovery->checks.survey = &discovery->survey;
-	traps_init(&discovery->traps, &discovery->checks);
 	context_listen(sender->context, on_event, discovery);
+	vports_init(&discovery->vports, &discovery->survey, walker_new_last(walkers));
+	traps_init(&discovery->traps, &discovery->checks, &discovery->vports);
 	return discovery;
 }
 
 void discovery_free(struct discovery *discovery)
 {
 	traps_clear(&discovery->traps);
+	vports_clear(&discovery->vports);
 	probes_clear(&discovery->probes);
 	changes_clear(&discovery->changes);
 	flaps_clear(&discovery->flaps);
@@ -66,6 +69,7 @@ void discovery_configure(struct discovery *discovery)
 {
 	for (uint32_t node = 0; node < discovery->survey.fabric->node_count; node++)
 		changes_name_node(&discovery->changes, node);
+	vports_configure(&discovery->vports);
 	checks_schedule(&discovery->checks);
 }
 
@@ -85,6 +89,7 @@ uint64_t discovery_deadline(const struct discovery *discovery, bool active)
 	uint64_t retry_us = earliest(sender_deadline(discovery->survey.sender),
 				     probes_deadline(&discovery->probes));
 
+	retry_us = earliest(retry_us, discovery->vports_due_us);
 	return earliest(earliest(active ? retry_us : NEVER, checks_deadline(&discovery->checks)),
 			earliest(discovery->flaps.deadline_us, discovery->traps.deadline_us));
 }
@@ -101,6 +106,7 @@ void discovery_conclude(struct discovery *discovery)
 		changes_remove_unreachable(&discovery->changes);
 		vendor_conclude(&discovery->vendor);
 	}
+	discovery->vports_due_us = vports_run(&discovery->vports);
 	sender_refresh(discovery->survey.sender);
 }
 

@@ -16,7 +16,9 @@ struct discovery {
 	struct vendor vendor;
 	struct reads reads;
 	struct checks checks;
+	struct vports vports;
 	struct traps traps;
+	uint64_t vports_due_us;
 };
 
 /* Its walker is made first, and so goes before any other. */

@@ -1,6 +1,7 @@
 #include "discovery/probes.h"
 
 #include "discovery/doubts.h"
+#include "fabric/vports.h"
 
 enum {
 	MUTE_AFTER_STRIKES = 3,
@@ -273,6 +274,11 @@ static bool record_probe(void *owner, const struct step *step, const uint8_t *da
 
 	if (node != NO_INDEX && !fabric->nodes[node].present)
 		node = NO_INDEX;
+
+	uint32_t holder = fabric_find_endpoint(fabric, info.port_guid);
+
+	if (fabric_is_guest(fabric, holder))
+		emit_endpoint(survey->context, EVENT_GUID_CLAIMED, holder);
 
 	uint32_t conflict = find_conflict(probes, &info, node);
 	uint32_t target = conflict == NO_INDEX ? admit(probes, &info, node) : conflict;

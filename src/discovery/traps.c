@@ -47,10 +47,14 @@ static void on_event(void *owner, const struct fabric_event *event)
 		findings_close(traps->context->findings, &port_disabled, event->port);
 }
 
-void traps_init(struct traps *traps, struct checks *checks)
+void traps_init(struct traps *traps, struct checks *checks, struct vports *vports)
 {
-	*traps = (struct traps){ checks->survey->context, checks->survey, checks,
-				 g_tree_new_full(compare_tallies, NULL, g_free, NULL), NEVER };
+	*traps = (struct traps){ checks->survey->context,
+				 checks->survey,
+				 checks,
+				 vports,
+				 g_tree_new_full(compare_tallies, NULL, g_free, NULL),
+				 NEVER };
 	context_listen(traps->context, on_event, traps);
 }
 
@@ -78,9 +82,14 @@ static const char *trap_meaning(unsigned number)
 		return "wrong M_Key";
 	case TRAP_BAD_P_KEY:
 	case TRAP_SWITCH_BAD_P_KEY:
+	case TRAP_VPORT_BAD_P_KEY:
 		return "wrong P_Key";
 	case TRAP_BAD_Q_KEY:
+	case TRAP_VPORT_BAD_Q_KEY:
 		return "wrong Q_Key";
+	case TRAP_VPORT_LOCAL_CHANGE:
+	case TRAP_VPORT_STATE_CHANGE:
+		return "a virtual port changed";
 	default:
 		return NULL;
 	}
@@ -91,10 +100,15 @@ static bool is_link_error(unsigned number)
 	return number >= TRAP_LINK_INTEGRITY && number <= TRAP_FLOW_CONTROL;
 }
 
+static bool is_vport_change(unsigned number)
+{
+	return number == TRAP_VPORT_LOCAL_CHANGE || number == TRAP_VPORT_STATE_CHANGE;
+}
+
 /* Many of the others can come from a device that is well, such as a switch whose hosts all boot. */
 static bool is_fault(unsigned number)
 {
-	return is_link_error(number) || number >= TRAP_BAD_M_KEY;
+	return is_link_error(number) || (number >= TRAP_BAD_M_KEY && !is_vport_change(number));
 }
 
 /* A switch sends from port 0, and names in a link error the port that has it. */
@@ -110,8 +124,9 @@ static uint32_t subject_of(const struct fabric *fabric, const struct notice *not
 	return sender;
 }
 
-static void reread_source(struct survey *survey, uint32_t port, unsigned number)
+static void reread_source(struct traps *traps, uint32_t port, unsigned number)
 {
+	struct survey *survey = traps->survey;
 	const struct fabric *fabric = survey->fabric;
 	uint32_t node = fabric->ports[port].node;
 
@@ -130,6 +145,8 @@ static void reread_source(struct survey *survey, uint32_t port, unsigned number)
 	} else if (number == TRAP_SYSTEM_GUID) {
 		survey->nodes[node].identity = STALE;
 		survey_visit(survey, node);
+	} else if (is_vport_change(number)) {
+		vports_take_trap(traps->vports, port, number == TRAP_VPORT_LOCAL_CHANGE);
 	}
 }
 
@@ -185,14 +202,15 @@ static void act_on(struct traps *traps, const struct notice *notice, uint32_t se
 			disable_babbler(traps, tally->port);
 		return;
 	}
-	if (tally->total == 1 || !is_link_error(number))
+	if (!is_vport_change(number) && (tally->total == 1 || !is_link_error(number)))
 		log_limited(context->log, &traps->log_limit, context->now_us, LOG_LEVEL_INFO,
 			    "Received Generic Notice type:%u num:%u (%s) from %s", notice->type,
 			    number, trap_meaning(number),
 			    fabric_link_label(fabric, tally->port).text);
-	reread_source(traps->survey, tally->port, number);
-	emit_event(context, &(struct fabric_event){ EVENT_TRAP, fabric->ports[sender].node, sender,
-						    NO_INDEX, notice });
+	reread_source(traps, tally->port, number);
+	if (notice->is_generic)
+		emit_event(context, &(struct fabric_event){ EVENT_TRAP, fabric->ports[sender].node,
+							    sender, NO_INDEX, notice });
 }
 
 /*
@@ -231,7 +249,9 @@ void traps_receive(struct traps *traps, const struct smp *smp, const struct mad_
 	notice_decode(&notice, smp->data);
 	if (address.lid && may_repress(traps, &notice))
 		sender_post(survey->sender, &repress, &address);
-	if (!survey->is_master || !notice.is_generic || !trap_meaning(notice.trap_number))
+	if (!notice.is_generic)
+		notice.trap_number = vport_trap_number(&notice);
+	if (!survey->is_master || !trap_meaning(notice.trap_number))
 		return;
 	if (sender != NO_INDEX) {
 		/* Subscribers are told who sent it, whoever it claims to be. */
@@ -248,7 +268,7 @@ static bool review_tally(struct traps *traps, struct tally *tally)
 	struct context *context = traps->context;
 
 	if (tally->deferred && traps->survey->is_master)
-		reread_source(traps->survey, tally->port, tally->number);
+		reread_source(traps, tally->port, tally->number);
 	tally->deferred = false;
 	if (context->now_us < tally->period_end_us)
 		return true;

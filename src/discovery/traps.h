@@ -2,17 +2,19 @@
 #pragma once
 
 #include "discovery/checks.h"
+#include "discovery/vports.h"
 
 struct traps {
 	struct context *context;
 	struct survey *survey;
 	struct checks *checks;
+	struct vports *vports;
 	GTree *tallies;
 	uint64_t deadline_us, next_echo_us;
 	struct log_limit log_limit;
 };
 
-void traps_init(struct traps *traps, struct checks *checks);
+void traps_init(struct traps *traps, struct checks *checks, struct vports *vports);
 void traps_clear(struct traps *traps);
 
 void traps_receive(struct traps *traps, const struct smp *smp, const struct mad_address *source);

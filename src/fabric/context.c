@@ -72,6 +72,15 @@ void emit_port(struct context *context, enum event_kind kind, uint32_t port)
 	emit_event(context, &(struct fabric_event){ kind, observed->node, port, observed->peer });
 }
 
+void emit_endpoint(struct context *context, enum event_kind kind, uint32_t endpoint)
+{
+	uint32_t port = fabric_port_of(context->fabric, endpoint);
+	const struct fabric_port *observed = &context->fabric->ports[port];
+
+	emit_event(context, &(struct fabric_event){ kind, observed->node, port, observed->peer,
+						    NULL, endpoint });
+}
+
 void context_add_column(struct context *context, enum column_scope scope, void *pointer,
 			size_t item_size)
 {

@@ -44,6 +44,7 @@ void context_listen(struct context *context,
 void emit(struct context *context, enum event_kind kind, const void *detail);
 void emit_node(struct context *context, enum event_kind kind, uint32_t node);
 void emit_port(struct context *context, enum event_kind kind, uint32_t port);
+void emit_endpoint(struct context *context, enum event_kind kind, uint32_t endpoint);
 void emit_event(struct context *context, const struct fabric_event *event);
 
 enum column_scope { BY_NODE, BY_PORT, BY_SWITCH, BY_ENDPOINT };

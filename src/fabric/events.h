@@ -39,14 +39,21 @@ enum event_kind {
 	EVENT_CHECK_BEGAN,	/* a periodic check, or one that was asked for */
 	EVENT_LOCAL_CHANGE,	/* port: a trap says that its capabilities may have changed */
 	EVENT_TRAP,		/* port: the sender; detail: the struct notice */
+	EVENT_VPORT_ARRIVED, /* endpoint: it is new, has got its GUID, or is managed or no longer */
+	EVENT_VPORT_RESET,   /* endpoint: it may have lost what was written to it */
+	EVENT_VPORT_LEAVING, /* endpoint: it is still in the fabric */
+	EVENT_VPORTS_READ,   /* port: a scan of its virtual ports has ended */
+	EVENT_GUID_CLAIMED,  /* endpoint: a physical port shows this guest's GUID */
 
 	/* From applying the plan. */
-	EVENT_PKEYS_READ,	/* port: a reply showed a block of its P_Key table */
-	EVENT_LID_CHANGING,	/* port: it still has its former LID */
-	EVENT_LINK_UP,		/* port and peer: both are Active now */
-	EVENT_ROUTING_BEGAN,	/* detail: the struct routing_request */
-	EVENT_ROUTES_INSTALLED, /* the last step of new routes has been sent */
-	EVENT_SERVICE_BEGAN,	/* the SA answers from now on */
+	EVENT_PKEYS_READ,	  /* port: a reply showed a block of its P_Key table */
+	EVENT_GUEST_PKEYS_READ,	  /* endpoint: the same for a virtual port */
+	EVENT_LID_CHANGING,	  /* port: it still has its former LID */
+	EVENT_GUEST_LID_CHANGING, /* endpoint: the same for a guest */
+	EVENT_LINK_UP,		  /* port and peer: both are Active now */
+	EVENT_ROUTING_BEGAN,	  /* detail: the struct routing_request */
+	EVENT_ROUTES_INSTALLED,	  /* the last step of new routes has been sent */
+	EVENT_SERVICE_BEGAN,	  /* the SA answers from now on */
 	EVENT_PASS_ENDED,
 	EVENT_SUBNET_UP,      /* a pass went through that is worth announcing */
 	EVENT_SUBNET_CHANGED, /* a pass ended that changed something */
@@ -63,4 +70,5 @@ struct fabric_event {
 	enum event_kind kind;
 	uint32_t node, port, peer; /* NO_INDEX where the kind has none; a port brings its node */
 	const void *detail;
+	uint32_t endpoint; /* only where the kind names one; it brings its port */
 };

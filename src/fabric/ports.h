@@ -77,3 +77,11 @@ static inline bool port_faces_end(const struct fabric *fabric, uint32_t port)
 	return peer != NO_INDEX && fabric_on_switch(fabric, port) &&
 	       !fabric_on_switch(fabric, peer);
 }
+
+/* The switch port that enforces an end port's keys, or NO_INDEX. */
+static inline uint32_t facing_port(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t peer = fabric->ports[port].peer;
+
+	return peer != NO_INDEX && port_faces_end(fabric, peer) ? peer : NO_INDEX;
+}

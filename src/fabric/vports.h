@@ -10,6 +10,8 @@
 #include "fabric/fabric.h"
 #include "wire/vports.h"
 
+enum { VPORTS_MAX = 4096, VPORT_PKEY_BLOCKS = 8 };
+
 /* Holds no pointers. */
 struct fabric_vport {
 	struct vport_info info;
@@ -20,6 +22,7 @@ struct fabric_vport {
 
 struct fabric_vports {
 	struct virtualization_info info;
+	bool managed;	      /* virtualisation is on, and the device has passed every check */
 	uint32_t count;	      /* one more than the highest index that was ever in use */
 	uint32_t endpoints[]; /* by index; NO_INDEX where there is none */
 };
@@ -46,10 +49,34 @@ static inline uint32_t fabric_vport_at(const struct fabric *fabric, uint32_t por
 		       : NO_INDEX;
 }
 
+#define FOR_VPORTS(endpoint, fabric, port)                                            \
+	for (uint32_t endpoint##_index = 0, endpoint;                                 \
+	     endpoint##_index < fabric_vport_count(fabric, port); endpoint##_index++) \
+		if (((endpoint) = fabric_vport_at(fabric, port, endpoint##_index)) != NO_INDEX)
+
+static inline bool fabric_vports_are_managed(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].vports && fabric->ports[port].vports->managed;
+}
+
 static inline bool fabric_is_guest(const struct fabric *fabric, uint32_t endpoint)
 {
 	return endpoint != NO_INDEX && fabric->endpoints[endpoint].vport &&
 	       fabric->endpoints[endpoint].guid;
+}
+
+/* A guest that another manager left Active is served even where nothing may be written. */
+static inline bool fabric_guest_is_served(const struct fabric *fabric, uint32_t endpoint)
+{
+	return fabric_is_guest(fabric, endpoint) &&
+	       (fabric_vports_are_managed(fabric, fabric->endpoints[endpoint].port) ||
+		fabric->endpoints[endpoint].vport->info.state == LINK_ACTIVE);
+}
+
+static inline bool fabric_guest_needs_lid(const struct fabric *fabric, uint32_t endpoint)
+{
+	return fabric_guest_is_served(fabric, endpoint) &&
+	       fabric->endpoints[endpoint].vport->info.lid_required;
 }
 
 /* The endpoint whose LID this one uses: itself, another guest or its physical port's. */

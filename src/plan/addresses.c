@@ -47,7 +47,12 @@ static struct lid_request request_lid(const struct address_request *request, uin
 	const struct fabric *fabric = request->fabric;
 	uint32_t port = fabric->endpoints[endpoint].port;
 	uint16_t planned = address_plan_of(request->previous, fabric, endpoint).lid;
+	const struct fabric_vport *guest = fabric->endpoints[endpoint].vport;
 
+	if (guest)
+		return (struct lid_request){ guest->info.guid, guest->info.lid,
+					     .live = !planned && guest->info.state == LINK_ACTIVE,
+					     .lid = planned, .is_guest = true };
 	return (struct lid_request){
 		.guid = fabric->endpoints[endpoint].guid,
 		.found = fabric->ports[port].info.lid,
@@ -73,7 +78,8 @@ struct address_plan *address_plan_new(const struct address_request *request)
 		struct planned_address *address = &plan->endpoints[endpoint];
 
 		address->guid = fabric->endpoints[endpoint].guid;
-		if (!port->known)
+		if (!port->known ||
+		    (port->endpoint != endpoint && !fabric_guest_needs_lid(fabric, endpoint)))
 			continue;
 		if (is_switch(fabric, port->node) &&
 		    !admit_switch(plan, switch_info_of(fabric, port->node), in_use)) {

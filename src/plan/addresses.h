@@ -6,6 +6,7 @@
 
 #include "config/config.h"
 #include "fabric/ports.h"
+#include "fabric/vports.h"
 #include "plan/lids.h"
 
 enum address_verdict {

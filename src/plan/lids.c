@@ -4,7 +4,11 @@
 
 #include <stdlib.h>
 
-enum lid_use { LID_FREE, LID_RESERVED, LID_TAKEN };
+/* A LID that is lent is a guest's, which a physical port takes if it finds no other. */
+enum lid_use { LID_FREE, LID_RESERVED, LID_LENT, LID_TAKEN };
+
+/* This part of all LIDs is never given to a new guest. */
+enum { SPARE_DIVISOR = 64 };
 
 struct plan {
 	const struct lid_rules *rules;
@@ -23,7 +27,7 @@ static bool claim(struct plan *plan, struct lid_request *request, unsigned base,
 	for (unsigned lid = base; lid < base + count; lid++)
 		if (plan->use[lid] > worst)
 			return false;
-	memset(plan->use + base, LID_TAKEN, count);
+	memset(plan->use + base, request->is_guest ? LID_LENT : LID_TAKEN, count);
 	request->lid = base;
 	return true;
 }
@@ -63,14 +67,35 @@ static void keep_found(struct plan *plan, struct lid_request *request)
 
 static void give_lowest(struct plan *plan, struct lid_request *request)
 {
-	for (enum lid_use worst = LID_FREE; worst < LID_TAKEN; worst++)
+	for (enum lid_use worst = LID_FREE; !request->is_guest && worst < LID_TAKEN; worst++)
 		for (unsigned *base = &plan->search_from[worst][request->lmc];
 		     *base <= plan->rules->top; *base += 1U << request->lmc)
 			if (claim(plan, request, *base, worst))
 				return;
 }
 
-/* Essential ports first, then by GUID, so that the order of discovery does not matter. */
+/* Guests come and go, so the highest of the stored LIDs are the least likely to be a host's. */
+static void give_to_guests(struct plan *plan, const GPtrArray *open)
+{
+	unsigned top = plan->rules->top, unused = 0, lowest = 1, highest = top;
+
+	for (unsigned lid = 1; lid <= top; lid++)
+		unused += plan->use[lid] < LID_LENT;
+	for (unsigned i = 0; i < open->len && unused > top / SPARE_DIVISOR; i++) {
+		struct lid_request *request = open->pdata[i];
+
+		if (request->lid || !request->is_guest)
+			continue;
+		while (lowest <= top && !claim(plan, request, lowest, LID_FREE))
+			lowest++;
+		while (!request->lid && !claim(plan, request, highest, LID_RESERVED))
+			highest--;
+		unused--;
+	}
+}
+
+/* Essential ports first and guests last, then by GUID, so that the order of discovery does not
+ * matter. */
 static int compare_requests(gconstpointer left, gconstpointer right)
 {
 	const struct lid_request *a = *(const struct lid_request *const *)left;
@@ -78,6 +103,8 @@ static int compare_requests(gconstpointer left, gconstpointer right)
 
 	if (a->essential != b->essential)
 		return a->essential ? -1 : 1;
+	if (a->is_guest != b->is_guest)
+		return a->is_guest ? 1 : -1;
 	return (a->guid > b->guid) - (a->guid < b->guid);
 }
 
@@ -141,5 +168,9 @@ void lids_plan(struct lid_request *requests, size_t count, const struct lid_rule
 		apply_rule(plan, open, keep_found);
 	}
 	apply_rule(plan, open, give_lowest);
+	give_to_guests(plan, open);
+	for (size_t i = 0; i < count; i++)
+		if (requests[i].is_guest && plan->use[requests[i].lid] == LID_TAKEN)
+			requests[i].lid = 0;
 	update_stored(stored, open);
 }

@@ -1,4 +1,4 @@
-/* Which LIDs each end port gets. Pure, apart from the record of LIDs that it keeps up to date. */
+/* Which LIDs each endpoint gets. Pure, apart from the record of LIDs that it keeps up to date. */
 #pragma once
 
 #include "state/cache.h"
@@ -10,6 +10,7 @@ struct lid_request {
 	bool live;	/* traffic may be using `found` */
 	bool essential; /* served first when LIDs run out */
 	uint16_t lid;	/* in: what an earlier plan gave, or 0. Out: the base LID, or 0 for none */
+	bool is_guest;	/* served last, and never at the cost of a physical port */
 };
 
 struct lid_rules {

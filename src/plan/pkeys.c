@@ -163,6 +163,7 @@ static void place_rest(struct filling *filling, const GArray *keys, unsigned sta
 			default_waits &= !is_default;
 		} else if (left_out) {
 			add_key(left_out, key);
+			set_waiting(filling, key, false);
 		}
 	}
 }

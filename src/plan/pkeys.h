@@ -29,6 +29,9 @@ struct pkey_table {
 void pkeys_plan(const struct config *config, const struct pkey_set *set,
 		const struct pkey_table *held, uint16_t *table, GArray *left_out);
 
-/* The same for the switch port that faces an end port, given the table planned for that port. */
+/*
+ * The same for the switch port that faces an end port. `end_port` has the keys planned for that
+ * port, and after them those of its guests.
+ */
 void pkeys_plan_facing(const struct pkey_table *end_port, const struct pkey_table *held,
 		       uint16_t *table, GArray *left_out);

@@ -66,15 +66,29 @@ static void inherit(const struct plan *plan, uint64_t guid, bool is_sm, struct p
 			add_key(set, g_array_index(own, uint16_t, i));
 }
 
-void plan_grant(const struct plan *plan, const struct fabric *fabric, uint32_t port,
+void plan_grant(const struct plan *plan, const struct fabric *fabric, uint32_t endpoint,
 		struct pkey_set *set)
 {
-	uint64_t guid = fabric_endpoint_at(fabric, port)->guid;
-	bool is_sm = port == fabric->own_port;
+	uint64_t guid = fabric->endpoints[endpoint].guid;
+	bool is_sm = endpoint == fabric->ports[fabric->own_port].endpoint;
 
-	pkeys_granted(plan->settings, guid, fabric_node_of(fabric, port)->info.type, is_sm, set);
+	pkeys_granted(plan->settings, guid, fabric_endpoint_type(fabric, endpoint), is_sm, set);
 	if (plan->inherited)
 		inherit(plan, guid, is_sm, set);
+}
+
+void plan_grant_guests(const struct plan *plan, const struct fabric *fabric, uint32_t port,
+		       GArray *keys)
+{
+	struct pkey_set set = { 0 };
+
+	FOR_VPORTS(endpoint, fabric, port) {
+		if (!fabric_guest_is_served(fabric, endpoint))
+			continue;
+		plan_grant(plan, fabric, endpoint, &set);
+		g_array_append_vals(keys, set.keys->data, set.keys->len);
+	}
+	pkey_set_clear(&set);
 }
 
 bool plan_has_switch(const struct plan *plan, const struct fabric *fabric, uint32_t node)

@@ -52,9 +52,13 @@ static inline struct planned_address plan_address(const struct plan *plan,
 	return address_plan_of(plan->addresses, fabric, fabric->ports[port].endpoint);
 }
 
-/* The P_Keys that an end port is to hold, by policy or by inheritance. */
-void plan_grant(const struct plan *plan, const struct fabric *fabric, uint32_t port,
+/* The P_Keys that an endpoint is to hold, by policy or by inheritance. */
+void plan_grant(const struct plan *plan, const struct fabric *fabric, uint32_t endpoint,
 		struct pkey_set *set);
+
+/* Appends to `keys` (uint16_t) those of the guests on an end port; some may stand twice. */
+void plan_grant_guests(const struct plan *plan, const struct fabric *fabric, uint32_t port,
+		       GArray *keys);
 
 /* Whether the routes include the switch. */
 bool plan_has_switch(const struct plan *plan, const struct fabric *fabric, uint32_t node);

@@ -160,6 +160,14 @@ struct sim_vport *sim_vport_at(const struct sim *sim, uint32_t port, unsigned in
 	return all && index < all->by_index->len ? all->by_index->pdata[index] : NULL;
 }
 
+bool sim_vport_has_pkey(const struct sim_vport *vport, uint16_t key)
+{
+	for (unsigned index = 0; index < SIM_VPORT_PKEYS; index++)
+		if (vport->pkeys[index] == key)
+			return true;
+	return false;
+}
+
 uint16_t sim_vport_lid(const struct sim *sim, const struct sim_vport *vport)
 {
 	const struct sim_vport *owner =

@@ -60,6 +60,8 @@ struct sim_vport *sim_find_vport(const struct sim *sim, uint64_t guid);
 struct sim_vport *sim_guest_on(const struct sim *sim, uint32_t port, uint64_t guid);
 struct sim_vport *sim_vport_at(const struct sim *sim, uint32_t port, unsigned index);
 
+bool sim_vport_has_pkey(const struct sim_vport *vport, uint16_t key);
+
 /* The LID that the guest's packets carry. */
 uint16_t sim_vport_lid(const struct sim *sim, const struct sim_vport *vport);
 

@@ -27,6 +27,7 @@ struct walkers {
 	struct context *context;
 	struct sender *sender;
 	GPtrArray *list;
+	unsigned last_count; /* the walkers that stay at its end */
 	struct load {
 		const struct walker *holder; /* whose SMPs are in flight */
 		uint8_t in_flight;
@@ -345,7 +346,15 @@ struct walker *walker_new(struct walkers *walkers)
 
 	*walker = (struct walker){ walkers, g_array_new(FALSE, FALSE, sizeof(struct source)) };
 	CONTEXT_COLUMN(walkers->context, BY_NODE, walker->visits);
-	g_ptr_array_add(walkers->list, walker);
+	g_ptr_array_insert(walkers->list, (int)(walkers->list->len - walkers->last_count), walker);
+	return walker;
+}
+
+struct walker *walker_new_last(struct walkers *walkers)
+{
+	struct walker *walker = walker_new(walkers);
+
+	walkers->last_count++;
 	return walker;
 }
 

@@ -16,6 +16,8 @@ static char *check_keys(const struct trial *trial, uint32_t port, uint32_t owner
 						   ? FULL_MEMBER
 						   : trial->rules.membership[owner][partition];
 
+		if (port != owner)
+			membership = MAX(membership, guests_standing(trial, owner, partition));
 		if (membership == NO_MEMBER)
 			continue;
 		wanted++;
@@ -113,6 +115,8 @@ char *outcome_check_keys(const struct trial *trial)
 			complaint = check_keys(trial, port, port, master);
 		else if (trial->rules.enforce && !is_on_switch(trial, peer))
 			complaint = check_keys(trial, port, peer, master);
+		if (!complaint)
+			complaint = guests_check_keys(trial, port);
 	}
 	return complaint;
 }

@@ -1,6 +1,17 @@
 /* Random policies, as plain data for the checks and as the files that managers read. */
 #include "campaign/trial.h"
 
+/* Every port, and then the guests. */
+#define FOR_MEMBERS(port, trial) \
+	for (uint32_t port = 0; (port) < PORTS_MAX; (port) = next_member(trial, port))
+
+static uint32_t next_member(const struct trial *trial, uint32_t port)
+{
+	if (port + 1 != sim_port_count(trial->sim))
+		return port + 1;
+	return trial->has_guests ? FIRST_GUEST : PORTS_MAX;
+}
+
 const struct qos_variant qos_variants[2] = {
 	{ { 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3 }, { 16, 32, 1 }, { 4, 0, 0 } },
 	{ { 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7 }, { 8, 8, 64 }, { 0, 2, 9 } },
@@ -27,9 +38,10 @@ void rules_draw_partitions(struct trial *trial)
 {
 	enum standing by_default = one_in(trial, 3) ? FULL_MEMBER : LIMITED_MEMBER;
 
-	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++) {
+	FOR_MEMBERS(port, trial) {
 		uint8_t *membership = trial->rules.membership[port];
-		bool is_host = is_end_port(trial, port) && !is_on_switch(trial, port);
+		bool is_host = port >= FIRST_GUEST ||
+			       (is_end_port(trial, port) && !is_on_switch(trial, port));
 
 		membership[0] = by_default;
 		for (unsigned tenant = 1; is_host && tenant <= TENANTS; tenant++)
@@ -105,7 +117,7 @@ static char *partitions_text(const struct trial *trial)
 
 		g_string_append_printf(text, "t%u=0x%x :", tenant,
 				       partition_key(tenant, LIMITED_MEMBER));
-		for (uint32_t port = 0; port < sim_port_count(trial->sim); port++) {
+		FOR_MEMBERS(port, trial) {
 			enum standing membership = trial->rules.membership[port][tenant];
 
 			if (membership == NO_MEMBER)
@@ -148,6 +160,8 @@ static char *config_text(const struct trial *trial, unsigned priority)
 		g_string_append_printf(text, "%s" GUID_FORMAT "%s", i ? "," : "allowed_sm_guids ",
 				       trial->ports[nth_manager(trial, i)->port].own_guid,
 				       i + 1 == manager_count(trial) ? "\n" : "");
+	if (trial->has_guests)
+		g_string_append(text, "virt_enabled 2\n");
 	if (rules->qos)
 		append_qos(text, &qos_variants[rules->qos_variant]);
 	if (trial->torus_file >= 0)
@@ -157,7 +171,7 @@ static char *config_text(const struct trial *trial, unsigned priority)
 
 static void note_grants(struct trial *trial)
 {
-	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++)
+	FOR_MEMBERS(port, trial)
 		for (unsigned partition = 0; partition <= TENANTS; partition++)
 			trial->ports[port].granted[partition] |=
 				BIT(trial->rules.membership[port][partition] + 1) - 1;
@@ -167,7 +181,7 @@ static void note_grants(struct trial *trial)
 
 void rules_forget_former(struct trial *trial)
 {
-	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++)
+	FOR_MEMBERS(port, trial)
 		memset(trial->ports[port].granted, 0, sizeof(trial->ports[port].granted));
 	note_grants(trial);
 	trial->may_inherit = false;

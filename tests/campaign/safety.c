@@ -12,7 +12,7 @@ static const struct port_history *history_of(const struct trial *trial, uint32_t
 	return &trial->ports[port];
 }
 
-static bool was_granted(const struct port_history *history, uint16_t key)
+bool safety_was_granted(const struct port_history *history, uint16_t key)
 {
 	if (tenants_granted(history, key) ||
 	    (key >= FIRST_FILLER_KEY && key < FIRST_FILLER_KEY + FILLER_PARTITIONS))
@@ -50,7 +50,8 @@ static char *check_keys(const struct trial *trial, uint32_t index)
 		/* A switch's port 0 is Active from power-on, with the default key. */
 		if (port->number == 0 && key == partition_key(0, FULL_MEMBER))
 			continue;
-		if (key & PKEY_DEFAULT && !was_granted(history_of(trial, owner), key))
+		if (key & PKEY_DEFAULT && !safety_was_granted(history_of(trial, owner), key) &&
+		    !(faces_host && guests_were_granted(trial, owner, key)))
 			return audit_complain(trial->sim, index,
 					      "holds P_Key 0x%04x, never granted", key);
 	}
@@ -144,6 +145,14 @@ static char *check_port_info(struct trial *trial, const struct sim_write *write)
 	return complaint ? complaint : check_loops(trial, write->from);
 }
 
+static char *check_guests(struct trial *trial, const struct sim_write *write)
+{
+	char *complaint =
+		is_excused(trial, write->port) ? NULL : guests_find_breach(trial, write->port);
+
+	return complaint ? complaint : check_loops(trial, write->from);
+}
+
 static char *check(struct trial *trial, const struct sim_write *write)
 {
 	switch (write->request->attribute) {
@@ -151,6 +160,9 @@ static char *check(struct trial *trial, const struct sim_write *write)
 		return check_port_info(trial, write);
 	case ATTR_PKEY_TABLE:
 		return check_keys(trial, write->port);
+	case ATTR_VPORT_INFO:
+	case ATTR_VPORT_PKEY_TABLE:
+		return check_guests(trial, write);
 	case ATTR_SL2VL:
 		return sim_port(trial->sim, write->port)->info.state == LINK_ACTIVE
 			       ? check_loops(trial, write->from)

@@ -328,6 +328,8 @@ static void (*const events[])(struct trial *trial) = {
 	intrude,
 	jobs_start_or_end,
 	jobs_start_or_end,
+	guests_change,
+	guests_change,
 };
 
 static void start_managers(struct trial *trial, uint32_t odds)

@@ -7,6 +7,9 @@
 
 enum { NODES_MAX = 64, PORTS_MAX = 512, MANAGERS_MAX = 3, TENANTS = 3, GROUPS = 3 };
 
+/* To the rules and the histories, guests are the last few ports. */
+enum { GUESTS = 6, FIRST_GUEST = PORTS_MAX - GUESTS };
+
 /* In a wide trial these come first, so that tenants and groups lie in second blocks. */
 enum { FILLER_PARTITIONS = 33, FIRST_FILLER_KEY = 0x10 };
 
@@ -60,6 +63,7 @@ struct port_history {
 	uint16_t given_lid;
 	uint32_t given_by; /* the number of a manager's life */
 
+	uint8_t hosted; /* a bit for each guest that it ever had */
 	bool had_cable;
 	uint64_t unheard_until_us[MANAGERS_MAX]; /* each may think that its cable leads elsewhere */
 
@@ -89,7 +93,8 @@ struct trial {
 	struct sim *sim;
 
 	struct rules rules;
-	bool wide;	  /* its tables have several blocks */
+	bool wide; /* its tables have several blocks */
+	bool has_guests;
 	int torus_file;	  /* a descriptor of the torus-2QoS configuration, or -1 */
 	bool may_inherit; /* the partitions changed with several managers, since the last rest */
 	bool disk_full[MANAGERS_MAX];
@@ -207,6 +212,14 @@ void strays_note_probe(struct trial *trial, const struct sim_transit *transit);
 void strays_forget(struct trial *trial, const struct manager *manager);
 void strays_watch(struct trial *trial, const struct sim_write *write);
 
+/* guests.c */
+void guests_prepare(struct trial *trial);
+void guests_change(struct trial *trial);
+bool guests_were_granted(const struct trial *trial, uint32_t port, uint16_t key); /* its guests */
+enum standing guests_standing(const struct trial *trial, uint32_t port, unsigned partition);
+char *guests_find_breach(const struct trial *trial, uint32_t port);
+char *guests_check_keys(const struct trial *trial, uint32_t port);
+
 /* rivalry.c */
 void rivalry_watch(struct trial *trial, const struct sim_write *write);
 void rivalry_note_handover(struct trial *trial, const struct sim_transit *transit);
@@ -234,6 +247,7 @@ void sabotage_free(struct tap *tap);
 
 /* safety.c and outcome.c */
 void safety_watch(void *context, const struct sim_write *write);
+bool safety_was_granted(const struct port_history *history, uint16_t key);
 char *safety_find_breach(struct trial *trial);
 char *outcome_check(struct trial *trial);
 char *outcome_check_keys(const struct trial *trial);

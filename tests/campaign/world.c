@@ -163,7 +163,7 @@ void world_build(struct trial *trial)
 	trial_tell(trial, "%s%s", full, trial->wide ? ", with wide tables" : "");
 	describe_torus(trial, topology, shape);
 	add_oddities(trial, topology);
-	INVARIANT(topology->node_count <= NODES_MAX && topology->port_count <= PORTS_MAX);
+	INVARIANT(topology->node_count <= NODES_MAX && topology->port_count <= FIRST_GUEST);
 	trial->scenario = scenario_from_topology(topology);
 	trial->sim = trial->scenario->sim;
 	topology_free(topology);
@@ -172,6 +172,7 @@ void world_build(struct trial *trial)
 		trial->own_guids[node] = sim_node(trial->sim, node)->info.node_guid;
 	}
 	place_managers(trial);
+	guests_prepare(trial);
 }
 
 void world_mark_linked(const struct trial *trial, uint32_t port, bool *linked)

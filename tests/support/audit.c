@@ -1,6 +1,8 @@
 /* The part of the audit that holds once a fabric has settled. */
 #include "support/audit.h"
 
+#include "sim/vports.h"
+
 char *audit_complain(const struct sim *sim, uint32_t index, const char *format, ...)
 {
 	const struct sim_port *port = sim_port(sim, index);
@@ -121,7 +123,9 @@ static char *check_route(const struct audit *audit, uint32_t source, uint32_t go
 {
 	const struct sim *sim = audit->sim;
 	bool is_data = !on_switch(sim, source) && !on_switch(sim, goal);
-	unsigned sl = is_data && audit->path_sl ? audit->path_sl(audit->context, source, lid) : 0;
+	uint16_t sl_lid = sim_guest_with_lid(sim, goal, lid) ? sim_port(sim, goal)->info.lid : lid;
+	unsigned sl =
+		is_data && audit->path_sl ? audit->path_sl(audit->context, source, sl_lid) : 0;
 	uint32_t at = source;
 
 	for (unsigned hops = 0; hops <= sim_node_count(sim); hops++) {
@@ -171,6 +175,66 @@ char *audit_reachability(const struct audit *audit)
 	return complaint;
 }
 
+static char *check_guest(const struct audit *audit, const GArray *ends,
+			 const struct sim_vport *guest, GHashTable *taken)
+{
+	const struct sim *sim = audit->sim;
+	char *complaint = NULL;
+
+	if (guest->info.state != LINK_ACTIVE)
+		return audit_complain(sim, guest->port, "has virtual port %u in state %u",
+				      guest->index, guest->info.state);
+	if (!guest->index || !guest->info.lid_required)
+		return NULL;
+	if (!lid_is_unicast(guest->info.lid) ||
+	    !g_hash_table_add(taken, GUINT_TO_POINTER(guest->info.lid)))
+		return audit_complain(sim, guest->port,
+				      "has a guest with no LID of its own, but %u",
+				      guest->info.lid);
+	for (guint i = 0; i < ends->len && !complaint; i++)
+		if (g_array_index(ends, uint32_t, i) != guest->port)
+			complaint = check_route(audit, g_array_index(ends, uint32_t, i),
+						guest->port, guest->info.lid);
+	return complaint;
+}
+
+char *audit_guests(const struct audit *audit)
+{
+	g_autoptr(GArray) ends = subnet_of(audit);
+	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+	char *complaint = NULL;
+
+	for (guint i = 0; i < ends->len; i++)
+		g_free(check_address(audit, g_array_index(ends, uint32_t, i), taken));
+	for (guint i = 0; audit->manages_guests && i < ends->len; i++) {
+		uint32_t end = g_array_index(ends, uint32_t, i);
+		const struct sim_vports *all = sim_port(audit->sim, end)->vports;
+
+		if (!all || node_of(audit->sim, end)->vport_reading >= SIM_VPORT_INDEX_ELSEWHERE)
+			continue;
+		for (guint index = 0; index < all->by_index->len && !complaint; index++) {
+			const struct sim_vport *guest = all->by_index->pdata[index];
+
+			if (guest &&
+			    (!index || (!guest->duplicate &&
+					sim_find_vport(audit->sim, guest->info.guid) == guest)))
+				complaint = check_guest(audit, ends, guest, taken);
+		}
+	}
+	return complaint;
+}
+
+static bool some_guest_has(const struct sim *sim, uint32_t end, uint16_t key)
+{
+	const struct sim_vports *all = sim_port(sim, end)->vports;
+
+	for (guint index = 1; all && index < all->by_index->len; index++)
+		if (all->by_index->pdata[index] &&
+		    sim_vport_has_pkey(all->by_index->pdata[index], key))
+			return true;
+	return false;
+}
+
 /* A switch port that enforces must hold no partition that its host lacks. */
 static char *check_facing_port(const struct sim *sim, uint32_t end)
 {
@@ -181,7 +245,8 @@ static char *check_facing_port(const struct sim *sim, uint32_t end)
 	for (unsigned index = 0; index < sim_pkey_capacity(sim, facing); index++) {
 		uint16_t key = sim_pkey(sim, facing, index);
 
-		if (key & PKEY_DEFAULT && !sim_has_pkey(sim, end, key))
+		if (key & PKEY_DEFAULT && !sim_has_pkey(sim, end, key) &&
+		    !some_guest_has(sim, end, key))
 			return audit_complain(sim, facing, "admits P_Key 0x%04x, unlike its host",
 					      key);
 	}
@@ -209,9 +274,10 @@ char *audit_pkeys(const struct audit *audit)
 
 char *audit_all(const struct audit *audit)
 {
-	char *(*const checks[])(const struct audit *) = { audit_ports, audit_forwarding_loops,
-							  audit_reachability, audit_credit_loops,
-							  audit_pkeys };
+	char *(*const checks[])(const struct audit *) = {
+		audit_ports,	    audit_forwarding_loops, audit_reachability,
+		audit_credit_loops, audit_guests,	    audit_pkeys
+	};
 	char *complaint = NULL;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(checks) && !complaint; i++)

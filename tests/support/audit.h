@@ -19,6 +19,7 @@ struct audit {
 	bool (*excused)(void *context, uint32_t port);
 	/* By node: loops through these switches are not looked for. May be NULL. */
 	const bool *ignored_nodes;
+	bool manages_guests; /* so those on devices that fit some reading must be Active */
 };
 
 /* Links Active with both ends agreeing, LIDs valid and unique, MasterSMLID right. */
@@ -31,8 +32,12 @@ char *audit_reachability(const struct audit *audit);
 char *audit_forwarding_loops(const struct audit *audit);
 char *audit_credit_loops(const struct audit *audit);
 
-/* Each end port has the default partition, and its switch port enforces no more than it holds. */
+/* Each end port has the default partition, and its switch port enforces no more than it and its
+ * guests hold. */
 char *audit_pkeys(const struct audit *audit);
+
+/* Guests are Active, and each LID of their own is unique and reached from every adapter. */
+char *audit_guests(const struct audit *audit);
 
 /* All of the above. */
 char *audit_all(const struct audit *audit);

@@ -1,4 +1,5 @@
 /* The part of the audit that holds after every single write: no loop of packets or of credits. */
+#include "sim/vports.h"
 #include "support/audit.h"
 
 enum { LANES = 16 };
@@ -201,10 +202,11 @@ char *audit_forwarding_loops(const struct audit *audit)
 	return complaint ? complaint : flood_all(&walker);
 }
 
-static void follow(struct walker *walker, uint32_t source, uint16_t lid)
+/* A guest is reached on the SL of its host, whose LID is `sl_lid`. */
+static void follow(struct walker *walker, uint32_t source, uint16_t lid, uint16_t sl_lid)
 {
 	const struct audit *audit = walker->audit;
-	unsigned sl = audit->path_sl ? audit->path_sl(audit->context, source, lid) : 0;
+	unsigned sl = audit->path_sl ? audit->path_sl(audit->context, source, sl_lid) : 0;
 	uint32_t in = walker->ports[source].peer, channel = NO_INDEX;
 
 	for (unsigned hops = 0; hops <= walker->node_count; hops++) {
@@ -216,6 +218,18 @@ static void follow(struct walker *walker, uint32_t source, uint16_t lid)
 		add_wait(walker, channel, next);
 		channel = next;
 		in = walker->ports[out].peer;
+	}
+}
+
+static void follow_to_port(struct walker *walker, uint32_t source, const struct sim_port *goal)
+{
+	for (unsigned lid = goal->info.lid; lid < goal->info.lid + BIT(goal->info.lmc); lid++)
+		follow(walker, source, lid, lid);
+	for (guint index = 1; goal->vports && index < goal->vports->by_index->len; index++) {
+		const struct sim_vport *guest = goal->vports->by_index->pdata[index];
+
+		if (guest && guest->info.lid)
+			follow(walker, source, guest->info.lid, goal->info.lid);
 	}
 }
 
@@ -253,14 +267,11 @@ static void follow_all(struct walker *walker)
 		hosts[count].port = port;
 		hosts[count++].part = parts[walker->ports[walker->ports[port].peer].node];
 	}
-	for (uint32_t to = 0; to < count; to++) {
-		const struct port_info *info = &walker->ports[hosts[to].port].info;
-
-		for (unsigned lid = info->lid; lid < info->lid + BIT(info->lmc); lid++)
-			for (uint32_t from = 0; from < count; from++)
-				if (from != to && hosts[from].part == hosts[to].part)
-					follow(walker, hosts[from].port, lid);
-	}
+	for (uint32_t to = 0; to < count; to++)
+		for (uint32_t from = 0; from < count; from++)
+			if (from != to && hosts[from].part == hosts[to].part)
+				follow_to_port(walker, hosts[from].port,
+					       &walker->ports[hosts[to].port]);
 }
 
 enum { UNSEEN, OPEN, CLOSED };

@@ -1,5 +1,6 @@
 #include "support/sa_host.h"
 
+#include "sim/vports.h"
 #include "support/check.h"
 
 #include <arpa/inet.h>
@@ -135,28 +136,58 @@ static void receive(void *context, const struct packet *packet)
 	}
 }
 
-struct host *site_host(struct site *site, const char *name)
+static struct host *add_host(struct site *site, const char *name, uint32_t port, uint64_t guest)
 {
-	struct host *host = g_hash_table_lookup(site->hosts, name);
 	struct sim *sim = site->scenario->sim;
+	struct host *host = g_new(struct host, 1);
 
-	if (host)
-		return host;
-	host = g_new0(struct host, 1);
-	host->site = site;
-	host->port = scenario_port(site->scenario, name);
-	host->client = sim_attach(sim, host->port, receive, host);
-	host->records = g_byte_array_new();
-	host->notices = g_array_new(FALSE, FALSE, sizeof(struct notice));
-	gid_make(host->gid, GID_LINK_LOCAL_PREFIX, sim_port(sim, host->port)->guid);
+	*host = (struct host){ site, port, guest, .records = g_byte_array_new(),
+			       .notices = g_array_new(FALSE, FALSE, sizeof(struct notice)) };
+	host->client = guest ? sim_attach_guest(sim, port, guest, receive, host)
+			     : sim_attach(sim, port, receive, host);
+	gid_make(host->gid, GID_LINK_LOCAL_PREFIX, guest ? guest : sim_port(sim, port)->guid);
 	sim_listen(host->client, MAD_CLASS_SA, BIT(MAD_REPORT));
 	g_hash_table_insert(site->hosts, g_strdup(name), host);
 	return host;
 }
 
+struct host *site_host(struct site *site, const char *name)
+{
+	struct host *host = g_hash_table_lookup(site->hosts, name);
+
+	return host ? host : add_host(site, name, scenario_port(site->scenario, name), 0);
+}
+
+struct host *site_guest(struct site *site, uint64_t guid)
+{
+	uint32_t port = sim_find_vport(site->scenario->sim, guid)->port;
+	g_autofree char *name = g_strdup_printf(GUID_FORMAT " on %u", guid, port);
+	struct host *host = g_hash_table_lookup(site->hosts, name);
+
+	return host ? host : add_host(site, name, port, guid);
+}
+
 uint16_t host_lid(const struct host *host)
 {
-	return sim_port(host->site->scenario->sim, host->port)->info.lid;
+	const struct sim *sim = host->site->scenario->sim;
+
+	return host->guest ? sim_vport_lid(sim, sim_guest_on(sim, host->port, host->guest))
+			   : sim_port(sim, host->port)->info.lid;
+}
+
+/* As Linux does: a guest's default key need not come first, and its GRH has the SA's own GUID. */
+static struct mad_address sa_address(const struct host *host)
+{
+	const struct sim *sim = host->site->scenario->sim;
+	const struct sim_vport *guest = sim_guest_on(sim, host->port, host->guest);
+	struct mad_address address = { sim_port(sim, host->port)->info.sm_lid, .qp = 1,
+				       .has_grh = guest };
+
+	if (guest)
+		gid_make(address.gid, GID_LINK_LOCAL_PREFIX, 0x0200000000000002);
+	while (guest && (guest->pkeys[address.pkey_index] & PKEY_DEFAULT) != PKEY_DEFAULT)
+		address.pkey_index++;
+	return address;
 }
 
 void host_send(struct host *host, unsigned method, unsigned attribute, uint64_t mask,
@@ -175,11 +206,8 @@ void host_send(struct host *host, unsigned method, unsigned attribute, uint64_t 
 				    .rmpp_flags = size > SA_DATA_SIZE,
 				    .sm_key = host->key,
 				    .mask = mask };
-	struct packet packet = {
-		.address = { sim_port(host->site->scenario->sim, host->port)->info.sm_lid,
-			     .qp = 1 },
-		.length = MAX(SA_HEADER_SIZE + size, MAD_SIZE)
-	};
+	struct packet packet = { .address = sa_address(host),
+				 .length = MAX(SA_HEADER_SIZE + size, MAD_SIZE) };
 	g_autofree uint8_t *mad = g_malloc0(packet.length);
 
 	sa_header_encode(&header, mad);

@@ -21,7 +21,8 @@ struct site {
 
 struct host {
 	struct site *site;
-	uint32_t port; /* in the simulator */
+	uint32_t port;	/* in the simulator */
+	uint64_t guest; /* its GUID, or 0 on the physical port */
 	struct sim_client *client;
 	uint8_t gid[GID_SIZE];
 
@@ -47,6 +48,7 @@ void site_reload(struct site *site, struct settings_texts texts);
 void site_free(struct site *site);
 
 struct host *site_host(struct site *site, const char *name);
+struct host *site_guest(struct site *site, uint64_t guid); /* its requests carry a GRH */
 const struct sa_counters *site_counters(const struct site *site);
 
 /* The names of the ports that get a packet from `sender`, sorted and joined by spaces. */

@@ -427,12 +427,13 @@ char *scenario_audit(const struct scenario *scenario)
 
 	struct view view = { scenario->sim, sm_routes(master->sm) };
 
-	return audit_all(
-		&(struct audit){ .sim = scenario->sim,
-				 .origin = master->port,
-				 .context = &view,
-				 .path_sl = view.routes && view.routes->vls ? path_sl : NULL,
-				 .excused = faces_mute_node });
+	return audit_all(&(struct audit){
+		.sim = scenario->sim,
+		.origin = master->port,
+		.context = &view,
+		.path_sl = view.routes && view.routes->vls ? path_sl : NULL,
+		.excused = faces_mute_node,
+		.manages_guests = master->settings->config->virt_enabled == VIRT_ENABLE });
 }
 
 char *scenario_converge(struct scenario *scenario, uint64_t limit_us)

@@ -18,7 +18,22 @@ bool lft_is_known(const struct table *lft, uint32_t node);
 /* Whether the switch is known to hold the plan's current step. */
 bool lft_is_current(const struct table *lft, uint32_t node);
 
-/* A reference to what the switch holds, which will not change any more. */
+enum guest_routing {
+	GUESTS_ROUTED,
+	GUESTS_MOVING,	/* some LIDs are to be dropped first, and then need another call */
+	GUESTS_HELD_UP, /* some switch has not dropped such a LID since the last call */
+};
+
+/* Has each guest's planned LID follow its host; see guest_routes.h. */
+enum guest_routing lft_follow_guests(struct table *lft);
+
+/* The LID that a guest's LID follows, or 0. */
+uint16_t lft_host_of_guest(const struct table *lft, uint16_t lid);
+
+/* Call before lft_share. A half-written switch may forward a guest otherwise than its host. */
+void lft_drop_astray_guests(struct table *lft);
+
+/* A reference to what the switch holds, without the guests. It will not change any more. */
 struct lft_row *lft_share(struct table *lft, uint32_t node);
 
 /*

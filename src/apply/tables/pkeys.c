@@ -13,6 +13,12 @@ static struct table *table_for(struct ledger *ledger, uint32_t port)
 									     : &facing_pkeys_table);
 }
 
+static uint32_t endpoint_behind(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[fabric_is_end_port(fabric, port) ? port : fabric->ports[port].peer]
+		.endpoint;
+}
+
 bool pkeys_guard_live_end(const struct ledger *ledger, uint32_t port)
 {
 	return port_faces_end(ledger->fabric, port) &&
@@ -80,8 +86,9 @@ bool pkeys_exceed_plan(struct ledger *ledger, uint32_t port)
 
 	if (pkeys_are_installed(ledger, port) || !count_blocks(table_for(ledger, port), port))
 		return false;
-	plan_grant(ledger->plan, fabric,
-		   fabric_is_end_port(fabric, port) ? port : fabric->ports[port].peer, &set);
+	plan_grant(ledger->plan, fabric, endpoint_behind(fabric, port), &set);
+	if (!fabric_is_end_port(fabric, port))
+		plan_grant_guests(ledger->plan, fabric, fabric->ports[port].peer, set.keys);
 	for (unsigned i = 0; i < held->count; i++)
 		exceeds |= held->keys[i] & PKEY_DEFAULT && !pkey_set_has(&set, held->keys[i]) &&
 			   !pkey_set_has(&set, held->keys[i] | PKEY_FULL);
@@ -96,23 +103,29 @@ static uint32_t modifier_of(const struct table *table, uint32_t port, uint32_t i
 	return index | (fabric_on_switch(table->fabric, port) ? number << 16 : 0);
 }
 
+bool pkey_list_record(struct pkey_list *list, unsigned capacity, unsigned block,
+		      const uint8_t *reply)
+{
+	unsigned count = (capacity + PKEY_BLOCK_KEYS - 1) / PKEY_BLOCK_KEYS * PKEY_BLOCK_KEYS;
+
+	if (block * PKEY_BLOCK_KEYS >= capacity)
+		return false;
+	if (list->count != count) {
+		g_free(list->keys);
+		*list = (struct pkey_list){ count, g_new0(uint16_t, count) };
+	}
+	word_block_decode(list->keys + block * PKEY_BLOCK_KEYS, reply);
+	memset(list->keys + capacity, 0, (count - capacity) * sizeof(uint16_t));
+	return true;
+}
+
 static void record_block(struct table *table, const struct block *block, const uint8_t *reply)
 {
-	struct pkey_list *held = fabric_port_pkeys(table->fabric, block->port);
-	unsigned capacity = capacity_of(table, block->port), first = block->index * PKEY_BLOCK_KEYS;
-	unsigned count = count_blocks(table, block->port) * PKEY_BLOCK_KEYS;
-
-	if (first >= capacity) {
+	if (pkey_list_record(fabric_port_pkeys(table->fabric, block->port),
+			     capacity_of(table, block->port), block->index, reply))
+		emit_port(table->ledger->context, EVENT_PKEYS_READ, block->port);
+	else
 		table_truncate(table, block->port, 0);
-		return;
-	}
-	if (held->count != count) {
-		g_free(held->keys);
-		*held = (struct pkey_list){ count, g_new0(uint16_t, count) };
-	}
-	word_block_decode(held->keys + first, reply);
-	memset(held->keys + capacity, 0, (count - capacity) * sizeof(uint16_t));
-	emit_port(table->ledger->context, EVENT_PKEYS_READ, block->port);
 }
 
 static void held_block(const struct table *table, uint32_t port, uint32_t index, uint8_t *data)
@@ -145,16 +158,18 @@ static void plan_table(const struct table *table, uint32_t port, uint16_t *keys,
 	bool is_end = fabric_is_end_port(fabric, port);
 
 	memset(keys, 0, count_blocks(table, port) * PKEY_BLOCK_KEYS * sizeof(*keys));
-	plan_grant(table->ledger->plan, fabric, is_end ? port : fabric->ports[port].peer, &set);
+	plan_grant(table->ledger->plan, fabric, endpoint_behind(fabric, port), &set);
 	if (is_end) {
 		pkeys_plan(table_config(table), &set, &held, keys, left_out);
 	} else {
 		struct pkey_table end = held_by(table, fabric->ports[port].peer);
-		uint16_t end_keys[KEYS_MAX];
+		g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(uint16_t));
 
-		pkeys_plan(table_config(table), &set, &end, end_keys, NULL);
-		end.keys = end_keys;
-		pkeys_plan_facing(&end, &held, keys, left_out);
+		g_array_set_size(all, end.capacity);
+		pkeys_plan(table_config(table), &set, &end, (uint16_t *)all->data, NULL);
+		plan_grant_guests(table->ledger->plan, fabric, fabric->ports[port].peer, all);
+		pkeys_plan_facing(&(struct pkey_table){ (uint16_t *)all->data, all->len }, &held,
+				  keys, left_out);
 	}
 	pkey_set_clear(&set);
 }

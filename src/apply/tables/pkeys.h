@@ -20,3 +20,7 @@ bool pkeys_exceed_plan(struct ledger *ledger, uint32_t port);
  * them without waiting for that end, which could otherwise keep a partition by not answering.
  */
 bool pkeys_guard_live_end(const struct ledger *ledger, uint32_t port);
+
+/* Puts a reply into a table of this many entries. False if the table has no such block. */
+bool pkey_list_record(struct pkey_list *list, unsigned capacity, unsigned block,
+		      const uint8_t *reply);

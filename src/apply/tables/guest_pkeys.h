@@ -1,0 +1,16 @@
+/*
+ * The P_Key tables of virtual ports. Whether virtual port 0 has a table of its own is not public,
+ * so it is given a copy of its physical port's, which changes nothing if the two are one.
+ */
+#pragma once
+
+#include "apply/ledger.h"
+
+extern const struct table_kind guest_pkeys_table;
+
+/* Reads only the tables of guests that are Active. Its owner is the table. */
+extern const struct source_kind active_guest_pkeys_source;
+
+/* Whether every block of the virtual port's table has been read; whether it is as planned. */
+bool guest_pkeys_are_read(struct ledger *ledger, uint32_t endpoint);
+bool guest_pkeys_are_installed(struct ledger *ledger, uint32_t endpoint);
