@@ -1,5 +1,7 @@
 #include "discovery/vendor.h"
 
+#include "config/config.h"
+
 enum { FAILURES_MAX = 3 };
 
 static const struct finding_kind adaptive_routing = {
@@ -38,6 +40,22 @@ static bool can_have_planes(const struct fabric_node *node)
 	return general_info_has(&node->general, GENERAL_CAP_PLANE_FILTER);
 }
 
+/* One stray refusal must not hide for good that an adapter has virtual ports. */
+static void ask_adapters_again(struct vendor *vendor)
+{
+	if (vendor->survey->context->config->virt_enabled != VIRT_ENABLE)
+		return;
+	for (uint32_t node = 0; node < vendor->fabric->node_count; node++) {
+		struct vendor_marks *marks = &vendor->nodes[node];
+
+		if (!is_switch(vendor->fabric, node) && marks->general == FRESH && marks->misses &&
+		    marks->misses < FAILURES_MAX) {
+			marks->general = STALE;
+			survey_visit(vendor->survey, node);
+		}
+	}
+}
+
 static void on_event(void *owner, const struct fabric_event *event)
 {
 	struct vendor *vendor = owner;
@@ -50,6 +68,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 		vendor->nodes[event->node].ar = STALE;
 		vendor->nodes[event->node].rewritten = false;
 	}
+	if (event->kind == EVENT_CHECK_BEGAN)
+		ask_adapters_again(vendor);
 	if (event->kind == EVENT_PORT_CHANGED)
 		vendor->news |= can_have_planes(&vendor->fabric->nodes[event->node]);
 }
@@ -93,6 +113,7 @@ static bool record_general(void *owner, const struct step *step, const uint8_t *
 
 	general_info_decode(&fabric_node_of(vendor->fabric, step->port)->general, data);
 	marks_of(vendor, step)->general = FRESH;
+	marks_of(vendor, step)->misses = 0;
 	marks_of(vendor, step)->failures = 0;
 	vendor->news = true;
 	return true;
@@ -103,6 +124,7 @@ static bool fail_general(void *owner, const struct step *step, enum step_failure
 	bool lacks = failure == STEP_REFUSED || gives_up(owner, step, failure);
 
 	marks_of(owner, step)->general = lacks ? FRESH : STALE;
+	marks_of(owner, step)->misses += lacks;
 	return lacks;
 }
 

@@ -12,6 +12,7 @@ struct vendor {
 	struct fabric *fabric;
 	struct vendor_marks {
 		enum freshness general, ar;
+		uint8_t misses; /* how often it was taken to lack GeneralInfo */
 		uint8_t failures;
 		bool mark_asked; /* of an adapter: its switch is to say what it is */
 		bool rewritten;	 /* its table was written while it routed adaptively */

@@ -321,6 +321,28 @@ TEST(the_periodic_check_finds_a_guest_whose_trap_was_lost)
 	scenario_free(scenario);
 }
 
+static struct sim_fault refuse_general_info(G_GNUC_UNUSED void *context,
+					    const struct sim_transit *transit)
+{
+	return (struct sim_fault){ .bad_status = transit->header.attribute == ATTR_GENERAL_INFO
+							 ? MAD_STATUS_BAD_VALUE
+							 : 0 };
+}
+
+TEST(one_refusal_does_not_hide_that_an_adapter_has_virtual_ports)
+{
+	struct scenario *scenario = scenario_new(FABRIC);
+
+	scenario_do(scenario, "vport H3 0xa1");
+	sim_set_fault_hook(scenario->sim, refuse_general_info, NULL);
+	scenario_start(scenario, NULL, ENABLED, NULL);
+	scenario_run_for(scenario, MS(100));
+	assert_int_equal(guest(scenario, 0xa1)->info.state, LINK_INIT);
+	sim_set_fault_hook(scenario->sim, NULL, NULL);
+	assert_settles_within(scenario, SECONDS(12));
+	scenario_free(scenario);
+}
+
 TEST(running_out_of_lids_harms_no_physical_port)
 {
 	struct scenario *scenario = scenario_new(FABRIC);
@@ -437,6 +459,7 @@ int main(void)
 		cmocka_unit_test(a_lid_outlives_the_manager_and_the_guest),
 		cmocka_unit_test(a_guests_route_is_repaired_with_its_hosts),
 		cmocka_unit_test(the_periodic_check_finds_a_guest_whose_trap_was_lost),
+		cmocka_unit_test(one_refusal_does_not_hide_that_an_adapter_has_virtual_ports),
 		cmocka_unit_test(running_out_of_lids_harms_no_physical_port),
 		cmocka_unit_test(
 			keys_that_overflow_the_switch_port_are_named_and_enforcement_stays_on),
