@@ -6,7 +6,7 @@
  * usage: history_month FOLDER [SECONDS]
  *
  * Sweeps are 180 s apart. SECONDS spaces those before the last day further, which saves time and,
- * up to 900, leaves the same periods once they are thinned.
+ * up to 3600, leaves the same periods once they are thinned.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -97,12 +97,23 @@ static double file_mib(const struct month *month)
 	return stat(month->database->path, &status) == 0 ? (double)status.st_size / (1 << 20) : 0;
 }
 
+/* A run that was cut short goes on where it stopped. */
+static int64_t written_until_ms(struct month *month)
+{
+	database_begin(month->database, DATABASE_WRITE);
+
+	int64_t end_ms = database_run(month->database, "SELECT max(end_ms) FROM periods", "");
+
+	database_end(month->database, NULL);
+	return MAX(end_ms, START_MS);
+}
+
 static void write_month(struct month *month, int64_t early_sweep_ms)
 {
 	double began_s = cpu_s(), largest_mib = 0;
 	unsigned sweeps = 0;
 
-	for (int64_t now_ms = START_MS; now_ms < END_MS; sweeps++) {
+	for (int64_t now_ms = written_until_ms(month); now_ms < END_MS; sweeps++) {
 		int64_t length_ms = now_ms < END_MS - DAY_MS ? early_sweep_ms : SWEEP_MS;
 		g_autoptr(GError) error = NULL;
 		g_autoptr(GArray) events =
@@ -171,6 +182,11 @@ static GArray *every_cable(const struct month *month)
 static GArray *what_diagnose_reads(const struct month *month)
 {
 	g_array_unref(history_events_falls(month->database, MONTH));
+	return history_counters_faults(month->database, MONTH);
+}
+
+static GArray *every_port(const struct month *month)
+{
 	return history_counters_totals(month->database, MONTH, &(struct history_window){ 0 });
 }
 
@@ -226,7 +242,7 @@ int main(int argc, char **argv)
 							  port_of(month.topology, peer) },
 				1);
 	}
-	if (!g_file_test(path, G_FILE_TEST_EXISTS))
+	if (written_until_ms(&month) < END_MS)
 		write_month(&month,
 			    argc > 2 ? MAX(strtol(argv[2], NULL, 10) * 1000, SWEEP_MS) : SWEEP_MS);
 
@@ -237,6 +253,7 @@ int main(int argc, char **argv)
 	good &= time_query(&month, "events of 1,024 adapters", events_of_a_job);
 	good &= time_query(&month, "a switch's counters", series_of_a_switch);
 	good &= time_query(&month, "every cable's record", every_cable);
+	good &= time_query(&month, "every port's sums", every_port);
 	good &= time_query(&month, "every port, for diagnose", what_diagnose_reads);
 	g_array_unref(month.samples);
 	database_free(month.database);

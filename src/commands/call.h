@@ -27,6 +27,7 @@ struct control_host {
 	uint64_t now_us; /* the core's clock, kept current by the program */
 	uint64_t started_us;
 	unsigned snapshots;	/* copies of the fabric that calls hold; start from 0 */
+	unsigned plain_reports; /* those of them that only wait for the report thread */
 	bool backlogged;	/* clients have much to read yet, so long answers must wait */
 	int64_t wall_offset_us; /* add it to a time on the core's clock for time since 1970 */
 	struct storage *storage;

@@ -29,9 +29,13 @@ GArray *call_find_nodes(struct call *call, const char *argument, enum naming nam
 	return targets;
 }
 
-static void release_snapshot(void *snapshot)
+static void release_snapshot(void *state)
 {
-	--*((struct snapshot *)snapshot)->count;
+	struct snapshot *snapshot = state;
+
+	--*snapshot->count;
+	if (snapshot->plain_count)
+		--*snapshot->plain_count;
 	snapshot_free(snapshot);
 }
 
@@ -140,14 +144,24 @@ static void await_room(struct call *call)
 	struct order order = *(struct order *)call->state;
 	GArray *targets = NULL;
 
-	if (call->host->snapshots >= SNAPSHOTS_MAX || call->host->backlogged) {
+	/* They run in turn anyway, and a long list as JSON is larger than the fabric. */
+	bool plain = order.report && !(order.parts & SNAPSHOT_HISTORY);
+
+	if (call->host->snapshots >= SNAPSHOTS_MAX || call->host->backlogged ||
+	    (plain && call->host->plain_reports)) {
 		call_await_turns(call, call->host->now_us + MS(TURN_WAIT_MS), await_room);
 		return;
 	}
 	if (json_object_get(call->arguments, "node") &&
 	    !(targets = call_find_nodes(call, "node", order.naming)))
 		return;
-	take(call, targets, order.parts);
+
+	struct snapshot *snapshot = take(call, targets, order.parts);
+
+	if (plain) {
+		snapshot->plain_count = &call->host->plain_reports;
+		call->host->plain_reports++;
+	}
 	if (order.report)
 		snapshot_run(call, order.report, snapshot_answer);
 	else

@@ -3,7 +3,7 @@
 #include "history/cables.h"
 
 /* A row's id is its period's, followed by the number of the row in the period. */
-enum { ROW_PORTS = 64, PERIOD_ROWS = HISTORY_PORTS_MAX / ROW_PORTS };
+enum { CACHED_ROWS = 16, ROW_PORTS = 64, PERIOD_ROWS = HISTORY_PORTS_MAX / ROW_PORTS };
 
 #define MINUTES(count) (INT64_C(60000) * (count))
 #define HOURS(count) MINUTES(60 * (count))
@@ -24,6 +24,7 @@ struct period {
 /* The samples of many ports, by id. A row that nothing was added to is NULL. */
 struct sums {
 	GPtrArray *rows; /* each of ROW_PORTS struct sample_amounts */
+	bool only_faults;
 };
 
 static struct sample_amounts *sums_row(struct sums *sums, unsigned row)
@@ -127,9 +128,9 @@ static GArray *list_periods(struct database *database, struct history_window win
 	return periods;
 }
 
-/* Adds the rows of a period from `first` to `last`, which `sums` numbers from 0. */
+/* Adds the rows of a period from `first` to `last`, which `sums` numbers from `place`. */
 static void add_rows(struct database *database, const struct period *period, unsigned first,
-		     unsigned last, struct sums *sums)
+		     unsigned last, unsigned place, struct sums *sums)
 {
 	int64_t base = period->id * PERIOD_ROWS + first;
 	sqlite3_stmt *query = database_query(
@@ -141,10 +142,11 @@ static void add_rows(struct database *database, const struct period *period, uns
 		const uint8_t *in =
 			row >= 0 && row <= last - first ? sqlite3_column_blob(query, 1) : NULL;
 		const uint8_t *end = in ? in + sqlite3_column_bytes(query, 1) : NULL;
-		struct sample_amounts *samples = in ? sums_row(sums, row) : NULL;
+		struct sample_amounts *samples = in ? sums_row(sums, place + row) : NULL;
 
 		for (unsigned i = 0; in && i < ROW_PORTS; i++)
-			in = sample_unpack(in, end, &samples[i]);
+			in = (sums->only_faults ? sample_unpack_faults
+						: sample_unpack)(in, end, &samples[i]);
 		if (!in || in != end)
 			database_report_damage(database, "a row of counters is malformed");
 	}
@@ -154,10 +156,13 @@ static void add_periods(struct database *database, const struct period *periods,
 			struct sums *sums)
 {
 	int64_t last_id = database_run(database, "SELECT max(id) FROM ports", "");
+	unsigned last = CLAMP(last_id, 0, HISTORY_PORTS_MAX - 1) / ROW_PORTS;
 
-	for (unsigned i = 0; i < count; i++)
-		add_rows(database, &periods[i], 0,
-			 CLAMP(last_id, 0, HISTORY_PORTS_MAX - 1) / ROW_PORTS, sums);
+	/* A few rows at a time, whose sums then stay in the processor's cache. */
+	for (unsigned first = 0; first <= last; first += CACHED_ROWS)
+		for (unsigned i = 0; i < count; i++)
+			add_rows(database, &periods[i], first, MIN(first + CACHED_ROWS - 1, last),
+				 first, sums);
 }
 
 /* The end of the longer period that this one belongs in by now; 0 while it is too young. */
@@ -228,7 +233,7 @@ GArray *history_counters_series(struct database *database, const struct history_
 		struct sample_amounts *amounts = &sums_row(&sums, 0)[id % ROW_PORTS];
 
 		*amounts = (struct sample_amounts){ 0 };
-		add_rows(database, period, id / ROW_PORTS, id / ROW_PORTS, &sums);
+		add_rows(database, period, id / ROW_PORTS, id / ROW_PORTS, 0, &sums);
 		if (amounts->of[AMOUNT_MS])
 			g_array_append_vals(points,
 					    &(struct history_point){ period->start_ms,
@@ -238,8 +243,8 @@ GArray *history_counters_series(struct database *database, const struct history_
 	return points;
 }
 
-GArray *history_counters_totals(struct database *database, struct history_window window,
-				struct history_window *covered)
+static GArray *sum_up(struct database *database, struct history_window window,
+		      struct history_window *covered, bool only_faults)
 {
 	GArray *samples = history_samples_new();
 	g_autoptr(GArray) list = list_periods(database, window);
@@ -250,7 +255,7 @@ GArray *history_counters_totals(struct database *database, struct history_window
 	if (!list->len)
 		return samples;
 	*covered = (struct history_window){ periods[0].start_ms, periods[list->len - 1].end_ms };
-	add_periods(database, periods, list->len, &(struct sums){ rows });
+	add_periods(database, periods, list->len, &(struct sums){ rows, only_faults });
 
 	sqlite3_stmt *query = database_query(database, "SELECT id, guid, number FROM ports", "");
 
@@ -271,4 +276,15 @@ GArray *history_counters_totals(struct database *database, struct history_window
 		g_array_append_val(samples, sample);
 	}
 	return samples;
+}
+
+GArray *history_counters_totals(struct database *database, struct history_window window,
+				struct history_window *covered)
+{
+	return sum_up(database, window, covered, false);
+}
+
+GArray *history_counters_faults(struct database *database, struct history_window window)
+{
+	return sum_up(database, window, &window, true);
 }

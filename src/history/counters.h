@@ -40,3 +40,6 @@ GArray *history_counters_series(struct database *database, const struct history_
  */
 GArray *history_counters_totals(struct database *database, struct history_window window,
 				struct history_window *covered);
+
+/* The same without traffic, waits and corrected errors. */
+GArray *history_counters_faults(struct database *database, struct history_window window);

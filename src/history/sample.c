@@ -31,13 +31,13 @@ static uint16_t to_rough(uint64_t value)
 	return (uint16_t)((shift << MANTISSA_BITS) + ((value + (BIT(shift) >> 1)) >> shift));
 }
 
+/* Below 2^63. */
 static uint64_t from_rough(unsigned rough)
 {
-	unsigned exponent = MIN(rough >> MANTISSA_BITS, (unsigned)EXPONENT_MAX);
+	unsigned shift = CLAMP(rough >> MANTISSA_BITS, 1U, (unsigned)EXPONENT_MAX) - 1;
 
-	return exponent
-		       ? (BIT(MANTISSA_BITS) | (rough & (BIT(MANTISSA_BITS) - 1))) << (exponent - 1)
-		       : rough;
+	return (uint64_t)((rough - (shift << MANTISSA_BITS)) & (2 * BIT(MANTISSA_BITS) - 1))
+	       << shift;
 }
 
 static uint8_t *put_varint(uint64_t value, uint8_t *out)
@@ -48,7 +48,7 @@ static uint8_t *put_varint(uint64_t value, uint8_t *out)
 	return out;
 }
 
-static const uint8_t *take_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
+static inline const uint8_t *take_varint(const uint8_t *in, const uint8_t *end, uint64_t *value)
 {
 	*value = 0;
 	for (unsigned shift = 0; in < end && shift < 64; shift += 7) {
@@ -70,8 +70,10 @@ uint8_t *sample_pack(const struct sample_amounts *sample, uint8_t *out)
 		unsigned i = __builtin_ctzll(present);
 
 		if (i < AMOUNTS_ROUGH) {
-			wire_put(out, 0, 16, to_rough(sample->of[i]));
-			out += 2;
+			uint16_t rough = to_rough(sample->of[i]);
+
+			*out++ = rough >> 8;
+			*out++ = (uint8_t)rough;
 		} else {
 			out = put_varint(sample->of[i], out);
 		}
@@ -79,27 +81,44 @@ uint8_t *sample_pack(const struct sample_amounts *sample, uint8_t *out)
 	return out;
 }
 
-const uint8_t *sample_unpack(const uint8_t *in, const uint8_t *end, struct sample_amounts *sum)
+static inline __attribute__((always_inline)) const uint8_t *
+unpack(const uint8_t *in, const uint8_t *end, unsigned rough_wanted, struct sample_amounts *sum)
 {
 	uint64_t present, value;
 
 	in = take_varint(in, end, &present);
 	if (!in || present >> AMOUNTS)
 		return NULL;
-	for (; present; present &= present - 1) {
+		/* A query over a month runs this loop a hundred million times. */
+#pragma GCC unroll 8
+	for (unsigned i = 0; i < AMOUNTS_ROUGH; i++) {
+		if (!(present & BIT(i)))
+			continue;
+		if (end - in < 2)
+			return NULL;
+		if (i < rough_wanted) {
+			value = sum->of[i] + from_rough(in[0] << 8 | in[1]);
+			sum->of[i] = MIN(value, INT64_MAX);
+		}
+		in += 2;
+	}
+	for (present &= ~(BIT(AMOUNTS_ROUGH) - 1); present; present &= present - 1) {
 		unsigned i = __builtin_ctzll(present);
 
-		if (i >= AMOUNTS_ROUGH) {
-			in = take_varint(in, end, &value);
-		} else if (end - in >= 2) {
-			value = from_rough(wire_get(in, 0, 16));
-			in += 2;
-		} else {
-			in = NULL;
-		}
-		if (!in)
+		if (!(in = take_varint(in, end, &value)))
 			return NULL;
 		sum->of[i] = add(sum->of[i], value);
 	}
 	return in;
+}
+
+const uint8_t *sample_unpack(const uint8_t *in, const uint8_t *end, struct sample_amounts *sum)
+{
+	return unpack(in, end, AMOUNTS_ROUGH, sum);
+}
+
+const uint8_t *sample_unpack_faults(const uint8_t *in, const uint8_t *end,
+				    struct sample_amounts *sum)
+{
+	return unpack(in, end, AMOUNT_MS + 1, sum);
 }

@@ -44,3 +44,7 @@ uint8_t *sample_pack(const struct sample_amounts *sample, uint8_t *out);
 
 /* Adds the sample at `in` to `sum`. Returns where the next begins, or NULL if it is damaged. */
 const uint8_t *sample_unpack(const uint8_t *in, const uint8_t *end, struct sample_amounts *sum);
+
+/* The same but quicker, since it leaves out the rough amounts but for AMOUNT_MS. */
+const uint8_t *sample_unpack_faults(const uint8_t *in, const uint8_t *end,
+				    struct sample_amounts *sum);

@@ -285,8 +285,7 @@ static void add_counters(struct diagnosis *diagnosis, GHashTable *finder,
 			 struct history_window window)
 {
 	const struct fabric *fabric = diagnosis->fabric;
-	g_autoptr(GArray) totals =
-		history_counters_totals(diagnosis->snapshot->history, window, &window);
+	g_autoptr(GArray) totals = history_counters_faults(diagnosis->snapshot->history, window);
 
 	for (unsigned i = 0; i < totals->len; i++) {
 		const struct history_sample *total =

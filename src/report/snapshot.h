@@ -34,7 +34,8 @@ struct snapshot {
 	struct routes *earlier_routes; /* those of the snapshot that snapshot_retake replaced */
 	struct settings *settings;
 	struct job_set *jobs;
-	unsigned *count; /* the host's, of snapshots; the core's thread only */
+	unsigned *count;       /* the host's, of snapshots; the core's thread only */
+	unsigned *plain_count; /* the same of plain reports, if this is one */
 	json_t *arguments;
 	uint64_t now_us, counting_since_us;
 	int64_t wall_offset_us;

@@ -40,7 +40,7 @@ def test_bad_requests_get_an_error_and_the_next_is_served(standalone):
     assert "version" in answers[-1]["result"]
 
     with connect(manager) as client:
-        client.sendall(b" " * (2**20 + 1))
+        client.sendall(b" " * (24 * 2**20 + 1))
         assert "longer than" in json.loads(client.makefile().readline())["error"]
 
 

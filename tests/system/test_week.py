@@ -407,3 +407,17 @@ def test_a_tenant_is_diagnosed_with_the_links_that_it_crosses(cluster, tmp_path)
     assert len(crossed) == len(links) and all(link & crossed for link in links)
     assert manager.weft("diagnose", "--tenant", "0x11").returncode == 1
     assert manager.weft("diagnose").returncode == 2
+
+
+def test_a_job_is_diagnosed_with_the_links_that_it_shares(standalone):
+    manager = standalone("fattree2 8").start_weftd().wait_up()
+    manager.ask("job", "start", "red", "H4,H8")
+    manager.ask("job", "start", "blue", "H5,H9")
+    manager.ask("job", "start", "green", "H12,H13")
+    manager.ask("drain", "S[8-10]")
+    shared = [item["text"] for item in manager.ask("diagnose", "red")["problems"]
+              if item["kind"] == "links_shared"]
+    assert len(shared) == 1 and "share 4 links with job blue" in shared[0]
+    assert manager.weft("diagnose", "green").returncode == 0
+    manager.ask("undrain", "S[8-10]")
+    assert manager.weft("diagnose", "red").returncode == 0
