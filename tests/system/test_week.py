@@ -97,6 +97,7 @@ def test_lacking_and_swapped_rails_and_odd_cables_are_named(cluster):
 def test_a_lost_switch_is_one_event_that_outlives_a_restart(cluster):
     manager = cluster()
     settle(manager, "unplug", "leaf3")
+    assert "Ask 'weft why'" not in manager.weft("why", "leaf3").stdout
     settle(manager, "cut", "leaf1:20")
     manager.ask("drain", "spine2", "--reason", "it's =hot\x1b")
     manager = cluster()
