@@ -235,3 +235,13 @@ components:
         physical_state: {type: string, enum: [Link Up, Polling]}
         logical_state: {type: string, enum: [Active, Initialize, Down]}
         lid: {type: integer}
+        guests:
+          description: Weft's own field, for the SR-IOV guests on the port. Absent if there are none.
+          type: array
+          items:
+            type: object
+            required: [guid, logical_state, lid]
+            properties:
+              guid: {$ref: "#/components/schemas/Guid"}
+              logical_state: {type: string, enum: [Active, Initialize]}
+              lid: {type: integer}

@@ -72,6 +72,22 @@ struct reply api_get_sm_config(const struct exchange *exchange)
 	return reword(exchange, only_default(), describe_sm_config);
 }
 
+/* NULL if there are none. They are no entries of their own, which clients would take for hosts. */
+static json_t *describe_guests(const json_t *guests)
+{
+	json_t *list = json_array_size(guests) ? json_array() : NULL;
+
+	FOR_ITEMS(guest, guests) {
+		bool active = strcmp(member_text(guest, "state"), "active") == 0;
+
+		json_array_append_new(list,
+				      json_pack("{ss ss sI}", "guid", bare_guid(guest, "guid"),
+						"logical_state", active ? "Active" : "Initialize",
+						"lid", (json_int_t)member_integer(guest, "lid")));
+	}
+	return list;
+}
+
 static json_t *describe_port(const json_t *port)
 {
 	const char *state = member_text(port, "state"), *guid = bare_guid(port, "guid");
@@ -79,13 +95,14 @@ static json_t *describe_port(const json_t *port)
 	int number = (int)member_integer(port, "number");
 	const char *unready = down ? "Down" : "Initialize";
 
-	return json_pack("{ss so ss so ss ss ss sI}", "guid", guid, "name",
+	return json_pack("{ss so ss so ss ss ss sI so*}", "guid", guid, "name",
 			 json_sprintf("%s_%d", guid, number), "systemID",
 			 bare_guid(port, "system_guid"), "dname",
 			 json_sprintf("%s/%d", member_text(port, "node"), number), "system_name",
 			 member_text(port, "machine"), "physical_state",
 			 down ? "Polling" : "Link Up", "logical_state", active ? "Active" : unready,
-			 "lid", (json_int_t)member_integer(port, "lid"));
+			 "lid", (json_int_t)member_integer(port, "lid"), "guests",
+			 describe_guests(json_object_get(port, "guests")));
 }
 
 static json_t *describe_ports(G_GNUC_UNUSED const struct exchange *exchange, const json_t *result)

@@ -4,6 +4,7 @@
 #include "commands/handlers.h"
 #include "commands/reporting.h"
 #include "fabric/name_index.h"
+#include "fabric/vports.h"
 #include "plan/jobs/spec.h"
 #include "sm/sm.h"
 
@@ -60,7 +61,17 @@ static bool holds_key(const struct fabric_endpoint *endpoint, uint16_t pkey)
 	return false;
 }
 
-/* The adapters' ports that hold the key, or last did. Fails the call if there are none. */
+static bool serves_tenant(const struct fabric *fabric, uint32_t port, uint16_t pkey)
+{
+	FOR_VPORTS(endpoint, fabric, port)
+		if (fabric_is_guest(fabric, endpoint) &&
+		    holds_key(&fabric->endpoints[endpoint], pkey))
+			return true;
+	return holds_key(fabric_endpoint_at(fabric, port), pkey);
+}
+
+/* The adapters' ports that hold the key, or last did, or whose guests do. Fails the call if there
+ * are none. */
 static GArray *find_tenant(struct call *call)
 {
 	const struct fabric *fabric = sm_fabric(call->host->sm);
@@ -74,7 +85,7 @@ static GArray *find_tenant(struct call *call)
 	}
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (!fabric_on_switch(fabric, port) && fabric_is_end_port(fabric, port) &&
-		    holds_key(fabric_endpoint_at(fabric, port), pkey & PKEY_DEFAULT))
+		    serves_tenant(fabric, port, pkey & PKEY_DEFAULT))
 			g_array_append_vals(targets,
 					    &(struct target){ fabric->ports[port].node, port }, 1);
 	if (targets->len)

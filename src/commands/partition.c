@@ -4,6 +4,7 @@
 #include "commands/handlers.h"
 #include "commands/partition_arguments.h"
 #include "config/words.h"
+#include "fabric/vports.h"
 #include "report/describe.h"
 #include "sm/sm.h"
 
@@ -29,17 +30,22 @@ static void free_order(void *data)
 	g_free(order);
 }
 
+static json_t *describe_member(const struct fabric *fabric, uint64_t guid)
+{
+	uint32_t endpoint = fabric_find_endpoint(fabric, guid);
+
+	return json_pack("{so so sb}", "guid", describe_guid(guid), "port",
+			 describe_port(fabric, fabric_port_of(fabric, endpoint)), "guest",
+			 fabric_is_guest(fabric, endpoint));
+}
+
 static json_t *describe_members(const struct fabric *fabric, const GArray *guids)
 {
 	json_t *members = json_array();
 
-	for (unsigned i = 0; i < guids->len; i++) {
-		uint64_t guid = g_array_index(guids, uint64_t, i);
-
-		json_array_append_new(
-			members, json_pack("{so so}", "guid", describe_guid(guid), "port",
-					   describe_port(fabric, fabric_find_port(fabric, guid))));
-	}
+	for (unsigned i = 0; i < guids->len; i++)
+		json_array_append_new(members,
+				      describe_member(fabric, g_array_index(guids, uint64_t, i)));
 	return members;
 }
 
@@ -108,10 +114,13 @@ static bool describe_ports(const struct call *call, const struct order *order, j
 		if (state == KEYS_INSTALLED)
 			continue;
 		installed &= state != KEYS_PENDING && state != KEYS_NO_ROOM;
-		json_array_append_new(
-			ports, json_pack("{so so ss}", "guid", describe_guid(guid), "port",
-					 describe_port(fabric, fabric_find_port(fabric, guid)),
-					 "state", names[state]));
+
+		json_t *member = describe_member(fabric, guid);
+		bool is_down = state == KEYS_ABSENT && member_flag(member, "guest");
+
+		json_object_set_new(member, "state",
+				    json_string(is_down ? "guest_down" : names[state]));
+		json_array_append_new(ports, member);
 	}
 	return installed;
 }

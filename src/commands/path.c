@@ -24,25 +24,44 @@ static bool read_wishes(const json_t *arguments, struct path_record *wanted, uin
 	return true;
 }
 
-/* The end port that an argument names. By LID, it may be any of the port's LIDs. */
-static bool find_end(struct call *call, const char *argument, uint32_t *port, uint16_t *lid)
+/* The end port or guest that an argument names. By LID, it may be any of the port's LIDs. */
+static bool find_end(struct call *call, const char *argument, struct path_end *end)
 {
 	const struct fabric *fabric = sm_fabric(call->host->sm);
+	const char *word = argument_text(call->arguments, argument);
 	g_autoptr(GError) error = NULL;
 	struct target target;
 	uint64_t number;
 
-	if (!names_find_one(fabric, argument_text(call->arguments, argument), NAMING_LOOSE, &target,
-			    &error)) {
+	if (!names_find_one(fabric, word, NAMING_LOOSE, &target, &error)) {
 		call_fail_with(call, error);
 		return false;
 	}
-	*port = fabric_end_port(fabric, names_port(fabric, &target));
-	*lid = fabric_endpoint_at(fabric, *port)->lid;
-	if (text_to_number(argument_text(call->arguments, argument), LID_UNICAST_MAX, &number) &&
-	    fabric_port_of_lid(fabric, number) == *port)
-		*lid = number;
+	end->endpoint = names_guest(fabric, word);
+	if (end->endpoint == NO_INDEX)
+		end->endpoint = fabric->ports[fabric_end_port(fabric, names_port(fabric, &target))]
+					.endpoint;
+	end->lid = fabric_endpoint_lid(fabric, end->endpoint);
+	if (text_to_number(word, LID_UNICAST_MAX, &number) &&
+	    fabric_endpoint_of_lid(fabric, number) == end->endpoint)
+		end->lid = number;
 	return true;
+}
+
+static json_t *describe_guest(const struct fabric *fabric, uint32_t endpoint)
+{
+	return fabric_is_guest(fabric, endpoint) ? describe_guid(fabric->endpoints[endpoint].guid)
+						 : json_null();
+}
+
+static json_t *describe_ends(const struct fabric *fabric, struct path_end from, struct path_end to)
+{
+	return json_pack("{so so so so si si s[]}", "from",
+			 describe_port(fabric, fabric_port_of(fabric, from.endpoint)), "to",
+			 describe_port(fabric, fabric_port_of(fabric, to.endpoint)), "from_guest",
+			 describe_guest(fabric, from.endpoint), "to_guest",
+			 describe_guest(fabric, to.endpoint), "slid", from.lid, "dlid", to.lid,
+			 "hops");
 }
 
 static void refuse(struct call *call, json_t *result, json_t *reason)
@@ -57,20 +76,17 @@ void handle_path(struct call *call)
 	const struct fabric *fabric = sm_fabric(sm);
 	g_autoptr(GError) error = NULL;
 	struct path_record wanted = { 0 }, path = { 0 };
-	uint32_t ends[2];
-	uint16_t slid, dlid;
+	struct path_end ends[2];
 	uint64_t mask;
 
 	if (!read_wishes(call->arguments, &wanted, &mask, &error)) {
 		call_fail_usage(call, "%s", error->message);
 		return;
 	}
-	if (!find_end(call, "from", &ends[0], &slid) || !find_end(call, "to", &ends[1], &dlid))
+	if (!find_end(call, "from", &ends[0]) || !find_end(call, "to", &ends[1]))
 		return;
 
-	json_t *result =
-		json_pack("{so so si si s[]}", "from", describe_port(fabric, ends[0]), "to",
-			  describe_port(fabric, ends[1]), "slid", slid, "dlid", dlid, "hops");
+	json_t *result = describe_ends(fabric, ends[0], ends[1]);
 
 	if (!sm_status(sm).subnet_up) {
 		refuse(call, result,
@@ -78,18 +94,19 @@ void handle_path(struct call *call)
 		return;
 	}
 	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++)
-		if (!published_port_in_service(sm_published(sm), ends[i])) {
+		if (!published_in_service(sm_published(sm), ends[i].endpoint)) {
 			refuse(call, result,
 			       json_sprintf("%s is not in service; ask 'weft why'",
-					    fabric_port_label(fabric, ends[i]).text));
+					    fabric_endpoint_label(fabric, ends[i].endpoint).text));
 			return;
 		}
 
-	enum path_verdict verdict = path_find(sm_published(sm), slid, dlid, &wanted, mask, &path);
+	enum path_verdict verdict =
+		path_find_between(NULL, sm_published(sm), ends[0], ends[1], &wanted, mask, &path);
 
-	json_object_set_new(
-		result, "hops",
-		report_hops(sm, ends[0], dlid, verdict == PATH_FOUND ? path.sl : wanted.sl));
+	json_object_set_new(result, "hops",
+			    report_hops(sm, fabric_port_of(fabric, ends[0].endpoint), ends[1].lid,
+					verdict == PATH_FOUND ? path.sl : wanted.sl));
 	if (verdict != PATH_FOUND) {
 		refuse(call, result, json_string(path_verdict_text(verdict)));
 		return;

@@ -1,5 +1,6 @@
 #include "commands/reporting.h"
 
+#include "fabric/vports.h"
 #include "monitor/monitor.h"
 #include "report/describe.h"
 
@@ -12,6 +13,24 @@ struct order {
 	snapshot_report *report; /* to answer with, or else... */
 	call_step *step;
 };
+
+/* Whoever disables or drains a guest does not mean its host and all the other guests there. */
+static bool refuse_guests(struct call *call, const char *const *words)
+{
+	const struct fabric *fabric = sm_fabric(call->host->sm);
+	g_autoptr(GArray) guests = names_find_guests(fabric, words, NAMING_STRICT);
+
+	if (guests->len)
+		call_fail_usage(
+			call,
+			"that is %s; '%s' acts on physical ports, so name the host if you mean it",
+			fabric_endpoint_label(
+				fabric,
+				fabric_find_endpoint(fabric, g_array_index(guests, uint64_t, 0)))
+				.text,
+			call->command->name);
+	return guests->len;
+}
 
 GArray *call_find_nodes(struct call *call, const char *argument, enum naming naming)
 {
@@ -26,6 +45,8 @@ GArray *call_find_nodes(struct call *call, const char *argument, enum naming nam
 			    error->message);
 	else if (!targets)
 		call_fail_with(call, error);
+	else if (naming == NAMING_STRICT && refuse_guests(call, words))
+		g_clear_pointer(&targets, g_array_unref);
 	return targets;
 }
 

@@ -2,6 +2,7 @@
 #include "commands/handlers.h"
 #include "fabric/names.h"
 #include "fabric/nodes.h"
+#include "fabric/vports.h"
 #include "monitor/monitor.h"
 #include "report/findings.h"
 
@@ -31,6 +32,22 @@ static char *missing_counts(const struct published *published, const struct wait
 	return NULL;
 }
 
+static char *missing_guest(const struct published *published, const char *const *words)
+{
+	g_autoptr(GArray) guests = names_find_guests(published->fabric, words, NAMING_WHOLE);
+
+	for (unsigned i = 0; i < guests->len; i++) {
+		uint32_t guest =
+			fabric_find_endpoint(published->fabric, g_array_index(guests, uint64_t, i));
+
+		if (!published_in_service(published, guest))
+			return g_strdup_printf(
+				"%s is not active",
+				fabric_endpoint_label(published->fabric, guest).text);
+	}
+	return NULL;
+}
+
 static char *missing_node(const struct published *published, const char *const *words)
 {
 	const struct fabric *fabric = published->fabric;
@@ -47,7 +64,7 @@ static char *missing_node(const struct published *published, const char *const *
 			return g_strdup_printf("%s is not active",
 					       fabric_port_label(fabric, port).text);
 	}
-	return NULL;
+	return missing_guest(published, words);
 }
 
 static char *lingering_node(const struct fabric *fabric, const char *const *words)
@@ -134,6 +151,15 @@ static void look(struct call *call)
 		call_await_turns(call, wait->deadline_us, look);
 }
 
+static bool names_a_guest(const struct call *call)
+{
+	g_autofree const char **words = argument_words(call->arguments, "node");
+	g_autoptr(GArray) guests =
+		names_find_guests(sm_fabric(call->host->sm), words, NAMING_WHOLE);
+
+	return guests->len;
+}
+
 void handle_wait(struct call *call)
 {
 	struct wait *wait = call_set_state(call, g_new0(struct wait, 1), g_free);
@@ -149,6 +175,11 @@ void handle_wait(struct call *call)
 	}
 	if (argument_flag(call->arguments, "gone") && !json_object_get(call->arguments, "node")) {
 		call_fail_usage(call, "--gone needs a node");
+		return;
+	}
+	if (argument_flag(call->arguments, "gone") && names_a_guest(call)) {
+		call_fail_usage(call,
+				"--gone cannot wait for a guest, which is forgotten when it goes");
 		return;
 	}
 	wait->began_us = call->host->now_us;

@@ -2,6 +2,7 @@
 
 #include "base/replace.h"
 #include "config/qos_tables.h"
+#include "report/vport_dump.h"
 #include "routing/dumps/dump.h"
 #include "sa/sa.h"
 
@@ -15,6 +16,8 @@ struct dump_job {
 	enum dump_scope scope;
 	GArray *groups;			     /* of struct dump_group */
 	struct registrations *registrations; /* or NULL */
+	GBytes *vports;			     /* or NULL */
+	char *vports_path;
 	GError *error;
 };
 
@@ -27,6 +30,27 @@ static bool write_registrations(const struct dump_job *dump, GError **error)
 	return replace_with_text(path, text, 0600, error);
 }
 
+/* A fabric with no virtual ports gets no file, unless an older one would go on listing some. */
+static bool write_vports(const struct dump_job *dump, GError **error)
+{
+	char *written = dump->dumper->vports_digest;
+	g_autofree char *digest = g_compute_hmac_for_data(
+		G_CHECKSUM_SHA256, (const guchar *)dump->vports_path, strlen(dump->vports_path),
+		g_bytes_get_data(dump->vports, NULL), g_bytes_get_size(dump->vports));
+
+	if (g_file_test(dump->vports_path, G_FILE_TEST_EXISTS) ? g_str_equal(digest, written)
+							       : !g_bytes_get_size(dump->vports))
+		return true;
+
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+	g_autofree char *text = vport_dump_format(dump->vports, now);
+
+	if (!replace_with_text(dump->vports_path, text, 0644, error))
+		return false;
+	g_strlcpy(written, digest, sizeof(dump->dumper->vports_digest));
+	return true;
+}
+
 static void write_files(struct job *job)
 {
 	struct dump_job *dump = (struct dump_job *)job;
@@ -34,8 +58,9 @@ static void write_files(struct job *job)
 	replace_remove_leftovers(dump->folder);
 	if (dump->registrations && !write_registrations(dump, &dump->error))
 		return;
-	if (dump->input.routes)
-		dump_write_files(dump->folder, &dump->input, dump->scope, &dump->error);
+	if (dump->input.routes &&
+	    dump_write_files(dump->folder, &dump->input, dump->scope, &dump->error))
+		write_vports(dump, &dump->error);
 }
 
 static void report(struct job *job)
@@ -61,6 +86,8 @@ static void free_dump(struct job *job)
 		routes_unref((struct routes *)dump->input.routes);
 	g_clear_pointer(&dump->registrations, registrations_free);
 	g_clear_error(&dump->error);
+	g_clear_pointer(&dump->vports, g_bytes_unref);
+	g_free(dump->vports_path);
 	g_free(dump->folder);
 	g_free(dump);
 }
@@ -131,6 +158,17 @@ static void copy_routes(const struct dumper *dumper, struct dump_job *dump)
 	};
 }
 
+static void copy_vports(const struct sm *sm, struct dump_job *dump)
+{
+	const char *name = sm_settings(sm)->config->virt_dump_file;
+
+	if (!name)
+		name = "opensm-virtualization.dump";
+	dump->vports_path = g_path_is_absolute(name) ? g_strdup(name)
+						     : g_build_filename(dump->folder, name, NULL);
+	dump->vports = vport_dump_rows(sm_fabric(sm));
+}
+
 static bool wants_tables(const struct dumper *dumper)
 {
 	return dumper->log->mask & LOG_LEVEL_ROUTING;
@@ -169,6 +207,7 @@ static void start_dump(struct dumper *dumper, const struct sm_status *status, co
 		dumper->generation = status->generation;
 		dumper->with_tables = wants_tables(dumper);
 		copy_routes(dumper, dump);
+		copy_vports(dumper->sm, dump);
 	}
 	if (registrations_are_due(dumper, status)) {
 		/* One more, so that the first is written even if nothing has changed. */

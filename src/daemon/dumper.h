@@ -1,6 +1,6 @@
 /*
- * Keeps the dump files current: the routing dumps, and opensm-sa.dump. It takes a snapshot on the
- * core's thread and writes it on a worker, at most once a second.
+ * Keeps the dump files current: the routing dumps, opensm-sa.dump and the list of virtual ports. It
+ * takes a snapshot on the core's thread and writes it on a worker, at most once a second.
  */
 #pragma once
 
@@ -15,6 +15,8 @@ struct dumper {
 
 	uint64_t generation, sa_changes; /* as last written */
 	bool with_tables;
+	char vports_digest[65]; /* of the file's name and rows; the workers', who run one dump at a
+				   time */
 	uint64_t not_before_us;
 	struct log_limit failures;
 };

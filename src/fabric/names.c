@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "fabric/machines.h"
 #include "fabric/name_index.h"
+#include "fabric/vports.h"
 
 /* The search runs on the core's thread. Whole names need a few comparisons each. */
 enum { COMPARISONS_MAX = 2000000, CANDIDATES_SHOWN = 6 };
@@ -14,23 +15,49 @@ struct search {
 	enum naming naming;
 	bool *listed; /* by port; a node's port 0 stands for all of it */
 	GArray *targets;
+	GArray *guests; /* NULL unless they are wanted */
 };
+
+/* ibnetdiscover prints GUIDs as 16 digits with no prefix. */
+static bool read_number(const char *text, uint64_t *number)
+{
+	g_autofree char *as_hex = g_strconcat("0x", text, NULL);
+
+	return text_to_number(strlen(text) == 16 && text[1] != 'x' ? as_hex : text, UINT64_MAX,
+			      number);
+}
+
+/* A LID goes before a node's GUID, and that before a port's. */
+static uint32_t endpoint_of_number(const struct fabric *fabric, uint64_t number)
+{
+	uint32_t endpoint =
+		number <= LID_UNICAST_MAX ? fabric_endpoint_of_lid(fabric, number) : NO_INDEX;
+
+	if (endpoint == NO_INDEX && fabric_find_node(fabric, number) == NO_INDEX)
+		return fabric_find_endpoint(fabric, number);
+	return endpoint;
+}
+
+uint32_t names_guest(const struct fabric *fabric, const char *word)
+{
+	g_autofree char *name = g_strstrip(g_strndup(word, strcspn(word, ":")));
+	uint64_t number;
+	uint32_t endpoint =
+		read_number(name, &number) ? endpoint_of_number(fabric, number) : NO_INDEX;
+
+	return fabric_is_guest(fabric, endpoint) ? endpoint : NO_INDEX;
+}
 
 static bool find_by_number(const struct fabric *fabric, const char *text, struct target *target)
 {
-	g_autofree char *as_hex = g_strconcat("0x", text, NULL);
 	uint64_t number;
 
-	/* ibnetdiscover prints GUIDs as 16 digits with no prefix. */
-	if (!text_to_number(strlen(text) == 16 && text[1] != 'x' ? as_hex : text, UINT64_MAX,
-			    &number))
+	if (!read_number(text, &number))
 		return false;
 
 	uint32_t node = fabric_find_node(fabric, number);
-	uint32_t port = number <= LID_UNICAST_MAX ? fabric_port_of_lid(fabric, number) : NO_INDEX;
+	uint32_t port = fabric_port_of(fabric, endpoint_of_number(fabric, number));
 
-	if (port == NO_INDEX && node == NO_INDEX)
-		port = fabric_find_port(fabric, number);
 	if (port == NO_INDEX)
 		*target = (struct target){ node, NO_INDEX };
 	else
@@ -161,6 +188,11 @@ static bool add_name(struct search *search, const char *name, enum fit least, GE
 		return refuse_unknown(search, name, error);
 	if (search->naming == NAMING_STRICT && !is_one_machine(fabric, found))
 		return refuse_several(fabric, name, found, error);
+
+	uint32_t guest = search->guests ? names_guest(fabric, name) : NO_INDEX;
+
+	if (guest != NO_INDEX)
+		g_array_append_val(search->guests, fabric->endpoints[guest].guid);
 	for (unsigned i = 0; i < found->len; i++) {
 		const struct target *target = &g_array_index(found, struct target, i);
 		uint32_t whole = fabric->nodes[target->node].first_port;
@@ -196,12 +228,12 @@ static bool add_word(struct search *search, const char *word, GError **error)
 	return names != NULL;
 }
 
-GArray *names_find(const struct fabric *fabric, const char *const *words, enum naming naming,
-		   GError **error)
+static GArray *find_words(const struct fabric *fabric, const char *const *words, enum naming naming,
+			  GArray *guests, GError **error)
 {
 	g_autofree bool *listed = g_new0(bool, fabric->port_count);
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
-	struct search search = { name_index_new(fabric), naming, listed, targets };
+	struct search search = { name_index_new(fabric), naming, listed, targets, guests };
 	bool found = *words || error_set_code(error, ERROR_USAGE, "no node is named");
 
 	for (; found && *words; words++) {
@@ -214,6 +246,21 @@ GArray *names_find(const struct fabric *fabric, const char *const *words, enum n
 	}
 	name_index_clear(&search.index);
 	return found ? g_steal_pointer(&targets) : NULL;
+}
+
+GArray *names_find(const struct fabric *fabric, const char *const *words, enum naming naming,
+		   GError **error)
+{
+	return find_words(fabric, words, naming, NULL, error);
+}
+
+GArray *names_find_guests(const struct fabric *fabric, const char *const *words, enum naming naming)
+{
+	GArray *guests = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	GArray *targets = find_words(fabric, words, naming, guests, NULL);
+
+	g_clear_pointer(&targets, g_array_unref);
+	return guests;
 }
 
 GPtrArray *names_find_each(const struct fabric *fabric, const GPtrArray *names, enum naming naming,

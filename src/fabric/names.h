@@ -1,7 +1,8 @@
 /*
  * The one way from what an operator types to nodes and ports. A node is named by its description,
  * a managed switch's own name, a GUID or a LID. A host name stands for all of a machine's adapters,
- * ":PORT" picks one port, and a Slurm host list stands for each of its names. It only reads.
+ * ":PORT" picks one port, and a Slurm host list stands for each of its names. A guest's GUID
+ * or own LID stands for the port that it runs on. It only reads.
  */
 #pragma once
 
@@ -29,6 +30,13 @@ GArray *names_find(const struct fabric *fabric, const char *const *words, enum n
 /* The same for a word that must fit one node. */
 bool names_find_one(const struct fabric *fabric, const char *word, enum naming naming,
 		    struct target *target, GError **error);
+
+/* The endpoint of the guest that a word names by its GUID or its own LID, or NO_INDEX. */
+uint32_t names_guest(const struct fabric *fabric, const char *word);
+
+/* The GUIDs (uint64_t) of the guests among the names that names_find would look up. */
+GArray *names_find_guests(const struct fabric *fabric, const char *const *words,
+			  enum naming naming);
 
 /* The port that stands for a target: itself, a switch's port 0, or an adapter's best port. */
 uint32_t names_port(const struct fabric *fabric, const struct target *target);

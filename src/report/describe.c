@@ -30,6 +30,14 @@ json_t *describe_port(const struct fabric *fabric, uint32_t port)
 			 describe_guid(node->info.node_guid), "port", fabric->ports[port].number);
 }
 
+json_t *describe_endpoint(const struct fabric *fabric, uint32_t endpoint)
+{
+	const struct fabric_endpoint *end = &fabric->endpoints[endpoint];
+
+	return json_pack("{so so sb}", "port", describe_port(fabric, end->port), "port_guid",
+			 describe_guid(end->guid), "guest", end->vport != NULL);
+}
+
 json_t *describe_speed(const struct fabric *fabric, uint32_t port)
 {
 	if (port_state(fabric, port) == LINK_DOWN)

@@ -11,6 +11,9 @@ const char *link_state_name(enum link_state state);
 /* {"node", "guid", "port"}, or null for NO_INDEX. */
 json_t *describe_port(const struct fabric *fabric, uint32_t port);
 
+/* {"port", "port_guid", "guest"}. A guest's "port" is its host's. */
+json_t *describe_endpoint(const struct fabric *fabric, uint32_t endpoint);
+
 /* Such as "4x EDR"; null for a port that is down. */
 json_t *describe_speed(const struct fabric *fabric, uint32_t port);
 

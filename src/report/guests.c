@@ -26,7 +26,7 @@ struct guest_count guests_count(const struct snapshot *snapshot, uint32_t port)
 	return count;
 }
 
-json_t *guests_name(const struct fabric_vport *vport)
+static json_t *name_of(const struct fabric_vport *vport)
 {
 	g_autofree char *text =
 		g_strndup((const char *)vport->description, sizeof(vport->description));
@@ -34,7 +34,7 @@ json_t *guests_name(const struct fabric_vport *vport)
 	return describe_text(text);
 }
 
-const char *guests_state(const struct snapshot *snapshot, uint32_t endpoint)
+static const char *state_of(const struct snapshot *snapshot, uint32_t endpoint)
 {
 	const struct fabric_endpoint *end = &snapshot->fabric.endpoints[endpoint];
 
@@ -49,10 +49,21 @@ json_t *guests_describe(const struct snapshot *snapshot, uint32_t endpoint)
 	const struct fabric_vport *vport = fabric->endpoints[endpoint].vport;
 
 	return json_pack("{so so si si ss si sb}", "guid", describe_guid(vport->info.guid), "name",
-			 guests_name(vport), "port", fabric_port_under(fabric, endpoint)->number,
-			 "index", vport->index, "state", guests_state(snapshot, endpoint), "lid",
+			 name_of(vport), "port", fabric_port_under(fabric, endpoint)->number,
+			 "index", vport->index, "state", state_of(snapshot, endpoint), "lid",
 			 fabric_endpoint_lid(fabric, endpoint), "own_lid",
 			 vport->info.lid_required);
+}
+
+json_t *guests_of_port(const struct snapshot *snapshot, uint32_t port)
+{
+	g_autoptr(GArray) guests = guests_on(&snapshot->fabric, port);
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < guests->len; i++)
+		json_array_append_new(
+			list, guests_describe(snapshot, g_array_index(guests, uint32_t, i)));
+	return list;
 }
 
 json_t *guests_of_node(const struct snapshot *snapshot, uint32_t node)
@@ -60,12 +71,9 @@ json_t *guests_of_node(const struct snapshot *snapshot, uint32_t node)
 	json_t *list = json_array();
 
 	FOR_LINK_PORTS(port, &snapshot->fabric, node) {
-		g_autoptr(GArray) guests = guests_on(&snapshot->fabric, port);
+		json_auto_t *guests = guests_of_port(snapshot, port);
 
-		for (unsigned i = 0; i < guests->len; i++)
-			json_array_append_new(
-				list,
-				guests_describe(snapshot, g_array_index(guests, uint32_t, i)));
+		json_array_extend(list, guests);
 	}
 	return list;
 }

@@ -14,14 +14,10 @@ struct guest_count guests_count(const struct snapshot *snapshot, uint32_t port);
 /* The endpoints (uint32_t) of a port's virtual ports by index, without virtual port 0. */
 GArray *guests_on(const struct fabric *fabric, uint32_t port);
 
-/* The description that a virtual port gave, made printable. */
-json_t *guests_name(const struct fabric_vport *vport);
-
-/* "active", "waiting", or "duplicate" while its GUID is in use elsewhere. */
-const char *guests_state(const struct snapshot *snapshot, uint32_t endpoint);
-
-/* {"guid", "name", "port", "index", "state", "lid", "own_lid"} */
+/* {"guid", "name", "port", "index", "state", "lid", "own_lid"}. The state is "active", "waiting",
+ * or "duplicate" while its GUID is in use elsewhere. */
 json_t *guests_describe(const struct snapshot *snapshot, uint32_t endpoint);
 
-/* An array of those, for all the ports of a node. */
+/* An array of those, for one port or for all the ports of a node. */
+json_t *guests_of_port(const struct snapshot *snapshot, uint32_t port);
 json_t *guests_of_node(const struct snapshot *snapshot, uint32_t node);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "report/describe.h"
+#include "report/guests.h"
 #include "report/links.h"
 #include "report/reports.h"
 
@@ -20,13 +21,14 @@ static json_t *describe_node(const struct snapshot *snapshot, uint32_t index)
 			    : snapshot->in_service[home] ? "active"
 							 : "waiting";
 
-	return json_pack("{ss so so ss ss si si si so}", "name", node->name, "guid",
+	return json_pack("{ss so so ss ss si si si so so}", "name", node->name, "guid",
 			 describe_guid(node->info.node_guid), "port_guid",
 			 describe_guid(fabric_endpoint_at(fabric, home)->guid), "kind",
 			 node_kind_name(node), "state", state, "lid",
 			 fabric_endpoint_at(fabric, home)->lid, "ports", node->info.port_count,
 			 "active_ports", active, "attached_to",
-			 describe_port(fabric, port_far_end(fabric, home)));
+			 describe_port(fabric, port_far_end(fabric, home)), "guests",
+			 guests_of_node(snapshot, index));
 }
 
 json_t *report_nodes(struct snapshot *snapshot)

@@ -1,6 +1,7 @@
 /* Lists machines, each with its rails and what is the matter with them. */
 #include "base/hostlist.h"
 #include "report/describe.h"
+#include "report/guests.h"
 #include "report/links.h"
 #include "report/rails.h"
 #include "report/reports.h"
@@ -17,11 +18,12 @@ static json_t *describe_rail(const struct snapshot *snapshot, const struct rails
 			      : finding				   ? finding->kind->name
 								   : NULL;
 
-	return json_pack("{si ss so ss so so ss?}", "rail", adapter->rail, "device",
+	return json_pack("{si ss so ss so so ss? so}", "rail", adapter->rail, "device",
 			 adapter->device, "guid",
 			 describe_guid(fabric->nodes[adapter->node].info.node_guid), "state", state,
 			 "speed", describe_speed(fabric, port), "attached_to",
-			 describe_port(fabric, port_far_end(fabric, port)), "problem", problem);
+			 describe_port(fabric, port_far_end(fabric, port)), "problem", problem,
+			 "guests", guests_of_node(snapshot, adapter->node));
 }
 
 static json_t *describe_machine(const struct snapshot *snapshot, const struct rails *rails,

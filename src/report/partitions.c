@@ -1,19 +1,29 @@
 /* Lists partitions and multicast groups, with the ports that really belong to them. */
 #include "base/guid_map.h"
 #include "report/describe.h"
+#include "report/guests.h"
 #include "report/reports.h"
 #include "sa/registrations.h"
 
 struct tally {
-	unsigned full, limited;
+	unsigned full, limited, guests;
 	json_t *members; /* NULL unless they are asked for */
 };
 
-/* Counts what the ports confirmed, which is what holds, rather than what the policy grants. */
-static void tally_port(const struct fabric *fabric, uint32_t index, struct tally *tallies,
-		       bool list_members)
+static json_t *describe_member(const struct fabric *fabric, uint32_t endpoint, const char *key,
+			       const char *role)
 {
-	const struct fabric_endpoint *port = fabric_endpoint_at(fabric, index);
+	json_t *member = describe_endpoint(fabric, endpoint);
+
+	json_object_set_new(member, key, json_string(role));
+	return member;
+}
+
+/* Counts what the ports confirmed, which is what holds, rather than what the policy grants. */
+static void tally_endpoint(const struct fabric *fabric, uint32_t index, struct tally *tallies,
+			   bool list_members)
+{
+	const struct fabric_endpoint *port = &fabric->endpoints[index];
 
 	for (unsigned i = 0; i < port->pkeys.count; i++) {
 		struct tally *tally = &tallies[port->pkeys.keys[i] & PKEY_DEFAULT];
@@ -23,27 +33,44 @@ static void tally_port(const struct fabric *fabric, uint32_t index, struct tally
 			continue;
 		tally->full += full;
 		tally->limited += !full;
+		tally->guests += port->vport != NULL;
 		if (!list_members)
 			continue;
 		if (!tally->members)
 			tally->members = json_array();
-		json_array_append_new(tally->members,
-				      json_pack("{so so ss}", "port", describe_port(fabric, index),
-						"port_guid", describe_guid(port->guid),
-						"membership", full ? "full" : "limited"));
+		json_array_append_new(tally->members, describe_member(fabric, index, "membership",
+								      full ? "full" : "limited"));
 	}
+}
+
+static json_t *count_guests(const struct snapshot *snapshot)
+{
+	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
+	json_t *list = json_array();
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i);
+		struct guest_count count = guests_count(snapshot, port);
+
+		if (count.all)
+			json_array_append_new(
+				list, json_pack("{so si si}", "port",
+						describe_port(&snapshot->fabric, port), "active",
+						count.active, "waiting", count.all - count.active));
+	}
+	return list;
 }
 
 json_t *report_partitions(struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
 	g_autofree struct tally *tallies = g_new0(struct tally, PKEY_DEFAULT + 1);
-	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
+	g_autoptr(GArray) endpoints = snapshot_endpoints(snapshot);
 	json_t *partitions = json_array();
 
-	for (unsigned i = 0; i < ports->len; i++)
-		tally_port(fabric, g_array_index(ports, uint32_t, i), tallies,
-			   argument_flag(snapshot->arguments, "members"));
+	for (unsigned i = 0; i < endpoints->len; i++)
+		tally_endpoint(fabric, g_array_index(endpoints, uint32_t, i), tallies,
+			       argument_flag(snapshot->arguments, "members"));
 	for (unsigned pkey = 1; pkey <= PKEY_DEFAULT; pkey++) {
 		const struct tally *tally = &tallies[pkey];
 		const struct partition *partition =
@@ -53,13 +80,14 @@ json_t *report_partitions(struct snapshot *snapshot)
 			continue;
 		json_array_append_new(
 			partitions,
-			json_pack("{so so si si si so*}", "name",
+			json_pack("{so so si si si si so*}", "name",
 				  partition ? describe_text(partition->name) : json_null(), "pkey",
 				  describe_pkey(pkey), "sl", partition ? partition->sl : 0, "full",
-				  tally->full, "limited", tally->limited, "members",
-				  tally->members));
+				  tally->full, "limited", tally->limited, "guests", tally->guests,
+				  "members", tally->members));
 	}
-	return json_pack("{so}", "partitions", partitions);
+	return json_pack("{so so}", "partitions", partitions, "guests_by_port",
+			 count_guests(snapshot));
 }
 
 static const char *join_state_name(uint8_t state)
@@ -85,14 +113,15 @@ json_t *report_groups(struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
 	const struct registrations *all = snapshot->registrations;
-	g_autoptr(GHashTable) port_of_guid = guid_map_new();
-	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
+	g_autoptr(GHashTable) endpoint_of_guid = guid_map_new();
+	g_autoptr(GArray) endpoints = snapshot_endpoints(snapshot);
 	json_t *groups = json_array();
 
-	for (unsigned i = 0; i < ports->len; i++)
-		guid_map_set(port_of_guid,
-			     fabric_endpoint_at(fabric, g_array_index(ports, uint32_t, i))->guid,
-			     g_array_index(ports, uint32_t, i));
+	for (unsigned i = 0; i < endpoints->len; i++) {
+		uint32_t endpoint = g_array_index(endpoints, uint32_t, i);
+
+		guid_map_set(endpoint_of_guid, fabric->endpoints[endpoint].guid, endpoint);
+	}
 	for (unsigned i = 0; i < all->groups->len; i++) {
 		const struct registered_group *group =
 			&g_array_index(all->groups, struct registered_group, i);
@@ -103,16 +132,19 @@ json_t *report_groups(struct snapshot *snapshot)
 		for (uint32_t j = 0; j < group->member_count; j++) {
 			const struct registered_member *member = &g_array_index(
 				all->members, struct registered_member, group->first_member + j);
-			uint32_t port = guid_map_get(port_of_guid, member->port_guid);
+			uint32_t endpoint = guid_map_get(endpoint_of_guid, member->port_guid);
 
-			wanted |= port != NO_INDEX;
-			if (members && port != NO_INDEX)
-				json_array_append_new(
-					members,
-					json_pack("{so so ss}", "port", describe_port(fabric, port),
-						  "port_guid", describe_guid(gid_guid(member->gid)),
-						  "join_state",
-						  join_state_name(member->join_state)));
+			wanted |= endpoint != NO_INDEX;
+			if (!members || endpoint == NO_INDEX)
+				continue;
+
+			json_t *entry = describe_member(fabric, endpoint, "join_state",
+							join_state_name(member->join_state));
+
+			/* It may have joined under an alias GUID. */
+			json_object_set_new(entry, "port_guid",
+					    describe_guid(gid_guid(member->gid)));
+			json_array_append_new(members, entry);
 		}
 		if (wanted)
 			json_array_append_new(groups, describe_group(group, json_incref(members)));

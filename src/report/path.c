@@ -1,5 +1,6 @@
 #include "report/path.h"
 
+#include "fabric/vports.h"
 #include "report/describe.h"
 #include "routing/walk.h"
 
@@ -52,6 +53,9 @@ json_t *report_hops(const struct sm *sm, uint32_t source, uint16_t lid, unsigned
 
 	if (at == NO_INDEX || source == fabric_port_of_lid(fabric, lid))
 		return hops;
+	/* A guest's LID is forwarded like its host's, and the routes hold only that. */
+	if (fabric_is_guest(fabric, fabric_endpoint_of_lid(fabric, lid)))
+		lid = fabric_endpoint_at(fabric, fabric_port_of_lid(fabric, lid))->lid;
 	if (at != source)
 		json_array_append_new(hops, describe_hop(sm, source, 0, sl));
 

@@ -1,5 +1,6 @@
 /* Works out what the files, as they are now, would change, port by port. */
 #include "base/guid_map.h"
+#include "fabric/vports.h"
 #include "plan/pkeys.h"
 #include "report/describe.h"
 #include "report/reports.h"
@@ -40,29 +41,33 @@ static void take_installed(const struct pkey_list *pkeys, struct pkey_set *set)
 static json_t *compare_ports(const struct snapshot *snapshot, const struct settings *fresh)
 {
 	const struct fabric *fabric = &snapshot->fabric;
-	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
+	g_autoptr(GArray) endpoints = snapshot_endpoints(snapshot);
 	g_autofree bool *scratch = g_new0(bool, UINT16_MAX + 1);
 	struct pkey_set before = { 0 }, after = { 0 };
 	json_t *changed = json_array();
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		uint32_t port = g_array_index(ports, uint32_t, i);
-		uint64_t guid = fabric_endpoint_at(fabric, port)->guid;
-		enum node_type type = fabric_node_of(fabric, port)->info.type;
+	for (unsigned i = 0; i < endpoints->len; i++) {
+		uint32_t endpoint = g_array_index(endpoints, uint32_t, i);
+		uint64_t guid = fabric->endpoints[endpoint].guid;
+		enum node_type type = fabric_endpoint_type(fabric, endpoint);
+		bool is_sm = endpoint == fabric->ports[fabric->own_port].endpoint;
 
-		pkeys_granted(snapshot->settings, guid, type, port == fabric->own_port, &before);
-		pkeys_granted(fresh, guid, type, port == fabric->own_port, &after);
+		pkeys_granted(snapshot->settings, guid, type, is_sm, &before);
+		pkeys_granted(fresh, guid, type, is_sm, &after);
 		if (snapshot->keys_inherited)
-			take_installed(fabric_port_pkeys(fabric, port), &before);
+			take_installed(&fabric->endpoints[endpoint].pkeys, &before);
 
 		json_auto_t *gains = keys_beyond(&after, &before, fresh, scratch);
 		json_auto_t *losses = keys_beyond(&before, &after, snapshot->settings, scratch);
 
-		if (json_array_size(gains) || json_array_size(losses))
-			json_array_append_new(changed, json_pack("{so so sO sO}", "port",
-								 describe_port(fabric, port),
-								 "port_guid", describe_guid(guid),
-								 "gains", gains, "loses", losses));
+		if (!json_array_size(gains) && !json_array_size(losses))
+			continue;
+
+		json_t *entry = describe_endpoint(fabric, endpoint);
+
+		json_object_update_new(entry,
+				       json_pack("{sO sO}", "gains", gains, "loses", losses));
+		json_array_append_new(changed, entry);
 	}
 	pkey_set_clear(&before);
 	pkey_set_clear(&after);
@@ -77,8 +82,8 @@ static json_t *find_strangers(const struct snapshot *snapshot, const struct sett
 	g_autoptr(GHashTable) seen = guid_map_new();
 	json_t *strangers = json_array();
 
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		guid_map_set(seen, fabric_endpoint_at(fabric, port)->guid, port);
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++)
+		guid_map_set(seen, fabric->endpoints[endpoint].guid, endpoint);
 	for (unsigned i = 0; i < grants->len; i++) {
 		uint64_t guid = g_array_index(grants, struct partition_grant, i).guid;
 

@@ -133,6 +133,7 @@ void snapshot_free(struct snapshot *snapshot)
 	g_clear_pointer(&snapshot->routes, routes_unref);
 	g_clear_pointer(&snapshot->earlier_routes, routes_unref);
 	g_clear_pointer(&snapshot->targets, g_array_unref);
+	g_clear_pointer(&snapshot->named_guests, g_array_unref);
 	g_clear_pointer(&snapshot->registrations, registrations_free);
 	g_clear_pointer(&snapshot->firmware, g_array_unref);
 	g_clear_pointer(&snapshot->unseen, g_ptr_array_unref);

@@ -44,7 +44,8 @@ struct snapshot {
 	bool tables_installed; /* every switch has confirmed `routes` */
 	uint64_t generation;
 
-	GArray *targets;		   /* struct target, or NULL for the whole fabric */
+	GArray *targets;      /* struct target, or NULL for the whole fabric */
+	GArray *named_guests; /* their GUIDs, if the handler has looked for them; or NULL */
 	bool *drained, *held, *in_service; /* by port */
 	bool *guest_in_service;		   /* by endpoint */
 	GArray *findings;		   /* struct finding, worst first */
@@ -81,6 +82,9 @@ GArray *snapshot_ports(const struct snapshot *snapshot);
 
 /* The ports of those nodes that have a GUID and are in the fabric, switches' port 0 included. */
 GArray *snapshot_end_ports(const struct snapshot *snapshot);
+
+/* The endpoints of those ports, each followed by its guests'. */
+GArray *snapshot_endpoints(const struct snapshot *snapshot);
 
 /* The targets' nodes, or all that are not replaced, switches first, in the order of names. Of
  * uint32_t. */

@@ -1,4 +1,5 @@
 /* Lists the nodes and ports of a snapshot, and says what state they are in. Any thread. */
+#include "fabric/vports.h"
 #include "report/describe.h"
 #include "report/snapshot.h"
 
@@ -68,6 +69,23 @@ GArray *snapshot_end_ports(const struct snapshot *snapshot)
 			g_array_append_val(ends, end);
 	}
 	return ends;
+}
+
+GArray *snapshot_endpoints(const struct snapshot *snapshot)
+{
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autoptr(GArray) ports = snapshot_end_ports(snapshot);
+	GArray *endpoints = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+	for (unsigned i = 0; i < ports->len; i++) {
+		uint32_t port = g_array_index(ports, uint32_t, i);
+
+		g_array_append_val(endpoints, fabric->ports[port].endpoint);
+		FOR_VPORTS(endpoint, fabric, port)
+			if (fabric_is_guest(fabric, endpoint))
+				g_array_append_val(endpoints, endpoint);
+	}
+	return endpoints;
 }
 
 const struct perf_reading *snapshot_reading(const struct snapshot *snapshot, uint32_t port)

@@ -3,6 +3,7 @@
 #include "config/security.h"
 #include "fabric/machines.h"
 #include "report/describe.h"
+#include "report/guests.h"
 #include "wire/sa_values.h"
 
 /* A partition's entry, while its members are gathered. */
@@ -119,12 +120,13 @@ static json_t *describe_adapter_port(const struct snapshot *snapshot, uint32_t p
 	bool up = node->present && end->known && end->info.state > LINK_DOWN;
 	const char *unready = up ? "init" : "down";
 
-	return json_pack("{so so ss ss% si si ss}", "guid",
+	return json_pack("{so so ss ss% si si ss so}", "guid",
 			 describe_guid(fabric_endpoint_at(fabric, port)->guid), "system_guid",
 			 describe_guid(node->info.system_guid), "node", node->name, "machine",
 			 node->name, length ? length : strlen(node->name), "number", end->number,
 			 "lid", fabric_endpoint_at(fabric, port)->lid, "state",
-			 snapshot->in_service[port] ? "active" : unready);
+			 snapshot->in_service[port] ? "active" : unready, "guests",
+			 guests_of_port(snapshot, port));
 }
 
 json_t *report_adapter_ports(const struct snapshot *snapshot)

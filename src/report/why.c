@@ -3,13 +3,9 @@
 #include "report/describe.h"
 #include "report/links.h"
 #include "report/reports.h"
+#include "report/why_guests.h"
 
 enum { NODES_MAX = 1024 };
-
-/* What is wrong with a port, in a word, in a sentence, and its remedy. */
-struct diagnosis {
-	const char *name, *text, *remedy;
-};
 
 static struct diagnosis diagnose_down(const struct fabric *fabric, uint32_t port)
 {
@@ -107,7 +103,8 @@ static json_t *find_findings(struct snapshot *snapshot, const struct target *tar
 	return findings;
 }
 
-static json_t *explain_node(struct snapshot *snapshot, const struct target *target)
+static json_t *explain_node(struct snapshot *snapshot, const struct guest_inquiry *guests,
+			    const struct target *target)
 {
 	const struct fabric *fabric = &snapshot->fabric;
 	const struct fabric_node *node = &fabric->nodes[target->node];
@@ -127,26 +124,27 @@ static json_t *explain_node(struct snapshot *snapshot, const struct target *targ
 			continue;
 		}
 
-		json_t *link = links_describe(snapshot, port);
-
-		json_object_update_new(link, json_pack("{ss? ss? ss?}", "problem", diagnosis.name,
-						       "reason", diagnosis.text, "remedy",
-						       diagnosis.remedy));
-		json_array_append_new(links, link);
+		json_array_append_new(links,
+				      diagnosis_add(links_describe(snapshot, port), diagnosis));
 		well &= !diagnosis.name;
 	}
 
 	json_t *findings = find_findings(snapshot, target, ports);
 
 	well &= !json_array_size(findings) && json_array_size(links);
-	snapshot->bad_news |= !well;
-	return json_pack(
-		"{ss so ss si sb sb so so so}", "name", node->name, "guid",
+
+	json_t *result = json_pack(
+		"{ss so ss si sb so so so}", "name", node->name, "guid",
 		describe_guid(node->info.node_guid), "kind", node_kind_name(node), "lid",
 		fabric_endpoint_at(fabric, fabric_end_port(fabric, names_port(fabric, target)))
 			->lid,
-		"present", node->present, "well", well, "links", links, "unused_ports", unused,
-		"findings", findings);
+		"present", node->present, "links", links, "unused_ports", unused, "findings",
+		findings);
+
+	well &= guest_inquiry_explain(guests, ports, result);
+	json_object_set_new(result, "well", json_boolean(well));
+	snapshot->bad_news |= !well;
+	return result;
 }
 
 json_t *report_why(struct snapshot *snapshot)
@@ -158,11 +156,13 @@ json_t *report_why(struct snapshot *snapshot)
 		return NULL;
 	}
 
+	struct guest_inquiry guests = guest_inquiry_new(snapshot);
 	json_t *nodes = json_array();
 
 	for (unsigned i = 0; i < snapshot->targets->len; i++)
 		json_array_append_new(
-			nodes, explain_node(snapshot,
+			nodes, explain_node(snapshot, &guests,
 					    &g_array_index(snapshot->targets, struct target, i)));
+	guest_inquiry_clear(&guests);
 	return json_pack("{so}", "nodes", nodes);
 }

@@ -3,6 +3,7 @@
 
 #include "web/ask.h"
 #include "web/exposition.h"
+#include "web/guest_metrics.h"
 #include "web/job_metrics.h"
 #include "web/manager_metrics.h"
 #include "web/tenant_metrics.h"
@@ -140,7 +141,10 @@ static bool collect_fabric(struct metrics *metrics, const char *socket, enum met
 		return false;
 	job_metrics_write(jobs, metrics->text);
 	tenant_metrics_write(partitions, metrics->text);
-	return ports == METRICS_NO_PORTS || collect_ports(metrics, socket, arguments);
+	if (ports == METRICS_NO_PORTS)
+		return true;
+	guest_metrics_write(partitions, ports == METRICS_PROBLEM_PORTS, metrics->text);
+	return collect_ports(metrics, socket, arguments);
 }
 
 struct metrics *metrics_collect(const char *socket, enum metrics_ports ports, bool port_guids)

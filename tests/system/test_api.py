@@ -94,6 +94,18 @@ def api(cleanup, weft_sim, files):
     return Api(cleanup, weft_sim("fattree2 4"), files, SECRETS)
 
 
+def test_a_guest_joins_a_tenant(cleanup, weft_sim, files):
+    api, guest = Api(cleanup, weft_sim("fattree2 4"), files, "virt_enabled 2\n"), "0002c90300aa0001"
+    api.fabric.command(f"vport H2 0x{guest}")
+    api.manager.ask("wait", guest)
+    api.ok("POST", "/resources/pkeys", {"pkey": "0xab", "index0": True, "guids": [guest]})
+    assert api.manager.ask("why", guest)["nodes"][0]["guests"][0]["pkeys"][0] == "0x80ab"
+    assert api.table(H2) == [0x7fff]
+    assert {port["guid"]: [(each["guid"], each["logical_state"]) for each in port["guests"]]
+            for port in api.ok("GET", "/resources/ports") if "guests" in port} == {
+        H2: [(guest, "Active")]}
+
+
 def test_the_calls_of_ib_kubernetes(api):
     assert api.ok("GET", "/app/ufm_version")["ufm_release_version"]
     add = {"pkey": "0x00AB", "index0": True, "ip_over_ib": True, "membership": "full",

@@ -3,11 +3,26 @@
 
 enum { NODES_NAMED = 8 };
 
-static void add_machine(struct table *table, const json_t *machine)
+struct guest_tally {
+	size_t all, active;
+};
+
+static void tally_guests(const json_t *machine, struct guest_tally *tally)
+{
+	FOR_ITEMS(rail, json_object_get(machine, "rails")) {
+		FOR_ITEMS(guest, json_object_get(rail, "guests")) {
+			tally->all++;
+			tally->active += g_str_equal(member_text(guest, "state"), "active");
+		}
+	}
+}
+
+static void add_machine(struct table *table, const json_t *machine, bool with_guests)
 {
 	const json_t *rails = json_object_get(machine, "rails");
 	const json_t *lacking = json_object_get(machine, "lacking");
 	g_autoptr(GString) problems = g_string_new(NULL);
+	struct guest_tally guests = { 0 };
 	unsigned active = 0;
 
 	FOR_ITEMS(rail, rails) {
@@ -23,6 +38,10 @@ static void add_machine(struct table *table, const json_t *machine)
 	table_members(table, machine, "name");
 	table_cell(table, STYLE_PLAIN, "%u of %zu", active,
 		   json_array_size(rails) + json_array_size(lacking));
+	tally_guests(machine, &guests);
+	if (with_guests)
+		table_cell(table, guests.active < guests.all ? STYLE_WARNING : STYLE_PLAIN,
+			   "%zu of %zu", guests.active, guests.all);
 	table_cell(table, problems->len ? STYLE_WARNING : STYLE_PLAIN, "%s",
 		   problems->len ? problems->str + 2 : "none");
 	table_end_row(table);
@@ -35,6 +54,11 @@ static void render_rails(const json_t *machine, struct output *out)
 	FOR_ITEMS(rail, json_object_get(machine, "rails")) {
 		table_members(table, rail, "rail|device|state|speed|attached_to");
 		table_end_row(table);
+		FOR_ITEMS(guest, json_object_get(rail, "guests")) {
+			table_cell(table, STYLE_PLAIN, "  guest");
+			table_members(table, guest, "guid|state");
+			table_end_row(table);
+		}
 	}
 	output_end_line(out);
 	table_finish(table, out);
@@ -43,11 +67,17 @@ static void render_rails(const json_t *machine, struct output *out)
 void render_machines(const json_t *result, struct output *out)
 {
 	const json_t *machines = json_object_get(result, "machines");
-	struct table *table =
-		table_new(json_array_size(machines) ? "MACHINE|RAILS ACTIVE|PROBLEMS" : NULL);
+	struct guest_tally guests = { 0 };
 
 	FOR_ITEMS(machine, machines)
-		add_machine(table, machine);
+		tally_guests(machine, &guests);
+
+	const char *headings = guests.all ? "MACHINE|RAILS ACTIVE|GUESTS ACTIVE|PROBLEMS"
+					  : "MACHINE|RAILS ACTIVE|PROBLEMS";
+	struct table *table = table_new(json_array_size(machines) ? headings : NULL);
+
+	FOR_ITEMS(machine, machines)
+		add_machine(table, machine, guests.all);
 	table_finish(table, out);
 	if (!json_array_size(machines))
 		output_line(out, "No machine fits.");

@@ -1,6 +1,22 @@
 /* Shows the nodes and links of the fabric, and its exports. */
 #include "cli/text/renderers.h"
 
+static void add_guest(struct table *table, const json_t *node, const json_t *guest)
+{
+	const char *state = member_text(guest, "state");
+
+	table_cell(table, STYLE_PLAIN, "  %s", member_text(guest, "name"));
+	table_cell(table, STYLE_PLAIN, "guest");
+	table_cell(table, show_state_style(state), "%s", state);
+	table_members(table, guest, "lid");
+	table_cell(table, STYLE_FAINT, "-");
+	table_members(table, guest, "guid");
+	table_cell(table, STYLE_FAINT, "-");
+	table_cell(table, STYLE_PLAIN, "%s:%" PRId64, member_text(node, "name"),
+		   member_integer(guest, "port"));
+	table_end_row(table);
+}
+
 void render_nodes(const json_t *result, struct output *out)
 {
 	const json_t *nodes = json_object_get(result, "nodes");
@@ -17,6 +33,8 @@ void render_nodes(const json_t *result, struct output *out)
 			   member_integer(node, "active_ports"), member_integer(node, "ports"));
 		table_members(table, node, "attached_to");
 		table_end_row(table);
+		FOR_ITEMS(guest, json_object_get(node, "guests"))
+			add_guest(table, node, guest);
 	}
 	table_finish(table, out);
 }

@@ -17,8 +17,7 @@ static void render_members(const json_t *rows, const char *title_key, const char
 		output_text(out, STYLE_HEADING, "%s", member_text(row, title_key));
 		output_end_line(out);
 		FOR_ITEMS(member, members) {
-			table_cell(table, STYLE_PLAIN, "  %s",
-				   show_port(json_object_get(member, "port")).text);
+			table_cell(table, STYLE_PLAIN, "  %s", show_place(member).text);
 			table_members(table, member, "port_guid");
 			table_cell(table, STYLE_PLAIN, "%s", member_text(member, role_key));
 			table_end_row(table);
@@ -30,7 +29,9 @@ static void render_members(const json_t *rows, const char *title_key, const char
 void render_partitions(const json_t *result, struct output *out)
 {
 	const json_t *partitions = json_object_get(result, "partitions");
-	struct table *table = table_new("NAME|P_KEY|SL|FULL|LIMITED");
+	bool with_guests = json_array_size(json_object_get(result, "guests_by_port"));
+	struct table *table = table_new(with_guests ? "NAME|P_KEY|SL|FULL|LIMITED|OF THEM GUESTS"
+						    : "NAME|P_KEY|SL|FULL|LIMITED");
 
 	FOR_ITEMS(partition, partitions) {
 		if (json_is_string(json_object_get(partition, "name")))
@@ -38,6 +39,8 @@ void render_partitions(const json_t *result, struct output *out)
 		else
 			table_cell(table, STYLE_WARNING, "(not in the policy)");
 		table_members(table, partition, "pkey|sl|full|limited");
+		if (with_guests)
+			table_members(table, partition, "guests");
 		table_end_row(table);
 	}
 	table_finish(table, out);

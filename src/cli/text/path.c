@@ -1,12 +1,21 @@
 /* Shows `weft path`. */
 #include "cli/text/renderers.h"
 
+static void render_end(const json_t *result, const char *port, const char *guest,
+		       struct output *out)
+{
+	if (*member_text(result, guest))
+		output_text(out, STYLE_HEADING, "guest %s on ", member_text(result, guest));
+	output_text(out, STYLE_HEADING, "%s", show_port(json_object_get(result, port)).text);
+}
+
 void render_path(const json_t *result, struct output *out)
 {
 	const json_t *hops = json_object_get(result, "hops");
 
-	output_text(out, STYLE_HEADING, "%s to %s", show_port(json_object_get(result, "from")).text,
-		    show_port(json_object_get(result, "to")).text);
+	render_end(result, "from", "from_guest", out);
+	output_text(out, STYLE_HEADING, " to ");
+	render_end(result, "to", "to_guest", out);
 	if (member_flag(result, "found")) {
 		output_line(out, ": SL %" PRId64 ", MTU %" PRId64 ", %g Gb/s, P_Key %s (%s)",
 			    member_integer(result, "sl"), member_integer(result, "mtu"),

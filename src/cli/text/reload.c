@@ -21,7 +21,8 @@ static void render_ports(const json_t *ports, struct output *out)
 	for (size_t i = 0; i < MIN(json_array_size(ports), PORTS_SHOWN); i++) {
 		const json_t *port = json_array_get(ports, i);
 
-		table_members(table, port, "port|port_guid");
+		table_cell(table, STYLE_PLAIN, "%s", show_place(port).text);
+		table_members(table, port, "port_guid");
 		render_keys(table, STYLE_GOOD, json_object_get(port, "gains"));
 		render_keys(table, STYLE_BAD, json_object_get(port, "loses"));
 		table_end_row(table);

@@ -20,6 +20,12 @@ struct label show_port(const json_t *port)
 	return label_of("%s:%" PRId64, member_text(port, "node"), member_integer(port, "port"));
 }
 
+struct label show_place(const json_t *endpoint)
+{
+	return label_of("%s%s", member_flag(endpoint, "guest") ? "guest on " : "",
+			show_port(json_object_get(endpoint, "port")).text);
+}
+
 struct label show_age(double seconds)
 {
 	if (seconds < 120)

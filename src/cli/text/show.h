@@ -8,6 +8,9 @@
 /* A port as commands take it: NAME:PORT. Empty for null. */
 struct label show_port(const json_t *port);
 
+/* The "port" of an object, after "guest on" if it says that it is a guest. */
+struct label show_place(const json_t *endpoint);
+
 /* Such as "3 min" and "1.2 GB/s"; the second is "-" for null. */
 struct label show_age(double seconds);
 struct label show_bytes_rate(const json_t *rate);

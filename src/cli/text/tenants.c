@@ -10,7 +10,7 @@ static void add_member_row(struct table *table, enum style style, const char *wh
 	table_cell(table, style, "  %s", what);
 	table_members(table, member, "guid");
 	table_cell(table, STYLE_PLAIN, "%s",
-		   json_is_object(port) ? show_port(port).text : "(not seen yet)");
+		   json_is_object(port) ? show_place(member).text : "(not seen yet)");
 	table_end_row(table);
 }
 
@@ -21,6 +21,7 @@ static void render_ports(const json_t *ports, struct output *out)
 		enum style style;
 	} states[] = {
 		{ "absent", "applies when it appears", STYLE_FAINT },
+		{ "guest_down", "applies once it is brought up; ask 'weft why'", STYLE_WARNING },
 		{ "out_of_service", "out of service until it holds its keys", STYLE_WARNING },
 		{ "pending", "does NOT hold it yet", STYLE_BAD },
 		{ "no_room", "has NO room for the key", STYLE_BAD },
@@ -106,6 +107,12 @@ void render_tenants(const json_t *result, struct output *out)
 	FOR_ITEMS(port, json_object_get(result, "ports")) {
 		table_members(table, port, "guid|node|number|lid|state");
 		table_end_row(table);
+		FOR_ITEMS(guest, json_object_get(port, "guests")) {
+			table_members(table, guest, "guid");
+			table_cell(table, STYLE_PLAIN, "  guest on %s", member_text(port, "node"));
+			table_members(table, guest, "port|lid|state");
+			table_end_row(table);
+		}
 	}
 	table_finish(table, out);
 }

@@ -1,6 +1,8 @@
 /* Shows `weft why`. */
 #include "cli/text/renderers.h"
 
+enum { GUESTS_TOLD = 8 };
+
 static void render_link(const json_t *link, bool with_remedy, struct output *out)
 {
 	const char *state = member_text(link, "state");
@@ -54,6 +56,65 @@ static void render_ports(const json_t *node, struct output *out)
 	output_end_line(out);
 }
 
+static void render_keys(const char *title, const json_t *keys, struct output *out)
+{
+	FOR_ITEMS(key, keys)
+		output_text(out, STYLE_PLAIN, "%s %s", key_index ? "" : title,
+			    json_is_string(key) ? json_string_value(key) : "");
+}
+
+static void render_guest(const json_t *guest, struct output *out)
+{
+	const char *state = member_text(guest, "state"), *name = member_text(guest, "name");
+	const json_t *other = json_object_get(guest, "same_guid_on");
+
+	output_text(out, STYLE_PLAIN, "  guest %s", member_text(guest, "guid"));
+	if (*name)
+		output_text(out, STYLE_PLAIN, " \"%s\"", name);
+	output_text(out, STYLE_PLAIN, " on port %" PRId64 ": ", member_integer(guest, "port"));
+	output_text(out, show_state_style(state), "%s", state);
+	if (g_str_equal(state, "active")) {
+		output_text(out, STYLE_PLAIN, ", %s LID %" PRId64,
+			    member_flag(guest, "own_lid") ? "own" : "shared",
+			    member_integer(guest, "lid"));
+		render_keys(", P_Keys", json_object_get(guest, "pkeys"), out);
+	}
+	if (*member_text(guest, "reason"))
+		output_text(out, STYLE_PLAIN, "; %s", member_text(guest, "reason"));
+	render_keys(":", json_object_get(guest, "pkeys_left_out"), out);
+	if (json_is_object(other))
+		output_text(out, STYLE_PLAIN, " (the same GUID is on %s)", show_port(other).text);
+	output_end_line(out);
+}
+
+static void render_guests(const json_t *node, struct output *out)
+{
+	const json_t *guests = json_object_get(node, "guests");
+	unsigned untold = 0;
+
+	FOR_ITEMS(guest, guests) {
+		const char *remedy = member_text(guest, "remedy");
+
+		if (!*remedy && json_array_size(guests) > GUESTS_TOLD) {
+			untold++;
+			continue;
+		}
+		render_guest(guest, out);
+		if (*remedy &&
+		    !g_str_equal(remedy,
+				 member_text(json_array_get(guests, guest_index + 1), "remedy")))
+			output_line(out, "           -> %s", remedy);
+	}
+	if (untold)
+		output_line(out, "  %u guest%s active; 'weft nodes' lists them", untold,
+			    plural(untold));
+	FOR_ITEMS(port, json_object_get(node, "unread_guests")) {
+		output_line(out, "  port %" PRId64 " has guests that cannot be read; %s",
+			    member_integer(port, "port"), member_text(port, "reason"));
+		output_line(out, "           -> %s", member_text(port, "remedy"));
+	}
+}
+
 void render_why(const json_t *result, struct output *out)
 {
 	const json_t *nodes = json_object_get(result, "nodes");
@@ -76,6 +137,7 @@ void render_why(const json_t *result, struct output *out)
 			output_text(out, STYLE_BAD, "gone from the fabric");
 		output_end_line(out);
 		render_ports(node, out);
+		render_guests(node, out);
 		show_findings(json_object_get(node, "findings"), SIZE_MAX, out);
 	}
 }

@@ -37,7 +37,7 @@ static bool write_querylid(struct call *call, struct output *out, GError **error
 
 	output_line(out, "Query results for LID %" PRIu64, lid);
 	output_line(out, "   GUID                : " GUID_FORMAT,
-		    fabric_endpoint_at(fabric, port)->guid);
+		    fabric->endpoints[fabric_endpoint_of_lid(fabric, lid)].guid);
 	output_line(out, "   Node Desc           : %s", node->name);
 	output_line(out, "   Node Type           : %s", type_name(node->info.type));
 	output_line(out, "   Num Ports           : %u", node->info.port_count);

@@ -14,7 +14,8 @@ const struct command command_status = {
 const struct command command_why = {
 	.name = "why",
 	.summary = "Explain why a node or port is not Active, or is slow, and what to do",
-	.details = "Exits with 1 if anything is wrong with it.",
+	.details =
+		"A guest is named by its GUID or its own LID. Exits with 1 if anything is wrong.",
 	.example = "why node017",
 	.arguments = { { "node", ARGUMENT_NAMES, NAMES_HELP } },
 };
@@ -22,7 +23,8 @@ const struct command command_why = {
 const struct command command_path = {
 	.name = "path",
 	.summary = "Show each hop between two nodes, or why there is no path",
-	.details = "Exits with 1 if the SA would give the two no path.",
+	.details = "A guest is named by its GUID or its own LID.\n"
+		   "Exits with 1 if the SA would give the two no path.",
 	.example = "path node017 storage02 --pkey 0x8010",
 	.arguments = { { "from", ARGUMENT_REQUIRED, NAME_HELP },
 		       { "to", ARGUMENT_REQUIRED, "the same for the other end" },
@@ -34,7 +36,7 @@ const struct command command_path = {
 
 const struct command command_nodes = {
 	.name = "nodes",
-	.summary = "List switches, hosts and routers, with those that have left",
+	.summary = "List switches, hosts, guests and routers, with those that have left",
 	.example = "nodes --hosts rack12",
 	.arguments = { { "node", ARGUMENT_ANY_NAMES, "only those that fit this name" },
 		       { "switches", ARGUMENT_FLAG, "only switches" },
