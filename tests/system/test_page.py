@@ -13,6 +13,7 @@ from selenium.webdriver.common.keys import Keys
 pytestmark = pytest.mark.xdist_group("browser")
 
 POLLING = ("--perfmgr", "--perfmgr_sweep_time_s", 1)
+GUEST = "0x0002c90300aa0001"
 LONG_NAME = "hall2-row14-rack07-leaf-switch-0003"
 
 
@@ -51,13 +52,16 @@ def cluster(tmp_path_factory):
     """Eight machines of four rails, with a tenant on the first two and faults on others."""
     shape = write_cluster(tmp_path_factory.mktemp("page") / "topo", lacking=[(7, 3)])
     with Standalone(shape) as home:
-        manager = home.start_weftd(*POLLING, "-P", home.file("keys", "Default=0x7fff: ALL;"))
+        manager = home.start_weftd(*POLLING, "-P", home.file("keys", "Default=0x7fff: ALL;"),
+                                   "-F", home.file("conf", "virt_enabled 2\n"))
         manager.wait_up()
         guids = [node["port_guid"] for node in manager.ask("nodes", "gpu[01-02]")["nodes"]]
         home.file("keys", f"Default=0x7fff: ALL;\nblue=0x10: {', '.join(guids)};")
         manager.ask("reload")
         manager.ask("inject", "ber", "all", "1e-9")
         manager.ask("inject", "cut", "gpu03 mlx5_2")
+        manager.ask("inject", "vport", "gpu05 mlx5_1", GUEST)
+        manager.ask("wait", GUEST)
         with Web(manager.env) as web:
             manager.url = web.url
             yield manager
@@ -286,16 +290,22 @@ def test_it_says_what_is_unmeasured_old_or_out_of_reach(standalone, cleanup, pag
     page.shows("#alarm", "weftd does not answer")
 
 
-def test_machines_show_their_rails(cluster, page):
+def test_machines_show_their_rails_and_guests(cluster, page):
     page.open(cluster.url + "#tab=machines")
     page.shows("#tab", "mlx5_2 down")
-    assert rows(page, "#tab") == [["gpu03", "●●✕●", "mlx5_2 down"],
-                                  ["gpu07", "●●●○", "mlx5_3 lacking"]]
+    assert rows(page, "#tab") == [["gpu03", "●●✕●", "0", "mlx5_2 down"],
+                                  ["gpu07", "●●●○", "0", "mlx5_3 lacking"]]
     page.follow("#tab", "All")
     page.follow("#tab", "gpu05")
     page.shows("#subject", "Nothing is wrong.")
-    assert [row[2] for row in rows(page, "#subject")] == [f"leaf{rail}:5" for rail in range(4)]
+    assert [row[:3] for row in rows(page, "#subject")] == [
+        *([str(rail), f"mlx5_{rail}", f"leaf{rail}:5"] for rail in range(4)),
+        [GUEST, "active", "shared"]]
     page.draws("accent")
+    search(page, GUEST, Keys.ENTER)
+    page.shows("#subject h3", "gpu05 mlx5_1")
+    page.follow("[data-key=Guests]", "0x7fff")
+    page.shows("#subject h3", "Default")
 
 
 def test_a_tenant_is_lit_with_its_diagnosis(cluster, page):

@@ -161,7 +161,9 @@ class InfinibandSymbolErrors(Subnet):
 
     def start(self):
         """This subnet also has what the dashboard shows besides faults."""
+        self.flags += ("-F", self.home.file("conf", "virt_enabled 2\n"))
         super().start()
+        self.inject("vport H2 0x0002c90300aa0001")
         self.manager.ask("job", "start", "train", "H[0-5]")
 
 

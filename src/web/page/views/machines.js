@@ -3,6 +3,7 @@ import {href, select} from '../address.js';
 import {ask} from '../daemon.js';
 import {anchor, cell, choice, element, paged, row, table} from '../dom.js';
 import {counted} from '../words.js';
+import {guestTable} from './guests.js';
 import {allClear, portAnchor} from './parts.js';
 
 const railName = rail => rail.device || `rail ${rail.rail}`;
@@ -18,9 +19,24 @@ function railMarks({rails, lacking}) {
   ];
 }
 
+function guestsOf({rails}) {
+  return rails.flatMap(rail => rail.guests.map(guest => ({...guest, device: railName(rail)})));
+}
+
 function problemsOf({rails, lacking}) {
+  const idle = guestsOf({rails}).filter(guest => guest.state !== 'active').length;
+
   return [...rails.filter(rail => rail.problem).map(rail => `${railName(rail)} ${rail.problem}`),
-    ...lacking.map(device => `${device} lacking`)];
+    ...lacking.map(device => `${device} lacking`),
+    ...idle ? [`${counted(idle, 'guest')} not active`] : []];
+}
+
+function machineRow(machine) {
+  return row(machine.name,
+    cell('', anchor(select({machine: machine.name}), machine.name)),
+    cell('rails', ...railMarks(machine)),
+    cell('', guestsOf(machine).length),
+    cell('wraps', problemsOf(machine).join(', ')));
 }
 
 export async function machinesView({chosen}) {
@@ -32,11 +48,8 @@ export async function machinesView({chosen}) {
       choice({all: 1, page: null}, chosen.all, 'All')),
     pager,
     !machines.length && element('p', 'faint', chosen.all ? 'There are none.' : 'None has a known problem.'),
-    machines.length > 0 && table('Machines', ['Machine', 'Rails', 'Problems'], shown.map(machine => row(
-      machine.name,
-      cell('', anchor(select({machine: machine.name}), machine.name)),
-      cell('rails', ...railMarks(machine)),
-      cell('wraps', problemsOf(machine).join(', '))))),
+    machines.length > 0 &&
+      table('Machines', ['Machine', 'Rails', 'Guests', 'Problems'], shown.map(machineRow)),
     nameless > 0 && element('p', 'faint small', `Without a host name: ${counted(nameless, 'adapter')}.`),
   ]};
 }
@@ -57,6 +70,7 @@ export async function machineView({status, fabric, chosen}) {
   if (!machine) return {children: [element('p', 'faint', 'It has no host name, and so is in no machine.')]};
   const adapters = machine.rails.map(rail => fabric.byGuid.get(rail.guid)).filter(Boolean);
   const links = adapters.flatMap(adapter => adapter.links);
+  const problems = problemsOf(machine);
 
   return {
     nodes: adapters,
@@ -64,9 +78,10 @@ export async function machineView({status, fabric, chosen}) {
     children: [
       element('h3', '', machine.name),
       element('p', 'faint small', `machine · ${counted(machine.rails.length, 'rail')}`),
-      machine.well ? allClear(status, links.map(link => ({errors_per_s: link.errors}))) :
-        element('p', 'warning', `Needs attention: ${problemsOf(machine).join(', ')}.`),
+      !problems.length ? allClear(status, links.map(link => ({errors_per_s: link.errors}))) :
+        element('p', 'warning', `Needs attention: ${problems.join(', ')}.`),
       table('Rails', ['Rail', 'Device', 'To', 'State', 'Speed'], machine.rails.map(railRow)),
+      guestTable(guestsOf(machine)),
     ],
   };
 }

@@ -3,6 +3,7 @@ import {select, selectPort} from '../address.js';
 import {ask} from '../daemon.js';
 import {anchor, cell, element, row, table} from '../dom.js';
 import {measured, percent, perSecond} from '../words.js';
+import {guestReasons, guestTable} from './guests.js';
 import {allClear, findingCards, portAnchor, reason, stateCell} from './parts.js';
 
 const REASONS_SHOWN = 3;
@@ -37,8 +38,10 @@ export async function nodeView({status, fabric, chosen}) {
         about.kind === 'host' && anchor(select({machine: about.guid}), 'Its machine')),
       verdict(about, status),
       ...about.links.filter(link => link.reason && !link.finding).slice(0, REASONS_SHOWN).map(reason),
+      ...guestReasons(about),
       findingCards(about.findings),
       table('Ports', ['Port', 'To', 'State', 'Speed', 'Load', 'Errors'], about.links.map(portRow)),
+      guestTable(about.guests),
     ],
   };
 }
