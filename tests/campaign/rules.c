@@ -57,6 +57,7 @@ static void draw_key(struct trial *trial)
 	/* A manager that never met the one that gave out such keys cannot know the ports. */
 	trial->rules.m_key_per_port =
 		trial->rules.m_key && manager_count(trial) == 1 && one_in(trial, 2);
+	trial->had_own_keys |= trial->rules.m_key_per_port;
 	if (trial->rules.m_key_per_port)
 		trial->rules.m_key_protection = 2;
 }

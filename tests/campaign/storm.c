@@ -153,7 +153,10 @@ static void move(struct trial *trial)
 
 	uint32_t socket = pick(trial, is_free_socket, "and lay it to");
 
-	if (socket != port && socket != NO_INDEX)
+	/* With a key for each port, a cable between two former host ports needs the operator. */
+	if (socket != port && socket != NO_INDEX &&
+	    !(trial->had_own_keys && trial->ports[port].faced_host &&
+	      trial->ports[socket].faced_host))
 		strays_lay_cable(trial, port, socket);
 }
 

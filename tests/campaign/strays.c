@@ -17,8 +17,11 @@ void strays_pull_cable(struct trial *trial, uint32_t port)
 {
 	uint32_t peer = sim_port(trial->sim, port)->peer;
 
-	if (peer != NO_INDEX)
+	if (peer != NO_INDEX) {
 		trial->ports[port].had_cable = trial->ports[peer].had_cable = true;
+		trial->ports[port].faced_host |= !is_on_switch(trial, peer);
+		trial->ports[peer].faced_host |= !is_on_switch(trial, port);
+	}
 	sim_disconnect(trial->sim, port);
 }
 

@@ -64,7 +64,7 @@ struct port_history {
 	uint32_t given_by; /* the number of a manager's life */
 
 	uint8_t hosted; /* a bit for each guest that it ever had */
-	bool had_cable;
+	bool had_cable, faced_host;
 	uint64_t unheard_until_us[MANAGERS_MAX]; /* each may think that its cable leads elsewhere */
 
 	struct sim_client *client;
@@ -95,8 +95,9 @@ struct trial {
 	struct rules rules;
 	bool wide; /* its tables have several blocks */
 	bool has_guests;
-	int torus_file;	  /* a descriptor of the torus-2QoS configuration, or -1 */
-	bool may_inherit; /* the partitions changed with several managers, since the last rest */
+	int torus_file;	   /* a descriptor of the torus-2QoS configuration, or -1 */
+	bool may_inherit;  /* the partitions changed with several managers, since the last rest */
+	bool had_own_keys; /* m_key_per_port was on at some time */
 	bool disk_full[MANAGERS_MAX];
 	struct port_history ports[PORTS_MAX];
 	uint64_t own_guids[NODES_MAX];

@@ -1,6 +1,7 @@
 /* The hardened settings, against a simulated host that sends whatever it likes. */
 #include "config/security.h"
 #include "settings/hardening.h"
+#include "state/cache.h"
 #include "support/rivals.h"
 #include "support/sa_host.h"
 #include "support/stage.h"
@@ -103,6 +104,35 @@ TEST(moved_cables_are_found_and_a_silent_host_is_shown_no_key_in_use)
 	assert_settles_within(stage->scenario, SECONDS(120));
 	assert_own_keys(stage, SECRET);
 	assert_int_equal(leak->hits, 0);
+	stage_free(stage);
+}
+
+TEST(a_cable_between_former_host_ports_waits_for_the_operator)
+{
+	struct stage *stage = stage_new(FABRIC);
+	struct manager *manager = stage_bring_up(stage, "H0", PER_PORT, NULL);
+	struct storage *storage = manager->host.storage;
+	uint32_t one = stage_port(stage, "H2")->peer, other = stage_port(stage, "H6")->peer;
+	const struct sim_port *socket = sim_port(stage->sim, one);
+
+	sim_connect(stage->sim, one, other);
+	scenario_run_for(stage->scenario, SECONDS(60));
+	assert_int_equal(socket->info.state, LINK_INIT);
+	assert_non_null(rival_finding(manager, "mute_peer"));
+	manager_kill(manager);
+
+	g_autofree char *before = storage->read(storage, NEIGHBORS_FILE, NULL);
+	struct neighbors *neighbors = neighbors_parse(before, NULL);
+
+	neighbors_remove(neighbors,
+			 (struct link_end){ stage_port(stage, "S1")->guid, socket->number });
+
+	g_autofree char *after = neighbors_format(neighbors);
+
+	neighbors_free(neighbors);
+	storage->write(storage, NEIGHBORS_FILE, after, true, NULL);
+	manager_start(manager);
+	assert_settles_within(stage->scenario, SECONDS(60));
 	stage_free(stage);
 }
 
@@ -258,6 +288,7 @@ int main(void)
 		cmocka_unit_test(each_port_gets_its_own_key_and_a_restart_knows_them),
 		cmocka_unit_test(a_change_of_secret_or_of_mode_can_stop_anywhere),
 		cmocka_unit_test(moved_cables_are_found_and_a_silent_host_is_shown_no_key_in_use),
+		cmocka_unit_test(a_cable_between_former_host_ports_waits_for_the_operator),
 		cmocka_unit_test(a_new_standby_learns_the_cabling_and_can_take_over),
 		cmocka_unit_test(a_manager_that_cannot_see_the_fabric_says_so_and_stays_out),
 		cmocka_unit_test(a_manager_that_is_not_allowed_is_never_followed),
