@@ -12,4 +12,4 @@ enum { HOSTLIST_NAMES_MAX = 1 << 16, HOSTLIST_NAME_BYTES_MAX = 512 };
 GPtrArray *hostlist_expand(const char *text, GError **error);
 
 /* Joins strings, with a range for neighbours that differ only in the number at their end. */
-char *hostlist_compress(const GPtrArray *names);
+char *hostlist_compress(const GPtrArray *list);

@@ -28,8 +28,12 @@ static bool read_port_number(const char *cell, uint64_t *number)
 {
 	if (g_ascii_strncasecmp(cell, "port", strlen("port")) == 0)
 		cell += strlen("port");
-	return g_ascii_string_to_unsigned(cell + strspn(cell, " "), 10, 0, UINT32_MAX, number,
-					  NULL);
+	cell += strspn(cell, " ");
+
+	g_autofree char *digits =
+		g_strndup(cell, strlen(cell) - (g_str_has_suffix(cell, ".0") ? 2 : 0));
+
+	return g_ascii_string_to_unsigned(digits, 10, 0, UINT32_MAX, number, NULL);
 }
 
 /* What is left of a heading says which end it means: "source" of "Source Port". */
@@ -44,30 +48,37 @@ static char *side_of(const char *heading, bool *is_port)
 	return g_regex_replace_literal(filler, lower, -1, 0, "", 0, NULL);
 }
 
-/* Each of two port columns goes with the nearest name column of its side that comes before it. */
+/* The nearest free name column of a port column's side, before it or else after it; or `count`. */
+static unsigned find_name_column(char **sides, const bool *is_name, unsigned count, unsigned port)
+{
+	for (unsigned step = 1; step < count; step++) {
+		unsigned column = step <= port ? port - step : step;
+
+		if (is_name[column] && g_str_equal(sides[column], sides[port]))
+			return column;
+	}
+	/* As in "Switch, Port, Peer, Port". */
+	return !*sides[port] && port && is_name[port - 1] ? port - 1 : count;
+}
+
 static bool read_headings(const struct csv_row *row, struct columns *columns)
 {
-	g_autoptr(GPtrArray) sides = g_ptr_array_new_with_free_func(g_free);
-	unsigned ends = 0;
+	unsigned count = MIN(row->count, HEADINGS_MAX), ends = 0;
+	g_auto(GStrv) sides = g_new0(char *, count + 1);
+	bool is_port[HEADINGS_MAX], is_name[HEADINGS_MAX];
 
-	for (unsigned i = 0; i < MIN(row->count, HEADINGS_MAX); i++) {
-		bool is_port;
-		char *side = side_of(row->cells[i], &is_port);
-		unsigned name = i;
+	for (unsigned i = 0; i < count; i++) {
+		sides[i] = side_of(row->cells[i], &is_port[i]);
+		is_name[i] = !is_port[i] && *row->cells[i];
+	}
+	for (unsigned i = 0; i < count; i++) {
+		unsigned name = is_port[i] ? find_name_column(sides, is_name, count, i) : count;
 
-		while (is_port && name && g_strcmp0(sides->pdata[name - 1], side) != 0)
-			name--;
-		/* As in "Switch, Port, Peer, Port". */
-		if (is_port && !*side && !name && i && sides->pdata[i - 1])
-			name = i;
-		if (is_port && name && ends++ < 2) {
-			columns->name[ends - 1] = name - 1;
+		if (name < count && ends++ < 2) {
+			columns->name[ends - 1] = name;
 			columns->port[ends - 1] = i;
-			g_clear_pointer(&sides->pdata[name - 1], g_free);
+			is_name[name] = false;
 		}
-		if (is_port || !*row->cells[i])
-			g_clear_pointer(&side, g_free);
-		g_ptr_array_add(sides, side);
 	}
 	return ends == 2;
 }

@@ -196,22 +196,13 @@ bool database_end(struct database *database, GError **error)
 	return false;
 }
 
-static int bind_next(sqlite3_stmt *query, int position, char type, va_list *arguments)
+static int bind_bytes(sqlite3_stmt *query, int position, const GByteArray *bytes)
 {
-	if (type == 'i')
-		return sqlite3_bind_int64(query, position, va_arg(*arguments, int64_t));
-	if (type == 't')
-		return sqlite3_bind_text(query, position, va_arg(*arguments, const char *), -1,
-					 SQLITE_TRANSIENT);
-
-	const GByteArray *bytes = va_arg(*arguments, const GByteArray *);
-
-	INVARIANT(type == 'b');
 	return sqlite3_bind_blob(query, position, bytes->data, (int)bytes->len, SQLITE_TRANSIENT);
 }
 
 static sqlite3_stmt *prepare(struct database *database, const char *sql, const char *types,
-			     va_list *arguments)
+			     va_list arguments)
 {
 	if (database->failure)
 		return NULL;
@@ -225,7 +216,12 @@ static sqlite3_stmt *prepare(struct database *database, const char *sql, const c
 	}
 	sqlite3_reset(query);
 	for (int i = 0; types[i]; i++)
-		check(database, bind_next(query, i + 1, types[i], arguments));
+		check(database,
+		      types[i] == 'i' ? sqlite3_bind_int64(query, i + 1, va_arg(arguments, int64_t))
+		      : types[i] == 't'
+			      ? sqlite3_bind_text(query, i + 1, va_arg(arguments, const char *), -1,
+						  SQLITE_TRANSIENT)
+			      : bind_bytes(query, i + 1, va_arg(arguments, const GByteArray *)));
 	return query;
 }
 
@@ -235,7 +231,7 @@ sqlite3_stmt *database_query(struct database *database, const char *sql, const c
 
 	va_start(arguments, types);
 
-	sqlite3_stmt *query = prepare(database, sql, types, &arguments);
+	sqlite3_stmt *query = prepare(database, sql, types, arguments);
 
 	va_end(arguments);
 	return query;
@@ -258,7 +254,7 @@ int64_t database_run(struct database *database, const char *sql, const char *typ
 
 	va_start(arguments, types);
 
-	sqlite3_stmt *query = prepare(database, sql, types, &arguments);
+	sqlite3_stmt *query = prepare(database, sql, types, arguments);
 
 	va_end(arguments);
 	while (database_row(database, query))

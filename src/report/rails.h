@@ -17,7 +17,7 @@ struct rails rails_survey(const struct fabric *fabric);
 void rails_clear(struct rails *rails);
 
 /* The switch port that an adapter hangs on, or last did; or NO_INDEX. */
-uint32_t rails_leaf_port(const struct fabric *fabric, uint32_t node);
+uint32_t rails_leaf_port(const struct fabric *fabric, uint32_t index);
 
 /* Another adapter of the machine, if the two hang on each other's leaves; or NULL. */
 const struct machine_adapter *rails_swapped_with(const struct rails *rails,

@@ -95,7 +95,8 @@ def test_a_daemon_without_descriptors_rests_and_recovers(standalone, cleanup):
         return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
 
     limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{pid}/fd")) - 1, limits[1]))
+    in_use = len(os.listdir(f"/proc/{pid}/fd"))
+    resource.prlimit(pid, resource.RLIMIT_NOFILE, (in_use - 1, limits[1]))
     client = cleanup.enter_context(connect(manager))
     client.sendall(request("version"))
     before = wakeful_ticks()

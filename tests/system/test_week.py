@@ -110,9 +110,10 @@ def test_a_lost_switch_is_one_event_that_outlives_a_restart(cluster):
     assert [event["kind"] for event in events(manager, "--node", "gpu[01-02]")] == ["switch_lost"]
     assert len(events(manager, "--kind", "link_down,drain")) == 2
     assert not manager.ask("events", "--until", "1h")["events"]
-    assert len(manager.ask("events", "--since", found[3]["time"], "--kind", "started")["events"]) == 1
-    assert [(cable["from"]["node"], cable["falls"]) for cable in manager.ask("cables")["cables"]] == [
-        ("leaf1", 1)]
+    later = manager.ask("events", "--since", found[3]["time"], "--kind", "started")
+    assert len(later["events"]) == 1
+    cables = manager.ask("cables")["cables"]
+    assert [(cable["from"]["node"], cable["falls"]) for cable in cables] == [("leaf1", 1)]
     for words, status in ((("--kind", "swich_lost"), 1), (("--node", "nobody"), 1),
                           (("--since", "soon"), 2), (("--since", "1h", "--until", "2h"), 2)):
         assert manager.weft("events", *words).returncode == status
@@ -287,6 +288,9 @@ def test_diff_takes_a_plan_as_a_spreadsheet_saves_it(cluster, tmp_path):
     plan.write_text(text)
     assert manager.ask("diff", plan)["changes"] == []
 
+    plan.write_text("To Port,From Port,From,To\n1.0,1,gpu01 mlx5_0,leaf0\n")
+    assert manager.ask("diff", plan, "gpu01 mlx5_0")["changes"] == []
+
     rows = "".join(f"{n};R1;gpu{n:02};mlx5_2;R2; LEAF2 ;Port {n ^ 1 if n in (2, 3) else n};3 m\r\n"
                    for n in range(1, 9))
     head = ("\ufeffHall 2, rail 2;;;\r\n;;;\r\nCable;Source Rack;Source Device;Source Port;"
@@ -294,9 +298,10 @@ def test_diff_takes_a_plan_as_a_spreadsheet_saves_it(cluster, tmp_path):
     plan.write_text(head + rows + "9;R1;gpu09;mlx5_2;R2;leaf2;9;\r\n")
     changes = manager.ask("diff", plan, "gpu[01-08] mlx5_2")["changes"]
     assert [change["kind"] for change in changes] == ["moved", "moved"]
-    assert {"gone", "missing", "new"} < {change["kind"] for change in manager.ask("diff", plan, "leaf2")[
-        "changes"] + manager.ask("diff", plan)["changes"]}
-    for row, cause in (("1;;leaf0;1/2;;spine0;1", "port's number"), ("1;;leaf0;99;;spine0;1", "no port"),
+    assert {change["kind"] for change in manager.ask("diff", plan)["changes"]} == {
+        "gone", "missing", "new", "moved"}
+    for row, cause in (("1;;leaf0;1/2;;spine0;1", "port's number"),
+                       ("1;;leaf0;99;;spine0;1", "no port"),
                        ("1;;gpu01;1;;leaf0;1", "fits 4"), ("1;;leaf2;1;;spine0;1", "two cables"),
                        ('1;"', "quote")):
         plan.write_text(head + rows + row)
@@ -311,12 +316,14 @@ def unpack(path):
 
 
 def test_a_bundle_brings_the_same_fabric_up_and_holds_no_secret(cluster, standalone, tmp_path):
-    manager = cluster("m_key 0x1234abcd5678\nsm_key 0x4321dcba8765\nlog_prefix secretsite\n", swapped={5})
+    manager = cluster("m_key 0x1234abcd5678\nsm_key 0x4321dcba8765\nlog_prefix secretsite\n",
+                      swapped={5})
     settle(manager, "degrade", "leaf2:21", "1xHDR")
     manager.ask("drain", "spine1:1", "--reason", "ask Morgan")
     manager.ask("bundle", tmp_path / "shown.tgz")
     manager.ask("bundle", tmp_path / "hidden.tgz", "--hide-names")
-    shown, hidden = (b"".join(unpack(tmp_path / name).values()) for name in ("shown.tgz", "hidden.tgz"))
+    shown, hidden = (b"".join(unpack(tmp_path / name).values())
+                     for name in ("shown.tgz", "hidden.tgz"))
     for secret in (b"1234abcd5678", b"4321dcba8765"):
         assert secret not in shown + hidden
     for name in (b"gpu0", b"gpu0".hex().encode(), b"spine1", b"Morgan", b"secretsite"):
@@ -333,11 +340,13 @@ def test_a_dry_run_bundles_what_it_found_and_not_what_it_would_write(cluster, st
     cluster().ask("bundle", tmp_path / "first.tgz")
     (tmp_path / "partitions.conf").write_text("Default=0x7fff: ALL=limited; blue=0x10: ALL=full;")
     dry = standalone(str(tmp_path / "first.tgz")).start_weftd(
-        "--dry-run", "--bundle", tmp_path / "second.tgz", "-r", "-R", "minhop", "-P", tmp_path / "partitions.conf")
+        "--dry-run", "--bundle", tmp_path / "second.tgz", "-r", "-R", "minhop",
+        "-P", tmp_path / "partitions.conf")
     assert dry.wait_exit() == 0
     first, second = unpack(tmp_path / "first.tgz"), unpack(tmp_path / "second.tgz")
     tables = [name for name in first if name.startswith("lft-")]
-    assert len(tables) == 8 and all(first[name] == second[name] for name in (*tables, "fabric.topo"))
+    assert len(tables) == 8
+    assert all(first[name] == second[name] for name in (*tables, "fabric.topo"))
 
     def keys(files):
         return sorted(line for line in files["devices.txt"].splitlines() if b"P_Key" in line)
