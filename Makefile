@@ -15,7 +15,7 @@ generator = $(if $(wildcard $(1)/CMakeCache.txt),,$(if $(shell command -v ninja)
 configure = cmake -S . -B $(1) $(call generator,$(1)) --log-level=WARNING $(CMAKE_FLAGS) $(2)
 compile = cmake --build $(1) -j $(JOBS)
 
-.PHONY: all deps demo demo-web test soak bench bench-sim fuzz install package clean
+.PHONY: all deps demo demo-web test test-kernel soak bench bench-sim fuzz install package clean
 
 all:
 	$(call configure,$(BUILD))
@@ -49,6 +49,13 @@ else
 	WEFT_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n $$((2 * $(JOBS))) --dist loadgroup \
 		tests/system $(PYTEST_FLAGS)
 endif
+
+# The packages on a real Linux kernel and under systemd, in a virtual machine.
+test-kernel:
+	@scripts/install-packages build package kernel
+	@$(MAKE) package
+	tests/kernel/make-image build/guest
+	WEFT_BUILD=$(BUILD)/package $(PYTHON) -m pytest -q tests/kernel $(PYTEST_FLAGS)
 
 # The fault campaign, at length. One seed's story: build/soak SEED
 soak:
