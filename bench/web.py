@@ -2,6 +2,7 @@
 
 usage: PYTHONPATH=tests/system python3 bench/web.py [SHAPE]
 """
+import json
 import statistics
 import sys
 import time
@@ -11,13 +12,6 @@ from rig.page import Page
 from rig.web import Web, fetch_bytes
 
 ROUNDS = 5
-
-# Every task on the page's thread that takes over 50 ms.
-NOTE_LONG_TASKS = """
-    window.tasks = [];
-    new PerformanceObserver(list => tasks.push(...list.getEntries().map(task => task.duration)))
-        .observe({type: 'longtask'});
-"""
 
 
 def measure_scrapes(url: str) -> None:
@@ -31,26 +25,28 @@ def measure_scrapes(url: str) -> None:
         print(f"ports={query}, {encoding}: {len(body):,} bytes, {statistics.median(seconds):.2f} s")
 
 
-def measure_refreshes(manager: Manager, page: Page) -> None:
-    """The thread's processor time is given too, since other programs lengthen its tasks."""
-    def thread_ms() -> float:
-        metrics = page.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
-        return 1000 * next(float(each["value"]) for each in metrics if each["name"] == "ThreadTime")
+def longest_tasks_ms(page: Page) -> list[float]:
+    """Between each two marks in the trace. It is processor time, which no other load lengthens."""
+    log = page.driver.get_log("performance")
+    messages = (json.loads(line["message"])["message"] for line in log)
+    events = [each["params"] for each in messages if each["method"] == "Tracing.dataCollected"]
+    marks = sorted((each["ts"], each["tid"]) for each in events if each["name"] == "TimeStamp")
+    assert len(marks) == ROUNDS + 1, "the trace is incomplete"
+    return [max(each.get("tdur", 0) for each in events
+                if each["tid"] == thread and begin <= each["ts"] < end) / 1000
+            for (begin, thread), (end, _) in zip(marks, marks[1:])]
 
-    page.send("Performance.enable")
-    page.run(NOTE_LONG_TASKS)
-    longest, spent = [], []
+
+def measure_refreshes(manager: Manager, page: Page) -> None:
+    page.run("console.timeStamp()")
     for port in range(20, 20 + ROUNDS):
-        before = thread_ms()
         manager.ask("inject", "cut", f"S3:{port}")
-        page.writes("down")
         page.shows("#tab", f'"S3" port {port}')
-        time.sleep(2)
         page.await_picture()
-        longest.append(max(page.run("return tasks.splice(0)"), default=0))
-        spent.append(thread_ms() - before)
-    print(f"refresh: longest task {statistics.median(longest):.0f} ms (0 is under 50), "
-          f"{statistics.median(spent):.0f} ms of processor time in all")
+        page.run("console.timeStamp()")
+    longest = longest_tasks_ms(page)
+    print(f"a refresh's longest task on the page's thread: {statistics.median(longest):.0f} ms "
+          f"({min(longest):.0f} to {max(longest):.0f})")
 
 
 def main() -> None:
@@ -61,7 +57,7 @@ def main() -> None:
         wait_until(lambda: bool(manager.ask("status")["findings"]), "the slow link")
         for _ in range(2):
             manager.ask("counters", "H0", "--fresh")
-        with Web(manager.env) as web, Page() as page:
+        with Web(manager.env) as web, Page(traced=True) as page:
             measure_scrapes(web.url)
             page.open(web.url)
             measure_refreshes(manager, page)

@@ -50,14 +50,19 @@ TEXT_COLOURS = """
 class Page:
     """One browser, for use in a `with` block. It can reach nothing but 127.0.0.1."""
 
-    def __init__(self) -> None:
+    def __init__(self, traced: bool = False) -> None:
         options = webdriver.ChromeOptions()
         options.binary_location = str(shutil.which("chromium"))
         for flag in ("headless", "no-sandbox", "disable-gpu", "disable-quic", "no-first-run",
                      "disable-background-networking", "disable-dev-shm-usage", "no-proxy-server",
                      "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"):
             options.add_argument("--" + flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        options.set_capability("goog:loggingPrefs",
+                               {"browser": "ALL", **({"performance": "ALL"} if traced else {})})
+        if traced:
+            options.add_experimental_option("perfLoggingPrefs", {
+                "traceCategories": "devtools.timeline,disabled-by-default-devtools.timeline",
+                "enableNetwork": False})
         self.driver = webdriver.Chrome(service=Service(str(shutil.which("chromedriver"))),
                                        options=options)
         self.send("Page.addScriptToEvaluateOnNewDocument", source=NOTE_LABELS)
