@@ -87,14 +87,12 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status
 }
 
 /* A flag is set by any value but 0. NULL if a text is not UTF-8. */
-static json_t *read_argument(const char *command, const char *name, const char *value)
+static json_t *read_argument(const struct command *command, const char *name, const char *value)
 {
-	const struct argument *argument = command_find(command)->arguments;
-
-	while (strcmp(argument->name, name) != 0)
-		argument++;
-	return argument->kind == ARGUMENT_FLAG ? json_boolean(strcmp(value, "0") != 0)
-					       : json_string(value);
+	for (const struct argument *slot = NULL; (slot = command_next_argument(command, slot));)
+		if (slot->kind == ARGUMENT_FLAG && strcmp(slot->name, name) == 0)
+			return json_boolean(strcmp(value, "0") != 0);
+	return json_string(value);
 }
 
 static enum MHD_Result answer_query(const struct site *site, struct MHD_Connection *connection,
@@ -108,7 +106,8 @@ static enum MHD_Result answer_query(const struct site *site, struct MHD_Connecti
 			MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, *name);
 
 		if (value && json_object_set_new(arguments, *name,
-						 read_argument(query->command, *name, value)) != 0)
+						 read_argument(command_find(query->command), *name,
+							       value)) != 0)
 			return refuse(connection, MHD_HTTP_BAD_REQUEST,
 				      "an argument is not UTF-8 text");
 	}

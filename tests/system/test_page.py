@@ -141,6 +141,8 @@ def test_every_view_has_an_address(site, page):
     page.driver.forward()
     page.find("#zoom-in").click()
     zoom = wait_until(lambda: view(page)[0] > 1.9 and view(page), "the zoom in the address")
+    page.follow("#colouring", "State")
+    wait_until(lambda: "colour" in chosen(page) and view(page) == zoom, "the zoom to stay")
     page.open(page.driver.current_url)
     page.shows("#tab", "H120:1")
     assert (rows(page, "#tab"), view(page)) == (hops, zoom)

@@ -102,6 +102,7 @@ function showPicture() {
   }
   if (lit && topic !== revealed && !chosen.at) picture.reveal(lit.nodes);
   revealed = topic;
+  if (!chosen.at && viewport.zoom > 1 && !panels.subject.building && !panels.tab.building) noteMove();
 }
 
 function showSelection(isNew) {
