@@ -22,6 +22,7 @@ struct bench {
 	GArray *hosts, *guests; /* ports, and GUIDs */
 	uint64_t next_guid, next_change_us;
 	unsigned lid_odds;
+	unsigned last_leaf; /* each cut is elsewhere, since a cable that flaps is held back */
 };
 
 static double cpu_s(void)
@@ -76,7 +77,8 @@ static int compare_times(const void *left, const void *right)
 	       (*(const double *)left < *(const double *)right);
 }
 
-/* The first port of the leaf that leads to another switch. */
+/* One of the leaf's first ports to other switches. They vary, so that no switch has a storm of
+ * traps. */
 static uint32_t uplink_of(const struct bench *bench, unsigned leaf)
 {
 	g_autofree char *name = g_strdup_printf("S%u", leaf);
@@ -86,7 +88,7 @@ static uint32_t uplink_of(const struct bench *bench, unsigned leaf)
 	while (sim_node(sim, sim_port(sim, sim_port(sim, port)->peer)->node)->info.type !=
 	       NODE_SWITCH)
 		port++;
-	return port;
+	return port + leaf % CUTS;
 }
 
 static void measure_repairs(struct bench *bench, const char *label, bool churns)
@@ -105,7 +107,7 @@ static void measure_repairs(struct bench *bench, const char *label, bool churns)
 			 cut_us = sim_now(bench->sim);
 		double cut_s = cpu_s();
 
-		sim_cut(bench->sim, uplink_of(bench, 1 + cut));
+		sim_cut(bench->sim, uplink_of(bench, ++bench->last_leaf));
 		while (sm_status(bench->manager->sm).counters.repairs == repairs)
 			tick(bench, churns);
 		times_ms[cut] =
@@ -133,7 +135,9 @@ static void measure_arrival(struct bench *bench, unsigned count)
 
 		g_array_append_val(bench->guests, guid);
 	}
-	settle(bench);
+	do
+		settle(bench);
+	while (count_active(bench) < count && sim_now(bench->sim) - started_us < SECONDS(60));
 	printf("%u of %u guests came up on %u hosts: %.2f simulated s, %.2f CPU s, %" PRIu64
 	       " SMPs, %" PRIu64 " routings\n",
 	       count_active(bench), count, bench->hosts->len,
@@ -149,6 +153,8 @@ int main(int count, char **words)
 		return 2;
 	}
 
+	setvbuf(stdout, NULL, _IOLBF, 0);
+
 	struct scenario *scenario = scenario_new(words[1]);
 	struct bench bench = { scenario,
 			       scenario->sim,
@@ -159,10 +165,15 @@ int main(int count, char **words)
 			       FIRST_GUID,
 			       .lid_odds = strtoul(words[3], NULL, 10) };
 
-	for (uint32_t node = 0; node < sim_node_count(bench.sim); node++)
-		if (sim_node(bench.sim, node)->info.type == NODE_ADAPTER)
-			g_array_append_vals(bench.hosts,
-					    &(uint32_t){ sim_port_of(bench.sim, node, 1) }, 1);
+	for (uint32_t node = 0; node < sim_node_count(bench.sim); node++) {
+		struct sim_node *host = sim_node(bench.sim, node);
+
+		if (host->info.type != NODE_ADAPTER)
+			continue;
+		host->info.device_id = DEVICE_CONNECTX7;
+		host->general.word0 |= BIT(GENERAL_CAP_VIRTUALIZATION);
+		g_array_append_vals(bench.hosts, &(uint32_t){ sim_port_of(bench.sim, node, 1) }, 1);
+	}
 	settle(&bench);
 	measure_repairs(&bench, "with no guests", false);
 	measure_arrival(&bench, strtoul(words[2], NULL, 10));

@@ -261,7 +261,7 @@ void inheritance_look(struct inheritance *inheritance)
 	uint16_t own_lid = plan_address(ledger->plan, fabric, fabric->own_port).lid;
 	bool has_rules = settings->policy->partitions->rule_count;
 
-	if (inheritance->has_looked || inheritance->expected)
+	if (inheritance->has_looked || inheritance->expected || ledger->published->serving)
 		return;
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		uint16_t sm_lid = fabric->ports[port].info.sm_lid;

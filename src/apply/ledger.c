@@ -474,6 +474,7 @@ void ledger_plan_changed(struct ledger *ledger, unsigned aspects)
 
 		if (!(table->kind->depends_on & aspects))
 			continue;
+		table->plan_serial++;
 		for (uint32_t node = 0; node < ledger->fabric->node_count; node++)
 			for (unsigned row = 0; table->sheets[node] && row < row_count(table, node);
 			     row++)
@@ -494,6 +495,7 @@ struct table *ledger_table(struct ledger *ledger, const struct table_kind *kind)
 		ledger,
 		ledger->fabric,
 		g_malloc0(kind->own_size),
+		.plan_serial = 1,
 		.get = { MAD_GET, kind->attribute, record_step, fail_step },
 		.set = { MAD_SET, kind->attribute, record_step, fail_step },
 		.reader = { kind->scope, next_read, count_reads },

@@ -113,6 +113,8 @@ struct table {
 	struct fabric *fabric;
 	void *own; /* the descriptor's, of own_size bytes */
 
+	uint64_t
+		plan_serial; /* it rises, from 1, with each change of the plan that it depends on */
 	struct sheet **sheets; /* by node; NULL while nothing is known */
 	struct step_kind get, set;
 	struct source_kind reader, writer;

@@ -98,7 +98,7 @@ void rekeying_touch(struct rekeying *rekeying, uint64_t guid, uint16_t lost_pkey
 
 	const uint32_t ends[] = { port, facing_port(ledger->fabric, port) };
 
-	table_reconsider(ledger_table(ledger, &guest_pkeys_table), port);
+	guest_pkeys_reconsider(ledger, fabric_find_endpoint(ledger->fabric, guid));
 	if (lost_pkey)
 		watch(rekeying, guid, lost_pkey);
 	rekeying->is_waiting |= lost_pkey != 0;

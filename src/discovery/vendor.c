@@ -40,16 +40,23 @@ static bool can_have_planes(const struct fabric_node *node)
 	return general_info_has(&node->general, GENERAL_CAP_PLANE_FILTER);
 }
 
-/* One stray refusal must not hide for good that an adapter has virtual ports. */
+/*
+ * One stray refusal must not hide for good that an adapter has virtual ports. Others would also
+ * tell by a trap, which the manager's own adapter cannot.
+ */
 static void ask_adapters_again(struct vendor *vendor)
 {
 	if (vendor->survey->context->config->virt_enabled != VIRT_ENABLE)
 		return;
 	for (uint32_t node = 0; node < vendor->fabric->node_count; node++) {
 		struct vendor_marks *marks = &vendor->nodes[node];
+		const struct fabric_node *adapter = &vendor->fabric->nodes[node];
+		bool is_own = adapter == fabric_node_of(vendor->fabric, vendor->fabric->own_port);
 
-		if (!is_switch(vendor->fabric, node) && marks->general == FRESH && marks->misses &&
-		    marks->misses < FAILURES_MAX) {
+		if (adapter->sw == NO_INDEX && adapter->info.vendor_id == VENDOR_NVIDIA &&
+		    marks->general == FRESH &&
+		    !general_info_has(&adapter->general, GENERAL_CAP_VIRTUALIZATION) &&
+		    (is_own || (marks->misses && marks->misses < FAILURES_MAX))) {
 			marks->general = STALE;
 			survey_visit(vendor->survey, node);
 		}

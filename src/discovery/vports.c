@@ -2,7 +2,7 @@
 
 #include "config/config.h"
 
-enum { CHECKS_PER_ROUND = 8, SLICE_MIN = 256, REPORT_MS = 500 };
+enum { CHECKS_PER_ROUND = 8, SLICE_MIN = 256, REPORT_MS = 500, OWN_PORT_MS = 1000 };
 
 /* After this many lost SMPs in a row, a scan waits for the next periodic check. */
 enum { LOSSES_MAX = 3 };
@@ -314,7 +314,8 @@ static uint64_t report(struct vports *vports)
 {
 	if (!vports->roster.changed)
 		return NEVER;
-	if (vports->context->now_us < vports->report_us && !vports_are_read(vports))
+	if (vports->context->now_us < vports->report_us &&
+	    (!vports_are_read(vports) || vports->capable->len > SLICE_MIN))
 		return vports->report_us;
 	vports->report_us = vports->context->now_us + MS(REPORT_MS);
 	vports->roster.changed = false;
@@ -371,14 +372,32 @@ static void begin_scans(struct vports *vports)
 	}
 }
 
+/* The driver swallows a trap for a manager on the same port, so that port is asked. */
+static uint64_t poll_own_port(struct vports *vports)
+{
+	const struct context *context = vports->context;
+	uint32_t own = context->fabric->own_port;
+
+	if (own == NO_INDEX || !vports->survey->is_master ||
+	    !fabric_vports_are_managed(context->fabric, own))
+		return NEVER;
+	if (context->now_us >= vports->own_poll_us) {
+		vports->own_poll_us = context->now_us + MS(OWN_PORT_MS);
+		want_scan(vports, own);
+	}
+	return vports->own_poll_us;
+}
+
 uint64_t vports_run(struct vports *vports)
 {
+	uint64_t poll_us = poll_own_port(vports);
+
 	FOR_INDICES(port, vports->roster.to_reread)
 		want_scan(vports, port);
 	g_array_set_size(vports->roster.to_reread, 0);
 	end_scans(vports);
 	begin_scans(vports);
-	return report(vports);
+	return earliest(poll_us, report(vports));
 }
 
 bool vports_are_read(const struct vports *vports)

@@ -24,7 +24,7 @@ struct vports {
 	GArray *in_process;   /* and those that have it */
 	unsigned first_scans; /* those that are due or under way, and have not been tried before */
 	uint32_t next_checked;
-	uint64_t report_us;
+	uint64_t report_us, own_poll_us;
 };
 
 void vports_init(struct vports *vports, struct survey *survey, struct walker *walker);
@@ -36,7 +36,7 @@ void vports_configure(struct vports *vports);
 /* A trap says that a virtual port's state has changed, or with `anything` some other fact. */
 void vports_take_trap(struct vports *vports, uint32_t port, bool anything);
 
-/* Starts the scans that have their turn. Returns when findings are next due. */
+/* Starts the scans that have their turn. Returns when it next has work. */
 uint64_t vports_run(struct vports *vports);
 bool vports_are_read(const struct vports *vports);
 

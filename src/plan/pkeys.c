@@ -99,11 +99,22 @@ static void place(struct filling *filling, unsigned index, uint16_t key)
 	set_waiting(filling, key, false);
 }
 
+static unsigned end_of_keys(const struct pkey_table *held)
+{
+	unsigned end = held->keys ? held->capacity : 0;
+
+	while (end && !base_of(held->keys[end - 1]))
+		end--;
+	return end;
+}
+
 /* Keys stay where they are; then a key whose membership changed takes its own old place. */
 static void keep_held(struct filling *filling, const struct pkey_table *held)
 {
-	for (unsigned flip = 0; held->keys && flip <= PKEY_FULL; flip += PKEY_FULL)
-		for (unsigned i = 0; i < filling->capacity; i++)
+	unsigned end = end_of_keys(held);
+
+	for (unsigned flip = 0; flip <= PKEY_FULL; flip += PKEY_FULL)
+		for (unsigned i = 0; i < end; i++)
 			if (!filling->table[i] && is_waiting(filling, held->keys[i] ^ flip))
 				place(filling, i, held->keys[i] ^ flip);
 }
@@ -175,15 +186,6 @@ static void begin(struct filling *filling, const GArray *keys, uint16_t *table, 
 		table[i] = 0;
 	for (unsigned i = 0; i < keys->len; i++)
 		set_waiting(filling, g_array_index(keys, uint16_t, i), true);
-}
-
-static unsigned end_of_keys(const struct pkey_table *held)
-{
-	unsigned end = held->keys ? held->capacity : 0;
-
-	while (end && !base_of(held->keys[end - 1]))
-		end--;
-	return end;
 }
 
 /* Most programs use index 0 without looking, so it is the one index that a live key moves to. */

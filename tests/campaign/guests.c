@@ -89,6 +89,17 @@ bool guests_were_granted(const struct trial *trial, uint32_t port, uint16_t key)
 	return false;
 }
 
+bool guests_may_have_lid(const struct trial *trial, uint32_t port, unsigned lid)
+{
+	for (uint32_t other = 0; other < sim_port_count(trial->sim); other++) {
+		const struct port_info *info = &sim_port(trial->sim, other)->info;
+
+		if (is_end_port(trial, other) && info->lid >> info->lmc == lid >> info->lmc)
+			return false;
+	}
+	return trial->ports[port].hosted;
+}
+
 /* NULL unless it is Active on this port. */
 static const struct sim_vport *active_guest(const struct trial *trial, uint32_t port,
 					    unsigned guest)

@@ -57,7 +57,8 @@ static bool is_members_lid(const struct trial *trial, const struct job_traffic *
 	for (uint32_t port = 0; port < sim_port_count(trial->sim); port++)
 		for (uint32_t i = 0; i < job->ports->len; i++)
 			if (sim_port(trial->sim, port)->guid == job_traffic_port(job, i)->guid &&
-			    sim_port(trial->sim, port)->info.lid == lid)
+			    (sim_port(trial->sim, port)->info.lid == lid ||
+			     guests_may_have_lid(trial, port, lid)))
 				return true;
 	return false;
 }

@@ -218,6 +218,8 @@ void guests_prepare(struct trial *trial);
 void guests_change(struct trial *trial);
 bool guests_were_granted(const struct trial *trial, uint32_t port, uint16_t key); /* its guests */
 enum standing guests_standing(const struct trial *trial, uint32_t port, unsigned partition);
+/* Whether the LID is no physical port's, and so may be that of a guest that this port has had. */
+bool guests_may_have_lid(const struct trial *trial, uint32_t port, unsigned lid);
 char *guests_find_breach(const struct trial *trial, uint32_t port);
 char *guests_check_keys(const struct trial *trial, uint32_t port);
 

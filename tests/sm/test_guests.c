@@ -343,6 +343,17 @@ TEST(one_refusal_does_not_hide_that_an_adapter_has_virtual_ports)
 	scenario_free(scenario);
 }
 
+TEST(guests_on_the_managers_own_port_come_up_without_a_trap)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	scenario_do(scenario, "vport H0 0xb1");
+	assert_settles_within(scenario, SECONDS(12));
+	scenario_do(scenario, "vport H0 0xa1 lid");
+	assert_settles_within(scenario, SECONDS(2));
+	scenario_free(scenario);
+}
+
 TEST(running_out_of_lids_harms_no_physical_port)
 {
 	struct scenario *scenario = scenario_new(FABRIC);
@@ -460,6 +471,7 @@ int main(void)
 		cmocka_unit_test(a_guests_route_is_repaired_with_its_hosts),
 		cmocka_unit_test(the_periodic_check_finds_a_guest_whose_trap_was_lost),
 		cmocka_unit_test(one_refusal_does_not_hide_that_an_adapter_has_virtual_ports),
+		cmocka_unit_test(guests_on_the_managers_own_port_come_up_without_a_trap),
 		cmocka_unit_test(running_out_of_lids_harms_no_physical_port),
 		cmocka_unit_test(
 			keys_that_overflow_the_switch_port_are_named_and_enforcement_stays_on),

@@ -10,6 +10,16 @@ static const struct finding_kind guest_pkeys_left_out = {
 	"Those partitions do not work for the guest; put it in fewer"
 };
 
+/* One guest's news has its port looked at again, which should not cost planning all the others. */
+struct guest_tables {
+	uint64_t *settled_at; /* by endpoint: the plan_serial at which it held all its keys, or 0 */
+};
+
+static uint64_t *settled_at(const struct table *table, uint32_t endpoint)
+{
+	return &((struct guest_tables *)table->own)->settled_at[endpoint];
+}
+
 static uint32_t endpoint_of(const struct table *table, uint32_t port, uint32_t index)
 {
 	return fabric_vport_at(table->fabric, port, index / VPORT_PKEY_BLOCKS);
@@ -92,14 +102,34 @@ static bool plan_table(const struct table *table, uint32_t endpoint, uint16_t *k
 	return true;
 }
 
-/* The keys are compared, because the ledger counts a refusal that was excused as settled. */
-bool guest_pkeys_are_installed(struct ledger *ledger, uint32_t endpoint)
+static bool is_settled(const struct table *table, uint32_t endpoint)
 {
-	const struct pkey_list *held = &ledger->fabric->endpoints[endpoint].pkeys;
+	return *settled_at(table, endpoint) == table->plan_serial &&
+	       guest_pkeys_are_read(table->ledger, endpoint);
+}
+
+/* The keys are compared, because the ledger counts a refusal that was excused as settled. */
+static bool holds_plan(const struct table *table, uint32_t endpoint, GArray *left_out)
+{
+	const struct pkey_list *held = &table->fabric->endpoints[endpoint].pkeys;
 	uint16_t keys[KEYS_MAX];
 
-	return plan_table(ledger_table(ledger, &guest_pkeys_table), endpoint, keys, NULL) &&
-	       memcmp(keys, held->keys, held->count * sizeof(*keys)) == 0;
+	return is_settled(table, endpoint) ||
+	       (plan_table(table, endpoint, keys, left_out) &&
+		memcmp(keys, held->keys, held->count * sizeof(*keys)) == 0);
+}
+
+bool guest_pkeys_are_installed(struct ledger *ledger, uint32_t endpoint)
+{
+	return holds_plan(ledger_table(ledger, &guest_pkeys_table), endpoint, NULL);
+}
+
+void guest_pkeys_reconsider(struct ledger *ledger, uint32_t endpoint)
+{
+	struct table *table = ledger_table(ledger, &guest_pkeys_table);
+
+	*settled_at(table, endpoint) = 0;
+	table_reconsider(table, fabric_port_of(ledger->fabric, endpoint));
 }
 
 static enum wish want_block(const struct table *table, uint32_t port, uint32_t index, uint8_t *data)
@@ -107,7 +137,7 @@ static enum wish want_block(const struct table *table, uint32_t port, uint32_t i
 	uint32_t endpoint = endpoint_of(table, port, index);
 	uint16_t keys[KEYS_MAX];
 
-	if (!has_block(table, port, index))
+	if (!has_block(table, port, index) || is_settled(table, endpoint))
 		return WISH_NOTHING;
 	if (!fabric_vports_are_managed(table->fabric, port))
 		return table_knows_block(table, port, index) ? WISH_NOTHING : WISH_LATER;
@@ -155,10 +185,11 @@ static void review_port(struct table *table, uint32_t port)
 {
 	struct context *context = table->ledger->context;
 	g_autoptr(GArray) left_out = g_array_new(FALSE, FALSE, sizeof(uint16_t));
-	uint16_t keys[KEYS_MAX];
 
 	FOR_VPORTS(endpoint, table->fabric, port) {
-		if (!plan_table(table, endpoint, keys, left_out) || !left_out->len)
+		if (holds_plan(table, endpoint, left_out) && !left_out->len)
+			*settled_at(table, endpoint) = table->plan_serial;
+		if (!left_out->len)
 			continue;
 		findings_raise(
 			context->findings, &guest_pkeys_left_out, port, context->now_us,
@@ -176,8 +207,12 @@ static void on_event(void *owner, const struct fabric_event *event)
 {
 	struct table *table = owner;
 
-	if (event->kind == EVENT_PKEYS_READ)
-		table_reconsider(table, event->port);
+	if (event->kind == EVENT_PKEYS_READ &&
+	    fabric_vport_at(table->fabric, event->port, 0) != NO_INDEX)
+		guest_pkeys_reconsider(table->ledger,
+				       fabric_vport_at(table->fabric, event->port, 0));
+	if (event->kind == EVENT_GUEST_PKEYS_READ)
+		guest_pkeys_reconsider(table->ledger, event->endpoint);
 	if ((event->kind == EVENT_VPORT_ARRIVED || event->kind == EVENT_VPORT_LEAVING) &&
 	    event->peer != NO_INDEX && port_faces_end(table->fabric, event->peer))
 		pkeys_reconsider(table->ledger, event->peer);
@@ -185,6 +220,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 
 static void init_table(struct table *table)
 {
+	CONTEXT_COLUMN(table->ledger->context, BY_ENDPOINT,
+		       ((struct guest_tables *)table->own)->settled_at);
 	context_listen(table->ledger->context, on_event, table);
 }
 
@@ -205,6 +242,7 @@ const struct table_kind guest_pkeys_table = {
 	.held = held_block,
 	.failed = block_failed,
 	.review = review_port,
+	.own_size = sizeof(struct guest_tables),
 	.init = init_table,
 };
 

@@ -14,3 +14,6 @@ extern const struct source_kind active_guest_pkeys_source;
 /* Whether every block of the virtual port's table has been read; whether it is as planned. */
 bool guest_pkeys_are_read(struct ledger *ledger, uint32_t endpoint);
 bool guest_pkeys_are_installed(struct ledger *ledger, uint32_t endpoint);
+
+/* The virtual port's keys are to be planned again. */
+void guest_pkeys_reconsider(struct ledger *ledger, uint32_t endpoint);
