@@ -107,6 +107,11 @@ static void on_event(void *owner, const struct fabric_event *event)
 		if (guests->ports[event->port].unfinished)
 			enqueue(guests, event->port);
 		break;
+	case EVENT_NODE_READ:
+		FOR_PORTS(port, fabric, event->node)
+			if (fabric_vports_are_managed(fabric, port))
+				enqueue(guests, port);
+		break;
 	case EVENT_FOREIGN_MASTER:
 		ask_all_to_reregister(guests);
 		break;
@@ -306,6 +311,7 @@ static bool next_confirmation(void *owner, struct step *step)
 	uint32_t endpoint = endpoint_of(guests, step);
 
 	return endpoint != NO_INDEX && !guests->endpoints[endpoint].confirmed &&
+	       !vports_has_doubt(guests->ledger->vports, endpoint) &&
 	       (lacks_lid(guests, endpoint) ||
 		(waits_for_active(guests, endpoint) && has_address(guests, endpoint))) &&
 	       ask(guests, step, NULL);

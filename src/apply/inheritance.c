@@ -40,6 +40,14 @@ static bool shows_manager(const struct port_info *info)
 	return info->capabilities & CAP_IS_SM || (info->lid && info->sm_lid == info->lid);
 }
 
+static bool is_granted(const struct inheritance *inheritance, const struct inherited_port *held,
+		       enum node_type type, bool is_sm, bool is_full, struct pkey_set *set)
+{
+	pkeys_granted(inheritance->planner->plan.settings, held->guid, type, is_sm, set);
+	return is_subset(inheritance, held->keys, set->keys) &&
+	       (is_full || is_subset(inheritance, set->keys, held->keys));
+}
+
 /* A manager's port gets more than others, and which port that is changes with the master. */
 static bool fits_policy(const struct inheritance *inheritance, const struct inherited_port *held,
 			struct pkey_set *set)
@@ -60,16 +68,14 @@ static bool fits_policy(const struct inheritance *inheritance, const struct inhe
 		       (is_gone && held->keys->len && held->keys->len % PKEY_BLOCK_KEYS == 0);
 	bool may_manage = inherited_pkeys_has_master(inheritance->store->inherited, held->guid) ||
 			  (node && shows_manager(&fabric->ports[port].info));
+	enum node_type type = node ? fabric_endpoint_type(fabric, endpoint) : NODE_ADAPTER;
 
-	for (int is_sm = 0; is_sm <= may_manage; is_sm++) {
-		pkeys_granted(inheritance->planner->plan.settings, held->guid,
-			      node ? fabric_endpoint_type(fabric, endpoint) : NODE_ADAPTER, is_sm,
-			      set);
-		if (is_subset(inheritance, held->keys, set->keys) &&
-		    (is_full || is_subset(inheritance, set->keys, held->keys)))
+	for (int is_sm = 0; is_sm <= may_manage; is_sm++)
+		if (is_granted(inheritance, held, type, is_sm, is_full, set))
 			return true;
-	}
-	return false;
+
+	/* A standby knows no guests, and one that has left is not remembered. */
+	return !node && is_granted(inheritance, held, NODE_GUEST, false, is_full, set);
 }
 
 /* A fabric with no partition at all has no isolation that could be lost. */

@@ -40,23 +40,30 @@ static bool can_have_planes(const struct fabric_node *node)
 	return general_info_has(&node->general, GENERAL_CAP_PLANE_FILTER);
 }
 
+static bool may_gain_vports(const struct vendor *vendor, uint32_t node)
+{
+	const struct fabric_node *adapter = &vendor->fabric->nodes[node];
+
+	return vendor->survey->context->config->virt_enabled == VIRT_ENABLE &&
+	       adapter->sw == NO_INDEX && adapter->info.vendor_id == VENDOR_NVIDIA &&
+	       vendor->nodes[node].general == FRESH &&
+	       !general_info_has(&adapter->general, GENERAL_CAP_VIRTUALIZATION);
+}
+
 /*
  * One stray refusal must not hide for good that an adapter has virtual ports. Others would also
  * tell by a trap, which the manager's own adapter cannot.
  */
 static void ask_adapters_again(struct vendor *vendor)
 {
-	if (vendor->survey->context->config->virt_enabled != VIRT_ENABLE)
-		return;
-	for (uint32_t node = 0; node < vendor->fabric->node_count; node++) {
-		struct vendor_marks *marks = &vendor->nodes[node];
-		const struct fabric_node *adapter = &vendor->fabric->nodes[node];
-		bool is_own = adapter == fabric_node_of(vendor->fabric, vendor->fabric->own_port);
+	const struct fabric *fabric = vendor->fabric;
 
-		if (adapter->sw == NO_INDEX && adapter->info.vendor_id == VENDOR_NVIDIA &&
-		    marks->general == FRESH &&
-		    !general_info_has(&adapter->general, GENERAL_CAP_VIRTUALIZATION) &&
-		    (is_own || (marks->misses && marks->misses < FAILURES_MAX))) {
+	for (uint32_t node = 0; node < fabric->node_count; node++) {
+		struct vendor_marks *marks = &vendor->nodes[node];
+
+		if (may_gain_vports(vendor, node) &&
+		    (node == fabric->ports[fabric->own_port].node ||
+		     (marks->misses && marks->misses < FAILURES_MAX))) {
 			marks->general = STALE;
 			survey_visit(vendor->survey, node);
 		}
@@ -75,6 +82,9 @@ static void on_event(void *owner, const struct fabric_event *event)
 		vendor->nodes[event->node].ar = STALE;
 		vendor->nodes[event->node].rewritten = false;
 	}
+	/* SR-IOV is turned on with a restart of the firmware. */
+	if (event->kind == EVENT_PORT_RESET && may_gain_vports(vendor, event->node))
+		vendor->nodes[event->node].general = STALE;
 	if (event->kind == EVENT_CHECK_BEGAN)
 		ask_adapters_again(vendor);
 	if (event->kind == EVENT_PORT_CHANGED)

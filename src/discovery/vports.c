@@ -426,6 +426,8 @@ void vports_doubt(struct vports *vports, uint32_t endpoint, const char *what, co
 {
 	struct vport_scan *scan = scan_under(vports, endpoint);
 
+	if (scan->fit != VPORTS_FIT)
+		return;
 	/* A link that retrained refuses too. */
 	if (what) {
 		scan_note_refusal(scan, what, reply);
@@ -433,6 +435,13 @@ void vports_doubt(struct vports *vports, uint32_t endpoint, const char *what, co
 	}
 	vports->roster.doubted[endpoint] = true;
 	want_scan(vports, scan->port);
+}
+
+bool vports_has_doubt(const struct vports *vports, uint32_t endpoint)
+{
+	const struct vport_marks *marks = &vports->ports[scan_under(vports, endpoint)->port];
+
+	return vports->roster.doubted[endpoint] && (marks->queued || marks->in_process);
 }
 
 bool vports_take_info(struct vports *vports, uint32_t endpoint, const uint8_t *reply)

@@ -54,6 +54,9 @@ bool vports_take_info(struct vports *vports, uint32_t endpoint, const uint8_t *r
 /* Has the virtual port read again. With `what`, a Set failed; `reply` may be NULL. */
 void vports_doubt(struct vports *vports, uint32_t endpoint, const char *what, const uint8_t *reply);
 
+/* Whether a scan is on its way to read the virtual port again. */
+bool vports_has_doubt(const struct vports *vports, uint32_t endpoint);
+
 /* A guest became Active, so the device does take Sets. It is read again with the next scan. */
 void vports_note_activation(struct vports *vports, uint32_t endpoint);
 

@@ -70,6 +70,8 @@ unsigned sim_vport_reading_named(const char *name);
 
 /* The rest is for the simulator's own files. */
 
+struct sim_vport *sim_vport_new(struct sim_vports *all, uint32_t port, uint64_t guid,
+				bool wants_lid);
 bool sim_has_vports(const struct sim *sim, uint32_t port);
 struct sim_vports *sim_vports_of(struct sim *sim, uint32_t port); /* made on first use */
 

@@ -340,22 +340,25 @@ void walkers_free(struct walkers *walkers)
 	g_free(walkers);
 }
 
-struct walker *walker_new(struct walkers *walkers)
+static struct walker *insert_walker(struct walkers *walkers, unsigned place)
 {
 	struct walker *walker = g_new(struct walker, 1);
 
 	*walker = (struct walker){ walkers, g_array_new(FALSE, FALSE, sizeof(struct source)) };
 	CONTEXT_COLUMN(walkers->context, BY_NODE, walker->visits);
-	g_ptr_array_insert(walkers->list, (int)(walkers->list->len - walkers->last_count), walker);
+	g_ptr_array_insert(walkers->list, (int)place, walker);
 	return walker;
+}
+
+struct walker *walker_new(struct walkers *walkers)
+{
+	return insert_walker(walkers, walkers->list->len - walkers->last_count);
 }
 
 struct walker *walker_new_last(struct walkers *walkers)
 {
-	struct walker *walker = walker_new(walkers);
-
 	walkers->last_count++;
-	return walker;
+	return insert_walker(walkers, walkers->list->len);
 }
 
 void walker_set_sources(struct walker *walker, const struct source *sources, unsigned count)

@@ -53,7 +53,7 @@ void walkers_stop(struct walkers *walkers);
 /* A walker goes before those that are made after it, and lives as long as `walkers`. */
 struct walker *walker_new(struct walkers *walkers);
 
-/* This one goes after all that walker_new makes. */
+/* This one goes after all that walker_new makes, and after the earlier ones of its kind. */
 struct walker *walker_new_last(struct walkers *walkers);
 
 /* Copies the sources. The walker must be idle. */

@@ -94,7 +94,8 @@ bool guests_may_have_lid(const struct trial *trial, uint32_t port, unsigned lid)
 	for (uint32_t other = 0; other < sim_port_count(trial->sim); other++) {
 		const struct port_info *info = &sim_port(trial->sim, other)->info;
 
-		if (is_end_port(trial, other) && info->lid >> info->lmc == lid >> info->lmc)
+		if (is_end_port(trial, other) &&
+		    (unsigned)info->lid >> info->lmc == lid >> info->lmc)
 			return false;
 	}
 	return trial->ports[port].hosted;

@@ -269,6 +269,22 @@ TEST(a_master_with_no_partition_file_keeps_the_guests_keys)
 	scenario_free(scenario);
 }
 
+TEST(a_standby_does_not_take_a_guest_for_an_adapter_with_the_wrong_keys)
+{
+	const char *partitions = CLOSED_DEFAULT "hosts=0x9 : ALL_CAS=full;\n";
+	struct scenario *scenario = watch_up(FABRIC, ENABLED, partitions);
+
+	scenario_do(scenario, "vport H3 0xa1 lid");
+	assert_settles(scenario);
+
+	struct manager *standby = scenario_start(scenario, "H7", ENABLED, partitions);
+
+	scenario_run_for(scenario, SECONDS(30));
+	assert_int_equal(rival_state(standby), SM_STANDBY);
+	assert_null(rival_finding(standby, "policy_differs"));
+	scenario_free(scenario);
+}
+
 TEST(a_lid_outlives_the_manager_and_the_guest)
 {
 	struct scenario *scenario = watched(ENABLED);
@@ -467,6 +483,8 @@ int main(void)
 		cmocka_unit_test(a_guest_cannot_take_a_physical_ports_guid),
 		cmocka_unit_test(a_new_master_leaves_running_guests_as_they_are),
 		cmocka_unit_test(a_master_with_no_partition_file_keeps_the_guests_keys),
+		cmocka_unit_test(
+			a_standby_does_not_take_a_guest_for_an_adapter_with_the_wrong_keys),
 		cmocka_unit_test(a_lid_outlives_the_manager_and_the_guest),
 		cmocka_unit_test(a_guests_route_is_repaired_with_its_hosts),
 		cmocka_unit_test(the_periodic_check_finds_a_guest_whose_trap_was_lost),

@@ -181,7 +181,7 @@ def test_a_manager_that_hands_over_shows_no_guests(site):
 
 
 def test_why_says_that_a_device_is_left_alone(weft_sim):
-    site = Site(weft_sim(), config=ENABLED + "sweep_interval 1\n", faults=["virt H2 never-active"])
+    site = Site(weft_sim(), config=ENABLED, faults=["virt H2 never-active"])
     site.wait_problems("H2", "left_alone", "left_alone")
 
 
