@@ -1,6 +1,7 @@
 #include "routing/rating.h"
 
 #include "base/rng.h"
+#include "routing/parallel.h"
 #include "routing/verify/survey.h"
 
 enum { PERMUTATIONS = 100, SHIFTS = 200 };
@@ -135,9 +136,11 @@ static uint32_t advance(struct traffic *traffic, uint32_t count)
 static void trace(struct traffic *traffic)
 {
 	g_array_set_size(traffic->hops, 0);
+	/* In the order of their targets, flows read neighbouring entries on the way down. */
 	for (uint32_t i = 0; i < traffic->count; i++) {
-		traffic->flights[i] = (struct flight){ i, traffic->seats[i].node,
-						       traffic->seats[traffic->partner[i]].lid };
+		traffic->flights[traffic->partner[i]] =
+			(struct flight){ i, traffic->seats[i].node,
+					 traffic->seats[traffic->partner[i]].lid };
 		traffic->slowdown[i] = 0;
 	}
 	for (uint32_t left = traffic->count, hops = 0; left && hops < traffic->net->node_count;
@@ -253,6 +256,23 @@ static void rate_loads(const struct net *net, const struct routes *routes, unsig
 	survey_clear(&survey);
 }
 
+struct patterns {
+	const struct net *net;
+	const struct routes *routes;
+	struct rating *rating;
+};
+
+static void rate_patterns(void *context, G_GNUC_UNUSED unsigned worker, uint32_t random)
+{
+	const struct patterns *patterns = context;
+
+	if (random)
+		patterns->rating->bandwidth =
+			rating_bandwidth(patterns->net, patterns->routes, PERMUTATIONS);
+	else
+		rate_shifts(patterns->net, patterns->routes, patterns->rating);
+}
+
 void rating_measure(const struct routes *routes, unsigned threads, struct rating *rating)
 {
 	struct net *net = net_new(routes->graph);
@@ -260,8 +280,8 @@ void rating_measure(const struct routes *routes, unsigned threads, struct rating
 	*rating = (struct rating){ .hosts = net->host_count };
 	verify_on_net(net, routes, NULL, threads, &rating->verdict, NULL);
 	rate_loads(net, routes, threads, rating);
-	rate_shifts(net, routes, rating);
-	rating->bandwidth = rating_bandwidth(net, routes, PERMUTATIONS);
+	parallel_for(MIN(parallel_workers(threads, (uint64_t)net->host_count * SHIFTS), 2), 2,
+		     rate_patterns, &(struct patterns){ net, routes, rating });
 	net_free(net);
 }
 
