@@ -227,7 +227,8 @@ struct call *call_start(struct control_host *host, struct caller *caller,
 	else if (caller->tenants_only && !command->for_tenants)
 		call_refuse(call, ERROR_DENIED,
 			    "the API's user may use only 'partition' and 'tenants'");
-	else if (command->changes && !caller->may_change)
+	else if (command->changes && !caller->may_change &&
+		 !(command->for_jobs && caller->may_run_jobs))
 		call_refuse(call, ERROR_DENIED,
 			    "only root and the user that runs weftd may use '%s'", command->name);
 	else

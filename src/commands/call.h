@@ -38,7 +38,8 @@ struct control_host {
 struct caller {
 	bool may_change;
 	bool tenants_only;
-	char who[64]; /* for the record: a user, or "console" */
+	bool may_run_jobs; /* though it may change nothing else */
+	char who[64];	   /* for the record: a user, or "console" */
 	GString *output;
 	/* These append to `out` and touch nothing else, since they may run on a worker thread. */
 	void (*write_item)(GString *out, const struct command *command, const json_t *item);

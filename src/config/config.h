@@ -178,7 +178,7 @@ struct config {
 	bool allow_credit_loops;
 	uint8_t auto_max_vls;
 	uint32_t pkey_revoke_timeout_s; /* 0 for no limit */
-	char *tenant_api_user;
+	char *tenant_api_user, *job_user;
 	uint32_t max_smps_per_device;
 	uint32_t sa_port_max_groups, sa_port_max_services, sa_port_max_subscriptions; /* 0: any */
 	uint32_t sa_port_max_rate; /* queries a second; 0 for no limit */

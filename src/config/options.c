@@ -354,6 +354,8 @@ const struct option_row option_rows[] = {
 	{ NUMBER(pkey_revoke_timeout_s, 5, 0, 86400),
 	  .help = "Seconds that a port has to give up a P_Key before it loses its link; 0 for ever",
 	  .traits = OPTION_OWN },
+	{ TEXT(job_user, NULL), .help = "A user who may start and end jobs, such as Slurm's",
+	  .traits = OPTION_OWN | OPTION_RESTART },
 	{ TEXT(tenant_api_user, "weft-api"),
 	  .help = "The user who may list and change tenants, and do nothing else",
 	  .traits = OPTION_OWN | OPTION_RESTART },

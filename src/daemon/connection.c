@@ -34,6 +34,7 @@ struct connection *connection_new(const struct connection_setup *setup)
 
 	connection->client.caller = (struct caller){
 		.may_change = setup->may_change,
+		.may_run_jobs = setup->may_run_jobs,
 		.tenants_only = setup->tenants_only,
 		.output = g_string_new(dialect->greeting),
 		.write_item = dialect->write_item,
@@ -52,7 +53,9 @@ static bool is_socket(const struct connection *connection)
 
 static size_t request_max(const struct connection *connection)
 {
-	return connection->setup.may_change ? PROTOCOL_CHANGE_MAX : PROTOCOL_REQUEST_MAX;
+	return connection->setup.may_change || connection->setup.may_run_jobs
+		       ? PROTOCOL_CHANGE_MAX
+		       : PROTOCOL_REQUEST_MAX;
 }
 
 static size_t unsent(const struct connection *connection)
@@ -217,7 +220,7 @@ uint64_t connection_run(struct connection *connection, struct control_host *host
 
 		if ((length ? length : connection->input->len) > request_max(connection)) {
 			connection_refuse(connection, ERROR_REFUSED,
-					  connection->setup.may_change
+					  request_max(connection) == PROTOCOL_CHANGE_MAX
 						  ? "the request is longer than 24 MiB"
 						  : "the request is longer than 1 MiB");
 		} else if (length) {

@@ -9,7 +9,7 @@
 struct connection_setup {
 	const struct dialect *dialect;
 	int input, output; /* one socket, which the connection then owns, or the terminal */
-	bool may_change, tenants_only;
+	bool may_change, tenants_only, may_run_jobs;
 	const char *who;
 	void (*wake)(void *context);
 	void *context;

@@ -12,7 +12,7 @@
 #include "rpc/unix_socket.h"
 
 /* Each kind of client has seats of its own, so that readers cannot lock the operator out. */
-enum seat { SEAT_OPERATOR, SEAT_READER, SEAT_TENANTS, SEAT_CONSOLE, SEAT_KINDS };
+enum seat { SEAT_OPERATOR, SEAT_READER, SEAT_TENANTS, SEAT_JOBS, SEAT_CONSOLE, SEAT_KINDS };
 enum { SEATS_MAX = 64 };
 
 /* Beyond this many unread bytes in all, a client has only so long to take its answer. */
@@ -35,19 +35,31 @@ struct server {
 	struct listener control, console;
 	char *socket_path;
 	uid_t api_uid; /* root's if there is no such user */
+	uid_t job_uid;
 	GPtrArray *connections[SEAT_KINDS];
 };
 
-struct server *server_new(struct control_host *host, const char *api_user,
+/* Root's for a user who does not exist, since root has every right already. */
+static uid_t uid_of(const char *user)
+{
+	const struct passwd *account = user ? getpwnam(user) : NULL;
+
+	return account ? account->pw_uid : 0;
+}
+
+struct server *server_new(struct control_host *host, const struct config *config,
 			  void (*wake)(void *context), void *context)
 {
 	struct server *server = g_new0(struct server, 1);
-	const struct passwd *account = api_user ? getpwnam(api_user) : NULL;
 
 	*server = (struct server){ .host = host,
 				   .wake = wake,
 				   .context = context,
-				   .api_uid = account ? account->pw_uid : 0 };
+				   .api_uid = uid_of(config->tenant_api_user),
+				   .job_uid = uid_of(config->job_user) };
+	if (config->job_user && !getpwnam(config->job_user))
+		log_error(host->log, "job_user: there is no user %s, so only root can start jobs",
+			  config->job_user);
 	for (unsigned seat = 0; seat < SEAT_KINDS; seat++)
 		server->connections[seat] =
 			g_ptr_array_new_with_free_func((GDestroyNotify)connection_free);
@@ -104,7 +116,8 @@ static void admit(struct server *server, enum seat seat, const char *who, int in
 		.dialect = seat == SEAT_CONSOLE ? &console_dialect : &json_dialect,
 		.input = input,
 		.output = output,
-		.may_change = seat != SEAT_READER,
+		.may_change = seat != SEAT_READER && seat != SEAT_JOBS,
+		.may_run_jobs = seat == SEAT_JOBS,
 		.tenants_only = seat == SEAT_TENANTS,
 		.who = who,
 		.wake = server->wake,
@@ -147,6 +160,8 @@ static void admit_user(struct server *server, int fd)
 
 	if (peer.uid == 0 || peer.uid == geteuid())
 		admit(server, SEAT_OPERATOR, who, fd, fd);
+	else if (peer.uid == server->job_uid)
+		admit(server, SEAT_JOBS, who, fd, fd);
 	else
 		admit(server, peer.uid == server->api_uid ? SEAT_TENANTS : SEAT_READER, who, fd,
 		      fd);

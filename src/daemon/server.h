@@ -5,11 +5,12 @@
 #pragma once
 
 #include "commands/call.h"
+#include "config/config.h"
 
 struct server;
 
 /* `wake` asks for a turn; it is called from the main loop when a client is ready. */
-struct server *server_new(struct control_host *host, const char *api_user,
+struct server *server_new(struct control_host *host, const struct config *config,
 			  void (*wake)(void *context), void *context);
 
 /* Ends every call and connection, but keeps the socket, and with it the claim to the port. */

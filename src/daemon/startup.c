@@ -43,7 +43,7 @@ static bool open_control_socket(struct daemon *daemon, const struct config *conf
 		places_socket(config, daemon->backend->transport->port_guid, &chosen);
 
 	daemon->control.log = &daemon->journal->log;
-	daemon->server = server_new(&daemon->control, config->tenant_api_user, daemon_wake, daemon);
+	daemon->server = server_new(&daemon->control, config, daemon_wake, daemon);
 
 	int failure = path ? server_listen_control(daemon->server, path) : 0;
 

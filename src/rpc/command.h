@@ -47,6 +47,7 @@ struct command {
 	struct argument arguments[COMMAND_ARGUMENTS_MAX];
 	bool changes;	  /* only root and the daemon's own user may call it */
 	bool for_tenants; /* tenant_api_user may call it, and no other */
+	bool for_jobs;	  /* job_user may call it too */
 	bool streams;	  /* it may send items ahead of its result */
 };
 

@@ -1,6 +1,9 @@
 """`weft job`, `weft jobs` and jobs in `weft plan`, with ibdmchk as a second opinion."""
 import json
+import os
+import pwd
 import random
+import socket
 
 import pytest
 from test_plan import ibdmchk, plan, run_plan
@@ -63,6 +66,29 @@ def test_flows_come_from_a_file_that_only_the_client_reads(manager, tmp_path):
 def test_a_mistake_is_refused_with_its_cause(manager, words, status, cause):
     run = manager.weft("job", *words)
     assert run.returncode == status and cause in run.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+@pytest.mark.parametrize("setting, refusal", [("job_user nobody", None), ("", "denied")])
+def test_the_job_user_may_start_jobs_and_change_nothing_else(standalone, setting, refusal):
+    fabric = standalone()
+    manager = fabric.start_weftd("-F", fabric.file("conf", setting + "\n")).wait_up()
+    for path in manager.folder.parent, manager.folder, manager.socket:
+        path.chmod(0o777)
+    with socket.socket(socket.AF_UNIX) as control, control.makefile("rw") as lines:
+        os.seteuid(pwd.getpwnam("nobody").pw_uid)
+        try:
+            control.connect(str(manager.socket))
+        finally:
+            os.seteuid(0)
+
+        def code(command, **arguments):
+            print(json.dumps({"protocol": 1, "command": command, "arguments": arguments}),
+                  file=lines, flush=True)
+            return json.loads(lines.readline()).get("code")
+
+        assert code("job", action="start", name="j", hosts="H[0-3]") == refusal
+        assert (code("jobs"), code("reroute")) == (None, "denied")
 
 
 def test_an_engine_that_cannot_fit_jobs_refuses(standalone):

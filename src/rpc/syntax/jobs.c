@@ -23,6 +23,7 @@ const struct command command_job = {
 		       { "timeout", ARGUMENT_VALUE,
 			 "seconds to wait for the routes (default 60)" } },
 	.changes = true,
+	.for_jobs = true,
 };
 
 const struct command command_jobs = {
