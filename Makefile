@@ -78,6 +78,11 @@ bench-sim: deps
 	$(BUILD)/scale size "fattree3 24"
 	$(BUILD)/scale size "fattree3 36"
 	$(BUILD)/scale size "fattree3 64 46 --lids 49151"
+	$(BUILD)/routing_speed fresh "fattree3 36" 11
+	$(BUILD)/routing_speed job "fattree3 36"
+	$(BUILD)/routing_speed repair "dragonfly 12 6 6" 5 8
+	$(BUILD)/routing_speed wear "fattree3 24" 500
+	$(BUILD)/routing_speed wear "dragonfly 8 4 4" 200
 	$(BUILD)/sa_speed "fattree3 64 40"
 	$(BUILD)/qos_speed "fattree3 36" 4000
 	WEFT_BUILD=$(BUILD) PYTHONPATH=tests/system /usr/bin/python3 -m bench.tenants "fattree3 36" 4000

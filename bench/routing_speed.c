@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { JOB_ADAPTERS = 1024, JOBS_AT_ONCE = 10, CABLES_DOWN = 10, LOOKS = 10 };
+enum { JOB_ADAPTERS = 1024, RUNS_BY_DEFAULT = 10, CABLES_DOWN = 10, LOOKS = 10 };
 
 struct bench {
 	struct graph *whole;
@@ -189,7 +189,7 @@ static void measure_wear(struct bench *bench, double *values, unsigned count)
 	}
 	print_summary("the fullest link over that of a fresh routing", values, looks);
 	printf("after each repair, on average: %.3f CPU s, %" PRIu64 " entries\n",
-	       settling_s / count, bench->improved_entries / count);
+	       settling_s / count, bench->improved_entries / MAX(count, 1));
 }
 
 int main(int argc, char **argv)
@@ -201,7 +201,7 @@ int main(int argc, char **argv)
 		      { "repair", time_repairs },
 		      { "job", time_jobs },
 		      { "wear", measure_wear } };
-	unsigned count = argc > 3 ? MAX(strtoul(argv[3], NULL, 10), 1) : JOBS_AT_ONCE;
+	unsigned count = argc > 3 ? MAX(strtoul(argv[3], NULL, 10), 1) : RUNS_BY_DEFAULT;
 
 	for (size_t i = 0; argc > 2 && i < G_N_ELEMENTS(modes); i++) {
 		if (!g_str_equal(argv[1], modes[i].name))
