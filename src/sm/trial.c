@@ -1,10 +1,16 @@
 #include "sm/trial.h"
 
+#include "config/security.h"
+
 enum { SETTLE_S = 120 };
 
 static const struct finding_kind on_trial = {
 	"on_trial", SEVERITY_NOTICE,
 	"Check that jobs run, then keep this manager with `weft confirm`"
+};
+static const struct finding_kind trial_waits = {
+	"trial_waits", SEVERITY_WARNING,
+	"Raise sm_priority above the master's and run `weft reload`, or start again without --trial"
 };
 static const struct finding_kind trial_stranded = {
 	"trial_stranded", SEVERITY_ERROR,
@@ -49,6 +55,7 @@ static void begin(struct sm_trial *trial)
 			g_array_append_val(trial->active, active);
 	}
 	trial->stage = TRIAL_SETTLING;
+	findings_close(context->findings, &trial_waits, NO_INDEX);
 	trial->began_us = context->now_us;
 	trial->election->handover.preferred_guid = trial->election->role.leader_guid;
 	findings_raise(context->findings, &on_trial, NO_INDEX, context->now_us,
@@ -100,6 +107,36 @@ static void end(struct sm_trial *trial, const char *reason)
 	election_stop(trial->election);
 }
 
+/*
+ * The former master could not undo a key that it does not know. Our own port shows which one it
+ * uses, once it has made that port Active. A port whose key is 0 obeys anybody.
+ */
+static bool would_change_m_keys(const struct context *context)
+{
+	const struct fabric *fabric = context->fabric;
+	uint32_t port = fabric->own_port;
+	uint64_t wanted = config_m_key_of(context->config, context->own_guid);
+
+	return wanted && port != NO_INDEX && fabric->ports[port].known &&
+	       (fabric_on_switch(fabric, port) || port_state(fabric, port) == LINK_ACTIVE) &&
+	       fabric->ports[port].info.m_key != wanted;
+}
+
+static void report_waiting(const struct sm_trial *trial)
+{
+	const struct remote_sms *sms = &trial->election->sms;
+	const struct remote_sm *master = remote_sms_master(sms);
+	struct context *context = trial->context;
+
+	if (remote_sm_outranks_us(sms, master))
+		findings_raise(context->findings, &trial_waits, NO_INDEX, context->now_us,
+			       "the trial cannot begin while the master has priority %u, and this "
+			       "manager will exit rather than take over from a master that fails",
+			       master->info.priority);
+	else
+		findings_close(context->findings, &trial_waits, NO_INDEX);
+}
+
 void sm_trial_guard(struct sm_trial *trial)
 {
 	const struct election *election = trial->election;
@@ -111,6 +148,12 @@ void sm_trial_guard(struct sm_trial *trial)
 	else if (election->role.state == SM_DISCOVERING && election_can_choose(election) &&
 		 !election_find_leader(election) && !remote_sms_are_in_doubt(&election->sms))
 		end(trial, "there is no other manager to hand back to, and nothing was written");
+	else if (would_change_m_keys(trial->context))
+		end(trial, "the settings give the ports another M_Key than they hold, which would "
+			   "lock the present master out, so nothing was written; change m_key "
+			   "only after `weft confirm`");
+	else
+		report_waiting(trial);
 }
 
 /* What was Active and is not, or NULL. Free it. */

@@ -2,14 +2,18 @@
 #include "support/rivals.h"
 #include "support/watch.h"
 
-static struct manager *start_trial(struct scenario *scenario, unsigned minutes)
+static struct manager *start_with(struct scenario *scenario, unsigned minutes, const char *config)
 {
-	struct manager *manager =
-		scenario_add(scenario, "H7", &(struct settings_texts){ "sm_priority 9" });
+	struct manager *manager = scenario_add(scenario, "H7", &(struct settings_texts){ config });
 
 	manager->settings->config->trial = minutes;
 	manager_start(manager);
 	return manager;
+}
+
+static struct manager *start_trial(struct scenario *scenario, unsigned minutes)
+{
+	return start_with(scenario, minutes, "sm_priority 9");
 }
 
 static const char *outcome(const struct manager *manager)
@@ -67,6 +71,48 @@ TEST(confirmed_it_stays)
 	scenario_free(scenario);
 }
 
+TEST(it_installs_no_m_key_that_would_lock_the_former_master_out)
+{
+	static const struct {
+		const char *former, *ours;
+		bool begins;
+	} cases[] = { { "", "m_key 0x22", false },
+		      { "m_key 0x11", "m_key 0x22", false },
+		      { "m_key 0x11", "m_key 0x11\nm_key_per_port TRUE", false },
+		      { "m_key 0x11", "m_key 0x11", true },
+		      { "m_key 0x11", "", true } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		struct scenario *scenario = watch_up("fattree2 4", cases[i].former, NULL);
+		g_autofree char *config = g_strconcat("sm_priority 9\n", cases[i].ours, NULL);
+		struct manager *weft = start_with(scenario, 1, config);
+		uint64_t key = watch_info(scenario, "H3")->m_key;
+
+		scenario_run_for(scenario, SECONDS(70));
+		assert_contains(outcome(weft), cases[i].begins ? "did not come" : "M_Key");
+		assert_int_equal(log_capture_count(&weft->log, "Entering MASTER"), cases[i].begins);
+		manager_kill(weft);
+		assert_rules(watch_manager(scenario));
+		assert_int_equal(watch_info(scenario, "H3")->m_key, key);
+		scenario_free(scenario);
+	}
+}
+
+TEST(under_a_higher_master_it_says_that_it_waits)
+{
+	struct scenario *scenario = watch_up("fattree2 4", "master_sm_priority 14", NULL);
+	struct manager *weft = start_trial(scenario, 5);
+
+	scenario_run_for(scenario, SECONDS(5));
+	assert_non_null(rival_finding(weft, "trial_waits"));
+	assert_contains(rival_finding(weft, "trial_waits")->text, "priority 14");
+	manager_configure(weft, &(struct settings_texts){ "sm_priority 15" });
+	assert_rules(weft);
+	assert_null(rival_finding(weft, "trial_waits"));
+	assert_non_null(rival_finding(weft, "on_trial"));
+	scenario_free(scenario);
+}
+
 /* The host answers the former master, as one would whose M_Key only that manager knows. */
 static struct sim_fault ignore_newcomer(void *context, const struct sim_transit *transit)
 {
@@ -121,6 +167,8 @@ int main(void)
 		cmocka_unit_test(without_another_manager_nothing_is_written),
 		cmocka_unit_test(unconfirmed_it_hands_back_to_the_former_master),
 		cmocka_unit_test(confirmed_it_stays),
+		cmocka_unit_test(it_installs_no_m_key_that_would_lock_the_former_master_out),
+		cmocka_unit_test(under_a_higher_master_it_says_that_it_waits),
 		cmocka_unit_test(a_port_that_is_lost_ends_it_early_and_is_named),
 		cmocka_unit_test(it_leaves_no_subnet_without_a_master),
 	};
