@@ -15,5 +15,11 @@ struct csv_row {
  */
 GArray *csv_parse(const char *file, const char *text, GError **error);
 
+/* An empty text where the row has no such column. */
+static inline const char *csv_cell(const struct csv_row *row, unsigned column)
+{
+	return column < row->count ? row->cells[column] : "";
+}
+
 /* Appends a quoted cell that no spreadsheet takes for a formula, a number or a date. */
 void csv_append(GString *out, const char *text);

@@ -19,11 +19,6 @@ struct reading {
 	GHashTable *strangers; /* the same by name, for those that are not live */
 };
 
-static const char *cell_at(const struct csv_row *row, unsigned column)
-{
-	return column < row->count ? row->cells[column] : "";
-}
-
 static bool read_port_number(const char *cell, uint64_t *number)
 {
 	if (g_ascii_strncasecmp(cell, "port", strlen("port")) == 0)
@@ -183,11 +178,11 @@ static bool read_cable(struct reading *reading, const struct csv_row *row,
 
 	/* A port that is meant to be empty, or a note between the rows. */
 	for (unsigned i = 0; i < 2; i++)
-		if (!*cell_at(row, columns->name[i]) && !*cell_at(row, columns->port[i]))
+		if (!*csv_cell(row, columns->name[i]) && !*csv_cell(row, columns->port[i]))
 			return true;
 	for (unsigned i = 0; i < 2; i++) {
-		ends[i] = find_end(reading, cell_at(row, columns->name[i]),
-				   cell_at(row, columns->port[i]), row->line, error);
+		ends[i] = find_end(reading, csv_cell(row, columns->name[i]),
+				   csv_cell(row, columns->port[i]), row->line, error);
 		if (ends[i] == NO_INDEX)
 			return false;
 	}
@@ -199,8 +194,8 @@ static bool read_cable(struct reading *reading, const struct csv_row *row,
 		    (ports[ends[i]].peer != NO_INDEX && ports[ends[i]].peer != ends[!i]))
 			return error_at(error, reading->file, row->line,
 					"port %s of '%s' is given two cables",
-					cell_at(row, columns->port[i]),
-					cell_at(row, columns->name[i]));
+					csv_cell(row, columns->port[i]),
+					csv_cell(row, columns->name[i]));
 	for (unsigned i = 0; i < 2; i++) {
 		ports[ends[i]].peer = ends[!i];
 		ports[ends[i]].speed = SPEED_UNKNOWN;

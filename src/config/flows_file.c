@@ -1,12 +1,23 @@
 #include "config/flows_file.h"
 
+#include "base/csv.h"
 #include "base/text.h"
 
 #define PACKED_TITLE "weft-flows 1"
 #define WEIGHT_MIN 1e-6
 #define WEIGHT_MAX 1e6
+#define SOURCE_HEADINGS "(source|src|from)"
+#define TARGET_HEADINGS "(target|destination|dst|to)"
 
 enum { FILE_BYTES_MAX = 256 << 20, NAME_BYTES_MAX = 160, FIELDS_MAX = 3, SHOWN_BYTES = 60 };
+
+/* A table's headings may follow a title, but must be among its first lines. */
+enum { HEADING_LINE_MAX = 20 };
+
+/* Places in a row, or NO_INDEX. */
+struct columns {
+	unsigned source, target, weight;
+};
 
 struct reader {
 	struct flows_file *result;
@@ -108,11 +119,14 @@ static bool read_fields(struct reader *reader, const char *line, double *weight)
 	return false;
 }
 
-static bool is_title(const char *line)
+static bool matches(const char *pattern, const char *text)
 {
-	return g_regex_match_simple(
-		"^\\W*(source|src|from)\\W+(target|destination|dst|to)(\\W+weight)?\\W*$", line,
-		G_REGEX_CASELESS | G_REGEX_RAW, 0);
+	return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+static bool is_usual_heading(const char *line)
+{
+	return matches("^\\W*" SOURCE_HEADINGS "\\W+" TARGET_HEADINGS "(\\W+weight)?\\W*$", line);
 }
 
 static bool add_name(struct reader *reader, const char *name, uint32_t line, uint16_t *index,
@@ -139,31 +153,37 @@ static bool add_name(struct reader *reader, const char *name, uint32_t line, uin
 	return true;
 }
 
-static bool read_flow(struct reader *reader, const char *line, GError **error)
+static bool add_flow(struct reader *reader, const char *source, const char *target, double weight,
+		     unsigned line, GError **error)
 {
 	struct flows_file *result = reader->result;
-	unsigned number = reader->lines->number;
-	struct named_flow flow;
-	double weight = 1;
+	struct named_flow flow = { .weight = (float)weight };
 
-	if (!read_fields(reader, line, &weight)) {
-		g_autofree char *shown = text_printable(line, SHOWN_BYTES);
-
-		return error_at(
-			error, result->file, number,
-			"expected SOURCE TARGET [WEIGHT], with quotes around a name that has "
-			"spaces and " FLOW_WEIGHT_RANGE " as the weight, not '%s'",
-			shown);
-	}
 	if (result->flows->len == FLOWS_MAX)
-		return error_at(error, result->file, number, "there are more than %d flows",
+		return error_at(error, result->file, line, "there are more than %d flows",
 				FLOWS_MAX);
-	flow.weight = (float)weight;
-	if (!add_name(reader, reader->fields[0], number, &flow.source, error) ||
-	    !add_name(reader, reader->fields[1], number, &flow.target, error))
+	if (!add_name(reader, source, line, &flow.source, error) ||
+	    !add_name(reader, target, line, &flow.target, error))
 		return false;
 	g_array_append_val(result->flows, flow);
 	return true;
+}
+
+static bool read_flow(struct reader *reader, const char *line, GError **error)
+{
+	unsigned number = reader->lines->number;
+	double weight = 1;
+
+	if (read_fields(reader, line, &weight))
+		return add_flow(reader, reader->fields[0], reader->fields[1], weight, number,
+				error);
+
+	g_autofree char *shown = text_printable(line, SHOWN_BYTES);
+
+	return error_at(error, reader->result->file, number,
+			"expected SOURCE TARGET [WEIGHT], with quotes around a name that has "
+			"spaces and " FLOW_WEIGHT_RANGE " as the weight, not '%s'",
+			shown);
 }
 
 static bool read_plain(struct reader *reader, GError **error)
@@ -171,11 +191,89 @@ static bool read_plain(struct reader *reader, GError **error)
 	for (char *line; (line = lines_next(reader->lines));) {
 		cut_comment(line);
 		if (line[strspn(line, ",; \t")] &&
-		    (reader->result->flows->len || !is_title(line)) &&
+		    (reader->result->flows->len || !is_usual_heading(line)) &&
 		    !read_flow(reader, line, error))
 			return false;
 	}
 	return true;
+}
+
+static unsigned find_column(const struct csv_row *row, const char *pattern)
+{
+	for (unsigned i = 0; i < row->count; i++)
+		if (matches(pattern, row->cells[i]))
+			return i;
+	return NO_INDEX;
+}
+
+static bool read_headings(const struct csv_row *row, struct columns *columns)
+{
+	*columns = (struct columns){ find_column(row, "^" SOURCE_HEADINGS "$"),
+				     find_column(row, "^" TARGET_HEADINGS "$"),
+				     find_column(row, "^weight$") };
+	return columns->source != NO_INDEX && columns->target != NO_INDEX;
+}
+
+/* Whether it is a spreadsheet's table, with a title, more columns, or another order of them. */
+static bool is_table(const char *text)
+{
+	bool first = true;
+	AUTO_LINES lines;
+
+	lines_init(&lines, "", text);
+	for (char *line; (line = lines_next(&lines)) && lines.number <= HEADING_LINE_MAX;) {
+		cut_comment(line);
+		if (first && is_usual_heading(line))
+			return false;
+
+		g_autoptr(GArray) rows = csv_parse("", line, NULL);
+
+		if (rows && rows->len &&
+		    read_headings(&g_array_index(rows, struct csv_row, 0), &(struct columns){ 0 }))
+			return true;
+		first &= !*line;
+	}
+	return false;
+}
+
+static bool read_row(struct reader *reader, const struct csv_row *row,
+		     const struct columns *columns, GError **error)
+{
+	const char *source = csv_cell(row, columns->source),
+		   *target = csv_cell(row, columns->target);
+	const char *written = csv_cell(row, columns->weight);
+	double weight = 1;
+
+	if (!*source || !*target || (*written && !flows_read_weight(written, &weight)))
+		return error_at(error, reader->result->file, row->line,
+				"expected a source, a target and, as the weight, nothing "
+				"or " FLOW_WEIGHT_RANGE);
+	return add_flow(reader, source, target, weight, row->line, error);
+}
+
+static bool read_table(struct reader *reader, GError **error)
+{
+	const char *file = reader->result->file;
+	g_autoptr(GArray) rows = csv_parse(file, reader->lines->rest, error);
+	struct columns columns;
+	bool headed = false;
+
+	for (unsigned i = 0; rows && i < rows->len; i++) {
+		const struct csv_row *row = &g_array_index(rows, struct csv_row, i);
+
+		if (*row->cells[0] == '#')
+			continue;
+		if (headed && !read_row(reader, row, &columns, error))
+			return false;
+		if (headed || !(headed = read_headings(row, &columns)))
+			continue;
+		/* Another column may well hold the weights. */
+		if (columns.weight == NO_INDEX && row->count > 2)
+			return error_at(error, file, row->line,
+					"no column is headed 'weight'; name one so, or leave only "
+					"the sources and targets");
+	}
+	return rows != NULL;
 }
 
 /* The title, the file's name, "LINE NAME" for each name, an empty line, and the flows. */
@@ -222,9 +320,12 @@ struct flows_file *flows_file_parse(const char *file, const char *text, GError *
 				       g_array_new(false, false, sizeof(uint32_t)),
 				       g_array_new(false, false, sizeof(struct named_flow)) };
 	lines_init(&lines, file, text);
-	if ((g_str_has_prefix(text, PACKED_TITLE "\n") ? read_packed : read_plain)(&reader,
-										   error) &&
-	    (result->flows->len || error_set(error, "%s holds no flows", result->file)))
+
+	bool read = g_str_has_prefix(text, PACKED_TITLE "\n") ? read_packed(&reader, error)
+		    : is_table(text)			      ? read_table(&reader, error)
+							      : read_plain(&reader, error);
+
+	if (read && (result->flows->len || error_set(error, "%s holds no flows", result->file)))
 		return result;
 	flows_file_free(result);
 	return NULL;

@@ -45,6 +45,8 @@ TEST(any_usual_separator_will_do)
 		"a, b, 0.5\n,,\nb, c\n",
 		"\"source\";\"target\";\"weight\"\n\"a\";\"b\";0,5\nb;c;1\n",
 		"a b 0,5\n'b' \"c\" 1e0\n",
+		"Weight,To,From\n0.5,b,a\n,c,b\n",
+		"sep=;\nA job\n\nnote;src;dst;weight\nx y;a;b;0,5\n# none\n;b;c;1\n",
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
@@ -71,6 +73,9 @@ TEST(what_is_not_a_flow_is_refused_by_its_line)
 
 		assert_read(text, "f:3: expected SOURCE TARGET");
 	}
+	assert_read("source,target,bytes\na,b,7\n", "f:1: no column is headed 'weight'");
+	assert_read("to,from\na,b\nc\n", "f:3: expected a source, a target");
+	assert_read("to,from,weight\na,b,many\n", "f:2: expected a source, a target");
 	assert_read("# nothing\n", "f holds no flows");
 	assert_read("weft-flows 1\nf\n1 a\n\nAAABAAAAgD8=", "the packed flows are damaged");
 }
