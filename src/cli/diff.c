@@ -65,6 +65,27 @@ static GHashTable *index_descriptions(const struct topology *topology)
 	return index;
 }
 
+/* `ibnetdiscover -p` gives no node GUID, so there each port of an adapter is a node of its own. */
+static void match_by_port_guid(struct comparison *both)
+{
+	const struct topology *saved = both->topologies[SAVED], *live = both->topologies[LIVE];
+	g_autoptr(GHashTable) owners = guid_map_new();
+
+	for (uint32_t port = 0; port < live->port_count; port++)
+		if (live->ports[port].peer != NO_INDEX)
+			guid_map_set(owners, live->ports[port].guid, live->ports[port].node);
+	for (uint32_t node = 0; node < saved->node_count; node++) {
+		uint32_t owner = guid_map_get(owners, saved->nodes[node].guid);
+
+		if (owner == NO_INDEX || live->nodes[owner].type != saved->nodes[node].type ||
+		    saved->ports[topology_home_port(saved, node)].guid != saved->nodes[node].guid)
+			continue;
+		saved->nodes[node].guid = live->nodes[owner].guid;
+		both->matches[SAVED][node] = owner;
+		both->matches[LIVE][owner] = node;
+	}
+}
+
 /* By GUID; then, for what was replaced, by a description that is unique; then by place. */
 static void match_nodes(struct comparison *both)
 {
@@ -73,6 +94,8 @@ static void match_nodes(struct comparison *both)
 	g_autoptr(GHashTable) saved_names = index_descriptions(saved);
 	g_autoptr(GHashTable) live_names = index_descriptions(live);
 
+	if (!both->of_plan)
+		match_by_port_guid(both);
 	for (uint32_t node = 0; node < live->node_count; node++)
 		guid_map_set(by_guid, live->nodes[node].guid, node);
 	for (uint32_t node = 0; node < saved->node_count; node++)

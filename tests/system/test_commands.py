@@ -71,6 +71,8 @@ def test_diff_reads_ibnetdiscover_and_counters_agree_with_perfquery(weft_sim):
     manager = fabric.start_weftd().wait_up()
     capture = fabric.file("capture", fabric.output("ibnetdiscover").replace("\n", "\r\n"))
     assert manager.ask("diff", capture) == {"changes": []}
+    ports = fabric.file("ports", fabric.output("ibnetdiscover", "-p"))
+    assert manager.ask("diff", ports) == {"changes": []}
 
     fabric.command("counter S1:2 PortRcvErrors 77")
     totals = manager.ask("counters", "S1:2", "--fresh")["ports"][0]["totals"]
