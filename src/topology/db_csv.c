@@ -195,6 +195,8 @@ static bool read_heading(struct listing *listing, struct table *table, char *lin
 
 	table->separator = *(separator ? separator : SEPARATORS);
 	split(line, table->separator, table->cells);
+	for (unsigned place = 0; place < table->cells->len; place++)
+		g_strstrip(table->cells->pdata[place]);
 	for (unsigned i = 0; i < COLUMNS_MAX && columns[i].name; i++) {
 		table->places[i] = UINT_MAX;
 		for (unsigned place = table->cells->len; place--;)

@@ -56,7 +56,6 @@ static struct loaded load_texts(const char *config, const char *partitions)
 	return outcome(settings, notices, error);
 }
 
-/* An enum membership, or 0. */
 static const struct settings *accepted(const struct loaded *loaded)
 {
 	if (!loaded->settings)
@@ -64,6 +63,7 @@ static const struct settings *accepted(const struct loaded *loaded)
 	return loaded->settings;
 }
 
+/* An enum membership, or 0. */
 static unsigned membership(const struct loaded *loaded, uint64_t guid, uint16_t pkey)
 {
 	g_autoptr(GArray) grants = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));

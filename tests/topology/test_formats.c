@@ -51,6 +51,7 @@ TEST(each_format_gives_the_same_fabric_however_it_was_saved)
 			assert_is_the_fabric(
 				read_sample(samples[i], changes[k][0], changes[k][1], NULL));
 	assert_is_the_fabric(read_sample("db_csv", "_LINKS\n", "_LINKS,,,\n,,,\n", NULL));
+	assert_is_the_fabric(read_sample("db_csv", " LinkSpeedActv", "\" LinkSpeedActv\"", NULL));
 	assert_is_the_fabric(read_sample("db_csv", "\"one\"", "\"\"one\"\"", NULL));
 }
 
