@@ -34,9 +34,14 @@ static struct journal_options copy_options(const struct journal_options *options
 	return copy;
 }
 
+bool journal_is_stdout(const char *path)
+{
+	return g_strv_contains((const char *[]){ "stdout", "-", "/dev/stdout", NULL }, path);
+}
+
 static FILE *open_stream(const char *path, bool erase)
 {
-	if (strcmp(path, "stdout") == 0 || strcmp(path, "-") == 0)
+	if (journal_is_stdout(path))
 		return stdout;
 	if (strcmp(path, "stderr") == 0)
 		return stderr;

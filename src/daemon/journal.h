@@ -32,6 +32,9 @@ struct journal {
 	bool reopen;
 };
 
+/* Whether a log of this name goes to standard output. */
+bool journal_is_stdout(const char *path);
+
 /* Uses the disk queue of `workers`. */
 struct journal *journal_open(const struct journal_options *options, bool erase,
 			     struct workers *workers, GError **error);

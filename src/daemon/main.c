@@ -83,6 +83,10 @@ static const char *find_misuse(const struct config *config)
 {
 	if (config->json && !config->dry_run)
 		return "--json goes only with --dry-run";
+	if (config->bundle && !config->dry_run)
+		return "--bundle goes only with --dry-run; ask a running weftd with `weft bundle`";
+	if (config->hide_names && !config->bundle)
+		return "--hide-names goes only with --bundle";
 	if (config->trial && config->once)
 		return "--trial cannot go with --once, which ends before anybody could confirm";
 	if (!config->trial && config_is_set(config, "trial"))

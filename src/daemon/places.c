@@ -28,7 +28,7 @@ struct journal_options places_journal(const struct config *config)
 	const char *path = avoided ? stand_in : config->log_file;
 	bool under_systemd = g_log_writer_is_journald(STDERR_FILENO);
 
-	if (config->json && g_strcmp0(path, "stdout") == 0)
+	if (config->json && path && journal_is_stdout(path))
 		path = NULL;
 	return (struct journal_options){
 		.path = path,

@@ -134,9 +134,6 @@ static bool open_core(struct daemon *daemon, GError **error)
 /* All that the command line and the config file alone decide. */
 static bool open_surroundings(struct daemon *daemon, const struct config *config, GError **error)
 {
-	if (config->bundle && !config->dry_run)
-		return error_set(
-			error, "--bundle needs --dry-run; ask a running weftd with 'weft bundle'");
 	if (config->daemon && !config->dry_run && !service_detach(&daemon->service, error))
 		return false;
 	daemon_prepare_loop(daemon);

@@ -1,4 +1,5 @@
 """weftd as a process: exit statuses, signals, its log, the background and systemd."""
+import json
 import os
 import re
 import signal
@@ -17,6 +18,15 @@ def test_help_version_and_bad_flags(standalone):
     assert place.output(WEFTD, "--version") == place.output(WEFT, "--version")
     run = place.run(WEFTD, "--sim", "fattree2 4", "--no-such-flag")
     assert run.returncode == 2 and "no-such-flag" in run.stderr
+    for flags in (("--bundle", "b.tgz"), ("--dry-run", "--hide-names"), ("--json",)):
+        run = place.run(WEFTD, "--sim", "fattree2 4", "--once", *flags)
+        assert run.returncode == 2 and "goes only with" in run.stderr
+
+
+@pytest.mark.parametrize("log", ["stdout", "-", "/dev/stdout"])
+def test_a_report_in_json_has_standard_output_to_itself(standalone, log):
+    text = standalone().output(WEFTD, "--sim", "fattree2 4", "--dry-run", "--json", "-f", log)
+    assert json.loads(text)["changes"]
 
 
 def test_a_written_config_reads_back_the_same_and_guards_its_keys(standalone):
