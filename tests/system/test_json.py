@@ -141,9 +141,9 @@ def commands():
     return set(re.findall(r"^  ([a-z][a-z-]*) ", text, re.MULTILINE))
 
 
-def test_every_schema_is_of_a_command_and_is_tried():
+def test_every_command_has_a_schema_that_is_tried():
     described = {path.stem for path in schemas.SCHEMAS.iterdir()} - {"common", "error", "dry-run"}
-    assert described <= commands()
+    assert described == commands()
     assert described == {words[0] for words in LINES} | ELSEWHERE
 
 
