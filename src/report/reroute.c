@@ -36,27 +36,12 @@ static json_t *compare_routes(const struct job_set *jobs, const struct routes *b
 			moved += port != LFT_DROP && port != routes_port(after, sw, lid);
 		}
 	}
-	return json_pack("{sb sI sI so so so}", "dry_run", dry_run, "entries", entries,
-			 "moved_entries", moved, "before", describe_rating(before), "after",
-			 describe_rating(after), "jobs", describe_job_changes(jobs, before, after));
-}
-
-/* Entries that would be unsafe beside the new ones are blanked first, which cuts pairs off. */
-static json_t *describe_preview(const struct snapshot *snapshot,
-				const struct routing_result *result)
-{
-	const struct routes *routes = result->routes;
-	json_t *preview = compare_routes(snapshot->jobs, snapshot->routes, routes, true);
-	json_int_t cut_off =
-		result->interim_count
-			? (json_int_t)rating_pairs_cut_off(routes->graph, result->interim)
-			: 0;
-
-	json_object_update_new(preview,
-			       json_pack("{sI sI}", "pairs",
-					 (json_int_t)routes->host_count * (routes->host_count - 1),
-					 "pairs_cut_off", cut_off));
-	return preview;
+	return json_pack("{sb sI sI sI sI so so so}", "dry_run", dry_run, "entries", entries,
+			 "moved_entries", moved, "pairs",
+			 (json_int_t)after->host_count * (after->host_count - 1), "pairs_cut_off",
+			 (json_int_t)routing_pairs_cut_off(before, after), "before",
+			 describe_rating(before), "after", describe_rating(after), "jobs",
+			 describe_job_changes(jobs, before, after));
 }
 
 json_t *report_reroute_preview(struct snapshot *snapshot)
@@ -65,7 +50,6 @@ json_t *report_reroute_preview(struct snapshot *snapshot)
 		.graph = snapshot->routes->graph,
 		.settings = snapshot->settings->routing,
 		.previous = snapshot->routes,
-		.installed = &snapshot->routes->lfts,
 		.rebalance = true,
 		.threads = 1,
 		.jobs = snapshot->jobs->traffic,
@@ -75,7 +59,7 @@ json_t *report_reroute_preview(struct snapshot *snapshot)
 
 	routing_run(&request, &result);
 	if (result.routes)
-		preview = describe_preview(snapshot, &result);
+		preview = compare_routes(snapshot->jobs, snapshot->routes, result.routes, true);
 	else
 		error_set(&snapshot->error,
 			  "no engine that is allowed can route this fabric afresh");

@@ -4,6 +4,7 @@
 #include "routing/auto/levels.h"
 #include "routing/engine.h"
 #include "routing/improve/improve.h"
+#include "routing/rating.h"
 #include "routing/repair/base.h"
 #include "routing/repair/repair.h"
 #include "routing/repair/tables.h"
@@ -318,6 +319,23 @@ void routing_improve(const struct routing_request *request, struct routing_resul
 	}
 	routes_unref(fresh);
 	run_end(&run);
+}
+
+uint64_t routing_pairs_cut_off(const struct routes *before, const struct routes *after)
+{
+	const struct verified_tables *verified = after->vls ? NULL : repair_base_verified(after);
+	struct routing_request request = { after->graph, .previous = before,
+					   .installed = &before->lfts };
+	struct routing_result result = { routes_ref(after) };
+	struct net *net = net_new(after->graph);
+
+	transition_plan(&request, net, verified ? verified->turns : NULL, &result);
+
+	uint64_t pairs = result.interim ? rating_pairs_cut_off(after->graph, result.interim) : 0;
+
+	routing_result_clear(&result);
+	net_free(net);
+	return pairs;
 }
 
 void routing_result_clear(struct routing_result *result)

@@ -31,4 +31,7 @@ const struct routing_settings *routing_settings_of(const struct routes *routes);
 /* Why jobs cannot be fitted into these routes, as a static string; NULL if they can. */
 const char *routing_refuses_jobs(const struct routes *routes);
 
+/* The ordered pairs of hosts that blanked entries cut off while `after` replaces `before`. */
+uint64_t routing_pairs_cut_off(const struct routes *before, const struct routes *after);
+
 void routing_result_clear(struct routing_result *result);

@@ -121,6 +121,7 @@ def test_a_preview_of_fresh_routes_counts_the_pairs_that_would_be_cut_off(standa
     manager.weft("wait")
     preview = manager.ask("reroute", "--dry-run")
     assert 0 < preview["pairs_cut_off"] < preview["pairs"] == 32 * 31
+    assert manager.ask("reroute") == {**preview, "dry_run": False}
 
 
 @pytest.mark.parametrize("shape, hosts", [

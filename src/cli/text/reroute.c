@@ -25,12 +25,11 @@ void render_reroute(const json_t *result, struct output *out)
 	output_line(out, "%" PRId64 " of %" PRId64 " table entries %s.",
 		    member_integer(result, "moved_entries"), member_integer(result, "entries"),
 		    dry_run ? "would move; nothing was changed" : "moved");
-	if (dry_run)
-		output_line(out,
-			    "%" PRId64 " of %" PRId64
-			    " pairs of hosts would be cut off while the tables are written.",
-			    member_integer(result, "pairs_cut_off"),
-			    member_integer(result, "pairs"));
+	output_line(out,
+		    "%" PRId64 " of %" PRId64
+		    " pairs of hosts %s cut off while the tables %s written.",
+		    member_integer(result, "pairs_cut_off"), member_integer(result, "pairs"),
+		    dry_run ? "would be" : "were", dry_run ? "are" : "were");
 	if (json_array_size(json_object_get(result, "jobs")))
 		show_job_changes(json_object_get(result, "jobs"), out);
 }
