@@ -1,6 +1,13 @@
 cmake_minimum_required(VERSION 3.18)
 project(weft VERSION 0.1.0 LANGUAGES C)
 
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "Weft needs GCC 11 or later, and this is ${CMAKE_C_COMPILER_VERSION}")
+endif()
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "Weft needs 64-bit Linux")
+endif()
+
 set(WEFT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_TESTS "Build the tests" OFF)
@@ -41,7 +48,7 @@ endfunction()
 
 # `weft` links only the first, so a use of the manager in it fails to link.
 weft_library(weft_common
-             FOLDERS base wire topology fabric config state tenants settings routing plan sim rpc cli/text
+             FOLDERS base wire topology fabric config state settings routing plan sim rpc cli/text
              NEEDS PkgConfig::CORE_DEPS Threads::Threads m)
 weft_library(weft_core
              FOLDERS transport mad sa perf history smp discovery apply election sm report monitor commands

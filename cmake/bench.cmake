@@ -26,3 +26,9 @@ add_executable(routing_speed EXCLUDE_FROM_ALL bench/routing_speed.c tests/suppor
 target_include_directories(routing_speed PRIVATE tests)
 target_link_libraries(routing_speed PRIVATE weft_core)
 add_dependencies(benchmarks routing_speed)
+
+# A month of history at 11,664 hosts: its size, and the time of queries.
+
+add_executable(history_month EXCLUDE_FROM_ALL bench/history.c)
+target_link_libraries(history_month PRIVATE weft_core)
+add_dependencies(benchmarks history_month)
