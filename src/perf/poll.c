@@ -3,6 +3,7 @@
 #include "perf/address.h"
 #include "perf/firmware.h"
 #include "perf/health.h"
+#include "wire/vendor.h"
 
 enum { TIMEOUT_MS = 500, RETRIES = 1, REDIRECTIONS_MAX = 3 };
 
@@ -35,7 +36,7 @@ static bool has_counters(const struct fabric *fabric, uint32_t port)
 static bool wants_firmware(struct perf *perf, uint32_t agent)
 {
 	return perf->view->settings->config->perfmgr_firmware &&
-	       fabric_node_of(perf->view->fabric, agent)->info.vendor_id == MELLANOX_VENDOR &&
+	       fabric_node_of(perf->view->fabric, agent)->info.vendor_id == VENDOR_NVIDIA &&
 	       record_of(perf, agent)->firmware_tries < EXTRA_TRIES;
 }
 

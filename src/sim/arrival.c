@@ -4,6 +4,7 @@
  */
 #include "base/rng.h"
 #include "sim/internal.h"
+#include "wire/vendor.h"
 
 enum { PAYLOAD_BYTE = 64 };
 
@@ -29,7 +30,7 @@ static agent *find_agent(const struct sim_node *node, const struct mad_header *h
 		return sim_perf_agent;
 	if (header->mgmt_class == MAD_CLASS_CONGESTION && !(node->quirks & SIM_NO_CONGESTION_AGENT))
 		return sim_congestion_agent;
-	if (header->mgmt_class == MAD_CLASS_MELLANOX && node->info.vendor_id == MELLANOX_VENDOR)
+	if (header->mgmt_class == MAD_CLASS_MELLANOX && node->info.vendor_id == VENDOR_NVIDIA)
 		return sim_vendor_agent;
 	return NULL;
 }

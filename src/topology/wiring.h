@@ -6,8 +6,8 @@
 
 #include "topology/topology.h"
 
-/* Cables take a switch's ports in the order they are laid, after its hosts'. */
-/* An inter-switch link. */
+/* An inter-switch link. These take a switch's ports in the order they are laid, after its hosts'.
+ */
 struct isl {
 	uint32_t ends[2];
 	bool cut;

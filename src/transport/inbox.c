@@ -79,7 +79,7 @@ bool inbox_put(struct inbox *inbox, const struct packet *packet, uint64_t now_us
 	size_t offset = buffer->len;
 
 	/* One message may pass the limit: a standby reads whole tables from the master's SA. */
-	if (offset < INBOX_LANE_BYTES) {
+	if (offset < INBOX_QUEUE_BYTES) {
 		g_byte_array_set_size(buffer, offset + record_size(packet));
 		*(struct record *)(buffer->data + offset) = (struct record){ *packet, now_us };
 		memcpy(buffer->data + offset + sizeof(struct record), packet->mad, packet->length);

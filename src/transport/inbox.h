@@ -6,7 +6,7 @@
 
 #include "transport/transport.h"
 
-enum { INBOX_LANE_BYTES = 32 << 20 };
+enum { INBOX_QUEUE_BYTES = 32 << 20 };
 
 /* Longer SA requests are dropped. A MultiPathRecord with all its 510 GIDs takes half as much. */
 enum { INBOX_REQUEST_BYTES = 16 << 10 };

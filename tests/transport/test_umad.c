@@ -272,7 +272,7 @@ static void count_by_class(void *counts, const struct packet *packet)
 
 TEST(a_flood_of_queries_is_bounded_and_never_displaces_an_smp)
 {
-	enum { FLOOD = INBOX_LANE_BYTES / MAD_SIZE };
+	enum { FLOOD = INBOX_QUEUE_BYTES / MAD_SIZE };
 	uint8_t query[MAD_SIZE] = { 1, MAD_CLASS_SA, 2, MAD_GET },
 		smp[MAD_SIZE] = { 1, MAD_CLASS_SM };
 	struct inbox *inbox = inbox_new();
@@ -296,8 +296,8 @@ TEST(a_flood_of_queries_is_bounded_and_never_displaces_an_smp)
 
 TEST(a_huge_request_displaces_nothing_and_a_huge_reply_arrives)
 {
-	g_autofree uint8_t *mad = g_malloc0(INBOX_LANE_BYTES);
-	struct packet huge = { .length = INBOX_LANE_BYTES, .mad = mad };
+	g_autofree uint8_t *mad = g_malloc0(INBOX_QUEUE_BYTES);
+	struct packet huge = { .length = INBOX_QUEUE_BYTES, .mad = mad };
 	struct inbox *inbox = inbox_new();
 	unsigned counts[CLASSES] = { 0 };
 
