@@ -16,21 +16,6 @@ struct planned_address address_plan_of(const struct address_plan *plan, const st
 	return (struct planned_address){ 0 };
 }
 
-static unsigned highest_planned(const struct address_request *request)
-{
-	const struct fabric *fabric = request->fabric;
-	unsigned highest = 0;
-
-	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++) {
-		struct planned_address address =
-			address_plan_of(request->previous, fabric, endpoint);
-
-		if (address.lid && fabric_port_under(fabric, endpoint)->known)
-			highest = MAX(highest, address.lid + (1U << address.lmc) - 1);
-	}
-	return highest;
-}
-
 /* A newcomer that cannot forward the LIDs in use is left out, rather than renumber the subnet. */
 static bool admit_switch(struct address_plan *plan, const struct switch_info *info, unsigned in_use)
 {
@@ -63,6 +48,55 @@ static struct lid_request request_lid(const struct address_request *request, uin
 	};
 }
 
+static bool needs_lid(const struct fabric *fabric, uint32_t endpoint)
+{
+	const struct fabric_port *port = fabric_port_under(fabric, endpoint);
+
+	return port->known &&
+	       (port->endpoint == endpoint || fabric_guest_needs_lid(fabric, endpoint));
+}
+
+/* The smallest table among the switches that the subnet already depends on. */
+static unsigned settled_capacity(const struct address_request *request)
+{
+	const struct fabric *fabric = request->fabric;
+	unsigned capacity = LID_UNICAST_MAX + 1;
+	uint32_t facing = facing_port(fabric, fabric->own_port);
+	uint32_t home = fabric->ports[facing == NO_INDEX ? fabric->own_port : facing].node;
+
+	FOR_SWITCHES(node, fabric) {
+		const struct fabric_port *port = &fabric->ports[port_of(fabric, node, 0)];
+		struct lid_request lid = request_lid(request, port->endpoint);
+
+		if (port->known && (lid.lid || lid.live || node == home))
+			capacity = MIN(capacity, switch_info_of(fabric, node)->lft_cap);
+	}
+	return capacity;
+}
+
+/* A new master has no previous plan, and finds the LIDs in use on the ports. */
+static unsigned highest_in_use(const struct address_request *request)
+{
+	const struct fabric *fabric = request->fabric;
+	unsigned highest = 0, capacity = request->renumber ? 0 : settled_capacity(request);
+
+	for (uint32_t endpoint = 0; endpoint < fabric->endpoint_count; endpoint++) {
+		if (!needs_lid(fabric, endpoint))
+			continue;
+
+		struct planned_address planned =
+			address_plan_of(request->previous, fabric, endpoint);
+		struct lid_request held = request_lid(request, endpoint);
+		unsigned last_held = held.found + (1U << held.lmc) - 1;
+
+		if (planned.lid)
+			highest = MAX(highest, planned.lid + (1U << planned.lmc) - 1);
+		else if (held.live && held.found && last_held < capacity)
+			highest = MAX(highest, last_held);
+	}
+	return highest;
+}
+
 struct address_plan *address_plan_new(const struct address_request *request)
 {
 	const struct fabric *fabric = request->fabric;
@@ -70,7 +104,7 @@ struct address_plan *address_plan_new(const struct address_request *request)
 	struct address_plan *plan =
 		g_rc_box_alloc0(sizeof(*plan) + count * sizeof(*plan->endpoints));
 	g_autofree struct lid_request *lids = g_new(struct lid_request, count + 1);
-	unsigned in_use = highest_planned(request);
+	unsigned in_use = highest_in_use(request);
 
 	*plan = (struct address_plan){ LID_UNICAST_MAX, LID_MULTICAST_MAX, count };
 	for (uint32_t endpoint = 0; endpoint < count; endpoint++) {
@@ -78,8 +112,7 @@ struct address_plan *address_plan_new(const struct address_request *request)
 		struct planned_address *address = &plan->endpoints[endpoint];
 
 		address->guid = fabric->endpoints[endpoint].guid;
-		if (!port->known ||
-		    (port->endpoint != endpoint && !fabric_guest_needs_lid(fabric, endpoint)))
+		if (!needs_lid(fabric, endpoint))
 			continue;
 		if (is_switch(fabric, port->node) &&
 		    !admit_switch(plan, switch_info_of(fabric, port->node), in_use)) {

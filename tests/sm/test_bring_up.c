@@ -174,6 +174,47 @@ TEST(the_default_window_keeps_many_slow_devices_busy_and_overruns_none)
 	assert_int_equal(drops, 0);
 }
 
+TEST(a_switch_that_is_too_small_renumbers_no_host_even_at_a_restart)
+{
+	struct scenario *scenario = scenario_new("fattree2 4");
+
+	watch_info(scenario, "H3")->lid = 700;
+	watch_node(scenario, "S5")->sw.lft_cap = 64;
+	scenario_do(scenario, "unplug S5");
+	assert_comes_up(scenario, NULL);
+	scenario_do(scenario, "plug S5");
+	for (int restarts = 0; restarts < 2; restarts++) {
+		scenario_run_for(scenario, SECONDS(2));
+		assert_int_equal(watch_info(scenario, "H3")->lid, 700);
+		assert_contains(watch_finding(scenario, "small_switch"), "only 64 LIDs");
+		assert_int_equal(watch_info(scenario, "S5:1")->state, LINK_INIT);
+		manager_restart(watch_manager(scenario));
+	}
+
+	/* The finding's remedy. */
+	manager_kill(watch_manager(scenario));
+	scenario_start(scenario, NULL, "reassign_lids TRUE", NULL);
+	assert_settles(scenario);
+	assert_in_range(watch_info(scenario, "H3")->lid, 1, 63);
+	assert_int_equal(watch_info(scenario, "S5:1")->state, LINK_ACTIVE);
+	scenario_free(scenario);
+}
+
+TEST(a_lid_that_the_working_switches_cannot_forward_is_replaced)
+{
+	struct scenario *scenario = watch_up("fattree2 4", NULL, NULL);
+
+	manager_kill(watch_manager(scenario));
+	watch_info(scenario, "H3")->lid = 700;
+	watch_node(scenario, "S4")->sw.lft_cap = watch_node(scenario, "S5")->sw.lft_cap = 64;
+	scenario_do(scenario, "reboot S5");
+	manager_start(watch_manager(scenario));
+	assert_settles(scenario);
+	assert_in_range(watch_info(scenario, "H3")->lid, 1, 63);
+	assert_int_equal(watch_info(scenario, "S5:1")->state, LINK_ACTIVE);
+	scenario_free(scenario);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -186,6 +227,8 @@ int main(void)
 		cmocka_unit_test(a_host_that_was_off_during_a_restart_gets_its_lid_back),
 		cmocka_unit_test(a_port_beyond_the_last_lid_is_named_and_harms_nothing),
 		cmocka_unit_test(the_default_window_keeps_many_slow_devices_busy_and_overruns_none),
+		cmocka_unit_test(a_switch_that_is_too_small_renumbers_no_host_even_at_a_restart),
+		cmocka_unit_test(a_lid_that_the_working_switches_cannot_forward_is_replaced),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
