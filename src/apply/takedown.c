@@ -69,9 +69,13 @@ void takedown_if_stuck(struct takedown *takedown, uint32_t node)
 static bool record_takedown(void *owner, const struct step *step, const uint8_t *data)
 {
 	struct takedown *takedown = owner;
+	struct takedown_port *wanted = &takedown->ports[step->port];
 
-	takedown->ports[step->port] = (struct takedown_port){ 0 };
-	takedown->reads->survey->ports[step->port].ordered = false;
+	/* Another order may have come while this one was on its way. */
+	if (wanted->order == step->detail)
+		wanted->order = PORT_ORDER_NONE;
+	wanted->retrain = false;
+	takedown->reads->survey->ports[step->port].ordered = wanted->order;
 	reads_port_was_set(takedown->reads, step->port, data);
 	survey_reread_port(takedown->reads->survey, step->port);
 	return true;
@@ -110,6 +114,7 @@ static bool next_takedown(void *owner, struct step *step)
 	else
 		set.state = LINK_DOWN;
 	step->kind = &kind;
+	step->detail = wanted.order;
 	step->modifier = reads_port_modifier(reads, step->port, MAD_SET);
 	port_info_encode(&set, step->data);
 	return true;
