@@ -138,6 +138,7 @@ static void put_in_force(struct inheritance *inheritance, bool in_force)
 	next.inherited = in_force ? inheritance->store->inherited : NULL;
 	planner_adopt(inheritance->planner, &next);
 	inheritance->expected = inheritance->restored = inheritance->missed_master = false;
+	inheritance->give_up_us = 0;
 }
 
 static void release(struct inheritance *inheritance)
@@ -204,6 +205,12 @@ static void expect(struct inheritance *inheritance, uint64_t master_guid)
 	inherited_pkeys_note_master(inheritance->store->inherited, master_guid);
 }
 
+static void end_term(struct inheritance *inheritance)
+{
+	inheritance->has_looked = false;
+	inheritance->give_up_us = 0;
+}
+
 static void on_event(void *owner, const struct fabric_event *event)
 {
 	struct inheritance *inheritance = owner;
@@ -212,7 +219,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 	if (event->kind == EVENT_MASTER_SEEN)
 		expect(inheritance, *(const uint64_t *)event->detail);
 	else if (event->kind == EVENT_WRITING_ENDED)
-		inheritance->has_looked = false;
+		end_term(inheritance);
 	else if (event->kind == EVENT_COPY_TAKEN)
 		compare(inheritance);
 	else if (event->kind == EVENT_PKEYS_READ && fabric_is_end_port(fabric, event->port))
@@ -379,7 +386,6 @@ bool inheritance_settle(struct inheritance *inheritance)
 						     !has_default_key(&end->pkeys));
 	}
 	note_guests(inheritance);
-	inheritance->give_up_us = 0;
 	if (compare(inheritance))
 		put_in_force(inheritance, true);
 	else

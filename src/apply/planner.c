@@ -46,6 +46,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 					      .inherited = planner->plan.inherited,
 					      .m_key_stored = planner->plan.m_key_stored });
 		planner->addresses_stale = true;
+		findings_forget(planner->ledger->context->findings, &no_lid_for_guests, NO_INDEX);
 	}
 }
 

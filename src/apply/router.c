@@ -41,6 +41,16 @@ void router_clear(struct router *router)
 	g_clear_pointer(&router->proposal, routes_unref);
 }
 
+/* The routes are another master's from now on. */
+static void forget_findings(struct findings *findings)
+{
+	static const struct finding_kind *const kinds[] = { &no_routes, &credit_loop, &odd_topology,
+							    &path_sls };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		findings_forget(findings, kinds[i], NO_INDEX);
+}
+
 static void on_event(void *owner, const struct fabric_event *event)
 {
 	static const uint64_t graph_news =
@@ -54,6 +64,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 	if (event->kind != EVENT_WRITING_ENDED)
 		return;
 	router_clear(router);
+	forget_findings(router->ledger->context->findings);
 	router->serial++;
 	router->routing = router->rerun = router->rebalance = false;
 	router->blocked_since_us = NEVER;

@@ -95,18 +95,27 @@ void findings_raise_list(struct findings *findings, const struct finding_kind *k
 		findings_close(findings, kind, NO_INDEX);
 }
 
-void findings_close(struct findings *findings, const struct finding_kind *kind, uint32_t port)
+void findings_forget(struct findings *findings, const struct finding_kind *kind, uint32_t port)
 {
 	GPtrArray *list = of_port(findings, port);
 	struct finding *finding = find(list, kind);
 
 	if (!finding)
 		return;
-	log_info(findings->log, "no longer so: %s", finding->text);
 	g_ptr_array_remove(list, finding);
 	findings->version++;
 	if (!list->len)
 		findings_forget_port(findings, port);
+}
+
+void findings_close(struct findings *findings, const struct finding_kind *kind, uint32_t port)
+{
+	const struct finding *finding = findings_find(findings, kind, port);
+
+	if (!finding)
+		return;
+	log_info(findings->log, "no longer so: %s", finding->text);
+	findings_forget(findings, kind, port);
 }
 
 void findings_forget_port(struct findings *findings, uint32_t port)

@@ -36,7 +36,8 @@ void findings_raise_list(struct findings *findings, const struct finding_kind *k
 
 void findings_close(struct findings *findings, const struct finding_kind *kind, uint32_t port);
 
-/* Drops, without a word, all findings of a port that left the fabric. */
+/* These drop without a word what can no longer be known: one finding, or all of a port. */
+void findings_forget(struct findings *findings, const struct finding_kind *kind, uint32_t port);
 void findings_forget_port(struct findings *findings, uint32_t port);
 
 const struct finding *findings_find(const struct findings *findings,
