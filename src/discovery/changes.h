@@ -27,11 +27,11 @@ void changes_clear(struct changes *changes);
 /* Adds a node or brings an absent one back. NO_INDEX if the fabric is too large. */
 uint32_t changes_add_node(struct changes *changes, const struct node_info *info);
 
-/* Gives the node its name from the settings or from its description. */
 /* Adds a node that only the past knows of, as one that has left. */
 void changes_remember_node(struct changes *changes, const struct node_info *info,
 			   const uint8_t *description);
 
+/* Gives the node its name from the settings or from its description. */
 void changes_name_node(struct changes *changes, uint32_t node);
 
 void changes_link(struct changes *changes, uint32_t port, uint32_t peer);

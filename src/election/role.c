@@ -5,17 +5,14 @@
 void role_enter(struct role *role, enum sm_state state, char *note)
 {
 	static const char *const names[] = { "NOT-ACTIVE", "DISCOVERING", "STANDBY", "MASTER" };
-	bool changes = role->state != state;
 
-	if (changes)
+	if (role->state != state)
 		log_system(role->context->log, "Entering %s state", names[state]);
 	if (note && g_strcmp0(note, role->note) != 0)
 		log_info(role->context->log, "%s", note);
 	role->state = state;
 	g_free(role->note);
 	role->note = note;
-	if (changes)
-		emit(role->context, EVENT_ROLE_CHANGED, &state);
 }
 
 uint8_t role_priority(const struct role *role)

@@ -59,11 +59,10 @@ enum event_kind {
 	EVENT_SUBNET_CHANGED, /* a pass ended that changed something */
 
 	/* From the election. */
-	EVENT_ROLE_CHANGED, /* detail: the enum sm_state */
-	EVENT_MASTER_SEEN,  /* detail: the uint64_t GUID of another manager that is or was master */
-	EVENT_COPY_TAKEN,   /* a standby has read the master's records once more */
+	EVENT_MASTER_SEEN, /* detail: the uint64_t GUID of another manager that is or was master */
+	EVENT_COPY_TAKEN,  /* a standby has read the master's records once more */
 	EVENT_WRITING_BEGAN, /* this manager is master, and has found no rival */
-	EVENT_WRITING_ENDED,
+	EVENT_WRITING_ENDED, /* detail: a bool, true if the manager is stopping */
 };
 
 struct fabric_event {
