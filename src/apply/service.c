@@ -55,6 +55,7 @@ static void set_routes(struct published *published, const struct routes *routes)
 {
 	struct routes *former = (struct routes *)published->routes;
 
+	published->routes_serial += routes != former;
 	published->routes = routes_ref(routes);
 	if (former)
 		routes_unref(former);
@@ -91,6 +92,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 	else if (event->kind == EVENT_GUEST_PKEYS_READ &&
 		 published_in_service(published, event->endpoint))
 		g_array_append_val(service->rekeyed, event->endpoint);
+	else if (event->kind == EVENT_NODE_RENAMED)
+		published->routes_serial++;
 	else if (event->kind == EVENT_TRAP && published->serving)
 		sa_forward_trap(service->ledger->sa, event->detail,
 				service->ledger->context->now_us);

@@ -2,6 +2,7 @@
 
 #include "base/replace.h"
 #include "config/qos_tables.h"
+#include "plan/graph_build.h"
 #include "report/vport_dump.h"
 #include "routing/dumps/dump.h"
 #include "sa/sa.h"
@@ -12,7 +13,9 @@ struct dump_job {
 	struct job job;
 	struct dumper *dumper;
 	char *folder;
-	struct dump_input input; /* with no routes if they are not to be written */
+	struct routes *routes; /* NULL if no routing dump is to be written */
+	struct routes named;   /* a view of them, with a graph of its own that has today's names */
+	struct dump_input input;
 	enum dump_scope scope;
 	GArray *groups;			     /* of struct dump_group */
 	struct registrations *registrations; /* or NULL */
@@ -58,8 +61,10 @@ static void write_files(struct job *job)
 	replace_remove_leftovers(dump->folder);
 	if (dump->registrations && !write_registrations(dump, &dump->error))
 		return;
-	if (dump->input.routes &&
-	    dump_write_files(dump->folder, &dump->input, dump->scope, &dump->error))
+	if (dump->routes &&
+	    !dump_write_files(dump->folder, &dump->input, dump->scope, &dump->error))
+		return;
+	if (dump->vports)
 		write_vports(dump, &dump->error);
 }
 
@@ -68,11 +73,13 @@ static void report(struct job *job)
 	struct dump_job *dump = (struct dump_job *)job;
 	struct dumper *dumper = dump->dumper;
 
-	if (dump->error)
-		log_limited(dumper->log, &dumper->failures, dumper->not_before_us, LOG_LEVEL_ERROR,
-			    "Cannot write the dump files: %s; choose another folder with "
-			    "--dump_files_dir",
-			    dump->error->message);
+	if (!dump->error)
+		return;
+	dumper->routes_serial = 0; /* so that the next change has all files written */
+	log_limited(dumper->log, &dumper->failures, dumper->not_before_us, LOG_LEVEL_ERROR,
+		    "Cannot write the dump files: %s; choose another folder with "
+		    "--dump_files_dir",
+		    dump->error->message);
 }
 
 static void free_dump(struct job *job)
@@ -82,8 +89,8 @@ static void free_dump(struct job *job)
 	for (unsigned i = 0; i < dump->groups->len; i++)
 		g_array_unref(g_array_index(dump->groups, struct dump_group, i).exits);
 	g_array_unref(dump->groups);
-	if (dump->input.routes)
-		routes_unref((struct routes *)dump->input.routes);
+	g_clear_pointer(&dump->routes, routes_unref);
+	g_clear_pointer(&dump->named.graph, graph_unref);
 	g_clear_pointer(&dump->registrations, registrations_free);
 	g_clear_error(&dump->error);
 	g_clear_pointer(&dump->vports, g_bytes_unref);
@@ -145,11 +152,13 @@ static void copy_routes(const struct dumper *dumper, struct dump_job *dump)
 	const struct config *config = sm_settings(dumper->sm)->config;
 	const struct routes *routes = sm_routes(dumper->sm);
 
-	dump->scope = dumper->with_tables ? DUMP_ALL : DUMP_BASIC;
-	if (dumper->with_tables)
+	dump->routes = routes_ref(routes);
+	dump->named = *routes;
+	dump->named.graph = graph_with_names(routes->graph, sm_fabric(dumper->sm));
+	if (dump->scope & DUMP_GROUPS)
 		copy_groups(dumper->sm, dump->groups);
 	dump->input = (struct dump_input){
-		.routes = routes_ref(routes),
+		.routes = &dump->named,
 		.groups = (struct dump_group *)dump->groups->data,
 		.group_count = dump->groups->len,
 		.qos = config->qos,
@@ -174,7 +183,7 @@ static bool wants_tables(const struct dumper *dumper)
 	return dumper->log->mask & LOG_LEVEL_ROUTING;
 }
 
-static bool routes_are_due(const struct dumper *dumper, const struct sm_status *status)
+static bool subnet_has_changed(const struct dumper *dumper, const struct sm_status *status)
 {
 	return status->subnet_up && sm_routes(dumper->sm) &&
 	       (status->generation != dumper->generation ||
@@ -189,7 +198,18 @@ static bool registrations_are_due(const struct dumper *dumper, const struct sm_s
 
 static bool is_due(const struct dumper *dumper, const struct sm_status *status)
 {
-	return routes_are_due(dumper, status) || registrations_are_due(dumper, status);
+	return subnet_has_changed(dumper, status) || registrations_are_due(dumper, status);
+}
+
+/* Guests change the subnet, but no route. A request, such as a reload, has every file written. */
+static enum dump_scope outdated_dumps(const struct dumper *dumper, const struct sm_status *status)
+{
+	bool tables = wants_tables(dumper);
+
+	if (sm_published(dumper->sm)->routes_serial != dumper->routes_serial ||
+	    status->served != dumper->served || tables > dumper->with_tables)
+		return tables ? DUMP_ALL : DUMP_BASIC;
+	return tables && status->counters.mft_writes != dumper->mft_writes ? DUMP_GROUPS : 0;
 }
 
 static void start_dump(struct dumper *dumper, const struct sm_status *status, const char *folder)
@@ -203,10 +223,15 @@ static void start_dump(struct dumper *dumper, const struct sm_status *status, co
 		.folder = g_strdup(folder),
 		.groups = g_array_new(FALSE, FALSE, sizeof(struct dump_group)),
 	};
-	if (routes_are_due(dumper, status)) {
+	if (subnet_has_changed(dumper, status)) {
+		dump->scope = outdated_dumps(dumper, status);
 		dumper->generation = status->generation;
+		dumper->routes_serial = sm_published(dumper->sm)->routes_serial;
+		dumper->served = status->served;
+		dumper->mft_writes = status->counters.mft_writes;
 		dumper->with_tables = wants_tables(dumper);
-		copy_routes(dumper, dump);
+		if (dump->scope)
+			copy_routes(dumper, dump);
 		copy_vports(dumper->sm, dump);
 	}
 	if (registrations_are_due(dumper, status)) {

@@ -13,7 +13,8 @@ struct dumper {
 	struct log *log;
 	struct workers *workers; /* it uses their report queue */
 
-	uint64_t generation, sa_changes; /* as last written */
+	uint64_t generation, sa_changes;	    /* as last written */
+	uint64_t routes_serial, served, mft_writes; /* the same, for the routing dumps */
 	bool with_tables;
 	char vports_digest[65]; /* of the file's name and rows; the workers', who run one dump at a
 				   time */

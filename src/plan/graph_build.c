@@ -166,6 +166,28 @@ struct graph *graph_build(const struct fabric *fabric, const struct config *conf
 	return builder.graph;
 }
 
+static void take_name(const struct fabric *fabric, uint64_t node_guid, char **name)
+{
+	uint32_t node = fabric_find_node(fabric, node_guid);
+
+	if (node == NO_INDEX)
+		return;
+	g_clear_pointer(name, g_ref_string_release);
+	*name = g_ref_string_acquire(fabric->nodes[node].name);
+}
+
+struct graph *graph_with_names(const struct graph *graph, const struct fabric *fabric)
+{
+	struct graph *named = graph_copy(graph);
+
+	for (uint32_t sw = 0; sw < named->switch_count; sw++)
+		take_name(fabric, named->switches[sw].guid, &named->switches[sw].name);
+	for (uint32_t i = 0; i < named->endpoint_count; i++)
+		take_name(fabric, named->endpoints[i].node_guid, &named->endpoints[i].name);
+	graph_seal(named);
+	return named;
+}
+
 static bool same_but_names(const void *left, const void *right, size_t count, size_t size,
 			   size_t name_offset)
 {

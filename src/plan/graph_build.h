@@ -18,5 +18,8 @@ enum link_use {
 struct graph *graph_build(const struct fabric *fabric, const struct config *config,
 			  const uint8_t *uses);
 
+/* A copy of the graph, with the names that the fabric's nodes have now. */
+struct graph *graph_with_names(const struct graph *graph, const struct fabric *fabric);
+
 /* Whether both would be routed alike. Names may differ. */
 bool graph_equal(const struct graph *a, const struct graph *b);

@@ -14,6 +14,7 @@ struct published {
 	const struct fabric *fabric;
 	const struct settings *settings;
 	const struct routes *routes; /* installed; NULL before the first */
+	uint64_t routes_serial;	     /* rises when they change, or a node gets another name */
 	const struct job_set *jobs;  /* that run */
 	uint32_t own_port;	     /* the manager's end port; NO_INDEX before it is read */
 	struct sm_info self;

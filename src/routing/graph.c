@@ -21,6 +21,26 @@ struct graph *graph_new(uint32_t switch_count, uint32_t port_count, uint32_t end
 	return graph;
 }
 
+struct graph *graph_copy(const struct graph *graph)
+{
+	struct graph *copy =
+		graph_new(graph->switch_count, graph->port_count, graph->endpoint_count);
+
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		copy->switches[i] = graph->switches[i];
+		if (copy->switches[i].name)
+			g_ref_string_acquire(copy->switches[i].name);
+	}
+	for (uint32_t i = 0; i < graph->endpoint_count; i++) {
+		copy->endpoints[i] = graph->endpoints[i];
+		if (copy->endpoints[i].name)
+			g_ref_string_acquire(copy->endpoints[i].name);
+	}
+	memcpy(copy->ports, graph->ports, graph->port_count * sizeof(*graph->ports));
+	copy->sm_endpoint = graph->sm_endpoint;
+	return copy;
+}
+
 static void index_lids(struct graph *graph)
 {
 	graph->lid_top = 0;

@@ -71,6 +71,7 @@ struct graph {
 /* Zeroed arrays of these sizes, with every index in a port set to NO_INDEX, for the caller to fill.
  */
 struct graph *graph_new(uint32_t switch_count, uint32_t port_count, uint32_t endpoint_count);
+struct graph *graph_copy(const struct graph *graph); /* to be changed, and then sealed */
 void graph_seal(struct graph *graph);
 struct graph *graph_ref(const struct graph *graph);
 void graph_unref(struct graph *graph);

@@ -69,3 +69,16 @@ def test_dumps_follow_the_fabric(standalone):
     assert not (manager.folder / "opensm.fdbs").exists()
     assert manager.weft("inject", "cut", "S1:3").returncode == 0
     wait_until(lambda: subnet.read_text().count("\n") == 30, "a new dump")
+
+
+@pytest.mark.threads
+def test_dumps_show_new_names_and_nothing_is_routed(standalone):
+    manager = standalone().start_weftd("-D", "0x43").wait_up()
+    dumps = [manager.folder / name for name in ("opensm-subnet.lst", "opensm-lfts.dump")]
+    wait_until(lambda: all(dump.exists() for dump in dumps), "the dumps")
+    routings = manager.ask("status")["sm"]["routings"]
+    for old, new in (("H3", "renamed-host"), ("S1", "renamed-switch")):
+        assert manager.weft("inject", "rename", old, new).returncode == 0
+        wait_until(lambda: all(new in dump.read_text() for dump in dumps), f"{new} in the dumps")
+        assert f"{{{old}}}" not in dumps[0].read_text()
+    assert manager.ask("status")["sm"]["routings"] == routings

@@ -260,6 +260,22 @@ def test_the_dump_follows_the_guests(site):
     wait_until(lambda: active_guests(path.with_name("guests.csv")), "the renamed dump")
 
 
+def test_guests_come_and_go_and_the_routing_dumps_stay(weft_sim):
+    site = Site(weft_sim(), ENABLED + "log_flags 0x43\n").wait(BLUE1, BLUE2, RED)
+    path = site.manager.folder / "opensm-virtualization.dump"
+
+    def after(command, *guests):
+        """The list of guests is written last."""
+        site.fabric.command(command)
+        wait_until(lambda: active_guests(path).keys() == set(guests), "the list of guests")
+        return [path.with_name(name).stat().st_mtime_ns
+                for name in ("opensm-subnet.lst", "opensm-lfts.dump")]
+
+    written = after(f"unvport {RED}", BLUE1, BLUE2)
+    assert after(f"vport H5 {RED} lid", BLUE1, BLUE2, RED) == written
+    assert after(f"unvport {BLUE1}", BLUE2, RED) == written
+
+
 def test_a_fabric_without_virtual_ports_gets_no_dump_and_keeps_no_stale_one(standalone):
     fabric = standalone()
     path = fabric.folder / "sm/opensm-virtualization.dump"

@@ -1,10 +1,12 @@
 /* These console commands show how routes are spread. They read every table, so they run as jobs. */
 #include "base/text.h"
 #include "daemon/console/console.h"
+#include "plan/graph_build.h"
 
 struct balance {
 	struct routes *routes;
-	uint64_t only_guid; /* of one switch, or 0 */
+	struct graph *graph; /* theirs, with today's names */
+	uint64_t only_guid;  /* of one switch, or 0 */
 	bool verbose;
 	bool by_lid;
 	GString *text;
@@ -29,7 +31,7 @@ static void write_heading(const struct graph_switch *sw, const char *lead, struc
 /* How many hosts' LIDs leave by each link to another switch. */
 static void write_switch_balance(const struct balance *balance, uint32_t sw, struct output *out)
 {
-	const struct graph *graph = balance->routes->graph;
+	const struct graph *graph = balance->graph;
 	unsigned counts[LFT_DROP + 1] = { 0 }, least = UINT_MAX, most = 0;
 
 	for (unsigned lid = 1; lid <= graph->lid_top; lid++)
@@ -69,7 +71,7 @@ static bool is_leaf_with_a_choice(const struct graph *graph, uint32_t sw)
 /* Hosts with several LIDs that all leave by one link, though their paths should differ. */
 static void write_lid_balance(const struct balance *balance, uint32_t sw, struct output *out)
 {
-	const struct graph *graph = balance->routes->graph;
+	const struct graph *graph = balance->graph;
 
 	if (!is_leaf_with_a_choice(graph, sw))
 		return;
@@ -94,7 +96,7 @@ static void write_balance(void *state)
 {
 	enum { TEXT_MAX = 8 << 20 };
 	const struct balance *balance = state;
-	const struct graph *graph = balance->routes->graph;
+	const struct graph *graph = balance->graph;
 	struct output out = { balance->text };
 
 	for (uint32_t sw = 0; sw < graph->switch_count; sw++) {
@@ -119,6 +121,7 @@ static void free_balance(void *state)
 	struct balance *balance = state;
 
 	g_clear_pointer(&balance->routes, routes_unref);
+	g_clear_pointer(&balance->graph, graph_unref);
 	g_string_free(balance->text, TRUE);
 	g_free(balance);
 }
@@ -155,6 +158,7 @@ static void handle_balance(struct call *call)
 		return;
 	}
 	balance->routes = routes_ref(routes);
+	balance->graph = graph_with_names(routes->graph, sm_fabric(call->host->sm));
 	call_await_job(call, JOB_REPORT, write_balance, reply_balance);
 }
 

@@ -39,15 +39,15 @@ static const struct dump_file {
 } files[] = {
 	{ "opensm-subnet.lst", dump_subnet, DUMP_BASIC },
 	{ "opensm-ftree-ca-order.dump", dump_host_order, DUMP_BASIC, has_host_order },
-	{ "opensm-updn-roots.dump", dump_roots, DUMP_ALL, has_roots },
-	{ "opensm-torus.dump", dump_torus, DUMP_ALL, has_torus },
-	{ "opensm.fdbs", dump_fdbs, DUMP_ALL },
-	{ "opensm.mcfdbs", dump_mcfdbs, DUMP_ALL },
-	{ "opensm-lfts.dump", dump_lfts, DUMP_ALL },
-	{ "opensm-lid-matrix.dump", dump_lid_matrix, DUMP_ALL },
-	{ "opensm-sl2vl.dump", dump_sl2vl, DUMP_ALL, has_sl2vl },
-	{ "opensm-path-sl.dump", dump_path_sls, DUMP_ALL, has_vls },
-	{ "opensm-slvl.dump", dump_vl_maps, DUMP_ALL, has_vls },
+	{ "opensm-updn-roots.dump", dump_roots, DUMP_TABLES, has_roots },
+	{ "opensm-torus.dump", dump_torus, DUMP_TABLES, has_torus },
+	{ "opensm.fdbs", dump_fdbs, DUMP_TABLES },
+	{ "opensm.mcfdbs", dump_mcfdbs, DUMP_GROUPS },
+	{ "opensm-lfts.dump", dump_lfts, DUMP_TABLES },
+	{ "opensm-lid-matrix.dump", dump_lid_matrix, DUMP_TABLES },
+	{ "opensm-sl2vl.dump", dump_sl2vl, DUMP_TABLES, has_sl2vl },
+	{ "opensm-path-sl.dump", dump_path_sls, DUMP_TABLES, has_vls },
+	{ "opensm-slvl.dump", dump_vl_maps, DUMP_TABLES, has_vls },
 };
 
 /* Streams into a file beside the old one: a table dump can be far too large to build in memory. */
@@ -68,7 +68,7 @@ bool dump_write_files(const char *directory, const struct dump_input *input, enu
 	for (const struct dump_file *file = files; file < files + G_N_ELEMENTS(files); file++) {
 		g_autofree char *path = g_build_filename(directory, file->name, NULL);
 
-		if (file->scope > scope)
+		if (!(file->scope & scope))
 			continue;
 		if (file->applies && !file->applies(input))
 			g_unlink(path);

@@ -6,9 +6,12 @@
 
 #include "routing/dumps/writers.h"
 
+/* A set of these. */
 enum dump_scope {
-	DUMP_BASIC, /* the subnet list and the host order: what every full sweep writes */
-	DUMP_ALL,   /* also the tables, which grow with switches times LIDs (log flag 0x40) */
+	DUMP_BASIC = 1,	 /* the subnet list and the host order */
+	DUMP_TABLES = 2, /* the unicast tables, which grow with switches times LIDs */
+	DUMP_GROUPS = 4, /* the multicast tables */
+	DUMP_ALL = DUMP_BASIC | DUMP_TABLES | DUMP_GROUPS,
 };
 
 /*
