@@ -19,17 +19,30 @@ struct orders {
 	enum port_order order;
 	GArray *ports;
 	uint64_t deadline_us;
+	struct sm *given_to; /* NULL unless the orders stand */
 };
+
+/* An order that waited on would be carried out on a fabric that it was never checked against. */
+static void take_back(struct orders *orders)
+{
+	for (unsigned i = 0; orders->given_to && i < orders->ports->len; i++)
+		sm_order_port(orders->given_to, g_array_index(orders->ports, uint32_t, i),
+			      PORT_ORDER_NONE);
+	orders->given_to = NULL;
+}
 
 static void free_orders(void *state)
 {
-	g_array_unref(((struct orders *)state)->ports);
-	g_free(state);
+	struct orders *orders = state;
+
+	take_back(orders);
+	g_array_unref(orders->ports);
+	g_free(orders);
 }
 
 static void await_switches(struct call *call)
 {
-	const struct orders *orders = call->state;
+	struct orders *orders = call->state;
 	const struct sm *sm = call->host->sm;
 	bool late = call->host->now_us >= orders->deadline_us, all_done = true;
 
@@ -49,7 +62,6 @@ static void await_switches(struct call *call)
 			    disabled == (orders->order == PORT_ORDER_DISABLE);
 
 		all_done &= done;
-		sm_order_port(call->host->sm, port, PORT_ORDER_NONE);
 		json_array_append_new(
 			ports,
 			json_pack("{so sb ss}", "port", describe_port(sm_fabric(sm), port), "done",
@@ -57,6 +69,7 @@ static void await_switches(struct call *call)
 				  disabled ? "disabled"
 					   : link_state_name(port_state(sm_fabric(sm), port))));
 	}
+	take_back(orders);
 	(all_done ? call_reply : call_reply_bad_news)(
 		call, json_pack("{ss so}", "action", actions[orders->order].done, "ports", ports));
 }
@@ -80,16 +93,52 @@ static uint32_t choose_end(const struct fabric *fabric, const bool *reached, uin
 	return best;
 }
 
+/*
+ * What the manager reaches without the targets' links, which may be NULL, and without those that
+ * another order is taking down. With `unplugged`, it must also do without all that is drained.
+ */
+static bool *reach_without(const struct sm *sm, const GArray *targets, bool unplugged)
+{
+	const struct fabric *fabric = sm_fabric(sm);
+	g_autofree bool *out = g_new(bool, fabric->port_count);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		out[port] = sm_port_order_waits(sm, port) ||
+			    (unplugged && sm_is_drained(sm, port)) ||
+			    (fabric->ports[port].number && port_state(fabric, port) == LINK_DOWN);
+	for (unsigned i = 0; targets && i < targets->len; i++)
+		out[names_port(fabric, &g_array_index(targets, struct target, i))] = true;
+	return capacity_reach(fabric, out, fabric->own_port);
+}
+
+/* Fails the call and returns false if losing the links would part a switch from the manager. */
+static bool spares_switches(struct call *call, const GArray *targets, const bool *reached)
+{
+	const struct fabric *fabric = sm_fabric(call->host->sm);
+	g_autofree bool *sure_before = reach_without(call->host->sm, NULL, true);
+	g_autofree bool *sure = reach_without(call->host->sm, targets, true);
+
+	for (uint32_t sw = 0; sw < fabric->switch_count && !call->answered; sw++) {
+		uint32_t port0 = switch_port0(fabric, sw);
+
+		if (fabric_node_of(fabric, port0)->present &&
+		    (!reached[port0] || (sure_before[port0] && !sure[port0])))
+			call_refuse(
+				call, ERROR_REFUSED,
+				"that would cut the manager off from %s%s; nothing was changed, "
+				"and --force does it anyway",
+				fabric_port_label(fabric, port0).text,
+				reached[port0] ? " once what is drained is unplugged" : "");
+	}
+	return !call->answered;
+}
+
 /* Fails the call and returns false if the orders cannot or must not be carried out. */
 static bool choose_ports(struct call *call, const GArray *targets, struct orders *orders)
 {
 	const struct fabric *fabric = sm_fabric(call->host->sm);
-	g_autofree bool *out = g_new0(bool, fabric->port_count);
-
-	for (unsigned i = 0; orders->order != PORT_ORDER_ENABLE && i < targets->len; i++)
-		out[names_port(fabric, &g_array_index(targets, struct target, i))] = true;
-
-	g_autofree bool *reached = capacity_reach(fabric, out, fabric->own_port);
+	bool harmless = orders->order == PORT_ORDER_ENABLE;
+	g_autofree bool *reached = reach_without(call->host->sm, harmless ? NULL : targets, false);
 
 	for (unsigned i = 0; i < targets->len; i++) {
 		uint32_t named = names_port(fabric, &g_array_index(targets, struct target, i));
@@ -107,19 +156,8 @@ static bool choose_ports(struct call *call, const GArray *targets, struct orders
 			return false;
 		g_array_append_val(orders->ports, port);
 	}
-	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
-		uint32_t port0 = switch_port0(fabric, sw);
-
-		if (fabric_node_of(fabric, port0)->present && !reached[port0] &&
-		    !argument_flag(call->arguments, "force")) {
-			call_refuse(call, ERROR_REFUSED,
-				    "that would cut the manager off from %s; nothing was changed, "
-				    "and --force does it anyway",
-				    fabric_port_label(fabric, port0).text);
-			return false;
-		}
-	}
-	return true;
+	return harmless || argument_flag(call->arguments, "force") ||
+	       spares_switches(call, targets, reached);
 }
 
 void handle_port(struct call *call)
@@ -154,5 +192,6 @@ void handle_port(struct call *call)
 				   text);
 		sm_order_port(call->host->sm, port, order);
 	}
+	orders->given_to = call->host->sm;
 	call_await_turns(call, orders->deadline_us, await_switches);
 }

@@ -210,10 +210,13 @@ bool changes_look_at_fabric(struct changes *changes)
 		*seen = (struct seen_node){ node->info.node_guid, g_ref_string_acquire(node->name),
 					    node->present };
 	}
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		changes->ports[port] = (struct seen_port){ fabric->ports[port].peer,
-							   port_state(fabric, port) == LINK_ACTIVE,
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		bool active = port_state(fabric, port) == LINK_ACTIVE;
+
+		any |= active != changes->ports[port].active;
+		changes->ports[port] = (struct seen_port){ fabric->ports[port].peer, active,
 							   fabric->ports[port].state_since_us };
+	}
 	return any;
 }
 
@@ -243,7 +246,7 @@ static void tell_of_finding(struct changes *changes, const struct finding *findi
 
 void changes_look_at_findings(struct changes *changes)
 {
-	g_autoptr(GArray) old_store = changes->finding_store;
+	GArray *old_store = changes->finding_store;
 	g_autoptr(GPtrArray) old = changes->findings;
 	GPtrArray *now = changes->findings = g_ptr_array_new();
 
@@ -262,6 +265,7 @@ void changes_look_at_findings(struct changes *changes)
 		i += order <= 0;
 		j += order >= 0;
 	}
+	g_array_unref(old_store);
 }
 
 bool changes_look_at_role(struct changes *changes, const struct sm_status *status)

@@ -1,5 +1,7 @@
 #include "monitor/monitor.h"
 
+#include <math.h>
+
 #include "fabric/nodes.h"
 #include "monitor/changes.h"
 #include "monitor/inventory.h"
@@ -110,6 +112,9 @@ uint64_t monitor_drain(struct monitor *monitor, uint32_t port, bool drained, con
 	log_info(monitor->log, "%s %s", who, text);
 	recorder_add_order(monitor->recorder, drained ? HISTORY_DRAIN : HISTORY_UNDRAIN, who, port,
 			   text);
+	/* The link is judged afresh, or else an undrain before the next sweep would not last. */
+	g_hash_table_remove(monitor->bad_sweeps, GUINT_TO_POINTER(port));
+	g_hash_table_remove(monitor->bad_sweeps, GUINT_TO_POINTER(port_far_end(fabric, port)));
 	drain_notes_set(monitor->sm, port, drained ? who : NULL, reason);
 	monitor->inspection_wanted = true;
 	return sm_drain(monitor->sm, port, drained);
@@ -149,6 +154,16 @@ static void free_inspection(struct job *job)
 	g_free(self);
 }
 
+/* A link that has gone down since it was last read may have another cable now. */
+static bool stays_bad(const struct monitor *monitor, uint32_t port)
+{
+	void *sweeps = g_hash_table_lookup(monitor->bad_sweeps, GUINT_TO_POINTER(port));
+	struct perf_reading reading;
+
+	return GPOINTER_TO_UINT(sweeps) >= BAD_SWEEPS &&
+	       perf_reading(sm_perf(monitor->sm), port, &reading) && !isnan(reading.errors);
+}
+
 static GArray *list_bad_ports(const struct monitor *monitor)
 {
 	GArray *ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -157,8 +172,7 @@ static GArray *list_bad_ports(const struct monitor *monitor)
 	    !g_hash_table_size(monitor->bad_sweeps))
 		return ports;
 	for (uint32_t port = 0; port < sm_fabric(monitor->sm)->port_count; port++)
-		if (GPOINTER_TO_UINT(g_hash_table_lookup(monitor->bad_sweeps,
-							 GUINT_TO_POINTER(port))) >= BAD_SWEEPS)
+		if (stays_bad(monitor, port))
 			g_array_append_val(ports, port);
 	return ports;
 }

@@ -41,10 +41,8 @@ static const struct finding_kind counters_unread = {
 
 void health_forget(struct perf *perf, uint32_t port)
 {
-	if (port < perf->record_count) {
+	if (port < perf->record_count)
 		perf->records[port].ber = (struct ber){ 0 };
-		perf->records[port].bad_sweeps = 0;
-	}
 	findings_close(perf->findings, &link_errors, port);
 	findings_close(perf->findings, &link_ber_high, port);
 	findings_close(perf->findings, &link_ber_rising, port);
@@ -171,13 +169,11 @@ static void log_rises(struct perf *perf, uint32_t port, const struct perf_interv
 void health_judge(struct perf *perf, uint32_t port, struct perf_interval *interval, uint64_t now_us)
 {
 	const struct fabric *fabric = perf->view->fabric;
-	struct record *record = record_of(perf, port);
 
 	log_rises(perf, port, interval, now_us);
 	interval->erring = judge_errors(perf, port, interval, now_us);
 	interval->erring |= judge_rate(perf, port, interval, now_us);
 	interval->congested = is_congested(perf, port, interval);
-	record->bad_sweeps = interval->erring ? MIN(record->bad_sweeps + 1, UINT8_MAX) : 0;
 	if (interval->deltas[COUNTER_XMIT_DISCARDS])
 		findings_raise(perf->findings, &link_discards, port, now_us,
 			       "%s discards packets that it should send",

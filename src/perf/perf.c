@@ -5,7 +5,7 @@
 #include "perf/health.h"
 #include "perf/poll.h"
 
-enum { SLICE_PORTS = 4096 };
+enum { SLICE_PORTS = 4096, RATES_LAST_SWEEPS = 2 };
 
 static struct perf_options options_of(const struct config *config)
 {
@@ -160,7 +160,7 @@ static void end_sweep(struct perf *perf, uint64_t now_us)
 	perf->status.sweeps++;
 	perf->status.last_sweep_us = now_us - perf->sweep_began_us;
 	perf->status.swept_us = now_us;
-	perf->last_whole_sweep_us = perf->sweep_began_us;
+	perf->current_since_us = perf->sweep_began_us;
 	if (perf->status.options.forget_absent)
 		perf_forget_absent(perf);
 	firmware_judge(perf, now_us);
@@ -191,13 +191,25 @@ static uint64_t run_sweep(struct perf *perf, uint64_t now_us)
 	return waiting ? NEVER : now_us;
 }
 
+/* With polling off, no next sweep puts the last one's rates out of date. Returns when this will. */
+static uint64_t expire_rates(struct perf *perf, uint64_t now_us)
+{
+	uint64_t end_us = perf->status.swept_us +
+			  RATES_LAST_SWEEPS * SECONDS(perf->status.options.sweep_time_s);
+
+	if (perf->status.sweeps && now_us < end_us)
+		return end_us;
+	perf->current_since_us = now_us;
+	return NEVER;
+}
+
 uint64_t perf_run(struct perf *perf, uint64_t now_us)
 {
 	if (!perf->view->serving) {
 		channel_cancel(perf->channel, NULL, NULL);
 		memset(perf->polls, 0, WINDOW_MAX * sizeof(*perf->polls));
 		perf->status.sweeping = false;
-		return NEVER;
+		return expire_rates(perf, now_us);
 	}
 
 	/* In the middle of a pass the two ends of a link may be of different ages. */
@@ -212,6 +224,8 @@ uint64_t perf_run(struct perf *perf, uint64_t now_us)
 
 	uint64_t wake_us = perf->status.sweeping ? run_sweep(perf, now_us) : next_sweep_us(perf);
 
+	if (!perf->status.sweeping && !perf->status.options.enabled)
+		wake_us = MIN(wake_us, expire_rates(perf, now_us));
 	return more ? now_us : wake_us;
 }
 
@@ -237,10 +251,10 @@ bool perf_reading(const struct perf *perf, uint32_t port, struct perf_reading *r
 	if (!record->counters || record->node_guid != fabric_node_of(fabric, port)->info.node_guid)
 		return false;
 
-	/* Rates say nothing once the link has fallen or a whole sweep has passed it by. */
-	bool current = fabric->ports[port].known && fabric->ports[port].info.state == LINK_ACTIVE &&
-		       record->read_us >=
-			       MAX(perf->last_whole_sweep_us, fabric->ports[port].state_since_us);
+	/* Rates say nothing once the link has fallen, or a sweep has passed it by or not come. */
+	bool current =
+		fabric->ports[port].known && fabric->ports[port].info.state == LINK_ACTIVE &&
+		record->read_us >= MAX(perf->current_since_us, fabric->ports[port].state_since_us);
 
 	*reading = record_reading(record, current);
 	return true;

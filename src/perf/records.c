@@ -173,7 +173,6 @@ struct perf_reading record_reading(const struct record *record, bool current)
 		.wait_ticks = current ? record->wait_ticks : NAN,
 		.errors = current ? record->errors : NAN,
 		.ber = current ? record->ber : (struct ber){ 0 },
-		.bad_sweeps = current ? record->bad_sweeps : 0,
 	};
 
 	for (unsigned i = 0; i < COUNTER_COUNT; i++)

@@ -24,7 +24,6 @@ struct record {
 	struct ber ber;
 	uint16_t rising;
 	bool has_fec;
-	uint8_t bad_sweeps;
 	uint8_t quiet_sweeps; /* since the last physical error */
 
 	/* End ports only: what their agent can do. */

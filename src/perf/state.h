@@ -26,8 +26,8 @@ struct perf {
 
 	struct poll *polls; /* WINDOW_MAX of them */
 	uint32_t sweep_cursor;
-	uint64_t sweep_began_us;      /* NEVER before the first */
-	uint64_t last_whole_sweep_us; /* when the last one that ended began */
+	uint64_t sweep_began_us;   /* NEVER before the first */
+	uint64_t current_since_us; /* rates from earlier readings say nothing of the present */
 	bool sweep_wanted;
 	uint32_t check_cursor; /* of the check of link speeds; NO_INDEX when it is done */
 	bool check_wanted;

@@ -31,8 +31,7 @@ struct perf_reading {
 	uint64_t read_us;
 	/* For each second of the last interval; NAN where unknown or a counter saturated. */
 	double transmit_bytes, receive_bytes, wait_ticks, errors;
-	struct ber ber;	    /* of what the port receives; unknown while the rates are */
-	uint8_t bad_sweeps; /* in a row, each with errors enough for a finding */
+	struct ber ber; /* of what the port receives; unknown while the rates are */
 };
 
 /* What happened between a port's last two samples. */

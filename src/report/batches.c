@@ -30,7 +30,7 @@ struct planner {
 
 struct effect {
 	double kept;
-	unsigned hosts_cut_off, bystanders;
+	unsigned hosts_cut_off, bystanders, nameless;
 };
 
 /* Marks in `idle`, unless that is NULL, the machines that lose a port. */
@@ -56,6 +56,7 @@ static struct effect try_batch(struct planner *planner, const uint32_t *switches
 			continue;
 		effect.hosts_cut_off++;
 		effect.bystanders += !out[fabric_end_port(fabric, fabric->ports[port].peer)];
+		effect.nameless += !adapter;
 		if (idle && adapter)
 			idle[adapter->machine] = true;
 	}
@@ -101,11 +102,11 @@ static void add_batch(struct planner *planner, const uint32_t *switches, unsigne
 
 	planner->snapshot->bad_news |= effect.kept < planner->keep;
 	json_array_append_new(planner->batches,
-			      json_pack("{so so sb si ss sb}", "switches", list, "bandwidth_kept",
-					describe_number(effect.kept), "within",
+			      json_pack("{so so sb si ss si sb}", "switches", list,
+					"bandwidth_kept", describe_number(effect.kept), "within",
 					effect.kept >= planner->keep, "hosts_cut_off",
-					effect.hosts_cut_off, "machines", machines, "manager",
-					of_manager));
+					effect.hosts_cut_off, "machines", machines,
+					"nameless_ports", effect.nameless, "manager", of_manager));
 }
 
 /* Each next switch is the one whose neighbours have so far lost the least share of their links. */

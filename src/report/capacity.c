@@ -63,6 +63,12 @@ bool *capacity_reach(const struct fabric *fabric, const bool *out, uint32_t orig
 	return reached;
 }
 
+static bool is_inactive(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].number &&
+	       (fabric->ports[port].peer == NO_INDEX || port_state(fabric, port) != LINK_ACTIVE);
+}
+
 bool *capacity_out_now(const struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
@@ -70,7 +76,21 @@ bool *capacity_out_now(const struct snapshot *snapshot)
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		out[port] = snapshot->drained[port] || snapshot->held[port] ||
-			    (fabric->ports[port].number && fabric->ports[port].peer == NO_INDEX);
+			    is_inactive(fabric, port);
+	return out;
+}
+
+bool *capacity_out_unplugged(const struct snapshot *snapshot)
+{
+	const struct fabric *fabric = &snapshot->fabric;
+	bool *out = g_new(bool, fabric->port_count);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t peer = fabric->ports[port].peer;
+		bool held = snapshot->held[port] || (peer != NO_INDEX && snapshot->held[peer]);
+
+		out[port] = snapshot->drained[port] || (is_inactive(fabric, port) && !held);
+	}
 	return out;
 }
 
@@ -120,9 +140,27 @@ void capacity_free(struct capacity *capacity)
 	g_free(capacity);
 }
 
+/* The mean of 1 / max(1 + N, least), where N is a Poisson number with the mean `load`. */
+static double share_among(double load, double least)
+{
+	double share = -expm1(-load) / load, chance = exp(-load);
+
+	for (unsigned flows = 1; flows < least && chance > 0; flows++) {
+		share -= chance * (1.0 / flows - 1 / least);
+		chance *= load / flows;
+	}
+	return share;
+}
+
 double capacity_share(double load)
 {
-	return load > 1e-9 ? -expm1(-load) / load : 1;
+	if (!(load > 1e-9))
+		return 1;
+
+	/* Some links serve one destination more than the others, and so hold more of the flows. */
+	double few = floor(load), on_fuller = (load - few) * (few + 1) / load;
+
+	return on_fuller * share_among(load, few + 1) + (1 - on_fuller) * share_among(load, few);
 }
 
 static void find_demand(struct flows *flows, const bool *out)

@@ -2,9 +2,10 @@
  * Estimates from the cabling alone what taking switches and links out would cost, with no routing.
  *
  * Every host sends at its link's rate to the others, evenly over the shortest paths. Where that
- * loads a link to u times its rate, a flow on it gets (1 - exp(-u)) / u of its own rate, which is
- * its mean share among a Poisson number of others. A flow gets what the worst link of its path
- * leaves it, and the bandwidth is the mean over all flows. Any thread.
+ * loads a link to u times its rate, a flow on it shares it with a Poisson number of others, whose
+ * mean is u. Tables route by destination, though, so on its way down the flow is one of no fewer
+ * than u. It gets what the worst link of its path leaves it, and the bandwidth is the mean over all
+ * flows. Any thread.
  *
  * A set `out` has a flag for each port. A switch's port 0 stands for the switch, and either end of
  * a link for the link.
@@ -31,8 +32,11 @@ struct capacity {
 struct capacity *capacity_new(const struct snapshot *snapshot);
 void capacity_free(struct capacity *capacity);
 
-/* A new set of what is lost, held out or drained now. */
+/* A new set of what carries no traffic now: it is lost, not Active, held out or drained. */
 bool *capacity_out_now(const struct snapshot *snapshot);
+
+/* The same once all that is drained is unplugged. A held link then serves if it is the only way. */
+bool *capacity_out_unplugged(const struct snapshot *snapshot);
 
 /* The share of the whole fabric's bandwidth that is left without `out`, from 0 to 1. */
 double capacity_kept(struct capacity *capacity, const bool *out);

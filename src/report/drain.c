@@ -39,7 +39,7 @@ static void mark_subjects(const struct snapshot *snapshot, bool *out, bool drain
 static json_t *list_cut_off(const struct snapshot *snapshot)
 {
 	const struct fabric *fabric = &snapshot->fabric;
-	g_autofree bool *out = g_memdup2(snapshot->drained, fabric->port_count);
+	g_autofree bool *out = capacity_out_unplugged(snapshot);
 	json_t *hosts = json_array();
 
 	mark_subjects(snapshot, out, true);

@@ -28,14 +28,17 @@ static const struct finding_kind uplinks_uneven = {
 };
 static const struct finding_kind drains_costly = { "drains_costly", SEVERITY_WARNING,
 						   "Undrain what is ready for use again" };
+static const struct finding_kind drain_needed = { "drain_needed", SEVERITY_WARNING,
+						  "Do not unplug what is drained until those hosts "
+						  "have another way; see 'weft links --problems'" };
 static const struct finding_kind auto_drain_withheld = {
 	"auto_drain_withheld", SEVERITY_WARNING,
 	"Mend the link, or drain it yourself after 'weft drain --dry-run'"
 };
 
 const struct finding_kind *const inspection_kinds[] = {
-	&adapter_lost,	 &rail_missing,	 &rail_misplaced,      &self_cabled,
-	&uplinks_uneven, &drains_costly, &auto_drain_withheld, NULL,
+	&adapter_lost,	&rail_missing, &rail_misplaced,	     &self_cabled, &uplinks_uneven,
+	&drains_costly, &drain_needed, &auto_drain_withheld, NULL,
 };
 
 static bool is_alive(const struct fabric *fabric, const struct machine *machine)
@@ -57,8 +60,8 @@ static void find_dead_ports(const struct snapshot *snapshot, const struct fabric
 		uint32_t far = port_far_end(fabric, port);
 
 		if (far != NO_INDEX && fabric->ports[port].peer == NO_INDEX &&
-		    fabric_node_of(fabric, far)->present && !snapshot->drained[port] &&
-		    !snapshot->drained[far] && !snapshot->drained[fabric_end_port(fabric, far)])
+		    fabric_node_of(fabric, far)->present &&
+		    !snapshot_link_is_drained(snapshot, port))
 			finding_list_add(findings, &adapter_lost, far, 0,
 					 "%s has lost its link to %s, though its machine is up",
 					 fabric_port_label(fabric, port).text,
@@ -193,6 +196,35 @@ static const char *judge_bad_link(struct capacity *capacity, bool *out, uint32_t
 	return cause;
 }
 
+/* A drain that was safe when it was ordered stops being so when the other ways fail. */
+static void find_stranded(const struct snapshot *snapshot, GArray *findings)
+{
+	const struct fabric *fabric = &snapshot->fabric;
+	g_autofree bool *out = capacity_out_unplugged(snapshot);
+	g_autofree bool *reached = capacity_reach(fabric, out, fabric->own_port);
+	g_autofree bool *idle = g_new(bool, fabric->port_count);
+	uint32_t first = NO_INDEX;
+	unsigned count = 0;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		idle[port] = out[port] && !snapshot->drained[port];
+
+	g_autofree bool *reached_now = capacity_reach(fabric, idle, fabric->own_port);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		if (reached[port] || !reached_now[port] || !capacity_is_host_port(snapshot, port) ||
+		    !capacity_may_cross(fabric, out, port))
+			continue;
+		first = MIN(first, port);
+		count++;
+	}
+	if (count)
+		finding_list_add(findings, &drain_needed, NO_INDEX, 0,
+				 "unplugging what is drained would cut %u host%s off from the "
+				 "manager, such as %s",
+				 count, plural(count), fabric_port_label(fabric, first).text);
+}
+
 static void inspect_drains(const struct snapshot *snapshot, struct inspection *inspection)
 {
 	const struct fabric *fabric = &snapshot->fabric;
@@ -207,6 +239,7 @@ static void inspect_drains(const struct snapshot *snapshot, struct inspection *i
 				inspection->findings, &drains_costly, NO_INDEX, 0,
 				"the drains leave the fabric about %.0f%% of its bandwidth",
 				percent);
+		find_stranded(snapshot, inspection->findings);
 	}
 	for (unsigned i = 0, tried = 0; i < inspection->bad_ports->len && tried < BAD_LINKS_TRIED;
 	     i++) {

@@ -90,8 +90,15 @@ GArray *snapshot_endpoints(const struct snapshot *snapshot);
  * uint32_t. */
 GArray *snapshot_nodes(const struct snapshot *snapshot);
 
+/* Sets the outcome of a search for problems. To find none is an error while the fabric is unknown.
+ */
+void snapshot_judge_problems(struct snapshot *snapshot, size_t count);
+
 /* NULL if the port's counters were never read. */
 const struct perf_reading *snapshot_reading(const struct snapshot *snapshot, uint32_t port);
+
+/* Whether the port's link is drained, by itself or with a switch at either end. */
+bool snapshot_link_is_drained(const struct snapshot *snapshot, uint32_t port);
 
 /* "active", "armed", "init", "down", "drained", or "held" where routes avoid a link unasked. */
 const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port);

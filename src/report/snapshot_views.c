@@ -88,6 +88,14 @@ GArray *snapshot_endpoints(const struct snapshot *snapshot)
 	return endpoints;
 }
 
+void snapshot_judge_problems(struct snapshot *snapshot, size_t count)
+{
+	snapshot->bad_news = count > 0;
+	if (!count && !snapshot->subnet_up && !snapshot->standby)
+		error_set_code(&snapshot->error, ERROR_NOT_READY,
+			       "the fabric is not fully known yet; see 'weft status'");
+}
+
 const struct perf_reading *snapshot_reading(const struct snapshot *snapshot, uint32_t port)
 {
 	return port != NO_INDEX && snapshot->readings[port].counters ? &snapshot->readings[port]
@@ -98,6 +106,13 @@ static bool end_is_drained(const struct snapshot *snapshot, uint32_t port)
 {
 	return snapshot->drained[port] ||
 	       snapshot->drained[fabric_end_port(&snapshot->fabric, port)];
+}
+
+bool snapshot_link_is_drained(const struct snapshot *snapshot, uint32_t port)
+{
+	uint32_t far = port_far_end(&snapshot->fabric, port);
+
+	return end_is_drained(snapshot, port) || (far != NO_INDEX && end_is_drained(snapshot, far));
 }
 
 static bool is_avoided(const struct snapshot *snapshot, uint32_t port)
@@ -125,7 +140,7 @@ const char *snapshot_link_state(const struct snapshot *snapshot, uint32_t port)
 		state = MIN(state, port_state(&snapshot->fabric, peer));
 	if (state == LINK_DOWN)
 		return link_state_name(state);
-	if (end_is_drained(snapshot, port) || (peer != NO_INDEX && end_is_drained(snapshot, peer)))
+	if (snapshot_link_is_drained(snapshot, port))
 		return "drained";
 	if (state == LINK_ACTIVE
 		    ? is_avoided(snapshot, port)

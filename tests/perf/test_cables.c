@@ -122,7 +122,6 @@ TEST(a_failing_cable_is_named_before_it_loses_data)
 	sweep(scenario, 10);
 	assert_near(rates_of_cable(scenario).raw, 1.5e-4);
 	assert_non_null(strstr(finding(scenario, "link_ber_high"), "\"S0\" port 3"));
-	assert_true(reading_at(scenario, "S0", 3).bad_sweeps >= 9);
 	assert_int_equal(
 		sim_counter(scenario->sim, scenario_port(scenario, "S0:3"), COUNTER_SYMBOL_ERRORS),
 		0);
@@ -130,10 +129,27 @@ TEST(a_failing_cable_is_named_before_it_loses_data)
 	scenario_do(scenario, "ber S0:3 1e-8");
 	sweep(scenario, 3);
 	assert_non_null(finding(scenario, "link_ber_high"));
-	assert_int_equal(reading_at(scenario, "S0", 3).bad_sweeps, 0);
 	sweep(scenario, 4);
 	assert_null(finding(scenario, "link_ber_high"));
 	assert_null(finding(scenario, "link_ber_rising"));
+	scenario_free(scenario);
+}
+
+TEST(rates_go_out_of_date_once_nothing_polls)
+{
+	struct scenario *scenario = start_on(fabric_at(SPEED_NDR));
+	struct perf *perf = sm_perf(scenario_master(scenario)->sm);
+	struct perf_options options = perf_status(perf).options;
+
+	options.enabled = false;
+	perf_set_options(perf, &options);
+	perf_sweep(perf);
+	sweep(scenario, 1);
+	assert_false(isnan(reading_at(scenario, "S0", 3).errors));
+	assert_int_equal(reading_at(scenario, "S0", 3).ber.verdict, BER_GOOD);
+	sweep(scenario, 2);
+	assert_true(isnan(reading_at(scenario, "S0", 3).errors));
+	assert_int_equal(reading_at(scenario, "S0", 3).ber.verdict, BER_UNKNOWN);
 	scenario_free(scenario);
 }
 
@@ -206,6 +222,7 @@ int main(void)
 		cmocka_unit_test(the_estimate_is_the_cables_rate_under_every_code),
 		cmocka_unit_test(without_correction_every_error_counts),
 		cmocka_unit_test(a_failing_cable_is_named_before_it_loses_data),
+		cmocka_unit_test(rates_go_out_of_date_once_nothing_polls),
 		cmocka_unit_test(a_cable_that_was_always_noisy_is_not_worsening),
 		cmocka_unit_test(a_device_without_fec_counters_keeps_its_others),
 		cmocka_unit_test(odd_firmware_is_named_within_its_model_until_it_is_upgraded),

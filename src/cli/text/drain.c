@@ -51,6 +51,11 @@ static void render_batches(const json_t *result, struct output *out)
 				    " hosts' ports, so idle these first: %s",
 				    member_integer(batch, "hosts_cut_off"),
 				    member_text(batch, "machines"));
+		if (member_integer(batch, "nameless_ports") && !member_flag(batch, "manager"))
+			output_line(out,
+				    "# %" PRId64 " of those ports name no machine; 'weft links "
+				    "SWITCH' shows them.",
+				    member_integer(batch, "nameless_ports"));
 		output_text(out, STYLE_PLAIN, "weft drain%s",
 			    member_integer(batch, "hosts_cut_off") ? " --force" : "");
 		FOR_ITEMS(sw, json_object_get(batch, "switches"))
@@ -83,7 +88,6 @@ static void render_verdict(const json_t *result, struct output *out)
 			    ", but the routes to %" PRId64
 			    " hosts' LIDs still use it; see 'weft status'.",
 			    member_integer(result, "routes"));
-	show_durability(result, out);
 }
 
 void render_drain(const json_t *result, struct output *out)
@@ -117,4 +121,5 @@ void render_undrain(const json_t *result, struct output *out)
 	else
 		output_line(out, " is back in use, and carries routes to %" PRId64 " hosts' LIDs.",
 			    member_integer(result, "routes"));
+	show_durability(result, out);
 }
