@@ -1,7 +1,6 @@
 /* `weft bundle` saves what the daemon knows as one archive, for a report of a fault. */
 #include "base/tarball.h"
 #include "cli/cli.h"
-#include "rpc/client.h"
 
 static void render_bundle(const json_t *result, struct output *out)
 {
@@ -20,10 +19,8 @@ static int run_bundle(const struct cli *cli, const json_t *arguments)
 	g_autoptr(GError) error = NULL;
 	size_t size;
 
-	client_call(&(struct client_request){ .socket = cli->socket,
-					      .command = "archive",
-					      .arguments = wishes },
-		    &answer, &error);
+	cli_call(cli, (struct client_request){ .command = "archive", .arguments = wishes }, &answer,
+		 &error);
 	if (!answer)
 		return cli_fail_with(cli, error);
 

@@ -4,6 +4,23 @@
 
 #include "rpc/protocol.h"
 
+/* A command may rightly take hours, so only a question that takes no time shows a hung daemon. */
+enum outcome cli_call(const struct cli *cli, struct client_request request, json_t **result,
+		      GError **error)
+{
+	enum { PATIENCE_S = 15 };
+	struct client_request probe = { cli->socket, "version", .timeout_s = PATIENCE_S };
+	json_auto_t *version = NULL;
+	g_autoptr(GError) failure = NULL;
+
+	if (client_call(&probe, &version, &failure) != OUTCOME_OK) {
+		error_set_code(error, ERROR_UNREACHABLE, "%s", failure->message);
+		return OUTCOME_UNREACHABLE;
+	}
+	request.socket = cli->socket;
+	return client_call(&request, result, error);
+}
+
 static void print_json(const json_t *value, size_t layout)
 {
 	json_dumpf(value, stdout, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));

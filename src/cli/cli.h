@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cli/text/renderers.h"
+#include "rpc/client.h"
 
 /* The options that every command takes. */
 struct cli {
@@ -23,6 +24,10 @@ struct local_command {
 	 */
 	int (*run_words)(const struct cli *cli, int argc, char **argv);
 };
+
+/* As client_call on the chosen socket, but a daemon that hangs counts as none. */
+enum outcome cli_call(const struct cli *cli, struct client_request request, json_t **result,
+		      GError **error);
 
 /* Prints a result: as JSON with --json, else through `render`. */
 void cli_print(const struct cli *cli, const json_t *result, renderer *render);

@@ -1,12 +1,11 @@
-/* `weft diff`: the cables that differ from a saved topology. The file is read with the user's
- * rights. */
+/* `weft diff` lists the cables that differ from a file, which it reads with the user's rights. */
 #include "base/guid_map.h"
+#include "base/text.h"
 #include "cli/cabling_plan.h"
 #include "cli/cli.h"
 #include "fabric/names.h"
 #include "fabric/nodes.h"
 #include "plan/offline.h"
-#include "rpc/client.h"
 #include "topology/topology.h"
 
 enum side { SAVED, LIVE, SIDES };
@@ -16,7 +15,7 @@ struct comparison {
 	uint32_t *matches[SIDES]; /* for each node, the same node on the other side, or NO_INDEX */
 	struct fabric *live;	  /* with the same indices as its topology */
 	bool of_plan;
-	json_t *changes;
+	json_t *result, *changes;
 };
 
 /* False if either has a match already, or they cannot be the same node. */
@@ -242,15 +241,16 @@ static void render_diff(const json_t *result, struct output *out)
 		render_change(change, table);
 	table_finish(table, out);
 	if (!json_array_size(changes))
-		output_line(out, "The fabric is cabled as saved, and no link is slower.");
+		output_line(out, member_flag(result, "of_plan")
+					 ? "The cables are as planned."
+					 : "The fabric is cabled as saved, and no link is slower.");
 }
 
 static json_t *ask(const struct cli *cli, const char *command, GError **error)
 {
 	json_t *result = NULL;
 
-	client_call(&(struct client_request){ .socket = cli->socket, .command = command }, &result,
-		    error);
+	cli_call(cli, (struct client_request){ .command = command }, &result, error);
 	return result;
 }
 
@@ -266,6 +266,8 @@ static bool fetch_live(const struct cli *cli, struct comparison *both, GError **
 	if (!both->topologies[LIVE] ||
 	    !(both->live = offline_fabric(both->topologies[LIVE], 0, error)))
 		return false;
+	if (json_object_get(exported, "standby"))
+		json_object_set(both->result, "standby", json_object_get(exported, "standby"));
 	FOR_ITEMS(node, json_object_get(listed, "nodes")) {
 		uint32_t index = fabric_find_node(
 			both->live, g_ascii_strtoull(member_text(node, "guid"), NULL, 0));
@@ -276,39 +278,90 @@ static bool fetch_live(const struct cli *cli, struct comparison *both, GError **
 	return true;
 }
 
-/* Drops the changes that touch none of the named nodes, which may be live or only saved. */
-static bool narrow(struct comparison *both, const char *const *words, GError **error)
+/* A node that was replaced has another GUID on each side, and its name means both. */
+static void want_nodes(const struct comparison *both, enum side side, const GArray *targets,
+		       GHashTable *guids)
 {
-	g_autoptr(GHashTable) wanted = guid_map_new();
-	struct fabric *saved =
-		both->of_plan ? NULL : offline_fabric(both->topologies[SAVED], 0, NULL);
-	const struct fabric *fabric = both->live;
-	g_autoptr(GArray) targets = names_find(fabric, words, NAMING_LOOSE, saved ? NULL : error);
+	for (unsigned i = 0; i < targets->len; i++) {
+		uint32_t node = g_array_index(targets, struct target, i).node;
+		uint32_t match = both->matches[side][node];
 
-	if (!targets && saved)
-		targets = names_find(fabric = saved, words, NAMING_LOOSE, error);
-	for (unsigned i = 0; targets && i < targets->len; i++)
-		guid_map_set(
-			wanted,
-			fabric->nodes[g_array_index(targets, struct target, i).node].info.node_guid,
-			0);
-	for (size_t i = json_array_size(both->changes); i-- > 0;) {
-		static const char *const ends[] = { "port", "peer", "now" };
-		bool touches = false;
-
-		for (unsigned end = 0; end < G_N_ELEMENTS(ends); end++) {
-			const char *guid = member_text(
-				json_object_get(json_array_get(both->changes, i), ends[end]),
-				"guid");
-
-			touches |= *guid && guid_map_get(wanted, g_ascii_strtoull(guid, NULL, 0)) !=
-						    NO_INDEX;
-		}
-		if (!touches)
-			json_array_remove(both->changes, i);
+		guid_map_set(guids, both->topologies[side]->nodes[node].guid, 0);
+		if (match != NO_INDEX)
+			guid_map_set(guids, both->topologies[!side]->nodes[match].guid, 0);
 	}
+}
+
+static bool want_saved(const struct comparison *both, GPtrArray *names, GHashTable *guids,
+		       GError **error)
+{
+	struct fabric *saved = offline_fabric(both->topologies[SAVED], 0, error);
+
+	g_ptr_array_add(names, NULL);
+
+	g_autoptr(GArray) targets =
+		saved ? names_find(saved, (const char **)names->pdata, NAMING_LOOSE, error) : NULL;
+
+	if (targets)
+		want_nodes(both, SAVED, targets, guids);
 	g_clear_pointer(&saved, fabric_free);
 	return targets != NULL;
+}
+
+/* What only a plan has is known by its name alone, which for a machine begins its adapters'. */
+static bool want_planned(const struct topology *plan, const char *name, GHashTable *descriptions,
+			 GError **error)
+{
+	size_t length = strlen(name);
+	bool found = false;
+
+	for (uint32_t node = 0; node < plan->node_count; node++) {
+		const char *description = plan->nodes[node].description;
+
+		if (plan->nodes[node].guid || g_ascii_strncasecmp(description, name, length) != 0 ||
+		    (description[length] && description[length] != ' '))
+			continue;
+		g_hash_table_add(descriptions, text_printable(description, strlen(description)));
+		found = true;
+	}
+	return found || error_set_code(error, ERROR_NOT_FOUND,
+				       "no node '%s' is in the fabric or in the plan", name);
+}
+
+static bool touches(const json_t *change, GHashTable *guids, GHashTable *descriptions)
+{
+	static const char *const ends[] = { "port", "peer", "now" };
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
+		const json_t *end = json_object_get(change, ends[i]);
+		uint64_t guid = g_ascii_strtoull(member_text(end, "guid"), NULL, 0);
+
+		if (guid ? guid_map_get(guids, guid) != NO_INDEX
+			 : g_hash_table_contains(descriptions, member_text(end, "node")))
+			return true;
+	}
+	return false;
+}
+
+/* Drops the changes that touch none of the named nodes, which may be live or only in the file. */
+static bool narrow(struct comparison *both, const char *const *words, GError **error)
+{
+	g_autoptr(GHashTable) guids = guid_map_new();
+	g_autoptr(GHashTable) descriptions =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) unseen = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) targets = names_find_seen(both->live, words, NAMING_LOOSE, unseen, error);
+
+	if (!targets || (!both->of_plan && unseen->len && !want_saved(both, unseen, guids, error)))
+		return false;
+	for (unsigned i = 0; both->of_plan && i < unseen->len; i++)
+		if (!want_planned(both->topologies[SAVED], unseen->pdata[i], descriptions, error))
+			return false;
+	want_nodes(both, LIVE, targets, guids);
+	for (size_t i = json_array_size(both->changes); i-- > 0;)
+		if (!touches(json_array_get(both->changes, i), guids, descriptions))
+			json_array_remove(both->changes, i);
+	return true;
 }
 
 static int diff(const struct cli *cli, const json_t *arguments, struct comparison *both)
@@ -333,17 +386,17 @@ static int diff(const struct cli *cli, const json_t *arguments, struct compariso
 	compare(both);
 	if (words && !narrow(both, words, &error))
 		return cli_fail_with(cli, error);
-
-	json_auto_t *result = json_pack("{sO}", "changes", both->changes);
-
-	cli_print(cli, result, render_diff);
+	if (both->of_plan)
+		json_object_set_new(both->result, "of_plan", json_true());
+	cli_print(cli, both->result, render_diff);
 	return json_array_size(both->changes) ? OUTCOME_FAILED : OUTCOME_OK;
 }
 
 static int run_diff(const struct cli *cli, const json_t *arguments)
 {
-	json_auto_t *changes = json_array();
-	struct comparison both = { .changes = changes };
+	json_auto_t *result = json_pack("{s[]}", "changes");
+	struct comparison both = { .result = result,
+				   .changes = json_object_get(result, "changes") };
 	int status = diff(cli, arguments, &both);
 
 	for (unsigned side = 0; side < SIDES; side++) {

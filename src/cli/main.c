@@ -5,7 +5,6 @@
 #include "cli/help.h"
 #include "cli/job.h"
 #include "cli/text/usage.h"
-#include "rpc/client.h"
 #include "rpc/table.h"
 
 struct invocation {
@@ -84,32 +83,17 @@ static bool print_item(const json_t *item, void *context)
 	return !ferror(stdout);
 }
 
-/* A command may rightly take hours, so only a question that takes no time shows a hung daemon. */
-static bool is_alive(const char *socket, GError **error)
-{
-	enum { PATIENCE_S = 15 };
-	struct client_request request = { socket, "version", .timeout_s = PATIENCE_S };
-	json_auto_t *result = NULL;
-
-	return client_call(&request, &result, error) == OUTCOME_OK;
-}
-
 static int run_remote(const struct cli *cli, const struct command *command, const json_t *arguments)
 {
 	g_autoptr(GError) error = NULL;
 	json_auto_t *result = NULL;
-
-	if (!is_alive(cli->socket, &error))
-		return cli_fail(cli, OUTCOME_UNREACHABLE, "%s", error->message);
-
 	struct client_request request = {
-		.socket = cli->socket,
 		.command = command->name,
 		.arguments = arguments,
 		.on_item = print_item,
 		.context = &(struct stream){ cli, command },
 	};
-	enum outcome outcome = client_call(&request, &result, &error);
+	enum outcome outcome = cli_call(cli, request, &result, &error);
 
 	if (!result)
 		return cli_fail_with(cli, error);

@@ -1,15 +1,11 @@
 /* `weft diagnose` says whether the fabric is slowing some hosts, or a job. */
 #include "report/diagnose.h"
-#include "base/hostlist.h"
+#include "base/text.h"
 #include "commands/handlers.h"
 #include "commands/reporting.h"
-#include "fabric/name_index.h"
 #include "fabric/vports.h"
 #include "plan/jobs/spec.h"
 #include "sm/sm.h"
-
-/* The search runs on the core's thread. */
-enum { COMPARISONS_MAX = 2000000 };
 
 static GArray *find_members(const struct fabric *fabric, const struct job_traffic *traffic)
 {
@@ -25,32 +21,29 @@ static GArray *find_members(const struct fabric *fabric, const struct job_traffi
 	return targets;
 }
 
-/* That some of a host list's machines are not in the fabric at all is an answer, and no mistake. */
+/*
+ * That some of the machines are not in the fabric at all is an answer, and no mistake. A verdict
+ * on other hosts than were meant would mislead, so neither part of a name nor a lone LID will do.
+ */
 static GArray *find_hosts(struct call *call, struct snapshot *snapshot)
 {
-	const struct fabric *fabric = sm_fabric(call->host->sm);
 	g_autofree const char **words = argument_words(call->arguments, "hosts");
-	g_autoptr(GPtrArray) names = words[1] ? NULL : hostlist_expand(words[0], NULL);
-	g_autoptr(GPtrArray) seen = g_ptr_array_new();
-	GArray *targets = names_find(fabric, words, NAMING_LOOSE, NULL);
+	g_autoptr(GArray) targets = NULL;
+	uint64_t number;
 
-	if (targets || !names)
-		return targets ? targets : call_find_nodes(call, "hosts", NAMING_LOOSE);
-
-	struct name_index index = name_index_new(fabric);
-
-	snapshot->unseen = g_ptr_array_new_with_free_func(g_free);
-	for (unsigned i = 0; i < names->len && index.comparisons < COMPARISONS_MAX; i++) {
-		g_autoptr(GArray) nodes = name_index_find(&index, names->pdata[i], FIT_FIRST_WORD);
-
-		g_ptr_array_add(nodes->len ? seen : snapshot->unseen,
-				nodes->len ? names->pdata[i] : g_strdup(names->pdata[i]));
+	if (!words[1] && strspn(words[0], "0123456789") == strlen(words[0]) &&
+	    text_to_number(words[0], UINT32_MAX, &number)) {
+		call_refuse(
+			call, ERROR_NOT_FOUND,
+			"no job is called '%s'; 'weft jobs' lists them, and 'weft why' takes a LID",
+			words[0]);
+		return NULL;
 	}
-	name_index_clear(&index);
-	g_ptr_array_add(seen, NULL);
-	if (seen->len - 1 + snapshot->unseen->len == names->len)
-		targets = names_find(fabric, (const char **)seen->pdata, NAMING_WHOLE, NULL);
-	return targets ? targets : call_find_nodes(call, "hosts", NAMING_LOOSE);
+	snapshot->unseen = g_ptr_array_new_with_free_func(g_free);
+	targets = names_find_seen(sm_fabric(call->host->sm), words, NAMING_WHOLE, snapshot->unseen,
+				  NULL);
+	return targets && targets->len ? g_steal_pointer(&targets)
+				       : call_find_nodes(call, "hosts", NAMING_WHOLE);
 }
 
 static bool holds_key(const struct fabric_endpoint *endpoint, uint16_t pkey)

@@ -1,6 +1,5 @@
 #include "commands/search_events.h"
 
-#include "base/hostlist.h"
 #include "monitor/recorder.h"
 #include "report/history.h"
 
@@ -21,7 +20,7 @@ static void free_search(void *state)
 
 	g_strfreev(search->filter.kinds);
 	g_array_unref(search->ports);
-	g_clear_pointer(&search->unknown_names, g_ptr_array_unref);
+	g_ptr_array_unref(search->unknown_names);
 	json_decref(search->result);
 	g_clear_error(&search->error);
 	g_free(search);
@@ -29,7 +28,7 @@ static void free_search(void *state)
 
 static void find_unknown_names(struct search *search)
 {
-	for (unsigned i = 0; search->unknown_names && i < search->unknown_names->len; i++) {
+	for (unsigned i = 0; i < search->unknown_names->len; i++) {
 		const char *name = search->unknown_names->pdata[i];
 		unsigned before = search->ports->len;
 
@@ -91,13 +90,11 @@ static void answer(struct call *call)
 static bool read_node(struct search *search, const struct fabric *fabric, const char *word,
 		      GError **error)
 {
-	g_autoptr(GArray) targets =
-		names_find(fabric, (const char *[]){ word, NULL }, NAMING_LOOSE, NULL);
+	g_autoptr(GArray) targets = names_find_seen(fabric, (const char *[]){ word, NULL },
+						    NAMING_LOOSE, search->unknown_names, error);
 
 	search->filter.ports = search->ports;
-	if (!targets)
-		return (search->unknown_names = hostlist_expand(word, error)) != NULL;
-	for (unsigned i = 0; i < targets->len; i++) {
+	for (unsigned i = 0; targets && i < targets->len; i++) {
 		const struct target *target = &g_array_index(targets, struct target, i);
 		struct history_port port = {
 			.guid = fabric->nodes[target->node].info.node_guid,
@@ -106,7 +103,7 @@ static bool read_node(struct search *search, const struct fabric *fabric, const 
 
 		g_array_append_val(search->ports, port);
 	}
-	return true;
+	return targets != NULL;
 }
 
 static bool read_filter(struct call *call, struct search *search, GError **error)
@@ -136,6 +133,7 @@ void search_events(struct call *call)
 
 	search->database = call->host->recorder->database;
 	search->ports = history_ports_new();
+	search->unknown_names = g_ptr_array_new_with_free_func(g_free);
 	if (!read_filter(call, search, &error))
 		call_fail_usage(call, "%s", error->message);
 	else if (obstacle)

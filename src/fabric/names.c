@@ -15,7 +15,8 @@ struct search {
 	enum naming naming;
 	bool *listed; /* by port; a node's port 0 stands for all of it */
 	GArray *targets;
-	GArray *guests; /* NULL unless they are wanted */
+	GArray *guests;	   /* NULL unless they are wanted */
+	GPtrArray *unseen; /* NULL if a name that fits nothing is an error */
 };
 
 /* ibnetdiscover prints GUIDs as 16 digits with no prefix. */
@@ -184,8 +185,10 @@ static bool add_name(struct search *search, const char *name, enum fit least, GE
 
 	if (!found)
 		return false;
-	if (!found->len)
+	if (!found->len && !search->unseen)
 		return refuse_unknown(search, name, error);
+	if (!found->len)
+		g_ptr_array_add(search->unseen, g_strdup(name));
 	if (search->naming == NAMING_STRICT && !is_one_machine(fabric, found))
 		return refuse_several(fabric, name, found, error);
 
@@ -229,11 +232,11 @@ static bool add_word(struct search *search, const char *word, GError **error)
 }
 
 static GArray *find_words(const struct fabric *fabric, const char *const *words, enum naming naming,
-			  GArray *guests, GError **error)
+			  GArray *guests, GPtrArray *unseen, GError **error)
 {
 	g_autofree bool *listed = g_new0(bool, fabric->port_count);
 	g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(struct target));
-	struct search search = { name_index_new(fabric), naming, listed, targets, guests };
+	struct search search = { name_index_new(fabric), naming, listed, targets, guests, unseen };
 	bool found = *words || error_set_code(error, ERROR_USAGE, "no node is named");
 
 	for (; found && *words; words++) {
@@ -251,13 +254,19 @@ static GArray *find_words(const struct fabric *fabric, const char *const *words,
 GArray *names_find(const struct fabric *fabric, const char *const *words, enum naming naming,
 		   GError **error)
 {
-	return find_words(fabric, words, naming, NULL, error);
+	return find_words(fabric, words, naming, NULL, NULL, error);
+}
+
+GArray *names_find_seen(const struct fabric *fabric, const char *const *words, enum naming naming,
+			GPtrArray *unseen, GError **error)
+{
+	return find_words(fabric, words, naming, NULL, unseen, error);
 }
 
 GArray *names_find_guests(const struct fabric *fabric, const char *const *words, enum naming naming)
 {
 	GArray *guests = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	GArray *targets = find_words(fabric, words, naming, guests, NULL);
+	GArray *targets = find_words(fabric, words, naming, guests, NULL, NULL);
 
 	g_clear_pointer(&targets, g_array_unref);
 	return guests;

@@ -27,7 +27,11 @@ enum naming {
 GArray *names_find(const struct fabric *fabric, const char *const *words, enum naming naming,
 		   GError **error);
 
-/* The same for a word that must fit one node. */
+/* The same, but each name that fits nothing is copied to `unseen`, so there may be no target. */
+GArray *names_find_seen(const struct fabric *fabric, const char *const *words, enum naming naming,
+			GPtrArray *unseen, GError **error);
+
+/* As names_find, for a word that must fit one node. */
 bool names_find_one(const struct fabric *fabric, const char *word, enum naming naming,
 		    struct target *target, GError **error);
 

@@ -152,6 +152,21 @@ static void add_tables(struct tarball_writer *writer, const struct fabric *fabri
 	}
 }
 
+/* They are the operator's own text, in which any word may be a name. */
+static void add_policy(struct tarball_writer *writer, const struct policy_source *source)
+{
+	static const char *const names[POLICY_FILES] = {
+		[POLICY_PARTITIONS] = "partitions.conf",
+		[POLICY_QOS] = "qos-policy.conf",
+		[POLICY_PREFIX_ROUTES] = "prefix-routes.conf",
+		[POLICY_NAMES] = "ib-node-name-map",
+	};
+
+	for (unsigned file = 0; file < POLICY_FILES; file++)
+		if (*source->texts[file])
+			tarball_add_text(writer, names[file], source->texts[file]);
+}
+
 static void add_json(struct tarball_writer *writer, const char *name, json_t *value)
 {
 	char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(6));
@@ -228,6 +243,8 @@ GBytes *bundle_write(struct snapshot *snapshot, const struct lft_set *tables, bo
 	tarball_add_text(writer, BUNDLE_MANIFEST, manifest);
 	tarball_add_text(writer, BUNDLE_TOPOLOGY, topology);
 	tarball_add_text(writer, BUNDLE_CONFIG, config);
+	if (!hide_names)
+		add_policy(writer, &snapshot->settings->policy->source);
 	add_devices(writer, snapshot);
 	add_tables(writer, &snapshot->fabric, tables);
 	add_findings(writer, snapshot, hide_names);

@@ -117,6 +117,7 @@ json_t *report_cables(struct snapshot *snapshot)
 		if (snapshot->targets || cable.record || cable.verdict > BER_GOOD)
 			g_array_append_val(cables, cable);
 	}
+	snapshot->bad_news |= ports->len && !measured;
 	g_array_sort(cables, compare_cables);
 	for (unsigned i = 0; i < MIN(cables->len, CABLES_MAX); i++)
 		json_array_append_new(

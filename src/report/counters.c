@@ -55,6 +55,7 @@ json_t *counters_report(const struct snapshot *snapshot, bool only_errors)
 	g_autoptr(GArray) order = snapshot_ports(snapshot);
 	json_t *ports = json_array();
 	json_int_t read = 0, left_out = 0;
+	uint64_t read_us = 0;
 
 	/* What goes wrong in one direction of a cable shows at its other end. */
 	if (snapshot->targets && order->len <= 2)
@@ -69,6 +70,7 @@ json_t *counters_report(const struct snapshot *snapshot, bool only_errors)
 		const struct perf_reading *reading = snapshot_reading(snapshot, port);
 
 		read += reading != NULL;
+		read_us = MAX(read_us, reading ? reading->read_us : 0);
 		if (!reading || (only_errors && !has_errors(reading)))
 			continue;
 		if (json_array_size(ports) < PORTS_MAX)
@@ -76,7 +78,11 @@ json_t *counters_report(const struct snapshot *snapshot, bool only_errors)
 		else
 			left_out++;
 	}
-	return json_pack("{sI sI so}", "ports_read", read, "left_out", left_out, "ports", ports);
+	return json_pack(
+		"{sI sI sI so}", "ports_read", read, "age_s",
+		(json_int_t)(read ? (snapshot->now_us - MIN(read_us, snapshot->now_us)) / SECONDS(1)
+				  : 0),
+		"left_out", left_out, "ports", ports);
 }
 
 json_t *report_counters(struct snapshot *snapshot)

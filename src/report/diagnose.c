@@ -7,13 +7,15 @@
 #include "report/capacity.h"
 #include "report/describe.h"
 #include "report/history.h"
-#include "report/links.h"
 #include "report/usage.h"
 
 enum { SINCE_DEFAULT_MS = 3600 * 1000, PROBLEMS_SHOWN = 20, PROBLEMS_MAX = 2000 };
 
 /* A port that is congested for less of the time than this is merely busy. */
 #define CONGESTED_SHARE 0.1
+
+/* Counters that were recorded for less of the time than this leave a gap worth a word. */
+#define RECORDED_SHARE 0.8
 
 static const struct finding_kind rail_dead = {
 	"rail_dead", SEVERITY_ERROR,
@@ -280,12 +282,23 @@ static void add_falls(struct diagnosis *diagnosis, GHashTable *finder, struct hi
 	}
 }
 
-/* A port that has a finding now needs no word on its past. */
-static void add_counters(struct diagnosis *diagnosis, GHashTable *finder,
-			 struct history_window window)
+/* Routes are followed from the leaves, but what a host sends can wait at its own port too. */
+static bool sends_for_them(const struct diagnosis *diagnosis, uint32_t port)
+{
+	return diagnosis->routes[port] ||
+	       (!fabric_on_switch(diagnosis->fabric, port) && routes_over(diagnosis, port));
+}
+
+/*
+ * A port that has a finding now needs no word on its past. Returns the longest time for which any
+ * port was measured.
+ */
+static int64_t add_counters(struct diagnosis *diagnosis, GHashTable *finder,
+			    struct history_window window)
 {
 	const struct fabric *fabric = diagnosis->fabric;
 	g_autoptr(GArray) totals = history_counters_faults(diagnosis->snapshot->history, window);
+	uint64_t longest_ms = 0;
 
 	for (unsigned i = 0; i < totals->len; i++) {
 		const struct history_sample *total =
@@ -294,6 +307,7 @@ static void add_counters(struct diagnosis *diagnosis, GHashTable *finder,
 		uint32_t port = port_finder_find(finder, fabric, &total->port);
 		double congested = (double)of[AMOUNT_CONGESTED_MS] / (double)MAX(of[AMOUNT_MS], 1);
 
+		longest_ms = MAX(longest_ms, of[AMOUNT_MS]);
 		if (port == NO_INDEX ||
 		    (concerns(diagnosis, port) && diagnosis->snapshot->worst[port]))
 			continue;
@@ -307,11 +321,12 @@ static void add_counters(struct diagnosis *diagnosis, GHashTable *finder,
 					 (double)of[AMOUNT_ERRING_MS] / 1000,
 					 sample_cable_errors(&total->amounts),
 					 of[AMOUNT_FEC_UNCORRECTABLE]);
-		else if (congested >= CONGESTED_SHARE && diagnosis->routes[port])
+		else if (congested >= CONGESTED_SHARE && sends_for_them(diagnosis, port))
 			finding_list_add(diagnosis->problems, &was_congested, port, 0,
 					 "%s was congested for %.0f%% of the time",
 					 fabric_link_label(fabric, port).text, 100 * congested);
 	}
+	return (int64_t)longest_ms;
 }
 
 /* Returns what limits the look back, or NULL. */
@@ -325,16 +340,21 @@ static char *add_history(struct diagnosis *diagnosis, struct history_window wind
 		return g_strdup(diagnosis->snapshot->history_obstacle);
 	database_begin(history, DATABASE_READ);
 	add_falls(diagnosis, finder, window);
-	add_counters(diagnosis, finder, window);
 
+	int64_t recorded_ms = add_counters(diagnosis, finder, window);
 	int64_t begin_ms = history_events_begin_ms(history);
+	int64_t now_ms = snapshot_wall_ms(diagnosis->snapshot);
 
 	if (!database_end(history, &error))
 		return g_strdup(error->message);
-	return begin_ms > window.since_ms
-		       ? g_strdup_printf("the history reaches back only %" PRId64 " min",
-					 (snapshot_wall_ms(diagnosis->snapshot) - begin_ms) / 60000)
-		       : NULL;
+	if (begin_ms > window.since_ms)
+		return g_strdup_printf("the history reaches back only %" PRId64 " min",
+				       (now_ms - begin_ms) / 60000);
+	if ((double)recorded_ms < RECORDED_SHARE * (double)(now_ms - window.since_ms))
+		return g_strdup_printf("the history has counters for only %.0f%% of that time",
+				       100.0 * (double)recorded_ms /
+					       (double)(now_ms - window.since_ms));
+	return NULL;
 }
 
 static int compare_problems(gconstpointer left, gconstpointer right, gpointer diagnosis)
@@ -369,6 +389,11 @@ static json_t *describe_problems(struct diagnosis *diagnosis)
 	return list;
 }
 
+static bool is_measured(const struct snapshot *snapshot, uint32_t port)
+{
+	return snapshot_reading(snapshot, port) && !isnan(snapshot_reading(snapshot, port)->errors);
+}
+
 static json_t *sum_up(struct diagnosis *diagnosis, const char *history_limit)
 {
 	const struct fabric *fabric = diagnosis->fabric;
@@ -379,13 +404,19 @@ static json_t *sum_up(struct diagnosis *diagnosis, const char *history_limit)
 		if (port > fabric->ports[port].peer || !routes_over(diagnosis, port))
 			continue;
 		links++;
-		unmeasured += isnan(links_error_rate(diagnosis->snapshot, port)) != 0;
+		unmeasured += !is_measured(diagnosis->snapshot, port) ||
+			      !is_measured(diagnosis->snapshot, fabric->ports[port].peer);
 	}
 	if (unmeasured)
 		json_array_append_new(unknown,
 				      json_sprintf("errors and congestion are not measured on %u "
-						   "of the links; set 'perfmgr TRUE'",
+						   "of the links; that takes 'perfmgr TRUE', and "
+						   "two sweeps of both ends",
 						   unmeasured));
+	if (diagnosis->snapshot->routes && !diagnosis->snapshot->tables_installed)
+		json_array_append_new(unknown,
+				      json_string("some switches have not confirmed their tables, "
+						  "so packets may take other routes"));
 	if (history_limit)
 		json_array_append_new(unknown, describe_text(history_limit));
 	diagnosis->snapshot->bad_news = diagnosis->problems->len > 0;
@@ -452,7 +483,7 @@ json_t *report_diagnose(struct snapshot *snapshot)
 	if (usage.undelivered)
 		finding_list_add(problems, &unreachable, NO_INDEX, 0,
 				 "%" PRIu64 " pairs of them have no route", usage.undelivered);
-	if (snapshot->unseen) {
+	if (snapshot->unseen && snapshot->unseen->len) {
 		g_autofree char *names = hostlist_compress(snapshot->unseen);
 
 		finding_list_add(problems, &host_unseen, NO_INDEX, 0,

@@ -68,7 +68,8 @@ json_t *report_links(struct snapshot *snapshot)
 		    (!only_problems || links_has_problem(snapshot, port)))
 			json_array_append_new(links, links_describe(snapshot, port));
 	}
-	snapshot->bad_news = only_problems && json_array_size(links);
+	if (only_problems)
+		snapshot_judge_problems(snapshot, json_array_size(links));
 	return json_pack("{so}", "links", links);
 }
 

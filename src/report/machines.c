@@ -76,7 +76,8 @@ json_t *report_machines(struct snapshot *snapshot)
 	g_autofree char *hostlist = hostlist_compress(names);
 
 	rails_clear(&rails);
-	snapshot->bad_news = only_problems && json_array_size(machines);
+	if (only_problems)
+		snapshot_judge_problems(snapshot, json_array_size(machines));
 	return json_pack("{ss si so}", "hostlist", hostlist, "nameless_adapters", nameless,
 			 "machines", machines);
 }

@@ -5,6 +5,7 @@ import shlex
 import sqlite3
 import subprocess
 import tarfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from rig import WEFT, wait_until
@@ -189,6 +190,98 @@ def test_the_only_way_is_never_drained(standalone, tmp_path):
     assert len(manager.ask("status")["drained"]) == 1
 
 
+def test_a_link_is_judged_afresh_after_an_undrain_or_a_new_cable(standalone, tmp_path):
+    (tmp_path / "conf").write_text("auto_drain TRUE\nauto_drain_budget 50\n")
+    manager = standalone("fattree2 4").start_weftd("-F", tmp_path / "conf").wait_up()
+
+    def err(port):
+        for count in range(4):
+            manager.ask("inject", "counter", port, "PortRcvErrors", 10 * count)
+            manager.ask("counters", "H0", "--fresh")
+        manager.ask("wait")
+
+    def drained():
+        manager.ask("wait")
+        return len(manager.ask("status")["drained"])
+
+    err("S3:3")
+    assert drained() == 1
+    err("S3:4")
+    assert drained() == 1 and "auto_drain_withheld" in kinds(manager)
+    settle(manager, "cut", "S3:4")
+    manager.ask("undrain", "S3:3")
+    settle(manager, "restore", "S3:4")
+    assert drained() == 0
+
+    err("S2:3")
+    assert drained() == 1
+    manager.ask("undrain", "S2:3")
+    assert drained() == 0
+
+
+def test_a_drain_that_is_no_longer_safe_says_so(standalone):
+    manager = standalone("fattree2 4").start_weftd().wait_up()
+    assert manager.ask("drain", "S3:3")["safe"]
+    assert "once what is drained is unplugged" in manager.weft("port", "disable", "S3:4").stderr
+    settle(manager, "cut", "S3:4")
+    assert "cut 2 hosts off" in dict(findings(manager))["drain_needed"]
+    settle(manager, "restore", "S3:4")
+    manager.ask("drain", "S2", "--force")
+    manager.ask("wait")
+    assert "drain_needed" not in kinds(manager)
+
+
+def test_a_drain_that_cannot_be_stored_says_so_once(standalone):
+    manager = standalone("fattree2 4").start_weftd().wait_up()
+    manager.ask("wait")
+    for path in manager.folder.glob("weft-documents*"):
+        path.unlink()
+        path.mkdir()
+    for command in ("drain", "undrain"):
+        run = manager.weft(command, "S3:3")
+        assert (run.returncode, run.stdout.count("\nNot stored yet")) == (1, 1)
+        assert run.stdout.count("Not stored yet") == 1
+
+
+def test_nothing_is_called_fine_that_was_not_looked_at(cluster):
+    manager = cluster()
+    assert manager.weft("cables").returncode == 1
+    sweep(manager, 2)
+    assert manager.weft("cables").returncode == 0
+    lid = manager.ask("nodes", "gpu01 mlx5_0")["nodes"][0]["lid"]
+    for word, cause in ((lid, "no job is called"), ("gpu0", "only part of a name")):
+        run = manager.weft("diagnose", word)
+        assert run.returncode == 1 and cause in run.stderr
+    assert problems(manager, "gpu01", "gpu0", lid) == [("host_unseen", None)]
+    assert "'gpu09' is in the fabric or" in manager.weft("events", "--node", "gpu09,gpu01").stderr
+
+
+def test_diagnose_says_where_counters_are_lacking(cluster):
+    manager = cluster("perfmgr_ignore_cas TRUE\n")
+    began = events(manager, "--kind", "subnet_up")[0]["time"]
+    assert "counters for only 0%" in manager.weft("diagnose", "gpu01", "--since", began).stdout
+    manager.ask("counters", "leaf0", "--fresh")
+    manager.ask("counters", "leaf0", "--fresh")
+    assert "not measured on 4 of the links" in manager.weft("diagnose", "gpu01").stdout
+
+
+def test_no_problem_is_no_answer_while_the_fabric_is_unknown(weft_sim):
+    fabric = weft_sim()
+    fabric.command("cut H0")
+    manager = fabric.start_weftd()
+    wait_until(lambda: "link" in manager.weft("status").stdout, "the control socket")
+    for command in ("links", "machines"):
+        assert manager.weft(command, "--problems").returncode == 1, command
+
+
+def test_congestion_at_a_hosts_own_port_is_remembered(cluster):
+    manager = cluster()
+    sweep(manager)
+    manager.ask("inject", "counter", "gpu01 mlx5_0", "PortXmitWait", 4000000000)
+    sweep(manager, 2)
+    assert problems(manager, "gpu[01-02]") == [("link_was_congested", ("gpu01 mlx5_0", 1))]
+
+
 def test_odd_firmware_is_named(cluster):
     manager = cluster()
     assert manager.weft("firmware").returncode == 1
@@ -217,9 +310,20 @@ def test_a_drain_shows_its_cost_and_keeps_to_a_floor(cluster):
     manager.ask("wait", "--healthy")
 
 
+@pytest.mark.parametrize("spines", [2, 4, 6])
+def test_the_estimate_of_bandwidth_is_close_to_what_routes_give(standalone, spines):
+    manager = standalone("fattree2 18").start_weftd().wait_up()
+    whole = manager.ask("reroute", "--dry-run")["after"]["bandwidth"]
+    estimate = manager.ask("drain", f"S[18-{17 + spines}]")["bandwidth_kept"]
+    routed = manager.ask("reroute", "--dry-run")["after"]["bandwidth"] / whole
+    assert estimate == pytest.approx(routed, abs=0.03)
+
+
 def test_the_batches_can_be_drained_as_printed(cluster):
     manager = cluster()
+    settle(manager, "rename", "gpu01 mlx5_1", "MT4129 ConnectX7   Mellanox Technologies")
     batches = manager.ask("drain", "--batches", "--keep", 50)["batches"]
+    assert sum(batch["nameless_ports"] for batch in batches[:-1]) == 1
     assert sorted(switch["node"] for batch in batches for switch in batch["switches"]) == [
         f"{kind}{number}" for kind in ("leaf", "spine") for number in range(4)]
     assert len(batches[0]["switches"]) > 1 and batches[-1]["manager"]
@@ -261,7 +365,16 @@ def test_ports_are_reset_disabled_and_enabled(weft_sim):
     assert len(events(manager, "--kind", "link_down", "--node", "S1:3")) == 1
 
 
-def test_a_standby_says_that_its_view_is_old(weft_sim):
+def test_two_operators_cannot_disable_a_switchs_last_links_together(standalone):
+    manager = standalone("fattree2 4").start_weftd().wait_up()
+    manager.ask("inject", "slow", "all", 60000)
+    with ThreadPoolExecutor() as pool:
+        runs = pool.map(lambda port: manager.weft("port", "disable", port), ("S3:3", "S3:4"))
+    assert sorted("would cut the manager off" in run.stderr for run in runs) == [False, True]
+    assert manager.ask("status")["fabric"]["switches"] == 6
+
+
+def test_a_standby_says_that_its_view_is_old(weft_sim, tmp_path):
     fabric = weft_sim()
     master = fabric.start_weftd("-p", 10).wait_up()
     standby = fabric.start_weftd(name="standby", host="H3")
@@ -269,8 +382,9 @@ def test_a_standby_says_that_its_view_is_old(weft_sim):
     listed = standby.ask("nodes")
     assert listed["standby"]["master"]["node"] == "H0"
     assert listed["nodes"] == master.ask("nodes")["nodes"]
-    for command in ("status", "partitions", "links"):
-        assert "is a standby" in standby.weft(command).stderr
+    (tmp_path / "saved").write_text(master.weft("export").stdout)
+    for words in (["status"], ["partitions"], ["links"], ["diff", tmp_path / "saved"]):
+        assert "is a standby" in standby.weft(*words).stderr
 
 
 def test_plan_cuts_switches_by_the_usual_names(tmp_path):
@@ -298,6 +412,9 @@ def test_diff_takes_a_plan_as_a_spreadsheet_saves_it(cluster, tmp_path):
     plan.write_text(head + rows + "9;R1;gpu09;mlx5_2;R2;leaf2;9;\r\n")
     changes = manager.ask("diff", plan, "gpu[01-08] mlx5_2")["changes"]
     assert [change["kind"] for change in changes] == ["moved", "moved"]
+    changes = manager.ask("diff", plan, "gpu[08-09] mlx5_2")["changes"]
+    assert [change["kind"] for change in changes] == ["gone", "missing"]
+    assert "in the fabric or in the plan" in manager.weft("diff", plan, "gpu10").stderr
     assert {change["kind"] for change in manager.ask("diff", plan)["changes"]} == {
         "gone", "missing", "new", "moved"}
     for row, cause in (("1;;leaf0;1/2;;spine0;1", "port's number"),
@@ -309,6 +426,16 @@ def test_diff_takes_a_plan_as_a_spreadsheet_saves_it(cluster, tmp_path):
         assert run.returncode == 2 and "plan.CSV:12: " in run.stderr and cause in run.stderr
 
 
+def test_diff_shows_the_missing_cables_of_a_replaced_switch(cluster, tmp_path):
+    manager, saved = cluster(), tmp_path / "as-built.topo"
+    guid = manager.ask("nodes", "spine2")["nodes"][0]["guid"][2:]
+    text = manager.weft("export").stdout
+    saved.write_text(text.replace(guid.lstrip("0"), "f" * len(guid.lstrip("0"))))
+    settle(manager, "cut", "spine2:1")
+    assert [change["kind"] for change in manager.ask("diff", saved, "spine2")["changes"]] == [
+        "replaced", "missing"]
+
+
 def unpack(path):
     with tarfile.open(path) as archive:
         return {item.name.split("/")[-1]: archive.extractfile(item).read()
@@ -316,8 +443,10 @@ def unpack(path):
 
 
 def test_a_bundle_brings_the_same_fabric_up_and_holds_no_secret(cluster, standalone, tmp_path):
-    manager = cluster("m_key 0x1234abcd5678\nsm_key 0x4321dcba8765\nlog_prefix secretsite\n",
-                      swapped={5})
+    policy = "Default=0x7fff: ALL=full;\nacmecorp=0x10: ALL=full;\n"
+    (tmp_path / "keys").write_text(policy)
+    manager = cluster("m_key 0x1234abcd5678\nsm_key 0x4321dcba8765\nlog_prefix secretsite\n"
+                      f"partition_config_file {tmp_path / 'keys'}\n", swapped={5})
     settle(manager, "degrade", "leaf2:21", "1xHDR")
     manager.ask("drain", "spine1:1", "--reason", "ask Morgan")
     manager.ask("bundle", tmp_path / "shown.tgz")
@@ -326,14 +455,17 @@ def test_a_bundle_brings_the_same_fabric_up_and_holds_no_secret(cluster, standal
                      for name in ("shown.tgz", "hidden.tgz"))
     for secret in (b"1234abcd5678", b"4321dcba8765"):
         assert secret not in shown + hidden
-    for name in (b"gpu0", b"gpu0".hex().encode(), b"spine1", b"Morgan", b"secretsite"):
+    for name in (b"gpu0", b"gpu0".hex().encode(), b"spine1", b"Morgan", b"secretsite", b"acmecorp"):
         assert name in shown and name not in hidden
+    assert unpack(tmp_path / "shown.tgz")["partitions.conf"].decode() == policy
 
-    copy = standalone(str(tmp_path / "shown.tgz")).start_weftd().wait_up()
+    copy = standalone(str(tmp_path / "shown.tgz")).start_weftd("-P", tmp_path / "keys").wait_up()
+    copy.ask("wait")
     assert copy.weft("export").stdout == manager.weft("export").stdout
+    assert kinds(copy) == kinds(manager) == {"link_slow", "rail_misplaced"}
     copy = standalone(str(tmp_path / "hidden.tgz")).start_weftd().wait_up()
     copy.ask("wait")
-    assert kinds(copy) == kinds(manager) == {"link_slow", "rail_misplaced"}
+    assert kinds(copy) == kinds(manager) | {"policy_differs"}
 
 
 def test_a_dry_run_bundles_what_it_found_and_not_what_it_would_write(cluster, standalone, tmp_path):

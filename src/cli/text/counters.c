@@ -2,6 +2,8 @@
 #include "cli/text/renderers.h"
 #include "wire/perf.h"
 
+enum { AGE_TOLD_S = 60 };
+
 static bool is_rising(const json_t *port, const char *key)
 {
 	const json_t *rising = json_object_get(port, "rising");
@@ -75,6 +77,9 @@ void render_counters(const json_t *result, struct output *out)
 		render_history(result, out);
 		return;
 	}
+	if (member_integer(result, "age_s") >= AGE_TOLD_S)
+		output_line(out, "The counters were last read %s ago.",
+			    show_age(member_number(result, "age_s")).text);
 	if (!json_array_size(ports)) {
 		output_line(out, "No errors on the %" PRId64 " ports that were read.",
 			    member_integer(result, "ports_read"));

@@ -76,7 +76,7 @@ const struct command command_cables = {
 	.summary = "Show cables' bit error rates, and their record of falls and errors",
 	.details =
 		"With no node, it lists the cables that have a record or a bad rate, worst first.\n"
-		"Exits with 1 if one is bad or worsening now.",
+		"Exits with 1 if one is bad or worsening now, or if none is measured.",
 	.example = "cables leaf7",
 	.arguments = { { "node", ARGUMENT_ANY_NAMES, "all the cables of this node or port" } },
 };
