@@ -134,21 +134,32 @@ static json_t *describe_start(const struct job_start *start, const struct routes
 	return result;
 }
 
-json_t *report_job_start(const struct job_start *start, GError **error)
+/* The routes that the manager would install, or NULL. */
+static struct routes *plan_start(const struct job_start *start)
 {
-	struct routing_result planned = { 0 };
+	struct routes *routes = routes_ref(start->before);
 
-	if (!start->after)
-		routing_improve(&(struct routing_request){ .previous = start->before,
+	while (routes && !routing_has_followed_job(routes, start->spec->traffic, true)) {
+		struct routing_result step;
+
+		routing_improve(&(struct routing_request){ .previous = routes,
 							   .threads = 1,
 							   .jobs = start->jobs->traffic },
-				&planned);
+				&step);
+		routes_unref(routes);
+		routes = g_steal_pointer(&step.routes);
+		routing_result_clear(&step);
+	}
+	return routes;
+}
 
-	const struct routes *after = start->after ? start->after : planned.routes;
+json_t *report_job_start(const struct job_start *start, GError **error)
+{
+	struct routes *after = start->after ? routes_ref(start->after) : plan_start(start);
 	json_t *result = after ? describe_start(start, after) : NULL;
 
 	if (!after)
 		error_set(error, "the verifier refused the routes that were planned for the job");
-	routing_result_clear(&planned);
+	routes_unref(after);
 	return result;
 }

@@ -249,9 +249,12 @@ bool routing_can_improve(const struct routes *routes, const GPtrArray *jobs)
 	return improve_is_due(routes, jobs);
 }
 
-bool routing_has_job(const struct routes *routes, const struct job_traffic *job)
+bool routing_has_followed_job(const struct routes *routes, const struct job_traffic *job,
+			      bool running)
 {
-	return routes->repair_base && job_list_has(routes->repair_base->jobs, job);
+	const struct repair_base *base = routes->repair_base;
+
+	return base ? job_list_has(base->jobs, job) == running && !base->job_goal.rows : !running;
 }
 
 const struct routing_settings *routing_settings_of(const struct routes *routes)

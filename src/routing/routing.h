@@ -24,8 +24,11 @@ bool routing_can_improve(const struct routes *routes, const GPtrArray *jobs);
  */
 void routing_improve(const struct routing_request *request, struct routing_result *result);
 
-/* Whether the routes are fitted to a job, and the settings that they were made under, or NULL. */
-bool routing_has_job(const struct routes *routes, const struct job_traffic *job);
+/* Whether the routes have moved all that they will for the start of a job, or for its end. */
+bool routing_has_followed_job(const struct routes *routes, const struct job_traffic *job,
+			      bool running);
+
+/* The settings that the routes were made under, or NULL. */
 const struct routing_settings *routing_settings_of(const struct routes *routes);
 
 /* Why jobs cannot be fitted into these routes, as a static string; NULL if they can. */

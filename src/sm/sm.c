@@ -480,8 +480,8 @@ const struct routes *sm_latest_routes(const struct sm *sm)
 bool sm_job_is_installed(const struct sm *sm, const struct job_spec *spec, bool running)
 {
 	return sm_latest_routes(sm) &&
-	       routing_has_job(sm_latest_routes(sm), spec->traffic) == running &&
-	       !archive_is_saving(sm->archive) && sm_tables_installed(sm);
+	       routing_has_followed_job(sm_latest_routes(sm), spec->traffic, running) &&
+	       sm_tables_installed(sm);
 }
 
 const struct settings *sm_settings(const struct sm *sm)

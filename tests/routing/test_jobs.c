@@ -152,6 +152,52 @@ TEST(on_any_fabric_a_job_moves_only_its_own_entries_and_gives_them_back)
 	}
 }
 
+/* On a few of these fabrics the job's routes take several steps to install. */
+TEST(on_a_damaged_fabric_a_job_moves_no_other_route_and_leaves_multicast_alone)
+{
+	for (unsigned seed = 0; seed < 1200; seed++) {
+		struct rng rng = { seed };
+		struct cluster cluster;
+		struct story *story = &cluster.story;
+
+		cluster_start(&cluster, random_graph(&rng), seed);
+		story->check_transitions = false;
+		while (story->whole->switch_count && cluster.idle->len > 4 &&
+		       cluster.jobs->len < 3) {
+			for (unsigned fault = 0; fault < 3; fault++) {
+				story_random_fault(story);
+				story_step(story, false);
+			}
+
+			struct routes *old = routes_ref(story_routes(story));
+
+			start_job(&cluster, 3 + rng_below(&rng, cluster.idle->len / 2),
+				  rng_below(&rng, 3));
+			assert_memory_equal(old->tree_ports, story_routes(story)->tree_ports,
+					    old->graph->switch_count);
+			assert_only_members_moved(old, story_routes(story),
+						  cluster.jobs->pdata[cluster.jobs->len - 1]);
+			routes_unref(old);
+		}
+		cluster_end(&cluster);
+	}
+}
+
+/* A job that a later one has slowed is owed nothing by a repair that touches neither. */
+TEST(a_repair_that_slows_no_job_moves_no_route_to_one)
+{
+	for (unsigned seed = 0; seed < 8; seed++) {
+		struct cluster cluster;
+
+		cluster_start(&cluster, shape_graph("torus 4 4 1 4", 0), seed);
+		for (unsigned i = 0; i < 4; i++)
+			start_job(&cluster, 15, i % 2);
+		assert_int_equal(story_step(&cluster.story, false), 0);
+		assert_int_equal(cluster.story.improved_entries, 0);
+		cluster_end(&cluster);
+	}
+}
+
 TEST(the_speeds_that_are_reported_are_those_of_the_tables)
 {
 	struct cluster cluster;
@@ -271,6 +317,9 @@ int main(void)
 		cmocka_unit_test(jobs_that_are_fitted_together_fill_the_tree),
 		cmocka_unit_test(
 			on_any_fabric_a_job_moves_only_its_own_entries_and_gives_them_back),
+		cmocka_unit_test(
+			on_a_damaged_fabric_a_job_moves_no_other_route_and_leaves_multicast_alone),
+		cmocka_unit_test(a_repair_that_slows_no_job_moves_no_route_to_one),
 		cmocka_unit_test(the_speeds_that_are_reported_are_those_of_the_tables),
 		cmocka_unit_test(other_traffic_with_a_jobs_hosts_stays_balanced),
 		cmocka_unit_test(

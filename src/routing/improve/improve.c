@@ -18,7 +18,7 @@
 /* Working routes move once the fullest link has this much more than in a fresh routing. */
 #define WEAR_TOLERATED 1.1
 
-enum { REPAIRS_PER_COMPARISON = 8, JOB_TRIES_MAX = 4 };
+enum { REPAIRS_PER_COMPARISON = 8 };
 
 struct step {
 	struct improvement *improvement;
@@ -57,20 +57,21 @@ static const GPtrArray *jobs_to_fit(const struct routes *routes, const GPtrArray
 	return improve_refuses_jobs(routes) ? NULL : jobs;
 }
 
-static bool jobs_changed(const struct routes *routes, const GPtrArray *jobs)
+static bool jobs_are_due(const struct routes *routes, const GPtrArray *jobs)
 {
-	return !job_lists_equal(routes->repair_base->jobs, jobs_to_fit(routes, jobs));
+	return routes->repair_base->job_goal.rows ||
+	       !job_lists_equal(routes->repair_base->jobs, jobs_to_fit(routes, jobs));
 }
 
 bool improve_is_due(const struct routes *routes, const GPtrArray *jobs)
 {
-	return routes->repair_base && (routes->repair_base->chores || jobs_changed(routes, jobs));
+	return routes->repair_base && (routes->repair_base->chores || jobs_are_due(routes, jobs));
 }
 
 bool improve_needs_engine(const struct routes *routes, const GPtrArray *jobs)
 {
 	return routes->repair_base->chores & (CHORE_BALANCE | CHORE_COMPARE) && !routes->vls &&
-	       !jobs_changed(routes, jobs);
+	       !jobs_are_due(routes, jobs);
 }
 
 /* Installs what it safely can of `wanted`, which it takes over. Returns how many LIDs must wait. */
@@ -130,17 +131,24 @@ static bool move_tree_home(struct step *step)
 	return step->taken;
 }
 
-/* What cannot be installed at once is tried again a few times, since each step clears the way. */
+/* Each step takes old turns away, so what must wait is tried again until nothing moves. */
+static void approach_job_goal(struct step *step, const struct lft_set *goal)
+{
+	if (!take_harmless(step, lft_set_share(goal, goal->count)))
+		return;
+	if (step->taken)
+		step->base->job_goal = lft_set_share(goal, goal->count);
+	else
+		repair_base_set_jobs(step->base, step->net, &step->routes->lfts, step->base->jobs);
+}
+
 static void take_fitted(struct step *step, const struct fit_request *fit)
 {
-	struct lft_set wanted = fit_jobs(fit);
+	struct lft_set goal = fit_jobs(fit);
 
-	repair_base_set_jobs(step->base, step->net, &wanted, fit->jobs);
-	if (take_harmless(step, wanted) && step->base->job_tries++ < JOB_TRIES_MAX &&
-	    (step->taken || move_tree_home(step)))
-		step->base->chores |= CHORE_CHECK_JOBS;
-	else
-		step->base->job_tries = 0;
+	repair_base_set_jobs(step->base, step->net, &goal, fit->jobs);
+	approach_job_goal(step, &goal);
+	lft_set_clear(&goal);
 }
 
 /* The routes to the hosts of jobs that have ended go home, and then the new jobs are fitted. */
@@ -161,7 +169,7 @@ static void follow_jobs(struct step *step)
 	lft_set_clear(&tables);
 }
 
-/* Fits again the jobs that are slower than they once were. */
+/* Fits again the jobs that repairs have slowed. */
 static void check_jobs(struct step *step)
 {
 	g_autoptr(GPtrArray) jobs =
@@ -171,9 +179,13 @@ static void check_jobs(struct step *step)
 	g_autoptr(GPtrArray) staying = g_ptr_array_new();
 
 	step->base->chores &= ~CHORE_CHECK_JOBS;
-	for (unsigned i = 0; i < jobs->len; i++)
-		if (speeds[i].speed > step->base->job_speeds[i] - LOAD_EPSILON)
+	for (unsigned i = 0; i < jobs->len; i++) {
+		struct job_claim *claim = &step->base->claims[i];
+
+		claim->unmet = speeds[i].speed < claim->speed - LOAD_EPSILON;
+		if (!claim->unmet)
 			g_ptr_array_add(staying, jobs->pdata[i]);
+	}
 	if (staying->len < jobs->len)
 		take_fitted(step, &(struct fit_request){ step->improvement->levels, step->rank,
 							 tables, jobs, staying, REFIT_GAIN });
@@ -286,9 +298,14 @@ static void relieve(struct step *step)
 
 static void run_step(struct step *step)
 {
-	if (jobs_changed(step->previous, step->request->jobs)) {
+	const struct lft_set *job_goal = &step->previous->repair_base->job_goal;
+
+	if (jobs_are_due(step->previous, step->request->jobs)) {
 		step->improvement->for_jobs = true;
-		follow_jobs(step);
+		if (job_goal->rows)
+			approach_job_goal(step, job_goal);
+		else
+			follow_jobs(step);
 		return;
 	}
 	if (step->base->chores & CHORE_BALANCE)

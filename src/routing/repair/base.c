@@ -21,7 +21,8 @@ static void base_free(struct repair_base *base)
 	g_clear_pointer(&base->verified.net, net_free);
 	verified_tables_clear(&base->verified);
 	g_clear_pointer(&base->jobs, g_ptr_array_unref);
-	g_free(base->job_speeds);
+	g_free(base->claims);
+	lft_set_clear(&base->job_goal);
 	g_free(base->rank);
 	g_free(base->home_rank);
 	graph_unref(base->home_graph);
@@ -107,7 +108,6 @@ void repair_base_continue(struct routes *routes, const struct net *net,
 	base->credit_loop = parent->credit_loop;
 	base->chores = parent->chores;
 	base->wear = parent->wear;
-	base->job_tries = parent->job_tries;
 	base->home_rank = g_new(uint32_t, count + 1);
 	for (uint32_t sw = 0; sw < count; sw++)
 		base->home_rank[sw] = sw < parent->home.count ? parent->home_rank[sw] : NO_INDEX;
@@ -117,8 +117,7 @@ void repair_base_continue(struct routes *routes, const struct net *net,
 	settle_newcomers(net, &routes->lfts, &base->home);
 	if (parent->jobs) {
 		base->jobs = g_ptr_array_ref(parent->jobs);
-		base->job_speeds =
-			g_memdup2(parent->job_speeds, parent->jobs->len * sizeof(double));
+		base->claims = g_memdup2(parent->claims, parent->jobs->len * sizeof(*base->claims));
 	}
 }
 
@@ -139,7 +138,7 @@ void repair_base_set_jobs(struct repair_base *base, const struct net *net,
 			  const struct lft_set *tables, const GPtrArray *jobs)
 {
 	g_autoptr(GPtrArray) before = g_steal_pointer(&base->jobs);
-	g_autofree double *speeds_before = g_steal_pointer(&base->job_speeds);
+	g_autofree struct job_claim *claims = g_steal_pointer(&base->claims);
 
 	if (!job_list_count(jobs))
 		return;
@@ -147,11 +146,14 @@ void repair_base_set_jobs(struct repair_base *base, const struct net *net,
 	g_autofree struct job_speed *speeds = job_speeds_on_net(net, tables, jobs);
 
 	base->jobs = g_ptr_array_ref((GPtrArray *)jobs);
-	base->job_speeds = g_new(double, jobs->len);
+	base->claims = g_new(struct job_claim, jobs->len);
 	for (unsigned i = 0, was = 0; i < jobs->len; i++) {
-		bool known = before && g_ptr_array_find(before, jobs->pdata[i], &was);
+		bool unmet = before && g_ptr_array_find(before, jobs->pdata[i], &was) &&
+			     (claims[was].unmet || base->chores & CHORE_CHECK_JOBS) &&
+			     speeds[i].speed < claims[was].speed - LOAD_EPSILON;
 
-		base->job_speeds[i] = MAX(speeds[i].speed, known ? speeds_before[was] : 0);
+		base->claims[i] =
+			(struct job_claim){ unmet ? claims[was].speed : speeds[i].speed, unmet };
 	}
 }
 

@@ -25,6 +25,12 @@ struct wear {
 	uint64_t fresh_peak;  /* and its fullest link: see relief_peak */
 };
 
+/* A job that is slower than this after a repair is fitted again. */
+struct job_claim {
+	double speed;
+	bool unmet; /* since a repair; otherwise the claim follows what other jobs leave to it */
+};
+
 struct repair_base {
 	struct routing_settings *settings;
 	bool rerun;	  /* these routes cannot be repaired */
@@ -38,8 +44,10 @@ struct repair_base {
 	uint32_t channel_count, usual_rate_mbps, home_usual_rate_mbps; /* of their nets */
 	struct verified_tables verified; /* owns its net; all NULL unless the routes are sound */
 	GPtrArray *jobs;		 /* see jobs/traffic.h; shared, and may be NULL */
-	double *job_speeds;		 /* for each: the most that it has had */
-	unsigned job_tries; /* steps in a row that took only a part of the jobs' routes */
+	struct job_claim *claims;	 /* one for each */
+	/* Tables for the jobs, of which only a part could be installed yet; or none. A repair drops
+	 * them. */
+	struct lft_set job_goal;
 };
 
 /* Accepts NULL, and may return it. */
