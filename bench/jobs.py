@@ -44,7 +44,7 @@ def scatter_jobs(hosts: list[str], rng: random.Random) -> list[list[str]]:
         cuts.append(cuts[-1] + rng.randint(1, LONGEST_RUN))
     runs = [hosts[first:end] for first, end in zip(cuts, cuts[1:])]
     rng.shuffle(runs)
-    idle = sum(runs, [])[:int(SHARE_IN_USE * len(hosts))]
+    idle = [host for run in runs for host in run][:int(SHARE_IN_USE * len(hosts))]
     place = {host: index for index, host in enumerate(hosts)}
     jobs = []
     for size in iter(lambda: rng.choice(JOB_SIZES), None):
