@@ -1,4 +1,5 @@
 /* `weft job` starts and ends jobs, and answers once the switches hold their routes. */
+#include "commands/durability.h"
 #include "commands/handlers.h"
 #include "commands/reporting.h"
 #include "plan/jobs/tenant.h"
@@ -46,11 +47,25 @@ static void answer(struct call *call)
 
 	if (job->error)
 		call_fail_with(call, job->error);
-	else
+	else if (argument_flag(call->arguments, "dry-run") ||
+		 durability_describe(call, job->result))
 		call_reply(call, g_steal_pointer(&job->result));
+	else
+		call_reply_bad_news(call, g_steal_pointer(&job->result));
 }
 
-/* Whether the switches hold routes with the job, or without it. Otherwise waits, or fails the call.
+static void set_jobs(struct call *call, call_step *await)
+{
+	const struct job_call *job = call->state;
+	uint64_t now_us = call->host->now_us;
+
+	sm_set_jobs(call->host->sm, job->start.jobs);
+	durability_begin(
+		call, MIN(MAX(job->deadline_us, now_us) - now_us, SECONDS(DURABILITY_PATIENCE_S)));
+	call_await_turns(call, now_us, await);
+}
+
+/* Whether the switches, the disk and the standbys have the change. If not, the call waits or fails.
  */
 static bool is_installed(struct call *call, bool running, call_step *again)
 {
@@ -60,7 +75,7 @@ static bool is_installed(struct call *call, bool running, call_step *again)
 	if (!snapshot_needs_master(call))
 		return false;
 	if (sm_job_is_installed(sm, job->start.spec, running))
-		return true;
+		return !durability_awaits(call, false, again);
 	if (call->host->now_us < job->deadline_us)
 		call_await_turns(call, job->deadline_us, again);
 	else
@@ -136,8 +151,7 @@ static void start_job(struct call *call)
 	} else if (argument_flag(call->arguments, "dry-run")) {
 		call_await_job(call, JOB_REPORT, work_out_start, answer);
 	} else {
-		sm_set_jobs(call->host->sm, job->start.jobs);
-		call_await_turns(call, call->host->now_us, await_start);
+		set_jobs(call, await_start);
 	}
 }
 
@@ -150,10 +164,12 @@ static void read_flows(void *state)
 
 static void await_end(struct call *call)
 {
-	const struct job_call *job = call->state;
+	struct job_call *job = call->state;
 
-	if (is_installed(call, false, await_end))
-		call_reply(call, json_pack("{ss sb}", "name", job->name, "ended", true));
+	if (!is_installed(call, false, await_end))
+		return;
+	job->result = json_pack("{ss sb}", "name", job->name, "ended", true);
+	answer(call);
 }
 
 static void end_job(struct call *call)
@@ -171,8 +187,7 @@ static void end_job(struct call *call)
 	}
 	job->start.spec = job_spec_ref(job_set_at(jobs, index));
 	job->start.jobs = job_set_without(jobs, job->name);
-	sm_set_jobs(call->host->sm, job->start.jobs);
-	call_await_turns(call, call->host->now_us, await_end);
+	set_jobs(call, await_end);
 }
 
 static bool check_arguments(const json_t *arguments, const char *action, GError **error)

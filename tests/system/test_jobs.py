@@ -6,6 +6,7 @@ import random
 import socket
 
 import pytest
+from rig import wait_until
 from test_plan import ibdmchk, plan, run_plan
 
 RING = "H0,H4,H1,H8,H2,H12,H3,H16"
@@ -42,6 +43,31 @@ def test_a_job_that_takes_a_host_ends_the_one_that_had_it(manager):
     manager.ask("job", "start", "old", "H[0-7]")
     assert manager.ask("job", "start", "new", "H[7-9]")["replaced"] == ["old"]
     assert [job["hosts"] for job in manager.ask("jobs")["jobs"]] == ["H[7-9]"]
+
+
+def test_the_disk_and_a_standby_have_a_job_before_the_answer(weft_sim):
+    fabric = weft_sim("fattree2 4")
+    master = fabric.start_weftd("-k", "0x1234567890", host="H0").wait_up()
+    standby = fabric.start_weftd("-k", "0x1234567890", name="standby", host="H6")
+    standby.wait_log("holds a copy")
+    copied = [{"guid": "0x0002c90300000071", "state": "stored"}]
+    wait_until(lambda: master.ask("job", "start", "old", "H[0-1]")["standbys"] == copied, "a copy")
+    for words in ["end", "old"], ["start", "new", "H[2-5]"]:
+        answer = master.ask("job", *words)
+        assert answer["stored"] and answer["standbys"] == copied
+    master.kill()
+    assert [job["name"] for job in standby.wait_up().ask("jobs")["jobs"]] == ["new"]
+
+
+def test_the_daemons_dumps_follow_a_job(standalone):
+    manager = standalone("fattree2 8").start_weftd("-D", "0x43").wait_up()
+    dump = manager.folder / "opensm.fdbs"
+    wait_until(dump.exists, "the first dump")
+    before = dump.read_text()
+    manager.ask("job", "start", "train", RING, "--pattern", "ring")
+    wait_until(lambda: dump.read_text() != before, "a dump with the job's routes")
+    manager.ask("job", "end", "train")
+    wait_until(lambda: dump.read_text() == before, "a dump without them")
 
 
 def test_flows_come_from_a_file_that_only_the_client_reads(manager, tmp_path):

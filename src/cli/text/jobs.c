@@ -1,6 +1,7 @@
 /* Shows `weft job` and `weft jobs`. */
 #include "cli/text/jobs.h"
 
+#include "cli/text/durability.h"
 #include "cli/text/renderers.h"
 
 enum { HOSTS_SHOWN = 40 };
@@ -121,4 +122,5 @@ void render_job(const json_t *result, struct output *out)
 		render_start(result, out);
 	else
 		render_jobs(result, out);
+	show_durability(result, out);
 }
