@@ -3,14 +3,18 @@
 groups:
   - name: weft
     rules:
+      # If the host or `weft web` is down, there is only Prometheus's own `up`. It counts for a
+      # target that has given Weft's metrics within a week.
       - alert: WeftUnreachable
-        expr: weft_up == 0
+        expr: weft_up == 0 or (up == 0 and on (job, instance) present_over_time(weft_up[7d]))
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: weftd on {{ $labels.instance }} does not answer
       - alert: WeftNoMaster
-        expr: max by (job) (weft_subnet_up or weft_up * 0) == 0
+        expr: >
+          max by (job)
+          (weft_subnet_up or (up * 0 and on (job, instance) present_over_time(weft_up[7d]))) == 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -39,11 +43,11 @@ groups:
         annotations:
           summary: "{{ $value }} findings of kind {{ $labels.kind }}; see weft status"
       - alert: WeftSwitchLost
-        expr: weft_switches < max_over_time(weft_switches[1h])
+        expr: weft_findings_by_kind{kind="switch_lost"} > 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: A switch has left the fabric; see weft nodes --switches
+          summary: A switch has left the fabric, and is not drained; see weft nodes --switches
       # Hosts get switched off, so this suits only a cluster whose hosts are meant to stay on.
       - alert: WeftLinkLost
         expr: weft_link_up == 0

@@ -23,20 +23,21 @@ WINDOW = "5s"
 
 
 def shortened(rules):
-    """The window of a maximum stays long, so that only the remedy can clear its alert."""
+    """Other windows than those of rates stay long, so that only the remedy can clear an alert."""
     rules = re.sub(r"for: \w+", "for: 1s", rules)
     return re.sub(r"((?:rate|increase)\([^[]*)\[\w+\]", rf"\1[{WINDOW}]", rules)
 
 
 class Subnet:
-    """A healthy subnet. A subclass is named for its alert, and has the fault and the remedy."""
+    """A healthy subnet. A subclass has a fault, a remedy, and the name of its alert or `alert`."""
     shape, flags, query = "fattree2 4", (), "?ports=problems"
-    fault = remedy = summary = ""
+    alert = fault = remedy = summary = ""
 
     def __init__(self, stack):
         self.home = stack.enter_context(self.make_fabric())
         self.start()
-        self.urls = [stack.enter_context(Web(self.manager.env)).url + "metrics" + self.query]
+        self.web = stack.enter_context(Web(self.manager.env))
+        self.urls = [self.web.url + "metrics" + self.query]
 
     def make_fabric(self):
         return Standalone(self.shape)
@@ -70,6 +71,21 @@ class WeftUnreachable(Subnet):
 
 class WeftNoMaster(Subnet):
     fault, remedy, summary = "cut S0:1", "restore all", "No manager of WeftNoMaster"
+
+
+class HostOfUnreachable(Subnet):
+    """When a manager's host dies, no scrape succeeds, and so no series says what is wrong."""
+    alert, summary = "WeftUnreachable", "does not answer"
+
+    def harm(self):
+        self.web.freeze(True)
+
+    def mend(self):
+        self.web.freeze(False)
+
+
+class HostOfNoMaster(HostOfUnreachable):
+    alert, summary = "WeftNoMaster", "No manager of HostOfNoMaster"
 
 
 class WeftSeveralMasters(Subnet):
@@ -117,7 +133,11 @@ class WeftWarning(Subnet):
 
 
 class WeftSwitchLost(Subnet):
-    fault, remedy, summary = "unplug S5", "plug S5", "A switch has left"
+    """Draining is the remedy, since a switch that is meant to be out must wake nobody."""
+    fault, summary = "unplug S5", "A switch has left"
+
+    def mend(self):
+        self.manager.ask("drain", "S5")
 
 
 class WeftLinkLost(Subnet):
@@ -169,19 +189,20 @@ class InfinibandSymbolErrors(Subnet):
 
 SUBNETS = [WeftUnreachable, WeftNoMaster, WeftSeveralMasters, WeftCreditLoop, WeftError,
            WeftWarning, WeftSwitchLost, WeftLinkLost, WeftSlowRepairs, WeftSmpTimeouts,
-           WeftSaDrops, InfinibandSymbolErrors]
+           WeftSaDrops, InfinibandSymbolErrors, HostOfUnreachable, HostOfNoMaster]
 
 
 def follow(prometheus, subnet):
     """Takes one alert through its fault and its remedy, and gives the summary that it had."""
     name = type(subnet).__name__
+    rule = subnet.alert or name
 
     def firing():
         subnet.keep_harming()
         return [alert for alert in prometheus.get("alerts")["alerts"] if alert["state"] == "firing"
-                and alert["labels"]["alertname"] == alert["labels"]["job"] == name]
+                and (alert["labels"]["alertname"], alert["labels"]["job"]) == (rule, name)]
 
-    own = f'ALERTS{{alertname="{name}",job="{name}"}}'
+    own = f'ALERTS{{alertname="{rule}",job="{name}"}}'
     wait_until(lambda: prometheus.now(f'count_over_time(weft_subnet_up{{job="{name}"}}[1m]) > 1'),
                "two scrapes")
     assert not prometheus.ever(own)
@@ -207,7 +228,8 @@ def prometheus():
         yield server
 
 
-@pytest.mark.parametrize("alert", re.findall(r"alert: (\w+)", RULES))
+@pytest.mark.parametrize("alert", re.findall(r"alert: (\w+)", RULES)
+                         + [kind.__name__ for kind in SUBNETS if kind.alert])
 def test_an_alert_fires_on_its_fault_and_clears_after_it(prometheus, alert):
     assert globals()[alert].summary in prometheus.runs[alert].result()
 
