@@ -292,6 +292,17 @@ def test_it_says_what_is_unmeasured_old_or_out_of_reach(standalone, cleanup, pag
     page.shows("#alarm", "weftd does not answer")
 
 
+def test_one_sweep_gives_no_rates_and_so_no_all_clear(standalone, cleanup, page):
+    manager = standalone("fattree2 4").start_weftd("--perfmgr").wait_up()
+    manager.ask("inject", "errors", "S1:3", 40)
+    wait_until(lambda: manager.ask("status")["perfmgr"]["sweeps"], "the first sweep")
+    page.open(cleanup.enter_context(Web(manager.env)).url)
+    page.shows("#tab", "not every port has been measured")
+    manager.ask("inject", "errors", "S1:3", 0)
+    manager.ask("perfmgr", "sweep_time", 1)
+    page.shows("#tab", "Nothing is wrong.")
+
+
 def test_machines_show_their_rails_and_guests(cluster, page):
     page.open(cluster.url + "#tab=machines")
     page.shows("#tab", "mlx5_2 down")

@@ -28,7 +28,8 @@ export async function findingsView({status, fabric, chosen}) {
     kinds.length > 1 && element('p', 'choices', choice({kind: null, page: null}, !kind, 'all'),
       ...kinds.map(([name, number]) => (
         choice({kind: name, page: null}, name === kind, `${name} ${count(number)}`)))),
-    !kinds.length && status.subnet_up && allClear(status),
+    !kinds.length && status.subnet_up &&
+      allClear(status, fabric.links.filter(link => link.state === 'active').map(link => link.errors)),
     !kinds.length && !status.subnet_up && element('p', 'faint', 'This manager has no findings.'),
     pager,
     kind === GONE ? hostCards(shown) : findingCards(shown),

@@ -60,7 +60,7 @@ export async function linkView({status, fabric, chosen}) {
     children: [
       title(link),
       element('p', 'faint small', facts.filter(Boolean).join(' · ')),
-      about.well && allClear(status, about.links),
+      about.well && allClear(status, [link.errors_per_s]),
       link.reason && reason(link),
       findingCards(about.findings),
       cable && record(cable, node),

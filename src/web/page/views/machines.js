@@ -78,7 +78,7 @@ export async function machineView({status, fabric, chosen}) {
     children: [
       element('h3', '', machine.name),
       element('p', 'faint small', `machine · ${counted(machine.rails.length, 'rail')}`),
-      !problems.length ? allClear(status, links.map(link => ({errors_per_s: link.errors}))) :
+      !problems.length ? allClear(status, links.map(link => link.errors)) :
         element('p', 'warning', `Needs attention: ${problems.join(', ')}.`),
       table('Rails', ['Rail', 'Device', 'To', 'State', 'Speed'], machine.rails.map(railRow)),
       guestTable(guestsOf(machine)),

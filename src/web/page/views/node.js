@@ -9,7 +9,7 @@ import {allClear, findingCards, portAnchor, reason, stateCell} from './parts.js'
 const REASONS_SHOWN = 3;
 
 function verdict(about, status) {
-  if (about.well) return allClear(status, about.links);
+  if (about.well) return allClear(status, about.links.map(link => link.errors_per_s));
   if (about.present) return element('p', 'warning', 'Needs attention.');
   return element('p', 'error', 'Gone from the fabric.');
 }

@@ -32,9 +32,9 @@ export function findingCards(findings) {
     element('span', 'faint small', remedy))));
 }
 
-// "Nothing is wrong" is said only of links whose errors were counted, and lately.
-export function allClear(status, links = []) {
-  const unread = links.some(link => link.errors_per_s === null) && 'not every port has been measured';
+// "Nothing is wrong" is said only of links whose errors were counted, and lately. A rate takes two sweeps.
+export function allClear(status, errorRates) {
+  const unread = errorRates.includes(null) && 'not every port has been measured';
   const doubt = counterDoubt(status) || unread;
 
   if (doubt) return element('p', 'warning', `No fault is known, but ${doubt}.`);
