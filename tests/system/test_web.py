@@ -42,6 +42,8 @@ def test_metrics(site):
     assert metrics['weft_findings_by_kind{severity="warning",kind="link_slow"}'] == 1
     assert metrics["weft_smp_sets_total"] == site.ask("status")["sm"]["sets"]
     assert metrics['weft_partition_members{pkey="0x7fff",name="Default",membership="full"}'] == 14
+    assert metrics["weft_perfmgr_last_sweep_age_seconds"] <= (
+        site.ask("status")["perfmgr"]["last_sweep_age_s"])
     labels = f'{{guid="{guid}",port="3"}}'
     assert metrics["infiniband_switch_port_transmit_data_bytes_total" + labels] == 4 * 2**40
     assert metrics["infiniband_switch_port_rate_bytes_per_second" + labels] == 12.5e9
@@ -94,6 +96,20 @@ def test_a_lost_link_keeps_its_series_and_problems_are_a_part_of_the_whole(site)
     assert sum("_port_symbol_error_total" in series for series in problems) == 2
     assert set(scrape(site.url + "metrics?ports=none")) < set(problems) < set(whole)
     assert fetch(site.url + "metrics?ports=some")[0] == 400
+
+
+def test_a_lost_link_keeps_its_series_across_a_restart(weft_sim, cleanup):
+    fabric = weft_sim("fattree2 4")
+    manager = fabric.start_weftd().wait_up()
+    manager.ask("wait")
+    url = cleanup.enter_context(Web(manager.env)).url + "metrics"
+    healthy = links_of(scrape(url))
+    manager.stop()
+    fabric.command("cut S1:3")
+    fabric.start_weftd().wait_up().ask("wait")
+    after = links_of(scrape(url))
+    assert after.keys() == healthy.keys()
+    assert ['node="S1",port="3"' in series for series, up in after.items() if not up] == [True]
 
 
 def test_jobs_have_series_while_they_run(site):
