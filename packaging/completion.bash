@@ -22,7 +22,7 @@ _weft_slot() {
 	shift
 	read -ra slots < <(sed -E 's/^Usage: weft [a-z-]+//; s/\[--[^]]*\]//g; s/[][]//g' <<<"$usage")
 	while (($#)); do
-		if [[ $usage == *"[$1 VALUE]"* ]]; then
+		if [[ $usage == *"[$1 "* ]]; then
 			(($# > 1)) || { echo "$1" && return; }
 			shift
 		elif [[ $1 != -* && ${slots[place]-} != *... ]]; then
@@ -36,10 +36,15 @@ _weft_slot() {
 _weft() {
 	local current=${COMP_WORDS[COMP_CWORD]} program=("$1") given=() words='' help slot i
 
+	# Bash splits NODE:PORT and --option=VALUE into three words each.
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		case ${COMP_WORDS[i]} in
-		--socket) program+=(--socket "${COMP_WORDS[++i]}") ;;
-		--json | --help) ;;
+		--socket)
+			[[ ${COMP_WORDS[++i]} != = ]] || ((i++))
+			program+=(--socket "${COMP_WORDS[i]-}")
+			;;
+		:) ((i++)) ;;
+		= | --json | --help) ;;
 		*) given+=("${COMP_WORDS[i]}") ;;
 		esac
 	done

@@ -23,6 +23,9 @@ def test_it_offers_nodes_formats_and_actions(standalone):
     assert offers("undr") == offers("help undr") == ["undrain"]
     assert offers("why g") == offers("path H1 g") == offers("events --node g") == ["gpu1"]
     assert offers("drain --reason H S4 sp") == offers("port reset sp") == ["spine2"]
+    # Bash makes words of their own of a colon and an equals sign.
+    assert offers("path S4 : 2 g") == offers("events --node = g") == ["gpu1"]
+    assert offers("why S4 : H") == offers("why S4 :") == []
     assert offers("export sl") == ["slurm", "slurm-block"]
     assert offers("export i") == ["ibnetdiscover"]
     assert offers("port ''") == ["reset", "disable", "enable"]
