@@ -75,7 +75,7 @@ TOUR = """
 """
 LINES = [shlex.split(line) for line in TOUR.strip().splitlines()]
 
-# These need more than a daemon. The rig checks their output where other tests run them.
+# These need more than a daemon. Tests below try two of them, and the rig checks the two servers.
 ELSEWHERE = {"api", "confirm", "sim", "web"}
 
 
@@ -108,6 +108,26 @@ def test_the_simulator_and_the_dry_run_fit_theirs(weft_sim):
     fabric.start_weftd().wait_up()
     schemas.check_output("dry-run", fabric.output(WEFTD, "--dry-run", "--json", "-p", 5, "-Q",
                                                   "-F", "/dev/null", host="H5"))
+
+
+def test_a_standby_and_a_trial_fit_theirs(weft_sim):
+    fabric = weft_sim()
+    master = fabric.start_weftd("-p", 2).wait_up()
+    standby = fabric.start_weftd(host="H5", name="standby")
+    standby.wait_log("STANDBY")
+    schemas.check_output("wait", standby.weft("--json", "wait", "--standby").stdout)
+    for line in ("status", "nodes", "links", "machines", "why H1", "map", "partitions --members",
+                 "groups", "tenants --members", "jobs", "cables", "firmware", "export", "risks",
+                 "samples --problems", "events", "perfmgr", "reload --dry-run", "path H1 H2",
+                 "diagnose H1 H2", "counters", "drain S5", "reroute", "job start a H1 H2"):
+        schemas.check_output(line.split()[0], standby.weft("--json", *line.split()).stdout)
+    assert standby.ask("nodes")["standby"]["master"]["node"] == "H0"
+    assert json.loads(standby.weft("--json", "drain", "S5").stdout)["code"] == "not_master"
+    schemas.check_output("status", master.weft("--json", "status").stdout)
+
+    trial = fabric.start_weftd("--trial", 5, "-p", 5, host="H6", name="trial")
+    trial.wait_log("the trial awaits")
+    schemas.check_output("confirm", json.dumps(trial.ask("confirm")))
 
 
 def test_the_schemas_are_valid_and_the_check_can_fail():
