@@ -55,7 +55,7 @@ static json_t *describe_command(const struct command *command)
 		[ARGUMENT_REQUIRED] = "required",   [ARGUMENT_OPTIONAL] = "optional",
 		[ARGUMENT_REST] = "rest",	    [ARGUMENT_NAMES] = "names",
 		[ARGUMENT_ANY_NAMES] = "any_names", [ARGUMENT_FLAG] = "flag",
-		[ARGUMENT_VALUE] = "value",
+		[ARGUMENT_PATH] = "value",	    [ARGUMENT_VALUE] = "value",
 	};
 	json_t *arguments = json_array();
 

@@ -7,7 +7,7 @@
 
 static const struct finding_kind mlids_exhausted = {
 	"mlids_exhausted", SEVERITY_WARNING,
-	"See `weft groups`. With IPv6, consolidate_ipv6_snm_req saves one MLID for each host."
+	"See `weft groups`. With IPv6, consolidate_ipv6_snm_req saves one MLID for each host"
 };
 
 static guint hash_mgid(gconstpointer mgid)

@@ -91,10 +91,10 @@ void render_machines(const json_t *result, struct output *out)
 void render_cables(const json_t *result, struct output *out)
 {
 	const json_t *cables = json_object_get(result, "cables");
-	struct table *table =
-		table_new(json_array_size(cables)
-				  ? "FROM|TO|STATE|VERDICT|RAW BER|EFFECTIVE BER|FALLS|ERRORS|LAST"
-				  : NULL);
+	struct table *table = table_new(
+		json_array_size(cables)
+			? "FROM|TO|STATE|VERDICT|RAW BER|EFFECTIVE BER|SYMBOL BER|FALLS|ERRORS|LAST"
+			: NULL);
 
 	FOR_ITEMS(cable, cables) {
 		table_members(table, cable, "from|to|state|verdict");
@@ -102,6 +102,8 @@ void render_cables(const json_t *result, struct output *out)
 			   show_rate(json_object_get(cable, "raw_ber")).text);
 		table_cell(table, STYLE_PLAIN, "%s",
 			   show_rate(json_object_get(cable, "effective_ber")).text);
+		table_cell(table, STYLE_PLAIN, "%s",
+			   show_rate(json_object_get(cable, "symbol_ber")).text);
 		table_members(table, cable, "falls|errors");
 		table_cell(table, STYLE_PLAIN, "%s", show_time(member_text(cable, "last")).text);
 		table_end_row(table);

@@ -96,6 +96,7 @@ void show_findings(const json_t *findings, size_t most, struct output *out)
 		if (json_object_get(finding, "age_s"))
 			output_text(out, STYLE_FAINT, " (for %s)",
 				    show_age(member_number(finding, "age_s")).text);
+		output_text(out, STYLE_FAINT, " [%s]", member_text(finding, "kind"));
 		output_end_line(out);
 		/* A run of findings shares its remedy. */
 		if (i + 1 == count ||

@@ -9,13 +9,17 @@ static char *argument_spelling(const struct argument *argument)
 		return g_strconcat("--", argument->name, NULL);
 	case ARGUMENT_VALUE:
 		return g_strconcat("--", argument->name, " VALUE", NULL);
+	case ARGUMENT_PATH:
+		return g_strconcat("--", argument->name, " FILE", NULL);
 	case ARGUMENT_REST:
 	case ARGUMENT_NAMES:
 	case ARGUMENT_ANY_NAMES:
 		return g_strconcat(upper, "...", NULL);
-	default:
-		return g_steal_pointer(&upper);
+	case ARGUMENT_REQUIRED:
+	case ARGUMENT_OPTIONAL:
+		break;
 	}
+	return g_steal_pointer(&upper);
 }
 
 void command_help(const struct command *command, const char *prefix, struct output *out)
