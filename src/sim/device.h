@@ -12,9 +12,6 @@
 
 /* Ways in which real devices differ from the strictest reading of the rules. */
 enum sim_quirk {
-	SIM_NO_FEC = 1 << 24,		   /* its links correct no errors, at any speed */
-	SIM_NO_FEC_COUNTERS = 1 << 25,	   /* it refuses PortExtendedSpeedsCounters */
-	SIM_SILENT_VENDOR_AGENT = 1 << 26, /* as when a VS_Key is set */
 	/* Accepts M_Key, NeighborMTU, SMSL, SubnetTimeOut, enforcement, MFT top; keeps none. */
 	SIM_FORGETS_FIELDS = 1 << 0,
 	SIM_REFUSES_MFT_TOP = 1 << 1, /* though it advertises the field */
@@ -27,13 +24,16 @@ enum sim_quirk {
 	SIM_DROPS_ABOVE_TOP = 1 << 8, /* keeps no LFT entry above its LinearFDBTop */
 
 	/* Its driver fails the send of a hop-0 SMP with a wrong M_Key, with EINVAL, as qib does. */
-	SIM_DRIVER_CHECKS_KEY = 1 << 16,
+	SIM_DRIVER_CHECKS_KEY = 1 << 9,
 	/* It answers a Set of this table with status 0, and shows and keeps what it had. */
-	SIM_IGNORES_SL2VL = 1 << 17,
-	SIM_IGNORES_VLARB = 1 << 18,
-	SIM_IGNORES_MFT = 1 << 19,
+	SIM_IGNORES_SL2VL = 1 << 10,
+	SIM_IGNORES_VLARB = 1 << 11,
+	SIM_IGNORES_MFT = 1 << 12,
 	/* It refuses a Set of an LFT block that begins above its LinearFDBTop. */
-	SIM_REFUSES_ABOVE_TOP = 1 << 24,
+	SIM_REFUSES_ABOVE_TOP = 1 << 13,
+	SIM_NO_FEC = 1 << 14,		   /* its links correct no errors, at any speed */
+	SIM_NO_FEC_COUNTERS = 1 << 15,	   /* it refuses PortExtendedSpeedsCounters */
+	SIM_SILENT_VENDOR_AGENT = 1 << 16, /* as when a VS_Key is set */
 };
 
 /* What a switch that routes adaptively does with its ordinary forwarding table. */

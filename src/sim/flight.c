@@ -78,6 +78,7 @@ void sim_reply(struct sim *sim, struct flight *flight, uint16_t status)
 	header->status = status;
 	flight->from = sim_end_port(sim, flight->to);
 	flight->from_guest = flight->to_guest;
+	flight->to_guest = 0;
 	if (header->mgmt_class == MAD_CLASS_SM_DIRECTED) {
 		/* It goes back over the links it came by, ahead of any change that it caused. */
 		header->status |= MAD_STATUS_RETURNING;

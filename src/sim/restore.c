@@ -121,7 +121,7 @@ static void restore_lft(struct sim_node *node, const struct bundle *bundle)
 	memcpy(node->lft, table, size);
 }
 
-bool sim_restore_bundle(struct sim *sim, const struct bundle *bundle, GError **error)
+static bool restore_bundle(struct sim *sim, const struct bundle *bundle, GError **error)
 {
 	g_autoptr(GHashTable) node_of_guid = guid_map_new();
 	g_autofree char *file = g_strconcat(bundle->path, "/" BUNDLE_DEVICES, NULL);
@@ -144,7 +144,7 @@ bool sim_restore_from(struct sim *sim, const char *path, GError **error)
 		return true;
 
 	struct bundle *bundle = bundle_load(path, error);
-	bool restored = bundle && sim_restore_bundle(sim, bundle, error);
+	bool restored = bundle && restore_bundle(sim, bundle, error);
 
 	bundle_free(bundle);
 	return restored;

@@ -7,8 +7,8 @@
 #include "sim/sim.h"
 #include "topology/bundle.h"
 
-/* For a simulator just made from the bundle's topology. After a failure it is only good to free. */
-bool sim_restore_bundle(struct sim *sim, const struct bundle *bundle, GError **error);
-
-/* The same if `path` names a bundle. For any other file, or a shape, it does nothing. */
+/*
+ * For a simulator just made from `path`. Unless that is a bundle, it does nothing. After a failure
+ * the simulator is only good to free.
+ */
 bool sim_restore_from(struct sim *sim, const char *path, GError **error);
