@@ -24,7 +24,7 @@ struct apply *apply_new(const struct apply_host *host)
 	router_init(&parts->router, ledger, host->store, host->jobs, host->routing_threads);
 	improver_init(&parts->improver, &parts->router);
 	rekeying_init(&parts->rekeying, &parts->service, walker_new(host->discovery->walkers));
-	guests_init(&parts->guests, &parts->service, walker_new_last(host->discovery->walkers));
+	guests_init(&parts->guests, &parts->rekeying, walker_new_last(host->discovery->walkers));
 	multicast_init(&parts->multicast, ledger, walker_new(host->discovery->walkers));
 	transition_init(&parts->transition, &parts->planner, &parts->router, &parts->multicast,
 			&parts->service);

@@ -29,15 +29,17 @@ static bool switch_has_keys(struct ledger *ledger, uint32_t port)
 	return facing == NO_INDEX || pkeys_are_installed(ledger, facing);
 }
 
-/* Guests that use its LID leave with it. */
+/* Guests that use its LID leave with it. The SA forgets them, so they have to register again. */
 static void leave_service(struct guests *guests, uint32_t endpoint)
 {
 	const struct fabric *fabric = guests->ledger->fabric;
 
-	FOR_VPORTS(other, fabric, fabric_port_of(fabric, endpoint))
-		if (other != endpoint && fabric_lid_owner(fabric, other) == endpoint)
-			service_remove_guest(guests->service, other);
-	service_remove_guest(guests->service, endpoint);
+	FOR_VPORTS(other, fabric, fabric_port_of(fabric, endpoint)) {
+		if (other != endpoint && fabric_lid_owner(fabric, other) != endpoint)
+			continue;
+		service_remove_guest(guests->service, other);
+		guests->endpoints[other].ours = false;
+	}
 	enqueue(guests, fabric_port_of(fabric, endpoint));
 }
 
@@ -78,6 +80,22 @@ static void ask_all_to_reregister(struct guests *guests)
 		}
 }
 
+/* A refusal is not counted against the host, so after a reload only this notices a kept key. */
+static void watch_revocations(struct guests *guests, uint32_t port)
+{
+	struct ledger *ledger = guests->ledger;
+
+	FOR_VPORTS(endpoint, ledger->fabric, port) {
+		const struct fabric_endpoint *end = &ledger->fabric->endpoints[endpoint];
+		uint16_t revoked = end->guid && end->vport->info.state == LINK_ACTIVE
+					   ? guest_pkeys_find_revoked(ledger, endpoint)
+					   : 0;
+
+		if (revoked)
+			rekeying_touch(guests->rekeying, end->guid, revoked, true);
+	}
+}
+
 static void on_event(void *owner, const struct fabric_event *event)
 {
 	struct guests *guests = owner;
@@ -104,6 +122,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 			leave_service(guests, endpoint);
 		break;
 	case EVENT_VPORTS_READ:
+		watch_revocations(guests, event->port);
 		if (guests->ports[event->port].unfinished)
 			enqueue(guests, event->port);
 		break;
@@ -300,7 +319,10 @@ static bool has_address(const struct guests *guests, uint32_t endpoint)
 
 static bool waits_for_active(const struct guests *guests, uint32_t endpoint)
 {
-	return endpoint != NO_INDEX && info_of(guests, endpoint)->state != LINK_ACTIVE &&
+	const struct fabric *fabric = guests->ledger->fabric;
+
+	return info_of(guests, endpoint)->state != LINK_ACTIVE &&
+	       (fabric_is_guest(fabric, endpoint) || !fabric->endpoints[endpoint].vport->index) &&
 	       guest_pkeys_are_installed(guests->ledger, endpoint);
 }
 
@@ -316,6 +338,28 @@ static bool next_confirmation(void *owner, struct step *step)
 		(waits_for_active(guests, endpoint) && has_address(guests, endpoint))) &&
 	       ask(guests, step, NULL);
 }
+
+static bool next_check(void *owner, struct step *step)
+{
+	struct guests *guests = owner;
+	uint32_t endpoint = endpoint_of(guests, step);
+
+	return fabric_is_guest(guests->ledger->fabric, endpoint) &&
+	       !guests->endpoints[endpoint].ours && !guests->endpoints[endpoint].confirmed &&
+	       info_of(guests, endpoint)->state == LINK_ACTIVE &&
+	       guest_pkeys_are_read(guests->ledger, endpoint) && ask(guests, step, NULL);
+}
+
+static uint32_t count_checks(void *owner, uint32_t port)
+{
+	const struct ledger *ledger = ((struct guests *)owner)->ledger;
+
+	return fabric_vport_count(ledger->fabric, port) && survey_is_ready(ledger->survey, port)
+		       ? fabric_vport_count(ledger->fabric, port)
+		       : 0;
+}
+
+const struct source_kind guest_check_source = { EACH_PORT, next_check, count_checks };
 
 static bool next_lid(void *owner, struct step *step)
 {
@@ -349,7 +393,7 @@ static bool next_activation(void *owner, struct step *step)
 
 /* Batches. */
 
-void guests_init(struct guests *guests, struct service *service, struct walker *walker)
+void guests_init(struct guests *guests, struct rekeying *rekeying, struct walker *walker)
 {
 	static const struct source_kind steps[] = {
 		{ EACH_PORT, next_confirmation, count_vports },
@@ -357,7 +401,7 @@ void guests_init(struct guests *guests, struct service *service, struct walker *
 		{ EACH_PORT, next_arm, count_vports },
 		{ EACH_PORT, next_activation, count_vports },
 	};
-	struct ledger *ledger = service->ledger;
+	struct ledger *ledger = rekeying->ledger;
 	struct table *facing = ledger_table(ledger, &facing_pkeys_table);
 	struct table *own = ledger_table(ledger, &guest_pkeys_table);
 	const struct source sources[] = {
@@ -367,8 +411,8 @@ void guests_init(struct guests *guests, struct service *service, struct walker *
 		{ &steps[3], guests }, { &guest_service_source, guests },
 	};
 
-	*guests = (struct guests){ ledger, service, walker, .batch = indices_new(),
-				   .unfinished = indices_new() };
+	*guests = (struct guests){ ledger, rekeying->service,	   rekeying,
+				   walker, .batch = indices_new(), .unfinished = indices_new() };
 	CONTEXT_COLUMN(ledger->context, BY_ENDPOINT, guests->endpoints);
 	CONTEXT_COLUMN(ledger->context, BY_PORT, guests->ports);
 	walker_set_sources(walker, sources, G_N_ELEMENTS(sources));
@@ -430,6 +474,14 @@ static void visit(struct guests *guests, uint32_t port)
 		walker_visit(guests->walker, node);
 }
 
+/* What an earlier visit confirmed is too old to activate on. */
+static void visit_host(struct guests *guests, uint32_t port)
+{
+	FOR_VPORTS(endpoint, guests->ledger->fabric, port)
+		guests->endpoints[endpoint].confirmed = false;
+	visit(guests, port);
+}
+
 static void begin_batch(struct guests *guests)
 {
 	struct ledger *ledger = guests->ledger;
@@ -455,7 +507,7 @@ void guests_run(struct guests *guests, bool may_write)
 		if (guests->switches_visited) {
 			guests->switches_visited = false;
 			FOR_INDICES(port, guests->batch)
-				visit(guests, port);
+				visit_host(guests, port);
 		} else {
 			end_batch(guests);
 			begin_batch(guests);

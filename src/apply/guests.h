@@ -5,16 +5,17 @@
  */
 #pragma once
 
-#include "apply/service.h"
+#include "apply/rekeying.h"
 #include "discovery/vports.h"
 
 struct guests {
 	struct ledger *ledger;
 	struct service *service;
+	struct rekeying *rekeying;
 	struct walker *walker;
 	struct guest_marks {
-		bool confirmed;	     /* it has shown its GUID since its keys were installed */
-		bool ours;	     /* we made it Active, so it has registered with no other SA */
+		bool confirmed; /* it has shown its GUID in this visit, with its keys in */
+		bool ours;	/* our SA holds all that it has registered, or it was asked again */
 		uint16_t routed_lid; /* its planned LID, once every switch forwards that */
 	} * endpoints;
 	struct guest_port {
@@ -28,7 +29,10 @@ struct guests {
 /* Puts the guests that are Active already in service. Its owner is the struct guests. */
 extern const struct source_kind guest_service_source;
 
-void guests_init(struct guests *guests, struct service *service, struct walker *walker);
+/* Makes sure that the keys just read are those of the guests that another manager left Active. */
+extern const struct source_kind guest_check_source;
+
+void guests_init(struct guests *guests, struct rekeying *rekeying, struct walker *walker);
 void guests_clear(struct guests *guests);
 
 /* Every switch holds the guests' LIDs as lft_follow_guests last laid them out. */

@@ -1,6 +1,7 @@
 #include "apply/service.h"
 
 #include "apply/tables/port_info.h"
+#include "discovery/vports.h"
 #include "sa/sa.h"
 
 static void leave_service(struct service *service, uint32_t port)
@@ -158,6 +159,8 @@ static void end_unsafe_groups(struct ledger *ledger)
 	FOR_INDICES(port, ports) {
 		port_info_set_reregister(ledger_table(ledger, &port_info_table), port, true);
 		agenda_want_node(ledger->agenda, ledger->fabric->ports[port].node);
+		if (fabric_vports_are_managed(ledger->fabric, port))
+			vports_ask_to_reregister(ledger->vports, port);
 	}
 }
 

@@ -18,12 +18,32 @@ static void tell(struct roster *roster, enum event_kind kind, uint32_t endpoint)
 	emit_endpoint(roster->context, kind, endpoint);
 }
 
+void roster_take_guid_from(struct roster *roster, uint32_t endpoint)
+{
+	tell(roster, EVENT_VPORT_LEAVING, endpoint);
+	fabric_set_guid(roster->context->fabric, endpoint, 0);
+	fabric_set_lid(roster->context->fabric, endpoint, 0, 0);
+	g_array_append_val(roster->duplicates, endpoint);
+	tell(roster, EVENT_VPORT_ARRIVED, endpoint);
+}
+
+static bool is_active(const struct fabric *fabric, uint32_t endpoint)
+{
+	return fabric->endpoints[endpoint].vport->info.state == LINK_ACTIVE;
+}
+
 static void claim_guid(struct roster *roster, uint32_t endpoint)
 {
 	struct fabric *fabric = roster->context->fabric;
 	uint64_t guid = fabric->endpoints[endpoint].vport->info.guid;
 	uint32_t holder = fabric_find_endpoint(fabric, guid);
 
+	/* A new master reads ports in any order, so only the state shows which came first. */
+	if (fabric_is_guest(fabric, holder) && is_active(fabric, endpoint) &&
+	    !is_active(fabric, holder)) {
+		roster_take_guid_from(roster, holder);
+		holder = NO_INDEX;
+	}
 	if (holder == NO_INDEX) {
 		fabric_set_guid(fabric, endpoint, guid);
 		return;
@@ -47,8 +67,10 @@ bool roster_update(struct roster *roster, uint32_t endpoint, const struct vport_
 	return true;
 }
 
-void roster_reset(struct roster *roster, uint32_t endpoint)
+void roster_end_doubt(struct roster *roster, uint32_t endpoint)
 {
+	if (!roster->doubted[endpoint])
+		return;
 	roster->doubted[endpoint] = false;
 	tell(roster, EVENT_VPORT_RESET, endpoint);
 }
@@ -60,7 +82,7 @@ void roster_put(struct roster *roster, uint32_t port, const struct fabric_vport 
 
 	if (endpoint != NO_INDEX && roster_update(roster, endpoint, &found->info)) {
 		*fabric->endpoints[endpoint].vport = *found;
-		roster_reset(roster, endpoint);
+		roster_end_doubt(roster, endpoint);
 		return;
 	}
 	if (endpoint != NO_INDEX)
@@ -69,7 +91,7 @@ void roster_put(struct roster *roster, uint32_t port, const struct fabric_vport 
 	context_grow_columns(roster->context);
 	*fabric->endpoints[endpoint].vport = *found;
 	roster->doubted[endpoint] = false;
-	if (found->index)
+	if (found->index && found->info.guid)
 		claim_guid(roster, endpoint);
 	tell(roster, EVENT_VPORT_ARRIVED, endpoint);
 }

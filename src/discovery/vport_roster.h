@@ -1,7 +1,8 @@
 /*
  * The roster enters virtual ports in the fabric, takes them out, and tells of each change. It also
  * decides which of them holds a GUID that shows in two places: the one that had it first keeps it
- * until its own port has been read again and no longer shows it.
+ * until its own port has been read again and no longer shows it. One that is Active counts as
+ * older than one that is not.
  */
 #pragma once
 
@@ -26,8 +27,11 @@ void roster_put(struct roster *roster, uint32_t port, const struct fabric_vport 
 /* Takes a later VPortInfo. False, with nothing changed, if it is another guest's or a restart. */
 bool roster_update(struct roster *roster, uint32_t endpoint, const struct vport_info *info);
 
-/* It is still there, and may have lost what was written to it. */
-void roster_reset(struct roster *roster, uint32_t endpoint);
+/* It is still there. If it was doubted, it may have lost what was written to it. */
+void roster_end_doubt(struct roster *roster, uint32_t endpoint);
+
+/* The guest becomes a duplicate, and its GUID is free for the caller to give to another. */
+void roster_take_guid_from(struct roster *roster, uint32_t endpoint);
 
 void roster_remove(struct roster *roster, uint32_t endpoint);
 

@@ -103,7 +103,7 @@ static void finish(struct vport_scan *scan)
 
 	scan->is_checked = manages;
 	roster_remove_from(scan->roster, scan->port, scan->index);
-	scan->refused_gets = 0;
+	scan->refused_gets = scan->silences = 0;
 	memset(scan->mismatches, 0, sizeof(scan->mismatches));
 	if (scan->fit == VPORTS_FIT && scan->misfit) {
 		g_clear_pointer(&scan->misfit, g_free);
@@ -250,6 +250,26 @@ static void take_own_guid(struct vport_scan *scan, const uint8_t *data)
 		miss_own_guid(scan, data);
 }
 
+static bool can_prove_blocks(const struct vport_scan *scan, const struct vnode_info *node)
+{
+	return scan->index && !scan->block_proven && node->partition_cap > PKEY_BLOCK_KEYS;
+}
+
+/* One that has stayed Active has kept its keys, whatever else it has changed. */
+static void take_known_vport(struct vport_scan *scan, uint32_t endpoint)
+{
+	const struct fabric_vport *known = fabric_of(scan)->endpoints[endpoint].vport;
+
+	scan->roster->doubted[endpoint] |= known->info.state != LINK_ACTIVE;
+	if (!roster_update(scan->roster, endpoint, &scan->found.info) || scan->rereads_all ||
+	    can_prove_blocks(scan, &known->node)) {
+		scan->stage = SCAN_VNODE;
+		return;
+	}
+	roster_end_doubt(scan->roster, endpoint);
+	next_vport(scan);
+}
+
 static void take_vport(struct vport_scan *scan, const uint8_t *data)
 {
 	struct vport_info *info = &scan->found.info;
@@ -261,19 +281,16 @@ static void take_vport(struct vport_scan *scan, const uint8_t *data)
 		if (endpoint != NO_INDEX)
 			roster_remove(scan->roster, endpoint);
 		next_vport(scan);
-	} else if (!info->guid || info->state > LINK_ACTIVE ||
+	} else if (info->state > LINK_ACTIVE || (!scan->index && !shows_own_guid(scan, info)) ||
 		   (scan->index && !scan->index_proven &&
 		    (shows_own_guid(scan, info) || info->state != shown_state(scan)))) {
 		surprise(scan, "VPortInfo does not show the virtual port that was asked for", data);
 	} else {
 		scan->index_proven |= scan->index != 0;
-		if (endpoint != NO_INDEX && roster_update(scan->roster, endpoint, info) &&
-		    !scan->rereads_all) {
-			roster_reset(scan->roster, endpoint);
-			next_vport(scan);
-		} else {
+		if (endpoint == NO_INDEX)
 			scan->stage = SCAN_VNODE;
-		}
+		else
+			take_known_vport(scan, endpoint);
 	}
 }
 
@@ -285,18 +302,23 @@ static void take_vnode(struct vport_scan *scan, const uint8_t *data)
 	capacity = scan->found.node.partition_cap;
 	if (!capacity || capacity > VPORT_PKEY_BLOCKS * PKEY_BLOCK_KEYS)
 		surprise(scan, "VNodeInfo shows no P_Key table, or too large a one", data);
-	else if (scan->index && !scan->block_proven && capacity > PKEY_BLOCK_KEYS)
+	else if (can_prove_blocks(scan, &scan->found.node))
 		scan->stage = SCAN_FIRST_KEYS;
 	else
 		scan->stage = SCAN_DESCRIPTION;
 }
 
-static void take_second_keys(struct vport_scan *scan, const uint8_t *data)
+/* An empty block proves nothing, so the proof waits until that block has been written. */
+static void take_first_keys(struct vport_scan *scan, const uint8_t *data)
 {
 	static const uint8_t empty[SMP_DATA_SIZE];
 
-	if (memcmp(data, empty, SMP_DATA_SIZE) != 0 &&
-	    memcmp(data, scan->last_reply, SMP_DATA_SIZE) == 0) {
+	scan->stage = memcmp(data, empty, SMP_DATA_SIZE) == 0 ? SCAN_DESCRIPTION : SCAN_SECOND_KEYS;
+}
+
+static void take_second_keys(struct vport_scan *scan, const uint8_t *data)
+{
+	if (memcmp(data, scan->last_reply, SMP_DATA_SIZE) == 0) {
 		surprise(scan, "VPortPKeyTable shows the same keys for two blocks", data);
 		return;
 	}
@@ -331,7 +353,7 @@ static bool record_reply(void *owner, const struct step *step, const uint8_t *da
 		take_vnode(scan, data);
 		break;
 	case SCAN_FIRST_KEYS:
-		scan->stage = SCAN_SECOND_KEYS;
+		take_first_keys(scan, data);
 		break;
 	case SCAN_SECOND_KEYS:
 		take_second_keys(scan, data);
@@ -348,14 +370,26 @@ static bool record_reply(void *owner, const struct step *step, const uint8_t *da
 	return true;
 }
 
+/* Only a device that answers the scan's first Get, and always fails at the same later one. */
+static bool ignores_step(struct vport_scan *scan, const struct step *step)
+{
+	uint64_t asked = (uint64_t)step->kind->attribute << 32 | step->modifier;
+
+	if (scan->stage == SCAN_INFO)
+		return false;
+	scan->silences = asked == scan->unanswered ? scan->silences + 1 : 1;
+	scan->unanswered = asked;
+	return scan->silences >= REFUSALS_MAX;
+}
+
 /* A device may ignore an attribute that it lacks, so silence must not count against its port. */
 static bool record_failure(void *owner, const struct step *step, enum step_failure failure)
 {
 	struct vport_scan *scan = owner;
-	g_autofree char *what =
-		g_strdup_printf("a %s of attribute 0x%04x with modifier 0x%08x was refused",
-				step->kind->method == MAD_SET ? "Set" : "Get",
-				step->kind->attribute, step->modifier);
+	g_autofree char *what = g_strdup_printf(
+		"a %s of attribute 0x%04x with modifier 0x%08x %s",
+		step->kind->method == MAD_SET ? "Set" : "Get", step->kind->attribute,
+		step->modifier, failure == STEP_REFUSED ? "was refused" : "got no reply");
 
 	scan->in_flight = false;
 	if (failure == STEP_REFUSED && scan->stage == SCAN_OWN_GUID) {
@@ -369,6 +403,8 @@ static bool record_failure(void *owner, const struct step *step, enum step_failu
 	} else if (failure == STEP_REFUSED) {
 		surprise(scan, what, NULL);
 	} else {
+		if (failure == STEP_TIMEOUT && ignores_step(scan, step))
+			give_up(scan, VPORTS_UNREADABLE, what, NULL);
 		scan->has_news = true;
 		scan->reread_all |= scan->rereads_all;
 		scan->stage = SCAN_DONE;

@@ -40,8 +40,10 @@ struct vport_scan {
 	uint8_t refused_sets, unkept_sets; /* since a guest came up; one for each scan */
 	bool failure_counted;
 	unsigned pause_checks, checks_to_wait;
-	unsigned losses; /* scans in a row that were interrupted */
-	char *misfit;	 /* what did not fit, with the raw reply; or NULL */
+	unsigned losses;     /* scans in a row that were interrupted */
+	unsigned silences;   /* scans in a row that ended at the SMP below */
+	uint64_t unanswered; /* its attribute and modifier */
+	char *misfit;	     /* what did not fit, with the raw reply; or NULL */
 
 	/* What the next scan has to do. */
 	bool has_news, reread_all, reregister;

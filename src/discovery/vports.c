@@ -87,10 +87,10 @@ static void reread_node(struct vports *vports, uint32_t node, bool foreign_write
 	FOR_PORTS(port, vports->context->fabric, node) {
 		struct vport_scan *scan = vports->ports[port].scan;
 
-		if (scan && (foreign_writer || scan->interrupted)) {
-			scan->reread_all |= foreign_writer;
+		FOR_VPORTS(endpoint, vports->context->fabric, port)
+			vports->roster.doubted[endpoint] |= foreign_writer;
+		if (scan && (foreign_writer || scan->interrupted))
 			want_scan(vports, port);
-		}
 	}
 }
 
@@ -146,8 +146,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 		forget_port(vports, event->port);
 		break;
 	case EVENT_GUID_CLAIMED:
-		vports_take_trap(vports, event->port, false);
-		roster_remove(&vports->roster, event->endpoint);
+		roster_take_guid_from(&vports->roster, event->endpoint);
 		break;
 	case EVENT_CHECK_BEGAN:
 		check_slice(vports);
@@ -452,6 +451,7 @@ bool vports_take_info(struct vports *vports, uint32_t endpoint, const uint8_t *r
 	memcpy(scan_under(vports, endpoint)->last_reply, reply, SMP_DATA_SIZE);
 	if (roster_update(&vports->roster, endpoint, &info))
 		return true;
+	emit_endpoint(vports->context, EVENT_VPORT_RESET, endpoint);
 	vports_doubt(vports, endpoint, NULL, NULL);
 	return false;
 }

@@ -48,7 +48,7 @@ uint32_t vports_modifier(const struct vports *vports, uint32_t port, unsigned in
 /* Whether modifiers with a block above 0 are known to be understood. */
 bool vports_blocks_are_proven(const struct vports *vports, uint32_t port);
 
-/* Takes a reply with VPortInfo. False if it is not of the virtual port that is known there. */
+/* Takes a reply with VPortInfo. If it shows another guest or a restart, the keys read are void. */
 bool vports_take_info(struct vports *vports, uint32_t endpoint, const uint8_t *reply);
 
 /* Has the virtual port read again. With `what`, a Set failed; `reply` may be NULL. */

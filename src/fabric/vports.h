@@ -1,7 +1,8 @@
 /*
  * What devices said about their virtual ports. Each one that is not Down is an endpoint that hangs
- * on its physical port. It is a guest once it holds its GUID in the fabric. Two kinds never do:
- * virtual port 0, which stands for the physical port, and one whose GUID is in use elsewhere.
+ * on its physical port. It is a guest once it holds its GUID in the fabric. Three kinds do not:
+ * virtual port 0, which stands for the physical port, one whose GUID is in use elsewhere, and one
+ * that has been given none.
  *
  * A virtual port's endpoint is given to the next one as soon as it is removed.
  */

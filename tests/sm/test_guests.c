@@ -218,12 +218,16 @@ TEST(a_guest_cannot_take_a_physical_ports_guid)
 		scenario_do(scenario, "vport H3 " GUID_FORMAT, guid);
 		scenario_start(scenario, NULL, ENABLED, NULL);
 		scenario_run_for(scenario, SECONDS(1));
+		scenario_do(scenario, "vport H5 " GUID_FORMAT, guid);
+		scenario_run_for(scenario, SECONDS(1));
 		if (guest_first)
 			scenario_do(scenario, "restore H6");
 		scenario_run_for(scenario, SECONDS(2));
 		assert_int_equal(watch_info(scenario, "H6")->state, LINK_ACTIVE);
 		assert_int_equal(guest(scenario, guid)->info.state,
 				 guest_first ? LINK_ACTIVE : LINK_INIT);
+		assert_int_equal(guest(scenario, guid)->pkeys[0], guest_first ? 0 : 0xffff);
+		assert_int_equal(guest(scenario, guid)->duplicate->info.state, LINK_INIT);
 		assert_non_null(watch_finding(scenario, "duplicate_guest"));
 		scenario_free(scenario);
 	}
@@ -471,6 +475,236 @@ TEST(a_guest_that_takes_anothers_index_meanwhile_is_not_activated_with_its_keys)
 	scenario_free(scenario);
 }
 
+static struct sim_fault lose_traps_and_switch_keys(void *context, const struct sim_transit *transit)
+{
+	return transit->header.attribute == ATTR_PKEY_TABLE ? (struct sim_fault){ .lose = true }
+							    : lose_traps(context, transit);
+}
+
+static void check_red(void *context, G_GNUC_UNUSED const struct sim_write *write)
+{
+	const struct sim_vport *red = guest(context, 0xb1);
+
+	if (red && red->info.state == LINK_ACTIVE)
+		assert_true(red->pkeys[0] == RED && !sim_vport_has_pkey(red, BLUE));
+}
+
+TEST(a_guest_that_takes_the_index_while_the_switch_is_late_is_not_activated_unchecked)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	/* The reply to Armed would give the change away. */
+	scenario_do(scenario, "virt H3 refuses-armed");
+	scenario_do(scenario, "vport H3 0xa1");
+	sim_set_fault_hook(scenario->sim, lose_traps_and_switch_keys, NULL);
+	while (guest(scenario, 0xa1)->pkeys[0] != BLUE)
+		scenario_run_for(scenario, MS(1));
+	scenario_run_for(scenario, MS(1));
+	assert_int_equal(guest(scenario, 0xa1)->info.state, LINK_INIT);
+	scenario_do(scenario, "unvport 0xa1");
+	scenario_do(scenario, "vport H3 0xb1");
+	sim_set_observer(scenario->sim, check_red, scenario);
+	sim_set_fault_hook(scenario->sim, lose_traps, NULL);
+	assert_settles(scenario);
+	assert_int_equal(guest(scenario, 0xb1)->info.state, LINK_ACTIVE);
+	scenario_free(scenario);
+}
+
+TEST(a_new_master_gives_a_duplicate_guid_to_the_guest_that_is_running)
+{
+	static const char *const hosts[] = { "H1", "H6" };
+
+	for (unsigned running = 0; running < 2; running++) {
+		struct scenario *scenario = watched(ENABLED);
+
+		scenario_do(scenario, "vport %s 0xa1 lid", hosts[running]);
+		assert_settles(scenario);
+		manager_stop(watch_manager(scenario));
+		scenario_do(scenario, "vport %s 0xa1 lid", hosts[!running]);
+		manager_start(watch_manager(scenario));
+		assert_settles(scenario);
+		assert_int_equal(guest(scenario, 0xa1)->duplicate->info.state, LINK_INIT);
+		assert_true(switch_admits(scenario, hosts[running], BLUE));
+		assert_false(switch_admits(scenario, hosts[!running], BLUE));
+		scenario_free(scenario);
+	}
+}
+
+/* Linux makes virtual functions with no GUID, and they get one later or never. */
+TEST(a_function_with_no_guid_stays_down_and_harms_no_other)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	scenario_do(scenario, "vport H3 0xb1");
+	scenario_do(scenario, "vport H3 0xb2");
+	guest(scenario, 0xb1)->info.guid = guest(scenario, 0xb2)->info.guid = 0;
+	scenario_do(scenario, "vport H3 0xa1");
+	scenario_run_for(scenario, SECONDS(2));
+	assert_null(watch_finding(scenario, "vports_misfit"));
+	assert_null(watch_finding(scenario, "duplicate_guest"));
+	assert_int_equal(guest(scenario, 0xa1)->info.state, LINK_ACTIVE);
+	assert_int_equal(guest(scenario, 0xb1)->info.state, LINK_INIT);
+	guest(scenario, 0xb1)->info.guid = 0xb1;
+	sim_rename_vport(scenario->sim, guest(scenario, 0xb1), "bound again");
+	scenario_run_for(scenario, SECONDS(2));
+	assert_int_equal(guest(scenario, 0xb1)->info.state, LINK_ACTIVE);
+	assert_int_equal(guest(scenario, 0xb1)->pkeys[0], RED);
+	assert_int_equal(guest(scenario, 0xb2)->info.state, LINK_INIT);
+	scenario_free(scenario);
+}
+
+TEST(a_table_that_starts_empty_proves_nothing_about_blocks)
+{
+	for (unsigned ignores = 0; ignores < 2; ignores++) {
+		struct scenario *scenario = watched(ENABLED);
+		uint32_t host = sim_find_port(scenario->sim, "H3", NULL);
+
+		scenario_do(scenario, "virt H3 %s", ignores ? "ignores-block" : "");
+		scenario_do(scenario, "vport H3 0xb1");
+		guest(scenario, 0xb1)->pkeys[0] = 0;
+		guest(scenario, 0xb1)->pkeys[100] = BLUE;
+		sim_set_observer(scenario->sim, check_red, scenario);
+		scenario_run_for(scenario, SECONDS(1));
+		assert_true(sim_has_pkey(scenario->sim, host, 0x7fff));
+		assert_int_equal(watch_finding(scenario, "vports_misfit") != NULL, ignores);
+		assert_int_equal(guest(scenario, 0xb1)->info.state == LINK_ACTIVE, !ignores);
+		scenario_free(scenario);
+	}
+}
+
+static struct sim_fault count_key_smps(void *count, const struct sim_transit *transit)
+{
+	*(unsigned *)count += transit->header.attribute == ATTR_VPORT_PKEY_TABLE;
+	return (struct sim_fault){ 0 };
+}
+
+/* Any guest can cause that trap at will, and a revocation waits for tables that are unknown. */
+TEST(a_guest_that_renames_itself_puts_no_running_guests_keys_in_doubt)
+{
+	struct scenario *scenario = watched(ENABLED);
+	const struct fabric *fabric = sm_published(watch_manager(scenario)->sm)->fabric;
+	unsigned count = 0;
+
+	scenario_do(scenario, "vport H3 0xa1");
+	scenario_do(scenario, "vport H3 0xb1");
+	assert_settles(scenario);
+	assert_at_rest(scenario);
+	sim_set_fault_hook(scenario->sim, count_key_smps, &count);
+	sim_rename_vport(scenario->sim, guest(scenario, 0xb1), "new name");
+	assert_settles(scenario);
+	assert_string_equal(
+		(char *)fabric->endpoints[fabric_find_endpoint(fabric, 0xb1)].vport->description,
+		"new name");
+	assert_int_equal(count, 0);
+	scenario_free(scenario);
+}
+
+static struct sim_fault ignore_vnode_info(G_GNUC_UNUSED void *context,
+					  const struct sim_transit *transit)
+{
+	return (struct sim_fault){ .lose = transit->header.attribute == ATTR_VNODE_INFO };
+}
+
+TEST(a_device_that_ignores_an_attribute_is_reported)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	sim_set_fault_hook(scenario->sim, ignore_vnode_info, NULL);
+	scenario_do(scenario, "vport H3 0xa1");
+	scenario_run_for(scenario, SECONDS(60));
+	assert_non_null(watch_finding(scenario, "vports_misfit"));
+	assert_non_null(strstr(watch_finding(scenario, "vports_misfit"), "0xffb2"));
+	assert_int_equal(watch_info(scenario, "H3")->state, LINK_ACTIVE);
+	sim_set_fault_hook(scenario->sim, NULL, NULL);
+	scenario_run_for(scenario, SECONDS(60));
+	assert_settles(scenario);
+	assert_null(watch_finding(scenario, "vports_misfit"));
+	scenario_free(scenario);
+}
+
+static struct sim_fault refuse_guest_keys(G_GNUC_UNUSED void *context,
+					  const struct sim_transit *transit)
+{
+	bool refuses = transit->header.attribute == ATTR_VPORT_PKEY_TABLE &&
+		       transit->header.method == MAD_SET;
+
+	return (struct sim_fault){ .bad_status = refuses ? MAD_STATUS_BAD_VALUE : 0 };
+}
+
+/* The other guest keeps the key on the switch port, so only the adapter can take it away. */
+TEST(a_guest_that_keeps_a_revoked_key_does_not_stay_up_with_it)
+{
+	for (unsigned by_reload = 0; by_reload < 2; by_reload++) {
+		struct scenario *scenario =
+			watch_up(FABRIC, ENABLED, by_reload ? TENANTS : CLOSED_DEFAULT);
+		struct manager *manager = watch_manager(scenario);
+		struct tenant_member members[] = { { .guid = 0xa1 }, { .guid = 0xa2 } };
+		struct tenant_change change = { TENANT_ADD, 5, .members = members,
+						.member_count = 2 };
+		struct tenant_effect effect = { 0 };
+
+		if (!by_reload)
+			sm_change_tenant(manager->sm, &change, false, &effect, NULL);
+		tenant_effect_clear(&effect);
+		scenario_do(scenario, "vport H3 0xa1");
+		scenario_do(scenario, "vport H3 0xa2");
+		assert_settles(scenario);
+		assert_true(sim_vport_has_pkey(guest(scenario, 0xa1), BLUE));
+		sim_set_fault_hook(scenario->sim, refuse_guest_keys, NULL);
+		change = (struct tenant_change){ TENANT_REMOVE, 5, .members = members,
+						 .member_count = 1 };
+		effect = (struct tenant_effect){ 0 };
+		if (by_reload)
+			manager_configure(manager, &(struct settings_texts){
+							   ENABLED, CLOSED_DEFAULT
+							   "blue=0x5, indx0 : 0xa2=full;" });
+		else
+			sm_change_tenant(manager->sm, &change, false, &effect, NULL);
+		tenant_effect_clear(&effect);
+		scenario_run_for(scenario, SECONDS(8));
+		assert_int_not_equal(watch_lines(scenario, "has not given up a P_Key"), 0);
+		assert_int_not_equal(guest(scenario, 0xa1)->info.state, LINK_ACTIVE);
+		sim_set_fault_hook(scenario->sim, NULL, NULL);
+		scenario_run_for(scenario, SECONDS(120));
+		assert_settles(scenario);
+		assert_false(sim_vport_has_pkey(guest(scenario, 0xa1), BLUE));
+		assert_null(watch_finding(scenario, "pkeys_not_revoked"));
+		scenario_free(scenario);
+	}
+}
+
+static struct sim_fault restart_before_keys_are_read(void *context,
+						     const struct sim_transit *transit)
+{
+	struct scenario *scenario = context;
+
+	if (transit->header.attribute == ATTR_PKEY_TABLE) {
+		sim_set_fault_hook(scenario->sim, NULL, NULL);
+		scenario_do(scenario, "unvport 0xa1");
+		scenario_do(scenario, "vport H3 0xb1");
+	}
+	return (struct sim_fault){ 0 };
+}
+
+TEST(a_guest_that_is_replaced_during_a_takeover_is_no_sign_of_another_policy)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	scenario_do(scenario, "vport H3 0xa1");
+	assert_settles(scenario);
+
+	struct manager *next = scenario_start(scenario, "H7", ENABLED, TENANTS);
+
+	scenario_run_for(scenario, SECONDS(30));
+	sim_set_fault_hook(scenario->sim, restart_before_keys_are_read, scenario);
+	manager_kill(watch_manager(scenario));
+	assert_rules(next);
+	assert_settles(scenario);
+	assert_null(rival_finding(next, "policy_differs"));
+	assert_int_equal(guest(scenario, 0xb1)->pkeys[0], RED);
+	scenario_free(scenario);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -496,6 +730,16 @@ int main(void)
 		cmocka_unit_test(a_tenant_takes_a_guest_and_lets_it_go),
 		cmocka_unit_test(
 			a_guest_that_takes_anothers_index_meanwhile_is_not_activated_with_its_keys),
+		cmocka_unit_test(
+			a_guest_that_takes_the_index_while_the_switch_is_late_is_not_activated_unchecked),
+		cmocka_unit_test(a_new_master_gives_a_duplicate_guid_to_the_guest_that_is_running),
+		cmocka_unit_test(a_function_with_no_guid_stays_down_and_harms_no_other),
+		cmocka_unit_test(a_table_that_starts_empty_proves_nothing_about_blocks),
+		cmocka_unit_test(a_guest_that_renames_itself_puts_no_running_guests_keys_in_doubt),
+		cmocka_unit_test(a_device_that_ignores_an_attribute_is_reported),
+		cmocka_unit_test(a_guest_that_keeps_a_revoked_key_does_not_stay_up_with_it),
+		cmocka_unit_test(
+			a_guest_that_is_replaced_during_a_takeover_is_no_sign_of_another_policy),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,6 +13,7 @@ static const struct finding_kind guest_pkeys_left_out = {
 /* One guest's news has its port looked at again, which should not cost planning all the others. */
 struct guest_tables {
 	uint64_t *settled_at; /* by endpoint: the plan_serial at which it held all its keys, or 0 */
+	bool *was_settled;    /* by endpoint: at any time since it arrived */
 };
 
 static uint64_t *settled_at(const struct table *table, uint32_t endpoint)
@@ -20,24 +21,45 @@ static uint64_t *settled_at(const struct table *table, uint32_t endpoint)
 	return &((struct guest_tables *)table->own)->settled_at[endpoint];
 }
 
+static bool *was_settled(const struct table *table, uint32_t endpoint)
+{
+	return &((struct guest_tables *)table->own)->was_settled[endpoint];
+}
+
 static uint32_t endpoint_of(const struct table *table, uint32_t port, uint32_t index)
 {
 	return fabric_vport_at(table->fabric, port, index / VPORT_PKEY_BLOCKS);
 }
 
+/* One that is up without its GUID cannot be taken down, so it is left with no key. */
+static bool is_of_concern(const struct fabric *fabric, uint32_t endpoint)
+{
+	const struct fabric_endpoint *end = &fabric->endpoints[endpoint];
+
+	return fabric_guest_is_served(fabric, endpoint) ||
+	       (fabric_vports_are_managed(fabric, end->port) &&
+		(!end->vport->index || end->vport->info.state > LINK_INIT));
+}
+
 /* 0 for a virtual port whose table is of no concern. */
 static unsigned capacity_of(const struct table *table, uint32_t endpoint)
 {
-	const struct fabric *fabric = table->fabric;
-	const struct fabric_endpoint *end =
-		endpoint == NO_INDEX ? NULL : &fabric->endpoints[endpoint];
-
-	if (!end || (end->vport->index ? !fabric_guest_is_served(fabric, endpoint)
-				       : !fabric_vports_are_managed(fabric, end->port)))
+	if (endpoint == NO_INDEX || !is_of_concern(table->fabric, endpoint))
 		return 0;
+
+	const struct fabric_endpoint *end = &table->fabric->endpoints[endpoint];
+
 	return MIN(end->vport->node.partition_cap,
 		   vports_blocks_are_proven(table->ledger->vports, end->port) ? KEYS_MAX
 									      : PKEY_BLOCK_KEYS);
+}
+
+/* Whether a guest has blocks that may not be touched yet, and so may hold any key. */
+static bool awaits_proof(const struct table *table, uint32_t endpoint)
+{
+	return fabric_is_guest(table->fabric, endpoint) &&
+	       capacity_of(table, endpoint) <
+		       table->fabric->endpoints[endpoint].vport->node.partition_cap;
 }
 
 static bool has_block(const struct table *table, uint32_t port, uint32_t index)
@@ -96,6 +118,8 @@ static bool plan_table(const struct table *table, uint32_t endpoint, uint16_t *k
 			keys[i] = physical->keys[i];
 		return true;
 	}
+	if (!fabric_is_guest(table->fabric, endpoint))
+		return true;
 	plan_grant(ledger->plan, table->fabric, endpoint, &set);
 	pkeys_plan(table_config(table), &set, &held, keys, left_out);
 	pkey_set_clear(&set);
@@ -121,7 +145,27 @@ static bool holds_plan(const struct table *table, uint32_t endpoint, GArray *lef
 
 bool guest_pkeys_are_installed(struct ledger *ledger, uint32_t endpoint)
 {
-	return holds_plan(ledger_table(ledger, &guest_pkeys_table), endpoint, NULL);
+	const struct table *table = ledger_table(ledger, &guest_pkeys_table);
+
+	return !awaits_proof(table, endpoint) && holds_plan(table, endpoint, NULL);
+}
+
+uint16_t guest_pkeys_find_revoked(struct ledger *ledger, uint32_t endpoint)
+{
+	const struct table *table = ledger_table(ledger, &guest_pkeys_table);
+	const struct pkey_list *held = &ledger->fabric->endpoints[endpoint].pkeys;
+	struct pkey_set set = { 0 };
+	uint16_t revoked = 0;
+
+	if (!*was_settled(table, endpoint) || is_settled(table, endpoint))
+		return 0;
+	plan_grant(ledger->plan, ledger->fabric, endpoint, &set);
+	for (unsigned i = 0; i < held->count && !revoked; i++)
+		if (!pkey_set_has(&set, held->keys[i]) &&
+		    !pkey_set_has(&set, held->keys[i] | PKEY_FULL))
+			revoked = held->keys[i] & PKEY_DEFAULT;
+	pkey_set_clear(&set);
+	return revoked;
 }
 
 void guest_pkeys_reconsider(struct ledger *ledger, uint32_t endpoint)
@@ -159,6 +203,8 @@ static void record_block(struct table *table, const struct block *block, const u
 	pkey_list_record(&table->fabric->endpoints[endpoint].pkeys, vport->node.partition_cap,
 			 block->index % VPORT_PKEY_BLOCKS, reply);
 	emit_endpoint(table->ledger->context, EVENT_GUEST_PKEYS_READ, endpoint);
+	if (block->is_write && awaits_proof(table, endpoint))
+		vports_doubt(table->ledger->vports, endpoint, NULL, NULL);
 }
 
 static void held_block(const struct table *table, uint32_t port, uint32_t index, uint8_t *data)
@@ -187,7 +233,10 @@ static void review_port(struct table *table, uint32_t port)
 	g_autoptr(GArray) left_out = g_array_new(FALSE, FALSE, sizeof(uint16_t));
 
 	FOR_VPORTS(endpoint, table->fabric, port) {
-		if (holds_plan(table, endpoint, left_out) && !left_out->len)
+		bool holds = holds_plan(table, endpoint, left_out);
+
+		*was_settled(table, endpoint) |= holds;
+		if (holds && !left_out->len)
 			*settled_at(table, endpoint) = table->plan_serial;
 		if (!left_out->len)
 			continue;
@@ -211,6 +260,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 	    fabric_vport_at(table->fabric, event->port, 0) != NO_INDEX)
 		guest_pkeys_reconsider(table->ledger,
 				       fabric_vport_at(table->fabric, event->port, 0));
+	if (event->kind == EVENT_VPORT_LEAVING)
+		*was_settled(table, event->endpoint) = false;
 	if (event->kind == EVENT_GUEST_PKEYS_READ)
 		guest_pkeys_reconsider(table->ledger, event->endpoint);
 	if ((event->kind == EVENT_VPORT_ARRIVED || event->kind == EVENT_VPORT_LEAVING) &&
@@ -222,6 +273,8 @@ static void init_table(struct table *table)
 {
 	CONTEXT_COLUMN(table->ledger->context, BY_ENDPOINT,
 		       ((struct guest_tables *)table->own)->settled_at);
+	CONTEXT_COLUMN(table->ledger->context, BY_ENDPOINT,
+		       ((struct guest_tables *)table->own)->was_settled);
 	context_listen(table->ledger->context, on_event, table);
 }
 

@@ -15,5 +15,11 @@ extern const struct source_kind active_guest_pkeys_source;
 bool guest_pkeys_are_read(struct ledger *ledger, uint32_t endpoint);
 bool guest_pkeys_are_installed(struct ledger *ledger, uint32_t endpoint);
 
+/*
+ * A partition that the plan has taken from the guest, and that it still holds; or 0. What another
+ * manager left does not count, since a device that refuses to change it may only be misunderstood.
+ */
+uint16_t guest_pkeys_find_revoked(struct ledger *ledger, uint32_t endpoint);
+
 /* The virtual port's keys are to be planned again. */
 void guest_pkeys_reconsider(struct ledger *ledger, uint32_t endpoint);
