@@ -264,7 +264,7 @@ static bool may_manage(const struct join *join, const struct group *group)
 	bool is_private =
 		group ? group->private_to == requester_guid(join) : gid_is_zero(join->asked.mgid);
 
-	return (is_private && request_sees(request, join->endpoint)) ||
+	return (is_private && request_could_be_proxy(request, join->endpoint)) ||
 	       request_may_act_for(request, join->endpoint);
 }
 

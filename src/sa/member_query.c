@@ -66,13 +66,6 @@ static void visit_endpoint(struct sa_table *table, uint64_t endpoint)
 	}
 }
 
-/* Which groups answer to a PortGID tells who their members are. */
-static bool may_ask_about(const struct sa_request *request, uint32_t endpoint)
-{
-	return request->trusted || request_owns(request, endpoint) ||
-	       (config_allows_proxy(sa_config(request->sa)) && request_sees(request, endpoint));
-}
-
 void members_query(const struct sa_request *request)
 {
 	struct sa *sa = request->sa;
@@ -85,10 +78,12 @@ void members_query(const struct sa_request *request)
 	if (request_has(request, MEMBER_MASK_PORT_GID)) {
 		uint32_t endpoint = sa_endpoint_of_gid(sa, wanted->port_gid);
 
+		/* Which groups answer to a PortGID tells who their members are. */
 		table->step = visit_endpoint;
 		table->next = endpoint;
-		table->end =
-			endpoint != NO_INDEX && may_ask_about(request, endpoint) ? endpoint + 1 : 0;
+		table->end = endpoint != NO_INDEX && request_speaks_for(request, endpoint)
+				     ? endpoint + 1
+				     : 0;
 	} else if (request_has(request, MEMBER_MASK_MGID)) {
 		const struct group *group = groups_find(sa, wanted->mgid);
 

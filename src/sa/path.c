@@ -313,16 +313,6 @@ static enum path_verdict choose_limits(struct search *search)
 	return PATH_FOUND;
 }
 
-/* A guest's LID is routed like the base LID of its physical port. */
-static uint16_t routed_lid(const struct fabric *fabric, struct path_end end)
-{
-	uint32_t owner = fabric_endpoint_of_lid(fabric, end.lid);
-
-	return fabric_is_guest(fabric, owner)
-		       ? fabric_endpoint_at(fabric, fabric->endpoints[owner].port)->lid
-		       : end.lid;
-}
-
 enum path_verdict path_find_between(const struct path_floor *floor, const struct published *view,
 				    struct path_end from, struct path_end to,
 				    const struct path_record *wanted, uint64_t mask,
@@ -339,8 +329,8 @@ enum path_verdict path_find_between(const struct path_floor *floor, const struct
 		.to = to,
 		.source = fabric_port_of(view->fabric, from.endpoint),
 		.destination = fabric_port_of(view->fabric, to.endpoint),
-		.routed_slid = routed_lid(view->fabric, from),
-		.routed_dlid = routed_lid(view->fabric, to),
+		.routed_slid = routed_lid(view->fabric, from.lid),
+		.routed_dlid = routed_lid(view->fabric, to.lid),
 		.path = path,
 		.rate_mbps = UINT32_MAX,
 		.mtu = MTU_4096,

@@ -48,6 +48,16 @@ struct path_floor {
 /* Makes it the floor of `graph`, which may be NULL. Quick if it already is. */
 void path_floor_update(struct path_floor *floor, const struct graph *graph);
 
+/* A guest's LID is routed like the base LID of its physical port; any other like itself. */
+static inline uint16_t routed_lid(const struct fabric *fabric, uint16_t lid)
+{
+	uint32_t owner = fabric_endpoint_of_lid(fabric, lid);
+
+	return fabric_is_guest(fabric, owner)
+		       ? fabric_endpoint_at(fabric, fabric->endpoints[owner].port)->lid
+		       : lid;
+}
+
 /* Guests can share a LID, so a LID alone does not name every endpoint. */
 struct path_end {
 	uint32_t endpoint;

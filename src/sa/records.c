@@ -106,9 +106,10 @@ static void offer_switch_info(struct sa_table *table, uint32_t end_port)
 
 static void offer_lft_blocks(struct sa_table *table, uint32_t end_port)
 {
+	const struct fabric *fabric = fabric_of(table);
 	const struct routes *routes = table->request.sa->view->routes;
 	const struct graph *graph = routes->graph;
-	struct lft_record block = { .lid = fabric_endpoint_at(fabric_of(table), end_port)->lid };
+	struct lft_record block = { .lid = fabric_endpoint_at(fabric, end_port)->lid };
 	uint32_t endpoint =
 		block.lid <= graph->lid_top ? graph->endpoint_of_lid[block.lid] : NO_INDEX;
 	uint8_t record[RECORD_SIZE_MAX] = { 0 };
@@ -118,14 +119,19 @@ static void offer_lft_blocks(struct sa_table *table, uint32_t end_port)
 
 	const struct lft_row *row = routes->lfts.rows[graph->endpoints[endpoint].sw];
 
-	for (; block.block < graph_lft_blocks(graph); block.block++) {
-		if (row && block.block < row->blocks)
-			memcpy(block.ports, row->ports + block.block * LFT_BLOCK_LIDS,
-			       LFT_BLOCK_LIDS);
-		else
-			memset(block.ports, LFT_DROP, LFT_BLOCK_LIDS);
+	for (; block.block * LFT_BLOCK_LIDS <= MAX(graph->lid_top, fabric->lid_top);
+	     block.block++) {
+		bool is_in_use = block.block < graph_lft_blocks(graph);
+
+		for (unsigned i = 0; i < LFT_BLOCK_LIDS; i++) {
+			uint16_t lid = block.block * LFT_BLOCK_LIDS + i;
+
+			block.ports[i] = lft_row_port(row, routed_lid(fabric, lid));
+			is_in_use |= block.ports[i] != LFT_DROP;
+		}
 		lft_record_encode(&block, record);
-		sa_table_offer(table, record);
+		if (is_in_use)
+			sa_table_offer(table, record);
 	}
 }
 

@@ -32,7 +32,8 @@ uint32_t request_sender(struct sa *sa, const struct mad_address *address, uint32
 	return NO_INDEX;
 }
 
-bool request_owns(const struct sa_request *request, uint32_t endpoint)
+/* A guest owns only itself, and no host owns one. */
+static bool owns(const struct sa_request *request, uint32_t endpoint)
 {
 	const struct fabric *fabric = request->sa->view->fabric;
 
@@ -64,22 +65,33 @@ bool request_sees_partition(const struct sa_request *request, uint16_t pkey)
 	return request->trusted || pkeys_lookup(&requester->pkeys, pkey);
 }
 
+bool request_could_be_proxy(const struct sa_request *request, uint32_t endpoint)
+{
+	return endpoint != NO_INDEX &&
+	       !fabric_is_guest(request->sa->view->fabric, request->endpoint) &&
+	       shares_partition(request, endpoint);
+}
+
+bool request_speaks_for(const struct sa_request *request, uint32_t endpoint)
+{
+	return request->trusted || owns(request, endpoint) ||
+	       (config_allows_proxy(sa_config(request->sa)) &&
+		request_could_be_proxy(request, endpoint));
+}
+
 bool request_may_act_for(const struct sa_request *request, uint32_t endpoint)
 {
 	struct sa *sa = request->sa;
 	const struct fabric *fabric = sa->view->fabric;
 
-	if (request->trusted || request_owns(request, endpoint))
+	if (request_speaks_for(request, endpoint))
 		return true;
-	if (endpoint != NO_INDEX && config_allows_proxy(sa_config(sa)) &&
-	    shares_partition(request, endpoint))
-		return true;
-	sa_complain(sa, COMPLAINT_DENIED,
-		    "SA: %s may not change the %s of %s without the SA key or sa_allow_proxy",
+	sa_complain(sa, COMPLAINT_DENIED, "SA: %s may not change the %s of %s without the SA key%s",
 		    fabric_endpoint_label(fabric, request->endpoint).text,
 		    sa_attribute_name(request->header.attribute),
 		    endpoint == NO_INDEX ? "an unknown port"
-					 : fabric_endpoint_label(fabric, endpoint).text);
+					 : fabric_endpoint_label(fabric, endpoint).text,
+		    fabric_is_guest(fabric, request->endpoint) ? "" : " or sa_allow_proxy");
 	return false;
 }
 

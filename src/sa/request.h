@@ -26,14 +26,15 @@ static inline bool request_has(const struct sa_request *request, uint64_t mask)
  */
 uint32_t request_sender(struct sa *sa, const struct mad_address *address, uint32_t lid_owner);
 
-/* Whether the endpoint is the requester's own. A guest owns only itself, and no host owns one. */
-bool request_owns(const struct sa_request *request, uint32_t endpoint);
-
 /* Whether the requester may know of this endpoint. */
 bool request_sees(const struct sa_request *request, uint32_t endpoint);
 bool request_sees_partition(const struct sa_request *request, uint16_t pkey);
 
-/* Whether the requester may register things in this endpoint's name. Logs a refusal. */
+/* Whether the requester may act for the endpoint where proxies are allowed. A guest never may. */
+bool request_could_be_proxy(const struct sa_request *request, uint32_t endpoint);
+
+/* Whether the requester may register things in this endpoint's name. The second logs a refusal. */
+bool request_speaks_for(const struct sa_request *request, uint32_t endpoint);
 bool request_may_act_for(const struct sa_request *request, uint32_t endpoint);
 
 /* Whether the requester, holding `held` of these `things`, may have one more. Logs a refusal. */

@@ -160,6 +160,118 @@ TEST(a_standby_takes_over_the_guests_registrations)
 	site_free(site);
 }
 
+TEST(a_guest_is_no_proxy_even_where_a_host_may_be_one)
+{
+	struct site *site = site_with_guests(CONFIG "sa_allow_proxy TRUE");
+	struct host *blue = site_guest(site, 0xa1), *other = site_guest(site, 0xa3);
+	struct member_record private = ipoib_member(other, "::", JOIN_FULL);
+	uint16_t mlid;
+
+	private.pkey = BLUE;
+	assert_int_equal(host_ask_member(blue, MAD_SET, IPOIB_JOIN, &private), SA_DENIED);
+	assert_int_equal(join_blue(blue, other, &mlid), SA_DENIED);
+	assert_int_equal(host_ask_member(other, MAD_SET, IPOIB_JOIN, &private), SA_OK);
+	assert_int_equal(
+		host_ask_member(blue, MAD_GET, MEMBER_MASK_PORT_GID,
+				&(struct member_record){ .port_gid = { 0xfe, 0x80, [15] = 0xa3 } }),
+		SA_NO_RECORDS);
+	site_free(site);
+}
+
+TEST(forwarding_records_show_the_guests_lids)
+{
+	struct site *site = site_with_guests(CONFIG);
+	struct host *asker = site_host(site, "H0");
+	struct sim *sim = site->scenario->sim;
+	unsigned lid = host_lid(site_guest(site, 0xa2)), shown = 0;
+	struct lft_record block;
+
+	for (unsigned i = 0, count = host_table(asker, SA_LFT_RECORD, 0, NULL); i < count; i++) {
+		lft_record_decode(&block, host_record(asker, i));
+		for (uint32_t port = 0; port < sim_port_count(sim); port++) {
+			if (sim_port(sim, port)->info.lid != block.lid ||
+			    block.block != lid / LFT_BLOCK_LIDS)
+				continue;
+			assert_int_equal(block.ports[lid % LFT_BLOCK_LIDS],
+					 sim_lft(sim_node(sim, sim_port(sim, port)->node), lid));
+			shown++;
+		}
+	}
+	assert_int_equal(shown, 6);
+	site_free(site);
+}
+
+TEST(guests_are_asked_to_join_again_when_their_group_is_ended)
+{
+	static const char partitions[] = "Default=0x7fff,ipoib,sl=1 : ALL=full;";
+	struct site *site = site_prepare("torus 5 5 1 1");
+
+	scenario_do(site->scenario, "vport H7 0xa1");
+	site_start(site,
+		   (struct settings_texts){ CONFIG "qos TRUE\nrouting_engine updn", partitions });
+	assert_settles(site->scenario);
+
+	struct host *guest = site_guest(site, 0xa1);
+	struct member_record member = ipoib_member(guest, BROADCAST_MGID, JOIN_FULL);
+
+	assert_int_equal(host_ask_member(guest, MAD_SET, IPOIB_BROADCAST_JOIN, &member), SA_OK);
+	assert_int_equal(sim_stats(site->scenario->sim)->guest_reregistrations, 0);
+	site_reload(site,
+		    (struct settings_texts){ CONFIG "qos TRUE\nrouting_engine lash", partitions });
+	assert_int_equal(site_counters(site)->members, 0);
+	assert_int_equal(sim_stats(site->scenario->sim)->guest_reregistrations, 1);
+	site_free(site);
+}
+
+TEST(a_guest_is_asked_to_register_again_when_its_hosts_lid_changes)
+{
+	struct site *site = site_with_guests(CONFIG);
+	struct host *guest = site_guest(site, 0xa2);
+	uint16_t mlid, before = host_lid(site_host(site, "H6"));
+
+	assert_int_equal(join_blue(guest, guest, &mlid), SA_OK);
+	site_reload(site, (struct settings_texts){ CONFIG "lmc 2", TENANTS });
+	assert_int_not_equal(host_lid(site_host(site, "H6")), before);
+	assert_int_equal(site_counters(site)->members, 0);
+	assert_int_equal(sim_stats(site->scenario->sim)->guest_reregistrations, 2);
+	site_free(site);
+}
+
+TEST(a_guest_over_its_rate_does_not_silence_its_neighbours)
+{
+	struct site *site = site_with_guests(CONFIG "sa_port_max_rate 50");
+	struct host *loud = site_guest(site, 0xb1);
+
+	for (int i = 0; i < 200; i++)
+		host_send(loud, MAD_GET, SA_CLASS_PORT_INFO, 0, NULL, 0);
+	assert_int_equal(host_ask(site_guest(site, 0xa1), MAD_GET, SA_CLASS_PORT_INFO, 0, NULL),
+			 SA_OK);
+	assert_int_equal(host_ask(site_host(site, "H3"), MAD_GET, SA_CLASS_PORT_INFO, 0, NULL),
+			 SA_OK);
+	assert_int_equal(host_wait(loud), UNANSWERED);
+	site_free(site);
+}
+
+TEST(a_guests_service_is_its_own_and_ends_with_it)
+{
+	enum { NAMED = SERVICE_MASK_ID | SERVICE_MASK_GID };
+	struct site *site = site_with_guests(CONFIG);
+	struct host *owner = site_guest(site, 0xa1), *peer = site_guest(site, 0xa3);
+	struct service_record service = { .id = 7 };
+
+	memcpy(service.gid, owner->gid, GID_SIZE);
+	assert_int_equal(host_ask_service(owner, MAD_SET, NAMED, &service), SA_OK);
+	assert_int_equal(host_ask_service(peer, MAD_DELETE, NAMED, &service), SA_DENIED);
+	assert_int_equal(host_ask_service(site_host(site, "H3"), MAD_DELETE, NAMED, &service),
+			 SA_DENIED);
+	assert_int_equal(host_table(peer, SA_SERVICE_RECORD, 0, NULL), 1);
+	assert_int_equal(host_table(site_guest(site, 0xb1), SA_SERVICE_RECORD, 0, NULL), 0);
+	scenario_do(site->scenario, "unvport 0xa1");
+	assert_settles(site->scenario);
+	assert_int_equal(host_table(peer, SA_SERVICE_RECORD, 0, NULL), 0);
+	site_free(site);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -171,6 +283,12 @@ int main(void)
 		cmocka_unit_test(
 			a_guest_with_a_lid_has_node_and_port_records_unless_they_are_turned_off),
 		cmocka_unit_test(a_standby_takes_over_the_guests_registrations),
+		cmocka_unit_test(a_guest_is_no_proxy_even_where_a_host_may_be_one),
+		cmocka_unit_test(forwarding_records_show_the_guests_lids),
+		cmocka_unit_test(guests_are_asked_to_join_again_when_their_group_is_ended),
+		cmocka_unit_test(a_guest_is_asked_to_register_again_when_its_hosts_lid_changes),
+		cmocka_unit_test(a_guest_over_its_rate_does_not_silence_its_neighbours),
+		cmocka_unit_test(a_guests_service_is_its_own_and_ends_with_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
