@@ -42,10 +42,9 @@ def test_the_list_of_findings_is_that_of_the_code():
 def test_a_bad_cable_is_found_as_the_manual_says(standalone):
     manager = standalone("fattree2 8").start_weftd().wait_up()
     manager.ask("inject", "errors", "S4:6", 50)
-    wait_until(lambda: "(rising)" in manager.weft("counters", "--errors", "--fresh").stdout,
-               "a second reading")
-    [kind] = re.findall(r"\[(\w+)\]$", manager.weft("status").stdout, re.MULTILINE)
-    assert f"| `{kind}` | Receive errors" in PAGES[ROOT / "docs/findings.md"]
+    wait_until(lambda: "(rising)" in manager.weft("counters", "--errors", "--fresh").stdout
+               and " bad " in manager.weft("cables").stdout, "enough errors for a verdict")
+    assert "[link_errors]\n" in manager.weft("status").stdout
     # The verdict rests on the rate of symbol errors, so the row must show that one.
     assert re.search(r"^S4:6 .* bad .* \d\.\de-\d\d ", manager.weft("cables").stdout, re.MULTILINE)
     for line in ("drain S4:6", "inject cut S4:6", "wait S4:6 --gone", "inject errors S4:6 0",
