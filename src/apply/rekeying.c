@@ -23,7 +23,9 @@ static void on_event(void *owner, const struct fabric_event *event)
 	if (event->kind == EVENT_WRITING_ENDED) {
 		g_hash_table_remove_all(rekeying->revocations);
 		g_array_set_size(rekeying->visited, 0);
+		rekeying->review_us = 0;
 	}
+	rekeying->has_hidden_device |= event->kind == EVENT_LINK_REJECTED;
 }
 
 void rekeying_init(struct rekeying *rekeying, struct service *service, struct walker *walker)
@@ -49,15 +51,47 @@ void rekeying_clear(struct rekeying *rekeying)
 	g_array_unref(rekeying->visited);
 }
 
-/* NO_INDEX unless the port is in the fabric. For a guest that is served, it is its host's. */
+/* By the switch's word if there is one, since the host may not be answering. */
+static bool has_live_link(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t facing = facing_port(fabric, port);
+
+	return !fabric->ports[port].number ||
+	       port_state(fabric, facing == NO_INDEX ? port : facing) > LINK_INIT;
+}
+
+/*
+ * NO_INDEX unless the port is in the fabric. A host that withholds its PortInfo is, for as long as
+ * its link carries traffic. For a guest that is served, the port is its host's.
+ */
 static uint32_t present_port(const struct fabric *fabric, uint64_t guid)
 {
 	uint32_t endpoint = fabric_find_endpoint(fabric, guid),
 		 port = fabric_port_of(fabric, endpoint);
 
-	if (fabric_is_guest(fabric, endpoint) && !fabric_guest_is_served(fabric, endpoint))
+	if (port == NO_INDEX ||
+	    (fabric_is_guest(fabric, endpoint) && !fabric_guest_is_served(fabric, endpoint)))
 		return NO_INDEX;
-	return port != NO_INDEX && fabric->ports[port].known ? port : NO_INDEX;
+	return fabric->ports[port].known || (facing_port(fabric, port) != NO_INDEX &&
+					     has_live_link(fabric, port))
+		       ? port
+		       : NO_INDEX;
+}
+
+/* Discovery gives such a device a few seconds to answer, and then its link is taken down. */
+static bool hides_device(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->ports[port].number && fabric->ports[port].peer == NO_INDEX &&
+	       port_state(fabric, port) > LINK_INIT;
+}
+
+static bool find_hidden_device(const struct fabric *fabric)
+{
+	FOR_SWITCHES(node, fabric)
+		FOR_LINK_PORTS(port, fabric, node)
+			if (hides_device(fabric, port))
+				return true;
+	return fabric->own_port != NO_INDEX && hides_device(fabric, fabric->own_port);
 }
 
 static void watch(struct rekeying *rekeying, uint64_t guid, uint16_t pkey)
@@ -93,15 +127,16 @@ void rekeying_touch(struct rekeying *rekeying, uint64_t guid, uint16_t lost_pkey
 	struct ledger *ledger = rekeying->ledger;
 	uint32_t port = fabric_find_port(ledger->fabric, guid);
 
+	if (lost_pkey && (port != NO_INDEX || rekeying->has_hidden_device)) {
+		watch(rekeying, guid, lost_pkey);
+		rekeying->is_waiting = true;
+	}
 	if (port == NO_INDEX)
 		return;
 
 	const uint32_t ends[] = { port, facing_port(ledger->fabric, port) };
 
 	guest_pkeys_reconsider(ledger, fabric_find_endpoint(ledger->fabric, guid));
-	if (lost_pkey)
-		watch(rekeying, guid, lost_pkey);
-	rekeying->is_waiting |= lost_pkey != 0;
 	for (unsigned i = 0; i < G_N_ELEMENTS(ends) && ends[i] != NO_INDEX; i++) {
 		uint32_t node = ledger->fabric->ports[ends[i]].node;
 
@@ -135,32 +170,22 @@ static bool lacks_room(const struct ledger *ledger, uint64_t guid, uint16_t pkey
 	       (enforced && !lists(&fabric->ports[facing].enforced, pkey));
 }
 
-/* By the switch's word if there is one, since the host may not be answering. */
-static bool has_live_link(const struct fabric *fabric, uint32_t port)
-{
-	uint32_t facing = facing_port(fabric, port);
-
-	return !fabric->ports[port].number ||
-	       port_state(fabric, facing == NO_INDEX ? port : facing) > LINK_INIT;
-}
-
 enum keys_state rekeying_state(const struct rekeying *rekeying, uint64_t guid, uint16_t pkey)
 {
 	const struct ledger *ledger = rekeying->ledger;
 	const struct fabric *fabric = ledger->fabric;
 	uint32_t port = present_port(fabric, guid);
-
-	if (port == NO_INDEX)
-		return KEYS_ABSENT;
-	if (is_installed(rekeying, guid))
-		return tenants_find_member(ledger->plan->settings->tenants, pkey, guid) &&
-				       lacks_room(ledger, guid, pkey)
-			       ? KEYS_NO_ROOM
-			       : KEYS_INSTALLED;
-
-	/* A healthy port in Init may be on its way to Active this very moment. */
+	bool is_member = tenants_find_member(ledger->plan->settings->tenants, pkey, guid);
 	const struct revocation *revocation =
 		g_hash_table_lookup(rekeying->revocations, GSIZE_TO_POINTER(guid));
+
+	if (port == NO_INDEX)
+		return rekeying->has_hidden_device && (revocation || !is_member) ? KEYS_PENDING
+										 : KEYS_ABSENT;
+	if (is_installed(rekeying, guid))
+		return is_member && lacks_room(ledger, guid, pkey) ? KEYS_NO_ROOM : KEYS_INSTALLED;
+
+	/* A healthy port in Init may be on its way to Active this very moment. */
 	bool stuck =
 		(revocation && revocation->overdue) ||
 		failing_age_us(ledger->agenda->failing, fabric->ports[port].node) > MS(PATIENCE_MS);
@@ -257,6 +282,8 @@ static bool review(struct rekeying *rekeying, uint64_t guid, bool enforces)
 	uint32_t port = present_port(context->fabric, guid);
 	uint64_t limit_us = SECONDS(context->config->pkey_revoke_timeout_s);
 
+	if (port == NO_INDEX && rekeying->has_hidden_device)
+		return true;
 	/* A link that was taken down is absent for a moment, and its finding should last. */
 	if (port == NO_INDEX ? !revocation->overdue : is_installed(rekeying, guid)) {
 		if (port != NO_INDEX)
@@ -300,6 +327,7 @@ uint64_t rekeying_run(struct rekeying *rekeying)
 		end_visits(rekeying);
 	if (is_due) {
 		rekeying->review_us = now_us + MS(REVIEW_MS);
+		rekeying->has_hidden_device = find_hidden_device(ledger->fabric);
 		watch_failing_nodes(rekeying);
 	}
 	if ((is_due || visits_ended) &&
@@ -311,5 +339,7 @@ uint64_t rekeying_run(struct rekeying *rekeying)
 			rekeying->is_waiting |=
 				review(rekeying, g_array_index(guids, uint64_t, i), is_due);
 	}
-	return has_failures || rekeying->is_waiting ? rekeying->review_us : NEVER;
+	return has_failures || rekeying->is_waiting || rekeying->has_hidden_device
+		       ? rekeying->review_us
+		       : NEVER;
 }

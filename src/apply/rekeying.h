@@ -16,6 +16,8 @@ struct rekeying {
 	uint64_t review_us;
 	GArray *visited; /* the ports that the walker is dealing with */
 	bool is_waiting; /* for some revocation of a port that is there */
+	/* A link carries traffic to a device that has not said who it is, and may be any GUID. */
+	bool has_hidden_device;
 };
 
 void rekeying_init(struct rekeying *rekeying, struct service *service, struct walker *walker);

@@ -158,6 +158,66 @@ TEST(a_silent_host_loses_its_link_when_a_reload_revokes_its_key)
 	stage_free(stage);
 }
 
+/* Deletes the tenant, whose one member is H3. The outcome must wait until the link is down. */
+static void delete_and_await(struct stage *stage, struct manager *manager,
+			     const struct sim_port *link, struct cue *refusal)
+{
+	g_autoptr(GArray) leavers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	tenancy_do(manager, TENANT_DELETE, BLUE, "");
+	scenario_run_for(stage->scenario, SECONDS(1));
+	assert_int_equal(link->info.state, LINK_ACTIVE);
+	assert_int_equal(state_of(manager, "H3"), KEYS_PENDING);
+	rekeying_list_leavers(sm_rekeying(manager->sm), BLUE, leavers);
+	assert_int_equal(leavers->len, 1);
+	if (refusal)
+		refusal->off = true;
+	for (unsigned ms = 0; state_of(manager, "H3") == KEYS_PENDING; ms += 10) {
+		assert_true(ms < (refusal ? 30000 : 5000));
+		scenario_run_for(stage->scenario, MS(10));
+	}
+	assert_true(link->info.state <= LINK_INIT);
+}
+
+TEST(a_member_that_withholds_its_port_info_is_not_absent_while_its_link_is_active)
+{
+	struct stage *stage = stage_new(FABRIC);
+	struct manager *manager = stage_bring_up(stage, "H0", NULL, CLOSED_DEFAULT);
+
+	tenancy_do(manager, TENANT_ADD, BLUE, "H3");
+	stage_cue(stage,
+		  (struct cue){ .attribute = ATTR_PORT_INFO, .to = "H3", .fault.lose = true });
+	manager_restart(manager);
+	scenario_run_for(stage->scenario, SECONDS(20));
+	delete_and_await(stage, manager, stage_port(stage, "H3"), NULL);
+	stage_recover(stage, SECONDS(90));
+	assert_holders(stage->scenario, FULL_BLUE, "");
+	stage_free(stage);
+}
+
+TEST(a_member_behind_a_silent_switch_is_not_absent_while_that_switch_has_a_link)
+{
+	struct stage *stage = stage_new(FABRIC);
+	struct manager *manager = stage_bring_up(stage, "H0", NULL, CLOSED_DEFAULT);
+	const struct sim_port *uplink =
+		sim_port(stage->sim, scenario_port(stage->scenario, "S1:3"));
+
+	tenancy_do(manager, TENANT_ADD, BLUE, "H3");
+
+	struct cue *refusal =
+		stage_cue(stage, (struct cue){ MAD_SET, ATTR_PORT_INFO,
+					       .fault.bad_status = MAD_STATUS_BAD_VALUE });
+
+	scenario_do(stage->scenario, "mute S1");
+	sm_check(manager->sm, true);
+	scenario_run_for(stage->scenario, SECONDS(20));
+	delete_and_await(stage, manager, uplink, refusal);
+	scenario_do(stage->scenario, "unmute S1");
+	stage_recover(stage, SECONDS(90));
+	assert_holders(stage->scenario, FULL_BLUE, "");
+	stage_free(stage);
+}
+
 TEST(a_port_that_refuses_a_new_key_keeps_its_link)
 {
 	struct stage *stage = stage_new(FABRIC);
@@ -429,6 +489,10 @@ int main(void)
 		cmocka_unit_test(
 			a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up),
 		cmocka_unit_test(a_silent_host_loses_its_link_when_a_reload_revokes_its_key),
+		cmocka_unit_test(
+			a_member_that_withholds_its_port_info_is_not_absent_while_its_link_is_active),
+		cmocka_unit_test(
+			a_member_behind_a_silent_switch_is_not_absent_while_that_switch_has_a_link),
 		cmocka_unit_test(a_port_that_refuses_a_new_key_keeps_its_link),
 		cmocka_unit_test(a_full_disk_delays_no_revocation_and_is_tried_until_it_holds),
 		cmocka_unit_test(a_policy_that_could_not_be_stored_is_stored_later),
