@@ -69,28 +69,43 @@ static bool queries_are_unlimited(const struct config *config)
 	return !config->sa_port_max_rate;
 }
 
-static bool is_full_by_default(const struct policy *policy, enum node_type type)
+static bool revocations_never_end(const struct config *config)
+{
+	return !config->pkey_revoke_timeout_s;
+}
+
+/* Whether a port that the file does not name is a full member of the default, or of another. */
+static bool is_full_member(const struct policy *policy, enum node_type type, bool of_default)
 {
 	g_autoptr(GArray) grants = g_array_new(FALSE, FALSE, sizeof(struct partition_grant));
 
 	partitions_of_port(policy->partitions, &(struct policy_port){ .type = type }, grants);
-	return g_array_index(grants, struct partition_grant, grants->len - 1).membership !=
-	       MEMBER_LIMITED;
+	for (unsigned i = 0; i < grants->len; i++) {
+		const struct partition_grant *grant =
+			&g_array_index(grants, struct partition_grant, i);
+
+		if (grant->membership != MEMBER_LIMITED &&
+		    (grant->pkey == PKEY_DEFAULT) == of_default)
+			return true;
+	}
+	return false;
 }
 
-static bool hosts_share_a_partition(const struct policy *policy)
+static bool hosts_share_the_default(const struct policy *policy)
 {
-	const GArray *grants = policy->partitions->by_type[NODE_ADAPTER];
+	return is_full_member(policy, NODE_ADAPTER, true) ||
+	       is_full_member(policy, NODE_GUEST, true);
+}
 
-	for (unsigned i = 0; i < grants->len; i++)
-		if (g_array_index(grants, struct partition_grant, i).membership != MEMBER_LIMITED)
-			return true;
-	return false;
+static bool hosts_share_another(const struct policy *policy)
+{
+	return is_full_member(policy, NODE_ADAPTER, false) ||
+	       is_full_member(policy, NODE_GUEST, false);
 }
 
 static bool switches_answer_hosts(const struct policy *policy)
 {
-	return is_full_by_default(policy, NODE_SWITCH);
+	return is_full_member(policy, NODE_SWITCH, true);
 }
 
 #define CLOSED_DEFAULT "Default=0x7fff : ALL=limited, SELF=full ;"
@@ -124,17 +139,26 @@ static const struct check {
 	  sm_key_is_weak },
 	{ { "sa_key", "read",
 	    "sa_key is short enough to guess or equals m_key. With it a host reads and changes "
-	    "every "
-	    "record of the SA.",
+	    "every record of the SA.",
 	    false, "sa_key 0xRANDOM_16_DIGITS" },
 	  sa_key_is_weak },
 	{ { "part_enforce", "read", "Switches let through a P_Key that a host has forged.", false,
 	    "part_enforce both\nno_partition_enforcement FALSE" },
 	  keys_are_unchecked },
 	{ { "shared_partition", "read",
-	    "A partition has all adapters as full members, so each tenant can reach every other.",
+	    "All adapters or all guests are full members of the default partition, so each tenant "
+	    "can reach every other.",
 	    true, CLOSED_DEFAULT },
-	  .in_policy = hosts_share_a_partition },
+	  .in_policy = hosts_share_the_default },
+	{ { "partition_of_all", "read",
+	    "A partition other than the default has all adapters or all guests as full members, so "
+	    "each tenant can reach every other.",
+	    true, "NAME=PKEY : ALL=limited, PORT_GUID_OF_EACH_SERVER=full ;" },
+	  .in_policy = hosts_share_another },
+	{ { "pkey_revoke_timeout_s", "read",
+	    "A port that does not give up a revoked P_Key keeps its link for ever.", false,
+	    "pkey_revoke_timeout_s 5" },
+	  revocations_never_end },
 	{ { "switch_membership", "disturb",
 	    "Switches are full members of the default partition, so any host can read and clear "
 	    "their counters and change their congestion settings.",

@@ -9,8 +9,7 @@ struct hardening_gap {
 	const char *risk; /* "take over", "read" or "disturb" */
 	const char *text;
 	bool in_partitions; /* its lines belong in the partition file, not the config file */
-	const char
-		*lines; /* that close it, separated by line breaks; capitals stand for a choice */
+	const char *lines;  /* that close it; capitals stand for a choice */
 };
 
 /* Pointers to static gaps, the gravest first. */

@@ -244,6 +244,29 @@ TEST(a_tenant_with_root_neither_sees_nor_changes_another_port)
 	assert_true(tenant_gets_in(MANAGERS OTHER_KEYS "m_key 0x77\nm_key_protection_level 2"));
 }
 
+static void assert_only_gap(const char *config, const char *partitions, const char *id)
+{
+	struct settings *settings =
+		settings_from_texts(&(struct settings_texts){ config, partitions }, NULL, NULL);
+	g_autoptr(GPtrArray) gaps = hardening_gaps(settings->config, settings->policy);
+
+	assert_int_equal(gaps->len, id != NULL);
+	if (id)
+		assert_string_equal(((const struct hardening_gap *)gaps->pdata[0])->id, id);
+	settings_unref(settings);
+}
+
+TEST(the_check_names_each_way_in_which_tenants_still_share_a_key)
+{
+	assert_only_gap(HARDENED, "Default=0x7fff : ALL=limited, ALL_VCAS=full, SELF=full;",
+			"shared_partition");
+	assert_only_gap(HARDENED, CLOSED_DEFAULT "all=5 : ALL_VCAS=full;", "partition_of_all");
+	assert_only_gap(HARDENED, CLOSED_DEFAULT "all=5 : ALL_CAS=both;", "partition_of_all");
+	assert_only_gap(HARDENED, CLOSED_DEFAULT "disks=5 : ALL=limited, 0x99=full;", NULL);
+	assert_only_gap(HARDENED "pkey_revoke_timeout_s 0\n", CLOSED_DEFAULT,
+			"pkey_revoke_timeout_s");
+}
+
 static bool mentions(const struct host *host, const void *bytes, size_t size)
 {
 	return host->records->len && memmem(host->records->data, host->records->len, bytes, size);
@@ -293,6 +316,7 @@ int main(void)
 		cmocka_unit_test(a_manager_that_cannot_see_the_fabric_says_so_and_stays_out),
 		cmocka_unit_test(a_manager_that_is_not_allowed_is_never_followed),
 		cmocka_unit_test(a_tenant_with_root_neither_sees_nor_changes_another_port),
+		cmocka_unit_test(the_check_names_each_way_in_which_tenants_still_share_a_key),
 		cmocka_unit_test(the_sa_tells_a_tenant_nothing_of_another),
 	};
 
