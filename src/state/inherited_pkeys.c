@@ -36,26 +36,22 @@ static bool read_entry(void *target, char *line)
 	return true;
 }
 
-struct inherited_pkeys *inherited_pkeys_parse(const char *text, GPtrArray *notices, GError **error)
+struct inherited_pkeys *inherited_pkeys_parse(const char *text, GError **error)
 {
-	/* These keys are policy: a port whose record is lost would get wider ones. */
-	if (text && strstr(text, TEXT_DAMAGE)) {
-		error_set(
-			error,
-			"%s is damaged, so the partitions that this manager took over are unknown; "
-			"write them in the partition file, then delete it from the cache folder",
-			INHERITED_PKEYS_FILE);
-		return NULL;
-	}
-
+	g_autoptr(GError) cause = NULL;
 	struct inherited_pkeys *inherited = g_new0(struct inherited_pkeys, 1);
 
 	inherited->records = g_array_new(FALSE, FALSE, sizeof(struct inherited_port));
 	g_array_set_clear_func(inherited->records, clear_port);
 	inherited->index = guid_map_new();
 	inherited->masters = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	if (!records_read_versioned(INHERITED_PKEYS_FILE, text, read_entry, inherited, notices,
-				    error)) {
+	/* These keys are policy, so no line may be skipped: its port could get other ones. */
+	if (!records_read_whole(INHERITED_PKEYS_FILE, text, read_entry, inherited, &cause)) {
+		error_set(error,
+			  "%s. The partitions that this manager took over are therefore unknown; "
+			  "write them in the partition file, then delete " INHERITED_PKEYS_FILE
+			  " from the cache folder",
+			  cause->message);
 		inherited_pkeys_free(inherited);
 		return NULL;
 	}

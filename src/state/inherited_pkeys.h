@@ -23,8 +23,8 @@ struct inherited_pkeys {
 	bool dirty;
 };
 
-/* As in state/cache.h, but a version that this program does not know is an error. */
-struct inherited_pkeys *inherited_pkeys_parse(const char *text, GPtrArray *notices, GError **error);
+/* `text` may be NULL. A damaged line is an error, as is an unknown version. */
+struct inherited_pkeys *inherited_pkeys_parse(const char *text, GError **error);
 void inherited_pkeys_free(struct inherited_pkeys *inherited);
 char *inherited_pkeys_format(const struct inherited_pkeys *inherited);
 

@@ -28,27 +28,54 @@ void records_read(const char *file, const char *text, record_reader *read, void 
 	read_lines(&lines, read, target, notices);
 }
 
+/* NULL if the file has nothing but blank lines and comments. */
+static char *first_line(struct lines *lines, const char *file, const char *text)
+{
+	char *line;
+
+	lines_init(lines, file, text ? text : "");
+	while ((line = lines_next(lines)) && !*words_uncomment(line))
+		continue;
+	return line;
+}
+
+static bool check_version(const struct lines *lines, char *header, GError **error)
+{
+	return (words_equal(words_take(&header), lines->file) && strcmp(header, "1") == 0) ||
+	       error_at(error, lines->file, lines->number,
+			"expected '%s 1': the file is damaged, or of a later version", lines->file);
+}
+
 bool records_read_versioned(const char *file, const char *text, record_reader *read, void *target,
 			    GPtrArray *notices, GError **error)
 {
 	AUTO_LINES lines;
-	char *rest;
+	char *header = first_line(&lines, file, text);
 
-	lines_init(&lines, file, text ? text : "");
-	while ((rest = lines_next(&lines)) && !*words_uncomment(rest))
-		continue;
-	if (!rest)
+	if (!header)
 		return true;
-	if (strstr(rest, TEXT_DAMAGE)) {
+	if (strstr(header, TEXT_DAMAGE)) {
 		notices_add(notices, "%s: its first line is damaged, so all of it is skipped",
 			    file);
 		return true;
 	}
-	if (!words_equal(words_take(&rest), file) || strcmp(rest, "1") != 0)
-		return error_at(error, file, lines.number,
-				"expected '%s 1': the file is damaged, or of a later version",
-				file);
+	if (!check_version(&lines, header, error))
+		return false;
 	read_lines(&lines, read, target, notices);
+	return true;
+}
+
+bool records_read_whole(const char *file, const char *text, record_reader *read, void *target,
+			GError **error)
+{
+	AUTO_LINES lines;
+	char *line = first_line(&lines, file, text);
+
+	if (line && !check_version(&lines, line, error))
+		return false;
+	while ((line = lines_next(&lines)))
+		if (strstr(line, TEXT_DAMAGE) || (*words_uncomment(line) && !read(target, line)))
+			return error_at(error, file, lines.number, "the line is damaged");
 	return true;
 }
 

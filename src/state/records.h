@@ -23,6 +23,10 @@ void records_read(const char *file, const char *text, record_reader *read, void 
 bool records_read_versioned(const char *file, const char *text, record_reader *read, void *target,
 			    GPtrArray *notices, GError **error);
 
+/* The same for a file of which no line may be lost: any damage is an error. */
+bool records_read_whole(const char *file, const char *text, record_reader *read, void *target,
+			GError **error);
+
 /* Each takes the next word of the line. */
 bool records_take_number(char **rest, uint64_t min, uint64_t max, uint64_t *value);
 bool records_take_link_end(char **rest, struct link_end *end); /* GUID:PORT */

@@ -20,8 +20,7 @@ static const struct {
 static const struct finding_kind cannot_save = {
 	"cannot_save", SEVERITY_ERROR,
 	"Make room in the cache folder; until then no new M_Key is installed, and a restart may "
-	"change "
-	"the LIDs of hosts that are off, or fall back on an older policy"
+	"change the LIDs of hosts that are off, or fall back on an older policy"
 };
 
 struct file_job {
@@ -50,7 +49,7 @@ static bool parse(struct store *store, char **texts, GError **error)
 	if (store->keyring)
 		store->drains = drain_list_parse(texts[DRAINS], notices, error);
 	if (store->drains)
-		store->inherited = inherited_pkeys_parse(texts[INHERITED], notices, error);
+		store->inherited = inherited_pkeys_parse(texts[INHERITED], error);
 	log_notices(store, notices);
 	return store->inherited;
 }

@@ -5,14 +5,14 @@
 #include "state/keyring.h"
 
 /* Defines a function that parses a text and writes it out again; NULL if it is refused. */
-#define REWRITER(kind, ...)                                               \
-	static char *rewrite_##kind(const char *text, GPtrArray *notices) \
-	{                                                                 \
-		struct kind *parsed = kind##_parse(text, __VA_ARGS__);    \
-		char *written = parsed ? kind##_format(parsed) : NULL;    \
-                                                                          \
-		kind##_free(parsed);                                      \
-		return written;                                           \
+#define REWRITER(kind, ...)                                                             \
+	static char *rewrite_##kind(const char *text, G_GNUC_UNUSED GPtrArray *notices) \
+	{                                                                               \
+		struct kind *parsed = kind##_parse(text, __VA_ARGS__);                  \
+		char *written = parsed ? kind##_format(parsed) : NULL;                  \
+                                                                                        \
+		kind##_free(parsed);                                                    \
+		return written;                                                         \
 	}
 
 REWRITER(guid2lid, notices)
@@ -20,7 +20,7 @@ REWRITER(guid2mkey, notices)
 REWRITER(neighbors, notices)
 REWRITER(keyring, notices, NULL)
 REWRITER(drain_list, notices, NULL)
-REWRITER(inherited_pkeys, notices, NULL)
+REWRITER(inherited_pkeys, NULL)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -66,7 +66,8 @@ TEST(damaged_policy_fails_closed)
 		"weft-policy 1\npartitions 8 p\na=1:ALL;\nqos-policy 0 q\n\nprefix-routes 0 r\n\n");
 	struct policy_source source = { 0 };
 
-	assert_null(inherited_pkeys_parse(inherited, NULL, NULL));
+	assert_null(inherited_pkeys_parse(inherited, NULL));
+	assert_null(inherited_pkeys_parse("weft-inherited 1\npresent 0x11 0x80z5\n", NULL));
 	assert_false(stored_policy_parse(cut, &source, NULL));
 	policy_source_clear(&source);
 	assert_true(stored_policy_parse(whole, &source, NULL));
