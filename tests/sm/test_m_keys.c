@@ -210,6 +210,28 @@ TEST(a_key_that_only_guid2mkey_holds_is_tried_on_a_moved_cable)
 	scenario_free(scenario);
 }
 
+TEST(a_standby_that_meets_a_changed_key_once_tries_it_first_on_every_port)
+{
+	struct scenario *scenario = keyed_fabric("fattree2 8", 2);
+	struct manager *master = watch_manager(scenario);
+	g_autofree char *before = keyed(OLD_KEY, 2), *after = keyed(NEW_KEY, 2);
+	struct manager *standby = scenario_add(scenario, "H7", &(struct settings_texts){ before });
+
+	manager_start(standby);
+	scenario_run_for(scenario, SECONDS(2));
+	manager_configure(standby, &(struct settings_texts){ after });
+	manager_configure(master, &(struct settings_texts){ after });
+	scenario_run_for(scenario, SECONDS(5));
+	assert_all_hold(scenario, NEW_KEY, 2);
+	assert_int_equal(sm_status(standby->sm).state, SM_STANDBY);
+	sim_stats(scenario->sim)->key_violations = 0;
+	manager_kill(master);
+	assert_settles_within(scenario, SECONDS(3));
+	assert_ptr_equal(scenario_master(scenario), standby);
+	assert_int_equal(sim_stats(scenario->sim)->key_violations, 0);
+	scenario_free(scenario);
+}
+
 TEST(checks_outrun_the_lease)
 {
 	struct scenario *scenario = watch_up(
@@ -234,6 +256,8 @@ int main(void)
 		cmocka_unit_test(a_full_disk_keeps_the_old_key_until_there_is_room),
 		cmocka_unit_test(a_host_that_missed_a_key_change_is_caught_up),
 		cmocka_unit_test(a_key_that_only_guid2mkey_holds_is_tried_on_a_moved_cable),
+		cmocka_unit_test(
+			a_standby_that_meets_a_changed_key_once_tries_it_first_on_every_port),
 		cmocka_unit_test(checks_outrun_the_lease),
 	};
 
