@@ -236,11 +236,6 @@ uint64_t mirror_run(struct mirror *mirror, const struct config *config,
 	}
 }
 
-void mirror_hurry(struct mirror *mirror)
-{
-	mirror->hurried = true;
-}
-
 /* Takes the records of a reply, and moves on to the next block or target. */
 static void take_records(struct mirror *mirror, const uint8_t *records, size_t stride, size_t count)
 {

@@ -18,12 +18,9 @@ void mirror_free(struct mirror *mirror);
 uint64_t mirror_run(struct mirror *mirror, const struct config *config,
 		    const struct mad_address *master, uint64_t now_us);
 
-/* The first gives up the reading that is under way. The second forgets the copy too. */
+/* Both give up the reading under way, and the next starts at once. A reset forgets the copy. */
 void mirror_pause(struct mirror *mirror);
 void mirror_reset(struct mirror *mirror);
-
-/* The master's fabric probably changed: read it again as soon as the pace allows. */
-void mirror_hurry(struct mirror *mirror);
 
 /* The end ports in order of LID. Valid until the next call that is not const. */
 const struct mirror_port *mirror_ports(const struct mirror *mirror, size_t *count);

@@ -222,7 +222,7 @@ TEST(the_mirror_holds_lids_and_pkeys_even_from_cut_replies)
 
 		scenario_do(site->scenario, "cut H2");
 		assert_settles(site->scenario);
-		mirror_hurry(follower.mirror);
+		mirror_pause(follower.mirror);
 		follow_for(&follower, SECONDS(1));
 		assert_false(mirrored(&follower, "H2").present);
 		assert_int_equal(mirrored(&follower, "H2").lid, lid);
