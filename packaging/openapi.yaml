@@ -5,6 +5,7 @@ info:
   description: >
     The partition routes of NVIDIA's UFM, as `weft api` serves them. Any path may end in a slash.
     Every change is idempotent, and is answered with 200 once it is on disk and in the ports.
+    Partitions and ports are listed only by a master that has all tenants. Any other manager answers 503.
 servers:
   - url: /ufmRest
   - url: /ufmRestV3

@@ -14,8 +14,7 @@ struct exchange {
 	size_t body_size;
 	bool wants_guids, wants_qos; /* the query's guids_data and qos_conf */
 
-	/* Runs a command of the daemon. Gives a result, even one with bad news, or else an error.
-	 */
+	/* Runs a command of the daemon. Even bad news is a result, and not an error. */
 	json_t *(*ask)(const struct exchange *exchange, const char *command,
 		       const json_t *arguments, GError **error);
 	const void *context;

@@ -7,8 +7,11 @@
 /* The release of UFM whose routes these are. */
 #define UFM_RELEASE "6.14.5-2"
 
+/* A client that missed a member in an old list could give its host to another tenant. */
+enum source { ANY_MANAGER, MASTER_ONLY };
+
 /* Asks `tenants`, and rewords its result. Takes over the arguments. */
-static struct reply reword(const struct exchange *exchange, json_t *arguments,
+static struct reply reword(const struct exchange *exchange, enum source source, json_t *arguments,
 			   json_t *(*describe)(const struct exchange *exchange,
 					       const json_t *result))
 {
@@ -16,8 +19,13 @@ static struct reply reword(const struct exchange *exchange, json_t *arguments,
 	json_auto_t *result = exchange->ask(exchange, "tenants", arguments, &error);
 
 	json_decref(arguments);
-	return result ? (struct reply){ MHD_HTTP_OK, describe(exchange, result) }
-		      : reply_error(error);
+	if (!result)
+		return reply_error(error);
+	if (source == MASTER_ONLY && !member_flag(result, "authoritative"))
+		return reply_refusal(MHD_HTTP_SERVICE_UNAVAILABLE, ERROR_NOT_READY,
+				     "this manager is not the master, is still starting, or lacks "
+				     "a former master's tenants; see `weft status`");
+	return (struct reply){ MHD_HTTP_OK, describe(exchange, result) };
 }
 
 static json_t *only_default(void)
@@ -43,7 +51,7 @@ static json_t *describe_version(G_GNUC_UNUSED const struct exchange *exchange,
 /* Clients use it as their test of health, so it asks the daemon. */
 struct reply api_get_version(const struct exchange *exchange)
 {
-	return reword(exchange, only_default(), describe_version);
+	return reword(exchange, ANY_MANAGER, only_default(), describe_version);
 }
 
 /* The daemon says only what kind of key it has, so there is no real one to give away. */
@@ -69,7 +77,7 @@ static json_t *describe_sm_config(G_GNUC_UNUSED const struct exchange *exchange,
 
 struct reply api_get_sm_config(const struct exchange *exchange)
 {
-	return reword(exchange, only_default(), describe_sm_config);
+	return reword(exchange, ANY_MANAGER, only_default(), describe_sm_config);
 }
 
 /* NULL if there are none. They are no entries of their own, which clients would take for hosts. */
@@ -116,7 +124,7 @@ static json_t *describe_ports(G_GNUC_UNUSED const struct exchange *exchange, con
 
 struct reply api_get_ports(const struct exchange *exchange)
 {
-	return reword(exchange, json_pack("{ss sb}", "key", "0x7fff", "ports", true),
+	return reword(exchange, MASTER_ONLY, json_pack("{ss sb}", "key", "0x7fff", "ports", true),
 		      describe_ports);
 }
 
@@ -174,7 +182,8 @@ static json_t *describe_all(const struct exchange *exchange, const json_t *resul
 
 struct reply api_get_partitions(const struct exchange *exchange)
 {
-	return reword(exchange, json_pack("{sb}", "members", exchange->wants_guids), describe_all);
+	return reword(exchange, MASTER_ONLY, json_pack("{sb}", "members", exchange->wants_guids),
+		      describe_all);
 }
 
 static json_t *describe_one(const struct exchange *exchange, const json_t *result)
@@ -192,7 +201,7 @@ struct reply api_get_partition(const struct exchange *exchange)
 	if (!exchange_read_pkey(exchange->key, &pkey, &error))
 		return reply_error(error);
 	return reword(
-		exchange,
+		exchange, MASTER_ONLY,
 		json_pack("{so sb}", "key", describe_pkey(pkey), "members", exchange->wants_guids),
 		describe_one);
 }

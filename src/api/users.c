@@ -46,18 +46,20 @@ static struct user *find_user(const struct users *users, const char *name)
 /* DES and MD5 are quickly broken, and a password in plain text would pass for a DES hash. */
 static bool is_usable_hash(const char *hash)
 {
-	static const char *const methods[] = { "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$7$" };
-	enum { SHORTEST = 43 };
+	static const struct {
+		const char *prefix;
+		size_t last_field_bytes;
+	} methods[] = { { "$2a$", 53 }, { "$2b$", 53 }, { "$2y$", 53 }, { "$5$", 43 },
+			{ "$6$", 86 },	{ "$y$", 43 },	{ "$7$", 43 } };
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(methods); i++)
-		if (g_str_has_prefix(hash, methods[i]))
-			return strlen(strrchr(hash, '$')) > SHORTEST &&
+		if (g_str_has_prefix(hash, methods[i].prefix))
+			return strlen(strrchr(hash, '$') + 1) == methods[i].last_field_bytes &&
 			       crypt_checksalt(hash) != CRYPT_SALT_INVALID;
 	return false;
 }
 
-/* Returns what is wrong with the line, or NULL. Nothing of the line is shown: it may be a secret.
- */
+/* Returns what is wrong, or NULL. Nothing of the line is shown, since it may be a secret. */
 static const char *add_user(struct users *users, const char *line)
 {
 	g_auto(GStrv) fields = g_strsplit(line, ":", 3);

@@ -1,22 +1,24 @@
 /* `weft partition` changes one tenant, and waits for the disk, the standbys and the ports. */
 #include "apply/rekeying.h"
+#include "base/guid_map.h"
+#include "base/text.h"
 #include "commands/durability.h"
 #include "commands/handlers.h"
 #include "commands/partition_arguments.h"
-#include "config/words.h"
 #include "fabric/vports.h"
 #include "report/describe.h"
 #include "sm/sm.h"
 
-enum { TIMEOUT_MAX_S = 3600, GUIDS_PER_LOG_LINE = 16 };
+enum { TIMEOUT_MAX_S = 3600, GUIDS_PER_LOG_LINE = 16, GUIDS_PER_NOTICE = 8, CLIENT_BYTES = 128 };
 
 struct order {
 	struct tenant_change change;
 	GArray *members;
+	bool by_name;
 	struct tenant_effect effect;
-	GArray *guids;	 /* of the ports that must hold the change */
-	GArray *settled; /* enum keys_state of the first of them, which a later change may not undo
-			  */
+	GArray *guids; /* of the ports that must hold the change */
+	/* The enum keys_state of the first of them, which a later change may not undo. */
+	GArray *settled;
 };
 
 static void free_order(void *data)
@@ -49,21 +51,55 @@ static json_t *describe_members(const struct fabric *fabric, const GArray *guids
 	return members;
 }
 
+/* A machine's name covers neither its guests nor an adapter that this manager has not seen. */
+static void note_unnamed_members(const struct sm *sm, const struct order *order, json_t *notices)
+{
+	const struct fabric *fabric = sm_fabric(sm);
+	const struct tenants *tenants = sm_settings(sm)->tenants;
+	g_autoptr(GHashTable) named = guid_map_new();
+	g_autoptr(GString) list = g_string_new(NULL);
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < order->change.member_count; i++)
+		guid_map_set(named, order->change.members[i].guid, i);
+	for (const struct tenant_member *member =
+		     tenants_next_member(tenants, order->change.pkey, 0);
+	     member; member = tenants_next_member(tenants, order->change.pkey, member->guid)) {
+		uint32_t port = fabric_port_of(fabric, fabric_find_endpoint(fabric, member->guid));
+
+		if (guid_map_get(named, member->guid) != NO_INDEX ||
+		    (port != NO_INDEX &&
+		     guid_map_get(named, fabric_endpoint_at(fabric, port)->guid) == NO_INDEX))
+			continue;
+		if (count++ < GUIDS_PER_NOTICE)
+			g_string_append_printf(list, " " GUID_FORMAT, member->guid);
+	}
+	if (count > GUIDS_PER_NOTICE)
+		g_string_append_printf(list, " and %u more", count - GUIDS_PER_NOTICE);
+	if (count)
+		json_array_append_new(
+			notices,
+			json_sprintf(
+				"a name covers no guest and no port that has not been seen, so "
+				"these stay members until they are removed by GUID:%s",
+				list->str));
+}
+
 static json_t *describe_notices(const struct call *call, const struct order *order)
 {
-	const struct fabric *fabric = sm_fabric(call->host->sm);
+	const struct sm *sm = call->host->sm;
+	const struct fabric *fabric = sm_fabric(sm);
 	json_t *notices = json_array();
 
-	if (order->change.action >= TENANT_REMOVE)
-		return notices;
-	if (partitions_default_is_open(sm_settings(call->host->sm)->policy->partitions))
+	if (order->change.action < TENANT_REMOVE &&
+	    partitions_default_is_open(sm_settings(sm)->policy->partitions))
 		json_array_append_new(
 			notices,
 			json_string("all hosts are full members of the default partition, so "
 				    "tenants can still reach each other; make the partition "
 				    "file say: Default=0x7fff : ALL=limited, SELF=full ;"));
-	for (unsigned i = 0; i < order->effect.added->len; i++) {
-		uint64_t guid = g_array_index(order->effect.added, uint64_t, i);
+	for (unsigned i = 0; i < order->change.member_count; i++) {
+		uint64_t guid = order->change.members[i].guid;
 
 		if (fabric_find_endpoint(fabric, guid) == NO_INDEX &&
 		    fabric_find_node(fabric, guid) != NO_INDEX)
@@ -72,6 +108,8 @@ static json_t *describe_notices(const struct call *call, const struct order *ord
 							   " is the GUID of a node and of no port",
 							   guid));
 	}
+	if (order->change.action == TENANT_REMOVE && order->by_name)
+		note_unnamed_members(sm, order, notices);
 	return notices;
 }
 
@@ -173,11 +211,12 @@ static void log_guids(struct log *log, const char *subject, const char *verb, co
 static void log_effect(const struct call *call, const struct order *order)
 {
 	const struct tenant_effect *effect = &order->effect;
-	const char *client = argument_text(call->arguments, "for");
+	const char *given = argument_text(call->arguments, "for");
+	g_autofree char *client = given ? text_printable(given, CLIENT_BYTES) : NULL;
 	struct log *log = call->host->log;
 	g_autofree char *subject =
 		g_strdup_printf("Tenant 0x%04x, by %s%s%s", order->change.pkey, call->caller->who,
-				client ? " for " : "", client ? SHOWN(client) : "");
+				client ? " for " : "", client ? client : "");
 
 	if (effect->created || effect->options_changed)
 		log_info(log, "%s: %s", subject, effect->created ? "created" : "options changed");
@@ -211,7 +250,7 @@ void handle_partition(struct call *call)
 	order->guids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	order->settled = g_array_new(FALSE, FALSE, sizeof(enum keys_state));
 	if (!argument_number(call->arguments, "timeout", TIMEOUT_MAX_S, &timeout_s, &error) ||
-	    !partition_read_change(call, &order->change, order->members, &error) ||
+	    !partition_read_change(call, &order->change, order->members, &order->by_name, &error) ||
 	    !sm_change_tenant(sm, &order->change, dry_run, &order->effect, &error)) {
 		call_fail_with(call, error);
 		return;

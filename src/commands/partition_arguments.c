@@ -1,6 +1,7 @@
 #include "commands/partition_arguments.h"
 
 #include "base/guid_map.h"
+#include "base/hostlist.h"
 #include "config/words.h"
 #include "fabric/names.h"
 #include "sm/sm.h"
@@ -36,14 +37,14 @@ static bool read_options(const json_t *arguments, struct tenant_change *change, 
 	const char *rate = argument_text(arguments, "rate"), *sl = argument_text(arguments, "sl");
 	struct tenant_options *options = &change->options;
 	bool no_ipoib = argument_flag(arguments, "no-ipoib");
-	uint64_t level = 0;
+	uint64_t level = 0, bytes;
 
 	options->ipoib = argument_flag(arguments, "ipoib");
 	if (options->ipoib && no_ipoib)
 		return usage(error, "--ipoib and --no-ipoib contradict each other");
 	if (name && g_strlcpy(options->name, name, sizeof(options->name)) > TENANT_NAME_MAX)
 		return usage(error, "a name may have %d characters", TENANT_NAME_MAX);
-	if (mtu && !words_to_mtu(mtu, &options->mtu))
+	if (mtu && !(words_to_number(mtu, 256, 4096, &bytes) && words_to_mtu(mtu, &options->mtu)))
 		return usage(error, "the MTU must be 256, 512, 1024, 2048 or 4096 bytes");
 	if (rate && !read_rate(rate, &options->rate))
 		return usage(error,
@@ -54,6 +55,63 @@ static bool read_options(const json_t *arguments, struct tenant_change *change, 
 	change->given = (name ? TENANT_NAME : 0) | (options->ipoib || no_ipoib ? TENANT_IPOIB : 0) |
 			(mtu ? TENANT_MTU : 0) | (rate ? TENANT_RATE : 0) | (sl ? TENANT_SL : 0);
 	return true;
+}
+
+/* What the words name, in their order. A member whose GUID is 0 stands for the next name. */
+struct mentions {
+	GArray *members;
+	GPtrArray *names;
+};
+
+static bool cut_suffix(char *word, const char *suffix)
+{
+	bool has = g_str_has_suffix(word, suffix);
+
+	if (has)
+		word[strlen(word) - strlen(suffix)] = '\0';
+	return has;
+}
+
+/*
+ * Leaves *guid 0 for a name. Whatever looks like a number is never looked up, since a host can call
+ * itself anything, and the lookup would turn a guest's GUID into its host's.
+ */
+static bool read_guid(const char *item, uint64_t *guid, GError **error)
+{
+	enum { GUID_DIGITS = 16 };
+	g_autofree char *stem = g_strstrip(g_strndup(item, strcspn(item, ":")));
+	size_t length = strlen(stem);
+
+	if (g_ascii_strncasecmp(stem, "0x", 2) == 0 ||
+	    (length == GUID_DIGITS && strspn(stem, "0123456789abcdefABCDEF") == length))
+		return (words_to_hex(item, guid) && *guid) ||
+		       usage(error, "'%s' is no port GUID", SHOWN(item));
+	return strspn(stem, G_CSET_DIGITS) < length ||
+	       usage(error, "'%s': a LID or a number names no member; give a port GUID or a name",
+		     SHOWN(item));
+}
+
+static bool read_word(const json_t *arguments, const char *given, struct mentions *mentions,
+		      GError **error)
+{
+	g_autofree char *word = g_strstrip(g_strdup(given));
+	bool limited = cut_suffix(word, "=limited") ||
+		       (!cut_suffix(word, "=full") && argument_flag(arguments, "limited"));
+	g_autoptr(GPtrArray) items = hostlist_expand(word, error);
+
+	for (unsigned i = 0; items && i < items->len; i++) {
+		struct tenant_member member = { .limited = limited,
+						.index0 = argument_flag(arguments, "index0") };
+
+		if (mentions->members->len == TENANT_MEMBERS_MAX)
+			return usage(error, "one call may name %d members", TENANT_MEMBERS_MAX);
+		if (!read_guid(items->pdata[i], &member.guid, error))
+			return false;
+		if (!member.guid)
+			g_ptr_array_add(mentions->names, g_strdup(items->pdata[i]));
+		g_array_append_val(mentions->members, member);
+	}
+	return items;
 }
 
 /* The members so far. The last mention of a port decides. */
@@ -74,14 +132,13 @@ static void enrol(struct roll *roll, struct tenant_member member)
 	g_array_append_val(roll->members, member);
 }
 
-static bool enrol_by_name(struct roll *roll, const struct fabric *fabric, const char *name,
-			  struct tenant_member member, GError **error)
+static bool enrol_targets(struct roll *roll, const struct fabric *fabric, const char *name,
+			  const GArray *targets, struct tenant_member member, GError **error)
 {
-	g_autoptr(GArray) targets =
-		names_find(fabric, (const char *[]){ name, NULL }, NAMING_STRICT, error);
 	g_autoptr(GArray) ports = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	bool any = false;
 
-	for (unsigned i = 0; targets && i < targets->len; i++)
+	for (unsigned i = 0; i < targets->len; i++)
 		names_list_ports(fabric, &g_array_index(targets, struct target, i), ports);
 	for (unsigned i = 0; i < ports->len; i++) {
 		uint32_t port = g_array_index(ports, uint32_t, i);
@@ -93,46 +150,49 @@ static bool enrol_by_name(struct roll *roll, const struct fabric *fabric, const 
 		member.guid = fabric_endpoint_at(fabric, port)->guid;
 		if (member.guid)
 			enrol(roll, member);
+		any |= member.guid != 0;
 	}
-	return targets;
+	return any || error_set_code(error, ERROR_NOT_FOUND,
+				     "the port '%s' has not been seen; give its GUID", SHOWN(name));
 }
 
-static bool cut_suffix(char *word, const char *suffix)
+/* All names share one lookup, since each costs an index of the whole fabric. */
+static bool resolve(const struct fabric *fabric, const struct mentions *mentions, GArray *members,
+		    GError **error)
 {
-	bool has = g_str_has_suffix(word, suffix);
+	const GPtrArray *names = mentions->names;
+	g_autoptr(GHashTable) index_of_guid = guid_map_new();
+	struct roll roll = { members, index_of_guid };
+	unsigned failed;
+	g_autoptr(GPtrArray) targets =
+		names->len ? names_find_each(fabric, names, NAMING_STRICT, &failed, error)
+			   : g_ptr_array_new();
 
-	if (has)
-		word[strlen(word) - strlen(suffix)] = '\0';
-	return has;
-}
+	if (!targets)
+		return false;
+	for (unsigned i = 0, name = 0; i < mentions->members->len; i++) {
+		struct tenant_member member =
+			g_array_index(mentions->members, struct tenant_member, i);
 
-/* A word that starts like a GUID is never looked up, since a host can call itself anything. */
-static bool read_member(const struct call *call, struct roll *roll, const char *given,
-			GError **error)
-{
-	g_autofree char *word = g_strdup(given);
-	struct tenant_member member = { .limited = argument_flag(call->arguments, "limited"),
-					.index0 = argument_flag(call->arguments, "index0") };
-
-	if (cut_suffix(word, "=limited"))
-		member.limited = true;
-	else if (cut_suffix(word, "=full"))
-		member.limited = false;
-	if (g_ascii_strncasecmp(word, "0x", 2) != 0)
-		return enrol_by_name(roll, sm_fabric(call->host->sm), word, member, error);
-	if (!words_to_number(word, 1, UINT64_MAX, &member.guid))
-		return usage(error, "'%s' is no port GUID", SHOWN(word));
-	enrol(roll, member);
+		if (member.guid)
+			enrol(&roll, member);
+		else if (enrol_targets(&roll, fabric, names->pdata[name], targets->pdata[name],
+				       member, error))
+			name++;
+		else
+			return false;
+	}
 	return true;
 }
 
 bool partition_read_change(const struct call *call, struct tenant_change *change, GArray *members,
-			   GError **error)
+			   bool *by_name, GError **error)
 {
 	const char *action = argument_text(call->arguments, "action");
 	g_autofree const char **words = argument_words(call->arguments, "members");
-	g_autoptr(GHashTable) index_of_guid = guid_map_new();
-	struct roll roll = { members, index_of_guid };
+	g_autoptr(GArray) mentioned = g_array_new(FALSE, FALSE, sizeof(struct tenant_member));
+	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+	struct mentions mentions = { mentioned, names };
 
 	if (strcmp(action, "add") == 0)
 		change->action = TENANT_ADD;
@@ -149,8 +209,11 @@ bool partition_read_change(const struct call *call, struct tenant_change *change
 	if (change->given && strcmp(action, "remove") == 0)
 		return usage(error, "remove takes only a P_Key and members");
 	for (const char **word = words; word && *word; word++)
-		if (!read_member(call, &roll, *word, error))
+		if (!read_word(call->arguments, *word, &mentions, error))
 			return false;
+	if (!resolve(sm_fabric(call->host->sm), &mentions, members, error))
+		return false;
+	*by_name = names->len;
 	change->members = (const void *)members->data;
 	change->member_count = members->len;
 	return true;

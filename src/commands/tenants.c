@@ -8,7 +8,7 @@
 struct listing {
 	struct settings *settings;
 	uint16_t pkey;
-	bool members;
+	bool members, authoritative;
 	json_t *result;
 };
 
@@ -25,7 +25,8 @@ static void work(void *state)
 {
 	struct listing *listing = state;
 
-	listing->result = report_tenants(listing->settings, listing->pkey, listing->members);
+	listing->result = report_tenants(listing->settings, listing->pkey, listing->members,
+					 listing->authoritative);
 }
 
 static void answer(struct call *call)
@@ -41,7 +42,8 @@ static json_t *report_with_ports(struct snapshot *snapshot)
 		partition_read_key(snapshot->arguments, &pkey, NULL);
 
 	json_t *result = report_tenants(snapshot->settings, pkey,
-					argument_flag(snapshot->arguments, "members"));
+					argument_flag(snapshot->arguments, "members"),
+					snapshot->has_all_tenants);
 
 	json_object_set_new(result, "ports", report_adapter_ports(snapshot));
 	return result;
@@ -49,7 +51,8 @@ static json_t *report_with_ports(struct snapshot *snapshot)
 
 void handle_tenants(struct call *call)
 {
-	struct listing listing = { .members = argument_flag(call->arguments, "members") };
+	struct listing listing = { .members = argument_flag(call->arguments, "members"),
+				   .authoritative = sm_has_all_tenants(call->host->sm) };
 	g_autoptr(GError) error = NULL;
 
 	if (argument_text(call->arguments, "key") &&

@@ -1,5 +1,6 @@
 #include "report/snapshot.h"
 
+#include "election/mirror.h"
 #include "fabric/vports.h"
 #include "report/findings.h"
 #include "sa/registrations.h"
@@ -114,6 +115,24 @@ static void take_masters_word(struct snapshot *snapshot)
 	}
 }
 
+/* A standby reads no P_Key table itself, but its copy of the master's records has them. */
+static void take_masters_pkeys(struct snapshot *snapshot, const struct sm *sm)
+{
+	size_t count;
+	const struct mirror_port *ports = mirror_ports(sm_mirror(sm), &count);
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t endpoint = fabric_find_endpoint(sm_fabric(sm), ports[i].guid);
+
+		if (endpoint == NO_INDEX)
+			continue;
+		g_free(snapshot->fabric.endpoints[endpoint].pkeys.keys);
+		snapshot->fabric.endpoints[endpoint].pkeys =
+			copy_pkeys((struct pkey_list){ ports[i].pkey_count, ports[i].pkeys },
+				   ports[i].present);
+	}
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
 	for (uint32_t node = 0; node < snapshot->fabric.node_count; node++)
@@ -163,6 +182,7 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 		.counting_since_us = perf_status(sm_perf(sm)).reset_us,
 		.subnet_up = sm_status(sm).subnet_up,
 		.standby = sm_status(sm).state == SM_STANDBY,
+		.has_all_tenants = sm_has_all_tenants(sm),
 		.keys_inherited = sm_published(sm)->keys_inherited,
 		.tables_installed = sm_tables_installed(sm),
 		.generation = sm_status(sm).generation,
@@ -187,6 +207,8 @@ struct snapshot *snapshot_new(const struct sm *sm, GArray *targets, unsigned par
 			published_in_service(sm_published(sm), endpoint);
 	if (snapshot->standby)
 		take_masters_word(snapshot);
+	if (snapshot->standby && parts & SNAPSHOT_PKEYS)
+		take_masters_pkeys(snapshot, sm);
 	if (parts & SNAPSHOT_READINGS)
 		copy_readings(snapshot, sm_perf(sm));
 	return snapshot;

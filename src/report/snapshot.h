@@ -40,6 +40,7 @@ struct snapshot {
 	uint64_t now_us, counting_since_us;
 	int64_t wall_offset_us;
 	bool subnet_up, standby;
+	bool has_all_tenants;  /* see sm_has_all_tenants */
 	bool keys_inherited;   /* ports hold a former master's P_Keys, not those of `settings` */
 	bool tables_installed; /* every switch has confirmed `routes` */
 	uint64_t generation;

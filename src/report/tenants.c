@@ -84,7 +84,8 @@ static const char *kind_of_key(uint64_t key)
 	return key_is_secret(key) ? "secret" : "default";
 }
 
-json_t *report_tenants(const struct settings *settings, uint16_t pkey, bool list_members)
+json_t *report_tenants(const struct settings *settings, uint16_t pkey, bool list_members,
+		       bool authoritative)
 {
 	const struct partitions *partitions = settings->policy->partitions;
 	const struct config *config = settings->config;
@@ -103,12 +104,12 @@ json_t *report_tenants(const struct settings *settings, uint16_t pkey, bool list
 			json_array_append_new(
 				list, describe_tenant(settings->tenants, tenant, list_members));
 	}
-	return json_pack("{so ss so s{ss ss ss} sb}", "partitions", list, "default_membership",
-			 partitions_default_is_open(partitions) ? "full" : "limited",
-			 "subnet_prefix", describe_guid(config->subnet_prefix), "keys", "m_key",
-			 kind_of_key(config->m_key), "sm_key", kind_of_key(config->sm_key),
-			 "sa_key", kind_of_key(config->sa_key), "m_key_per_port",
-			 config->m_key_per_port);
+	return json_pack(
+		"{so sb ss so s{ss ss ss} sb}", "partitions", list, "authoritative", authoritative,
+		"default_membership", partitions_default_is_open(partitions) ? "full" : "limited",
+		"subnet_prefix", describe_guid(config->subnet_prefix), "keys", "m_key",
+		kind_of_key(config->m_key), "sm_key", kind_of_key(config->sm_key), "sa_key",
+		kind_of_key(config->sa_key), "m_key_per_port", config->m_key_per_port);
 }
 
 static json_t *describe_adapter_port(const struct snapshot *snapshot, uint32_t port)

@@ -524,6 +524,17 @@ const struct rekeying *sm_rekeying(const struct sm *sm)
 	return &sm->apply->parts.rekeying;
 }
 
+const struct mirror *sm_mirror(const struct sm *sm)
+{
+	return sm->election->standby.mirror;
+}
+
+bool sm_has_all_tenants(const struct sm *sm)
+{
+	return sm->election->role.state == SM_MASTER && sm->published.serving &&
+	       (!sm->published.keys_inherited || sm->store->inherited->except_tenants);
+}
+
 bool sm_is_drained(const struct sm *sm, uint32_t port)
 {
 	return link_uses_drained(sm->context.fabric, sm->store->drains, port);

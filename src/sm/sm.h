@@ -116,6 +116,8 @@ const struct published *sm_published(const struct sm *sm);
 struct perf *sm_perf(const struct sm *sm);
 struct archive *sm_archive(const struct sm *sm); /* the documents and their copies */
 const struct rekeying *sm_rekeying(const struct sm *sm);
+const struct mirror *sm_mirror(const struct sm *sm); /* a standby's copy of the master's records */
+bool sm_has_all_tenants(const struct sm *sm);	     /* it serves, and lacks no former master's */
 bool sm_is_drained(const struct sm *sm, uint32_t port);
 bool sm_is_held(const struct sm *sm, uint32_t port); /* its link, for flapping */
 

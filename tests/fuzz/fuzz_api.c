@@ -15,8 +15,8 @@ static json_t *ask(const struct exchange *exchange, const char *command, const j
 
 	if (strcmp(command, "partition") != 0) {
 		INVARIANT(command_check(command_find(command), arguments, NULL));
-		return json_pack("{s[{ss s[{}]}] s[{}]}", "partitions", "pkey", "0x7fff", "members",
-				 "ports");
+		return json_pack("{s[{ss s[{}]}] s[{}] sb}", "partitions", "pkey", "0x7fff",
+				 "members", "ports", "authoritative", true);
 	}
 	INVARIANT(strcmp(exchange->method, "GET") != 0);
 	INVARIANT(strcmp(member_text(arguments, "key"), "0x7fff") != 0);

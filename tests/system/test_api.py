@@ -45,10 +45,14 @@ def files(tmp_path_factory):
 
 
 class Api:
-    def __init__(self, cleanup, fabric, files, config=""):
+    def __init__(self, cleanup, fabric, files, config="", ready=None):
         self.fabric, self.files, self.port = fabric, files, free_port()
         self.manager = fabric.start_weftd("-P", fabric.file("partitions", CLOSED),
-                                          "-F", fabric.file("conf", config)).wait_up()
+                                          "-F", fabric.file("conf", config))
+        if ready:
+            self.manager.wait_log(ready)
+        else:
+            self.manager.wait_up()
         self.log = fabric.folder / "api.log"
         self.process = cleanup.enter_context(subprocess.Popen(
             [WEFT, "--socket", self.manager.socket, "api", "--listen", f"127.0.0.1:{self.port}",
@@ -201,6 +205,24 @@ def test_bad_requests_change_nothing(api):
     assert api.call("GET", "/app/ufm_version")[0] == 503
 
 
+def test_a_manager_that_is_not_master_does_not_call_a_tenant_absent(cleanup, weft_sim, files):
+    fabric = weft_sim("fattree2 4")
+    master = fabric.start_weftd("-P", fabric.file("partitions", CLOSED), "-p", "9", name="first",
+                                host="H6").wait_up()
+    master.ask("partition", "add", "0x5", "H1")
+    api = Api(cleanup, fabric, files, ready="holds a copy")
+    for path in "/resources/pkeys/0x5", "/resources/pkeys", "/resources/ports":
+        assert api.call("GET", path)[0] == 503
+    api.ok("GET", "/app/ufm_version")
+
+    # It was not trusted with the tenants, so it does not know them as master either.
+    master.kill()
+    api.manager.wait_up()
+    assert api.call("GET", "/resources/pkeys/0x5")[0] == 503
+    api.manager.ask("reload")
+    assert api.ok("GET", "/resources/pkeys/0x5") == {} and api.table(H1) == [0x7fff]
+
+
 def test_failed_logins_are_refused_and_then_limited(api):
     assert api.call("GET", "/app/smconf", login=None)[0] == 401
     assert api.call("GET", "/app/smconf", login=None, identity="stranger")[0] == 401
@@ -216,6 +238,8 @@ def test_failed_logins_are_refused_and_then_limited(api):
     (None, ["--listen", "0", "--cert", "server.pem", "--key", "metal.key"], "cannot start"),
     ("# nobody\n", [], "names no user"),
     ("\nkube:my-password\n", [], "users:2: this is no whole"),
+    ("kube:$6$abcdefgh$" + "a" * 60 + "\n", [], "users:1: this is no whole"),
+    ("kube:$2y$05$" + "a" * 54 + "\n", [], "users:1: this is no whole"),
     ("kube:$apr1$abcdefgh$0123456789012345678901\n", [], "htpasswd -nB"),
 ])
 def test_it_does_not_start_unsafely(files, tmp_path, users, flags, message):

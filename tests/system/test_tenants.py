@@ -14,7 +14,8 @@ H1, H2 = "0x0002c90300000021", "0x0002c90300000031"
 @pytest.fixture
 def manager(standalone):
     fabric = standalone("fattree2 4")
-    config = fabric.file("conf", "pkey_revoke_timeout_s 1\ntenant_api_user nobody\n")
+    config = fabric.file(
+        "conf", "pkey_revoke_timeout_s 1\ntenant_api_user nobody\nvirt_enabled 2\n")
     return fabric.start_weftd("-F", config, "-P", fabric.file("partitions", CLOSED)).wait_up()
 
 
@@ -46,6 +47,45 @@ def test_hosts_are_added_by_name_or_guid_and_removed_again(manager):
     assert not holders(manager, "0x0101")
 
 
+def test_a_guid_stands_for_itself_however_it_is_written(manager):
+    guest, absent = "0002c90300aa0001", "0002c90300bb0001"
+    manager.ask("inject", "vport", "H2", "0x" + guest)
+    for host, name in ("H3", absent), ("H4", "0x" + absent), ("H5", "H[6-7]"):
+        manager.ask("inject", "rename", host, name)
+    wait_until(lambda: "H[6-7]" in manager.weft("nodes").stdout, "the new names")
+    for word, guids in [
+            (guest, ["0x" + guest]), (f" 0x{guest} ", ["0x" + guest]), (absent, ["0x" + absent]),
+            (f"H1,0x{guest},0x{absent}", [H1, "0x" + guest, "0x" + absent]),
+            ("H[6-7]", ["0x0002c90300000071", "0x0002c90300000081"])]:
+        added = manager.ask("partition", "add", "0x101", word, "--dry-run")["added"]
+        assert sorted(member["guid"] for member in added) == guids, word
+
+
+def test_a_removal_says_when_it_may_have_missed_its_port(manager):
+    manager.ask("partition", "add", "0x101", "H1", "H2")
+    assert not manager.ask("partition", "remove", "0x101", "H1")["notices"]
+    node = "0x0002c90300000030"
+    assert "GUID of a node" in manager.ask("partition", "remove", "0x101", node)["notices"][0]
+    manager.ask("partition", "add", "0x101", "0x99")
+    assert not manager.ask("partition", "remove", "0x101", H1)["notices"]
+    assert "0x0000000000000099" in manager.ask("partition", "remove", "0x101", "H2")["notices"][0]
+
+
+def test_the_removal_of_a_host_names_the_guests_that_stay(manager):
+    guest = "0x0002c90300aa0001"
+    manager.ask("inject", "vport", "H2", guest)
+    wait_until(lambda: guest in manager.weft("tenants", "--ports").stdout, "the guest")
+    manager.ask("partition", "add", "0x101", "H1", "H2", guest)
+    assert not manager.ask("partition", "remove", "0x101", "H1")["notices"]
+    assert guest in manager.ask("partition", "remove", "0x101", "H2")["notices"][0]
+
+
+def test_the_log_names_the_whole_caller(manager):
+    caller = "k" * 64 + " from 2001:db8:1111:2222:3333:4444:5555:6666"
+    manager.ask("partition", "add", "0x101", "H1", "--for", caller)
+    manager.wait_log(caller)
+
+
 @pytest.mark.parametrize("words, status, message", [
     ("add 0x10 H1", 1, "partitions:2"),
     ("add 0x11 H1 --name storage", 1, "partitions:2"),
@@ -53,6 +93,11 @@ def test_hosts_are_added_by_name_or_guid_and_removed_again(manager):
     ("add 0x11 H1 nobody", 1, "nobody"),
     ("add 0x11 S0", 2, "is a switch"),
     ("add 0x11 0x12g", 2, "no port GUID"),
+    ("add 0x11 H1 3", 2, "a LID or a number names no member"),
+    ("add 0x11 H1,0x12g", 2, "no port GUID"),
+    ("add 0x11 0002c90300000021:1", 2, "no port GUID"),
+    ("add 0x11 H1 0x0", 2, "no port GUID"),
+    ("add 0x11 H1 --mtu 4", 2, "4096 bytes"),
     ("add blue H1", 2, "no P_Key"),
     ("delete 0x11", 2, "not add, set or remove"),
 ])
@@ -117,6 +162,9 @@ def test_a_standby_has_tenants_and_drains_before_the_answer(weft_sim):
     assert master.ask("drain", "S5")["standbys"] == copied
     assert "not the master" in standby.weft("partition", "add", "0x101", "H3").stderr
     assert master.ask("partition", "set", "0x101", "H2")["standbys"] == copied
+    assert not standby.ask("tenants")["authoritative"] and master.ask("tenants")["authoritative"]
+    assert "may be out of date" in standby.weft("tenants").stdout
+    assert holders(standby, "0x0010") == {"H7": "full"}
     master.kill()
     standby.wait_up()
     assert holders(standby, "0x0101") == {"H2": "full"}

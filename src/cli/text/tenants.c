@@ -98,6 +98,12 @@ void render_tenants(const json_t *result, struct output *out)
 		table_end_row(table);
 	}
 	table_finish(table, out);
+	if (!member_flag(result, "authoritative")) {
+		output_text(out, STYLE_WARNING,
+			    "This manager's copy of the tenants may be out of date; see 'weft "
+			    "status'.");
+		output_end_line(out);
+	}
 	FOR_ITEMS(partition, partitions)
 		render_members(partition, out);
 	if (!json_object_get(result, "ports"))
