@@ -59,10 +59,5 @@ char *database_text(sqlite3_stmt *query, int column);
 /* For contents that make no sense, though SQLite found nothing wrong. */
 void database_report_damage(struct database *database, const char *what);
 
-static inline bool database_has_failed(const struct database *database)
-{
-	return database->failure != NULL;
-}
-
 /* The bytes of the file that hold something. */
 uint64_t database_used_bytes(struct database *database);

@@ -13,12 +13,18 @@ void sample_add(struct sample_amounts *sum, const struct sample_amounts *more)
 		sum->of[i] = add(sum->of[i], more->of[i]);
 }
 
+uint64_t sample_bad_blocks(const struct sample_amounts *sample)
+{
+	return sample->of[AMOUNT_ERRING_MS] ? sample->of[AMOUNT_FEC_UNCORRECTABLE] : 0;
+}
+
 uint64_t sample_cable_errors(const struct sample_amounts *sample)
 {
 	const uint64_t *errors = sample->of + AMOUNT_ERRORS;
+	uint64_t sum = add(errors[COUNTER_SYMBOL_ERRORS], errors[COUNTER_RCV_ERRORS]);
 
-	return add(add(errors[COUNTER_SYMBOL_ERRORS], errors[COUNTER_RCV_ERRORS]),
-		   add(errors[COUNTER_LINK_RECOVERIES], errors[COUNTER_LINK_INTEGRITY_ERRORS]));
+	sum = add(sum, add(errors[COUNTER_LINK_RECOVERIES], errors[COUNTER_LINK_INTEGRITY_ERRORS]));
+	return add(sum, sample_bad_blocks(sample));
 }
 
 /* A floating-point number with no sign and no fraction, rounded to the nearest. */

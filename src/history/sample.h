@@ -34,7 +34,10 @@ struct sample_amounts {
 /* Sums stick at the largest number that JSON's integers hold. */
 void sample_add(struct sample_amounts *sum, const struct sample_amounts *more);
 
-/* The errors that speak against the cable. */
+/* Blocks that could not be corrected, if the port erred. A sound fast link loses a few too. */
+uint64_t sample_bad_blocks(const struct sample_amounts *sample);
+
+/* The errors that speak against the cable, those blocks included. */
 uint64_t sample_cable_errors(const struct sample_amounts *sample);
 
 enum { SAMPLE_PACKED_MAX = 10 * (AMOUNTS + 1) };

@@ -39,11 +39,13 @@ struct fec_totals fec_totals_of(const struct fec_counters *counters)
 }
 
 /*
+ * The rates above which a link of this speed is bad.
+ *
  * InfiniBand promises its users a rate of 1e-12. The raw limits lie somewhat below where the codes
  * stop keeping that promise: near 5e-5 for RS(528,514), and 2e-4 for RS(544,514). From HDR on, a
  * link may be built to lose some blocks and send them again, which is no fault until it is common.
  */
-struct ber_rates ber_limits(enum link_speed speed)
+static struct ber_rates ber_limits(enum link_speed speed)
 {
 	if (speed >= SPEED_HDR)
 		return (struct ber_rates){ 1e-4, 1e-8, 1e-12 };

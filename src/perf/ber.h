@@ -51,7 +51,4 @@ struct ber_rates {
 
 struct ber_rates ber_rates(const struct ber *ber);
 
-/* The rates above which a link of this speed is bad. */
-struct ber_rates ber_limits(enum link_speed speed);
-
 const char *ber_verdict_name(enum ber_verdict verdict);

@@ -316,7 +316,7 @@ static int64_t add_counters(struct diagnosis *diagnosis, GHashTable *finder,
 					      !capacity_may_cross(fabric, diagnosis->out, port))))
 			finding_list_add(diagnosis->problems, &link_erred, port, 0,
 					 "%s received with errors for %.0f s (%" PRIu64
-					 " errors, %" PRIu64 " uncorrectable blocks)",
+					 " errors, of them %" PRIu64 " uncorrectable blocks)",
 					 fabric_link_label(fabric, port).text,
 					 (double)of[AMOUNT_ERRING_MS] / 1000,
 					 sample_cable_errors(&total->amounts),

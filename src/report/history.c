@@ -153,11 +153,17 @@ static void read_totals(const struct snapshot *snapshot, struct history_window w
 
 static double count_errors(const struct sample_amounts *amounts)
 {
-	double errors = 0;
+	double errors = (double)sample_bad_blocks(amounts);
 
 	for (unsigned i = AMOUNT_ERRORS; i < AMOUNTS; i++)
 		errors += (double)amounts->of[i];
 	return errors;
+}
+
+/* A bit error rate can be too high while every error is still corrected. */
+static bool has_erred(const struct sample_amounts *amounts)
+{
+	return amounts->of[AMOUNT_ERRING_MS] || count_errors(amounts) > 0;
 }
 
 static int compare_errors(gconstpointer left, gconstpointer right, gpointer context)
@@ -195,7 +201,7 @@ static json_t *list_history(struct snapshot *snapshot, struct history_window win
 			in_detail ? describe_series(snapshot, port, window, &sums[port]) : NULL;
 
 		read += sums[port].of[AMOUNT_MS] > 0;
-		if (!sums[port].of[AMOUNT_MS] || (only_errors && count_errors(&sums[port]) <= 0))
+		if (!sums[port].of[AMOUNT_MS] || (only_errors && !has_erred(&sums[port])))
 			continue;
 		if (json_array_size(list) == PORTS_MAX) {
 			left_out++;

@@ -181,6 +181,16 @@ def test_a_bad_cable_is_drained_within_the_budget(cluster):
     assert worst["verdict"] == "bad" and worst["raw_ber"] == pytest.approx(1e-3, rel=0.7)
 
 
+def test_errors_that_only_the_fec_counters_show_are_in_the_history(cluster):
+    manager = cluster()
+    sweep(manager)
+    manager.ask("inject", "ber", "leaf1:20", "1e-3")
+    sweep(manager, 3)
+    run = manager.weft("counters", "--errors", "--since", "1h")
+    assert run.returncode == 1 and "leaf1:20" in run.stdout and "uncorrectable" in run.stdout
+    assert manager.ask("cables")["cables"][0]["errors"] > 0
+
+
 def test_the_only_way_is_never_drained(standalone, tmp_path):
     (tmp_path / "conf").write_text(POLLING + "auto_drain TRUE\nauto_drain_budget 50\n")
     manager = standalone("fattree2 4").start_weftd("-F", tmp_path / "conf").wait_up()

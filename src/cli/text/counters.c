@@ -27,6 +27,10 @@ static void show_errors(struct table *table, const json_t *port)
 					       counter_fields[i].name, total,
 					       is_rising(port, key) ? " (rising)" : "");
 	}
+	if (member_integer(port, "uncorrectable_blocks"))
+		g_string_append_printf(text, "%suncorrectable blocks %" PRId64,
+				       text->len ? ", " : "",
+				       member_integer(port, "uncorrectable_blocks"));
 	table_cell(table,
 		   json_array_size(json_object_get(port, "rising")) ? STYLE_BAD : STYLE_PLAIN, "%s",
 		   text->len ? text->str : "none");
