@@ -32,8 +32,8 @@ static void undrain(struct call *call)
 	if (ticket)
 		call_await_ticket(call, ticket, after_undrain);
 	else
-		call_fail(call, "%s is not drained; 'weft status' lists what is",
-			  fabric_port_label(&snapshot->fabric, drain_subject(snapshot, 0)).text);
+		call_refuse(call, ERROR_NOT_FOUND, "%s is not drained; 'weft status' lists what is",
+			    fabric_port_label(&snapshot->fabric, drain_subject(snapshot, 0)).text);
 }
 
 void handle_undrain(struct call *call)

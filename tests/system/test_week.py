@@ -318,6 +318,7 @@ def test_a_drain_shows_its_cost_and_keeps_to_a_floor(cluster):
     assert done["bandwidth_kept"] == dry["bandwidth_kept"] == pytest.approx(routed, abs=0.1)
     manager.ask("undrain", "spine[0-2]")
     manager.ask("wait", "--healthy")
+    assert json.loads(manager.weft("--json", "undrain", "spine0").stdout)["code"] == "not_found"
 
 
 @pytest.mark.parametrize("spines", [2, 4, 6])
