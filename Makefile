@@ -79,7 +79,8 @@ bench-sim: deps
 	$(BUILD)/scale size "fattree3 36"
 	$(BUILD)/scale size "fattree3 64 46 --lids 49151"
 	$(BUILD)/routing_speed fresh "fattree3 36" 11
-	$(BUILD)/routing_speed job "fattree3 36"
+	$(BUILD)/routing_speed ring "fattree3 36"
+	$(BUILD)/routing_speed all-to-all "fattree3 36"
 	$(BUILD)/routing_speed repair "dragonfly 12 6 6" 5 8
 	$(BUILD)/routing_speed wear "fattree3 24" 500
 	$(BUILD)/routing_speed wear "dragonfly 8 4 4" 200

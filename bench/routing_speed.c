@@ -1,7 +1,7 @@
 /*
  * Times routing on one thread, with no manager around it, and measures how repairs wear routes.
  *
- *	routing_speed fresh|repair|job|wear SHAPE [COUNT [VLS]]
+ *	routing_speed fresh|repair|ring|all-to-all|wear SHAPE [COUNT [VLS]]
  */
 #include "routing/jobs/loads.h"
 #include "routing/rating.h"
@@ -114,8 +114,8 @@ static void time_repairs(struct bench *bench, double *values, unsigned count)
 	print_summary("repair of one cut cable (CPU s)", values, count);
 }
 
-/* Rings in random order, scattered over the fabric, which fills up as they start. */
-static void time_jobs(struct bench *bench, double *values, unsigned count)
+/* Jobs in random order, scattered over the fabric, which fills up as they start. */
+static void time_jobs(struct bench *bench, double *values, unsigned count, bool all_to_all)
 {
 	uint32_t *hosts =
 		g_memdup2(bench->routes->host_order, bench->routes->host_count * sizeof(*hosts));
@@ -124,32 +124,45 @@ static void time_jobs(struct bench *bench, double *values, unsigned count)
 	g_autoptr(GPtrArray) jobs = job_list_new();
 
 	for (count = MIN(count, idle / JOB_ADAPTERS); jobs->len < count;) {
-		struct job_traffic *ring = job_traffic_new();
+		struct job_traffic *job = job_traffic_new();
 		GPtrArray *more = job_list_new();
 
+		job->all_to_all = all_to_all;
 		for (uint32_t rank = 0; rank < JOB_ADAPTERS; rank++) {
 			uint32_t *host = &hosts[rng_below(&bench->rng, idle)];
 			struct job_port port = { graph->endpoints[*host].guid, rank,
 						 .member = true };
 
 			*host = hosts[--idle];
-			g_array_append_val(ring->ports, port);
-			g_array_append_vals(
-				ring->flows,
-				&(struct job_flow){ rank, (rank + 1) % JOB_ADAPTERS, 1 }, 1);
+			g_array_append_val(job->ports, port);
+			if (!all_to_all)
+				g_array_append_vals(
+					job->flows,
+					&(struct job_flow){ rank, (rank + 1) % JOB_ADAPTERS, 1 },
+					1);
 		}
 		for (unsigned i = 0; i < jobs->len; i++)
 			g_ptr_array_add(more, job_traffic_ref(jobs->pdata[i]));
-		g_ptr_array_add(more, ring);
+		g_ptr_array_add(more, job);
 		g_ptr_array_unref(jobs);
 		jobs = more;
 		values[jobs->len - 1] = settle(bench, jobs);
 	}
 	if (count)
-		print_summary("a ring of 1,024 adapters, planned and verified (CPU s)", values,
+		print_summary("a job of 1,024 adapters, planned and verified (CPU s)", values,
 			      count);
 	graph_unref((struct graph *)graph);
 	g_free(hosts);
+}
+
+static void time_rings(struct bench *bench, double *values, unsigned count)
+{
+	time_jobs(bench, values, count, false);
+}
+
+static void time_all_to_all(struct bench *bench, double *values, unsigned count)
+{
+	time_jobs(bench, values, count, true);
 }
 
 static double fullest_link(const struct routes *routes)
@@ -199,7 +212,8 @@ int main(int argc, char **argv)
 		void (*run)(struct bench *bench, double *values, unsigned count);
 	} modes[] = { { "fresh", time_fresh },
 		      { "repair", time_repairs },
-		      { "job", time_jobs },
+		      { "ring", time_rings },
+		      { "all-to-all", time_all_to_all },
 		      { "wear", measure_wear } };
 	unsigned count = argc > 3 ? MAX(strtoul(argv[3], NULL, 10), 1) : RUNS_BY_DEFAULT;
 
@@ -222,6 +236,7 @@ int main(int argc, char **argv)
 		graph_unref(bench.whole);
 		return 0;
 	}
-	fputs("usage: routing_speed fresh|repair|job|wear SHAPE [COUNT [VLS]]\n", stderr);
+	fputs("usage: routing_speed fresh|repair|ring|all-to-all|wear SHAPE [COUNT [VLS]]\n",
+	      stderr);
 	return 2;
 }

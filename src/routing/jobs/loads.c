@@ -95,6 +95,16 @@ static void add_flows(struct builder *builder, const struct job_traffic *traffic
 	}
 }
 
+static void list_by_lid(const struct job_loads *loads, struct job_load *job)
+{
+	uint32_t count = job->end_destination - job->first_destination;
+
+	job->by_lid = g_new(uint64_t, count + 1);
+	for (uint32_t i = 0, index = job->first_destination; i < count; i++, index++)
+		job->by_lid[i] = (uint64_t)job_loads_destination(loads, index)->lid << 32 | index;
+	qsort(job->by_lid, count, sizeof(*job->by_lid), compare_u64);
+}
+
 static void add_job(struct builder *builder, struct job_load *job)
 {
 	struct job_loads *loads = builder->loads;
@@ -124,6 +134,7 @@ static void add_job(struct builder *builder, struct job_load *job)
 	}
 	job->end_destination = loads->destinations->len;
 	job->least_weight = builder->least_weight;
+	list_by_lid(loads, job);
 	builder->endpoints = NULL;
 }
 
@@ -184,8 +195,10 @@ struct job_loads *job_loads_new(const struct net *net, const struct lft_set *tab
 
 void job_loads_free(struct job_loads *loads)
 {
-	for (unsigned i = 0; i < loads->job_count; i++)
+	for (unsigned i = 0; i < loads->job_count; i++) {
 		g_array_unref(loads->jobs[i].channels);
+		g_free(loads->jobs[i].by_lid);
+	}
 	g_array_unref(loads->destinations);
 	g_array_unref(loads->senders);
 	g_free(loads->jobs);
@@ -197,13 +210,29 @@ void job_loads_free(struct job_loads *loads)
 	g_free(loads);
 }
 
-/* Adds a sender, and the nodes from there on that the tree lacks. */
+/* Most entries miss the cache, and in a loop of their own they do not wait for each other. */
+static void read_senders(struct job_loads *loads, struct sender_range range, unsigned lid)
+{
+	const struct sender *senders = (const struct sender *)loads->senders->data;
+
+	for (uint32_t i = range.first; i < range.end; i++) {
+		struct branch *branch = &loads->branches[senders[i].node];
+
+		branch->next = table_channel(loads->net, loads->tables, senders[i].node, lid);
+		branch->sends = true;
+		branch->flow += senders[i].weight;
+	}
+}
+
+/* Adds a sender that has been read, and the nodes from there on that the tree lacks. */
 static void graft(struct job_loads *loads, const struct sender *sender, unsigned lid)
 {
 	uint32_t first = loads->tree_size, end = first;
 
 	for (uint32_t node = sender->node; !loads->branches[node].feeders++;) {
-		uint32_t next = table_channel(loads->net, loads->tables, node, lid);
+		uint32_t next = loads->branches[node].sends
+					? loads->branches[node].next
+					: table_channel(loads->net, loads->tables, node, lid);
 
 		loads->branches[node].next = next;
 		loads->branches[node].listed = true;
@@ -212,8 +241,6 @@ static void graft(struct job_loads *loads, const struct sender *sender, unsigned
 			break;
 		node = loads->net->channels[next].to;
 	}
-	loads->branches[sender->node].sends = true;
-	loads->branches[sender->node].flow += sender->weight;
 	for (loads->tree_size = end; first + 1 < end; first++) {
 		uint32_t node = loads->tree[first];
 
@@ -228,6 +255,8 @@ void job_loads_follow(struct job_loads *loads, const struct destination *destina
 
 	while (loads->tree_size)
 		loads->branches[loads->tree[--loads->tree_size]] = (struct branch){ 0 };
+	for (unsigned kind = 0; kind < G_N_ELEMENTS(destination->senders); kind++)
+		read_senders(loads, destination->senders[kind], destination->lid);
 	for (unsigned kind = 0; kind < G_N_ELEMENTS(destination->senders); kind++)
 		for (uint32_t i = destination->senders[kind].first;
 		     i < destination->senders[kind].end; i++)
@@ -254,8 +283,8 @@ void job_loads_add_tree(const struct job_loads *loads, double factor, double *lo
 void job_loads_list_channels(struct job_loads *loads, struct job_load *job, double *load)
 {
 	g_array_set_size(job->channels, 0);
-	for (uint32_t i = job->first_destination; i < job->end_destination; i++) {
-		job_loads_follow(loads, job_loads_destination(loads, i));
+	for (uint32_t i = 0; i < job->end_destination - job->first_destination; i++) {
+		job_loads_follow(loads, job_loads_destination(loads, (uint32_t)job->by_lid[i]));
 		if (load)
 			job_loads_add_tree(loads, 1, load);
 		for (uint32_t k = 0; k < loads->tree_size; k++) {

@@ -32,8 +32,10 @@ struct destination {
 struct job_load {
 	const struct job_traffic *traffic;
 	uint32_t first_destination, end_destination;
-	uint32_t absent;     /* ports that are not in the net */
-	double host_load;    /* on the fullest link to an adapter, which no routing can lower */
+	uint64_t *by_lid; /* their indices in the lower half, in the order that reads tables fastest
+			   */
+	uint32_t absent;  /* ports that are not in the net */
+	double host_load; /* on the fullest link to an adapter, which no routing can lower */
 	double least_weight; /* of a single flow */
 	GArray *channels;    /* that it used when last listed */
 };
