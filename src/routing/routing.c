@@ -87,9 +87,8 @@ static bool keep_routes(struct run *run)
 		g_clear_pointer(&routes, routes_unref);
 	}
 	run->result->fresh = routes && request->proposal;
-	/* The last master fitted these routes to the jobs that run. */
-	if (routes && !source && !improve_refuses_jobs(routes))
-		repair_base_set_jobs(routes->repair_base, run->net, &routes->lfts, request->jobs);
+	if (routes && !source)
+		improve_adopt_jobs(run->net, request, routes);
 	return routes;
 }
 

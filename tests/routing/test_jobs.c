@@ -194,6 +194,8 @@ TEST(a_repair_that_slows_no_job_moves_no_route_to_one)
 			start_job(&cluster, 15, i % 2);
 		assert_int_equal(story_step(&cluster.story, false), 0);
 		assert_int_equal(cluster.story.improved_entries, 0);
+		assert_int_equal(story_step(&cluster.story, true), 0);
+		assert_int_equal(cluster.story.improved_entries, 0);
 		cluster_end(&cluster);
 	}
 }
@@ -246,6 +248,24 @@ TEST(a_job_regains_its_speed_after_a_cut_and_keeps_its_routes_over_a_restart)
 	story_step(story, true);
 	assert_int_equal(story->last.moved_entries + story->improved_entries, 0);
 	cluster_end(&cluster);
+}
+
+/* Half of the tree is idle, so the loss of a few cables need cost nothing. */
+TEST(a_new_master_fits_a_job_again_if_it_had_to_repair_its_routes)
+{
+	for (unsigned seed = 0; seed < 8; seed++) {
+		struct cluster cluster;
+		struct story *story = &cluster.story;
+
+		cluster_start(&cluster, shape_graph("fattree2 16", 0), seed);
+		start_job(&cluster, 48, 1);
+		for (unsigned leaf = 1; leaf <= 4; leaf++)
+			story->damage.cut[graph_port(story->whole, leaf, 8 + leaf) -
+					  story->whole->ports] = true;
+		story_step(story, true);
+		assert_float_equal(speed(&cluster, 0), 1, 1e-6);
+		cluster_end(&cluster);
+	}
 }
 
 TEST(every_state_between_faults_and_jobs_is_free_of_loops)
@@ -324,6 +344,7 @@ int main(void)
 		cmocka_unit_test(other_traffic_with_a_jobs_hosts_stays_balanced),
 		cmocka_unit_test(
 			a_job_regains_its_speed_after_a_cut_and_keeps_its_routes_over_a_restart),
+		cmocka_unit_test(a_new_master_fits_a_job_again_if_it_had_to_repair_its_routes),
 		cmocka_unit_test(every_state_between_faults_and_jobs_is_free_of_loops),
 		cmocka_unit_test(tenants_that_share_every_leaf_share_no_link),
 		cmocka_unit_test(other_engines_and_several_vls_refuse_jobs),

@@ -12,6 +12,8 @@
 #include "routing/tree.h"
 #include "routing/verify/verify.h"
 
+#include <math.h>
+
 /* The routes of a job that runs already move only for this share of its best speed. */
 #define REFIT_GAIN 0.02
 
@@ -182,6 +184,10 @@ static void check_jobs(struct step *step)
 	for (unsigned i = 0; i < jobs->len; i++) {
 		struct job_claim *claim = &step->base->claims[i];
 
+		if (claim->speed == 0)
+			claim->speed = speeds[i].speed;
+		if (isinf(claim->speed))
+			claim->speed = speeds[i].best;
 		claim->unmet = speeds[i].speed < claim->speed - LOAD_EPSILON;
 		if (!claim->unmet)
 			g_ptr_array_add(staying, jobs->pdata[i]);
@@ -354,4 +360,27 @@ void improve_fit_afresh(const struct levels *levels, const GPtrArray *jobs, stru
 	lft_set_clear(&routes->lfts);
 	routes->lfts = fitted;
 	repair_base_set_jobs(routes->repair_base, levels->net, &routes->lfts, jobs);
+}
+
+void improve_adopt_jobs(const struct net *net, const struct routing_request *request,
+			struct routes *routes)
+{
+	const GPtrArray *jobs = jobs_to_fit(routes, request->jobs);
+	struct repair_base *base = routes->repair_base;
+
+	if (!job_list_count(jobs))
+		return;
+
+	g_autofree uint64_t *moved = lid_set_changes(net, request->installed, &routes->lfts);
+	g_autofree uint64_t *members = lid_set_new(net->graph);
+	bool repaired = false;
+
+	job_add_lids(net, jobs, NULL, members);
+	for (uint32_t block = 0; block < graph_lft_blocks(net->graph); block++)
+		repaired |= (moved[block] & members[block]) != 0;
+	base->jobs = g_ptr_array_ref((GPtrArray *)jobs);
+	base->claims = g_new(struct job_claim, jobs->len);
+	for (unsigned i = 0; i < jobs->len; i++)
+		base->claims[i] = (struct job_claim){ repaired ? INFINITY : 0 };
+	base->chores |= CHORE_CHECK_JOBS;
 }

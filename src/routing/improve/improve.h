@@ -32,3 +32,7 @@ const char *improve_refuses_jobs(const struct routes *routes);
 
 /* Fits all jobs together into routes that an engine has just made. */
 void improve_fit_afresh(const struct levels *levels, const GPtrArray *jobs, struct routes *routes);
+
+/* Takes adopted routes as fitted to the request's jobs, unless those had to be repaired. Cheap. */
+void improve_adopt_jobs(const struct net *net, const struct routing_request *request,
+			struct routes *routes);

@@ -27,6 +27,7 @@ struct wear {
 
 /* A job that is slower than this after a repair is fitted again. */
 struct job_claim {
+	/* Until the first check after a takeover: 0 for what it has, or infinite for its best. */
 	double speed;
 	bool unmet; /* since a repair; otherwise the claim follows what other jobs leave to it */
 };
