@@ -2,8 +2,8 @@
 
 #include <microhttpd.h>
 
-#include "api/changes.h"
 #include "api/listings.h"
+#include "api/tenant_writes.h"
 
 static const struct route {
 	const char *method, *path;

@@ -86,8 +86,7 @@ static bool next_arm(void *owner, struct step *step)
 	if (port_state(fabric, step->port) != LINK_INIT || !is_prepared(activation, step->port))
 		return false;
 	if (fabric_on_switch(fabric, step->port))
-		survey_switch(activation->ledger->survey, fabric->ports[step->port].node)
-			->check_owed = true;
+		survey_owe_check(activation->ledger->survey, fabric->ports[step->port].node);
 	return ask(activation, step, LINK_ARMED, false);
 }
 
@@ -147,7 +146,7 @@ static bool activate(struct activation *activation, struct step *step, bool is_i
 		activation->router->graph_stale = true;
 		agenda_want(ledger->agenda);
 	}
-	ledger->survey->ports[port].may_be_active = true;
+	survey_note_activation(ledger->survey, port);
 	return ask(activation, step, LINK_ACTIVE, false);
 }
 

@@ -37,7 +37,7 @@ static enum link_use use_at_end(const struct ledger *ledger, const struct drain_
 	if (link_uses_drained(fabric, drains, port) ||
 	    link_uses_drained(fabric, drains, fabric_end_port(fabric, port)))
 		return USE_DRAINED;
-	if (flaps_hold(ledger->reads->changes->flaps, port))
+	if (flaps_hold(ledger->reads->presence->flaps, port))
 		return active ? USE_AVOID : USE_IDLE;
 	/* Routes would lead nowhere if they waited for a link that a failing switch cannot raise.
 	 */

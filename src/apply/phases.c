@@ -72,7 +72,7 @@ static enum phase_verdict begin_confirming(struct parts *parts)
 	if (!parts->inheritance.expected && !was_held_up(parts))
 		return PHASE_SKIP;
 	FOR_SWITCHES(node, parts->ledger.fabric)
-		survey_switch(parts->ledger.survey, node)->check_owed = true;
+		survey_owe_check(parts->ledger.survey, node);
 	return PHASE_GO;
 }
 

@@ -31,7 +31,7 @@ void takedown_order(struct takedown *takedown, uint32_t port, enum port_order or
 	if (order == PORT_ORDER_NONE)
 		return;
 	/* Of a port that is Down, only the states may be known, and a Set carries all the rest. */
-	takedown->reads->survey->ports[port].ordered = true;
+	survey_note_order(takedown->reads->survey, port, true);
 	survey_reread_port(takedown->reads->survey, port);
 	agenda_want_node(takedown->agenda, takedown->reads->fabric->ports[port].node);
 }
@@ -75,7 +75,7 @@ static bool record_takedown(void *owner, const struct step *step, const uint8_t 
 	if (wanted->order == step->detail)
 		wanted->order = PORT_ORDER_NONE;
 	wanted->retrain = false;
-	takedown->reads->survey->ports[step->port].ordered = wanted->order;
+	survey_note_order(takedown->reads->survey, step->port, wanted->order);
 	reads_port_was_set(takedown->reads, step->port, data);
 	survey_reread_port(takedown->reads->survey, step->port);
 	return true;

@@ -26,13 +26,13 @@ struct guid_list {
 struct vlarb_list {
 	uint8_t count; /* 0 if unset */
 	struct {
-		uint8_t lane, weight;
+		uint8_t vl, weight;
 	} entries[VLARB_ENTRIES_MAX];
 };
 
 struct sl2vl_list {
 	uint8_t count; /* 0 if unset */
-	uint8_t lanes[SL_COUNT];
+	uint8_t vls[SL_COUNT];
 };
 
 /* As written. plan/qos.h applies the fallbacks and defaults. */

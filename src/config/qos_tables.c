@@ -28,10 +28,10 @@ uint64_t qos_sl2vl(const struct config *config, enum qos_port_type type, unsigne
 		unsigned vl = sl < DATA_VLS ? sl : DEFAULT_VL_OF_SL15;
 
 		if (list->count)
-			vl = list->lanes[sl];
+			vl = list->vls[sl];
 		if (vl != VL_MANAGEMENT)
 			vl = fold_vl(vl, operational_vls);
-		table = sl2vl_with_lane(table, sl, vl);
+		table = sl2vl_with_vl(table, sl, vl);
 	}
 	return table;
 }
@@ -56,7 +56,7 @@ static struct vlarb_list vlarb_list_for(const struct config *config, enum qos_po
 	if (list.count)
 		return list;
 	for (; list.count < DATA_VLS; list.count++) {
-		list.entries[list.count].lane = list.count;
+		list.entries[list.count].vl = list.count;
 		list.entries[list.count].weight = high == (list.count == 0) ? DEFAULT_WEIGHT : 0;
 	}
 	return list;
@@ -76,7 +76,7 @@ unsigned qos_vlarb(const struct config *config, enum qos_port_type type, unsigne
 
 	memset(block, 0, sizeof(*block));
 	for (unsigned i = 0; i < count; i++) {
-		block->entries[i].lane = fold_vl(list.entries[first + i].lane, operational_vls);
+		block->entries[i].vl = fold_vl(list.entries[first + i].vl, operational_vls);
 		block->entries[i].weight = list.entries[first + i].weight;
 	}
 	return count;
@@ -92,7 +92,7 @@ static unsigned served_vls(const struct config *config, enum qos_port_type type)
 
 		for (unsigned i = 0; i < list.count; i++)
 			if (list.entries[i].weight)
-				vls |= 1U << fold_vl(list.entries[i].lane, config->max_op_vls);
+				vls |= 1U << fold_vl(list.entries[i].vl, config->max_op_vls);
 	}
 	return vls;
 }
@@ -107,7 +107,7 @@ void qos_check(const struct config *config, uint16_t sls, GPtrArray *warnings)
 		g_autoptr(GString) starved = g_string_new(NULL);
 
 		for (unsigned type = 0; type < QOS_ANY && (sls & 1U << sl); type++) {
-			unsigned vl = sl2vl_lane(qos_sl2vl(config, type, config->max_op_vls), sl);
+			unsigned vl = sl2vl_vl(qos_sl2vl(config, type, config->max_op_vls), sl);
 			GString *where = vl == VL_MANAGEMENT ? dropped : starved;
 			bool served =
 				config->max_op_vls == 1 || served_vls(config, type) & 1U << vl;

@@ -156,7 +156,7 @@ static bool parse_vlarb(struct vlarb_list *place, const char *value)
 		return false;
 	*place = (struct vlarb_list){ .count = list.count };
 	for (unsigned i = 0; i < list.count; i++) {
-		place->entries[i].lane = list.items[i].first;
+		place->entries[i].vl = list.items[i].first;
 		place->entries[i].weight = list.items[i].second;
 	}
 	return true;
@@ -170,7 +170,7 @@ static bool parse_sl2vl(struct sl2vl_list *place, const char *value)
 		return false;
 	*place = (struct sl2vl_list){ .count = list.count };
 	for (unsigned i = 0; i < list.count; i++)
-		place->lanes[i] = list.items[i].first;
+		place->vls[i] = list.items[i].first;
 	return true;
 }
 
@@ -344,7 +344,7 @@ static void format_list(GString *text, enum option_kind kind, const void *place)
 
 	if (kind == OPTION_VLARB) {
 		for (unsigned i = 0; i < vlarb->count; i++)
-			g_string_append_printf(text, "%u:%u,", vlarb->entries[i].lane,
+			g_string_append_printf(text, "%u:%u,", vlarb->entries[i].vl,
 					       vlarb->entries[i].weight);
 	} else if (kind == OPTION_GUID_LIST) {
 		for (unsigned i = 0; i < guids->count; i++)
@@ -353,7 +353,7 @@ static void format_list(GString *text, enum option_kind kind, const void *place)
 			g_string_append(text, "0,");
 	} else if (kind == OPTION_SL2VL) {
 		for (unsigned i = 0; i < sl2vl->count; i++)
-			g_string_append_printf(text, "%u,", sl2vl->lanes[i]);
+			g_string_append_printf(text, "%u,", sl2vl->vls[i]);
 	} else {
 		const struct cc_table *table = kind == OPTION_CC_TABLE ? place : NULL;
 		const struct cc_entry *entries = table ? table->entries : place;

@@ -12,7 +12,7 @@ static void become_master(struct discovery *discovery)
 		survey_reread_down_ports(survey, node);
 		survey_visit(survey, node);
 	}
-	checks_schedule(&discovery->checks);
+	periodic_check_schedule(&discovery->periodic);
 }
 
 static void on_event(void *owner, const struct fabric_event *event)
@@ -25,7 +25,7 @@ static void on_event(void *owner, const struct fabric_event *event)
 		discovery->survey.is_master = discovery->survey.written = false;
 		walkers_stop(discovery->walkers);
 	} else if (event->kind == EVENT_ROUTES_INSTALLED) {
-		checks_hurry(&discovery->checks, SECONDS(CHECK_AFTER_REPAIR_S));
+		periodic_check_hurry(&discovery->periodic, SECONDS(CHECK_AFTER_REPAIR_S));
 	}
 }
 
@@ -37,14 +37,14 @@ struct discovery *discovery_new(struct sender *sender, struct walkers *walkers)
 	discovery->vports_due_us = NEVER;
 	survey_init(&discovery->survey, sender, walker_new(walkers));
 	flaps_init(&discovery->flaps, sender->context);
-	changes_init(&discovery->changes, &discovery->survey, &discovery->flaps);
-	probes_init(&discovery->probes, &discovery->changes);
+	presence_init(&discovery->presence, &discovery->survey, &discovery->flaps);
+	probes_init(&discovery->probes, &discovery->presence);
 	vendor_init(&discovery->vendor, &discovery->survey);
 	reads_init(&discovery->reads, &discovery->probes, &discovery->vendor);
-	discovery->checks.survey = &discovery->survey;
+	discovery->periodic.survey = &discovery->survey;
 	context_listen(sender->context, on_event, discovery);
 	vports_init(&discovery->vports, &discovery->survey, walker_new_last(walkers));
-	traps_init(&discovery->traps, &discovery->checks, &discovery->vports);
+	traps_init(&discovery->traps, &discovery->periodic, &discovery->vports);
 	return discovery;
 }
 
@@ -53,14 +53,14 @@ void discovery_free(struct discovery *discovery)
 	traps_clear(&discovery->traps);
 	vports_clear(&discovery->vports);
 	probes_clear(&discovery->probes);
-	changes_clear(&discovery->changes);
+	presence_clear(&discovery->presence);
 	flaps_clear(&discovery->flaps);
 	g_free(discovery);
 }
 
 void discovery_restart(struct discovery *discovery)
 {
-	changes_remove_all(&discovery->changes);
+	presence_remove_all(&discovery->presence);
 	walkers_stop(discovery->walkers);
 	probes_start(&discovery->probes);
 }
@@ -68,9 +68,9 @@ void discovery_restart(struct discovery *discovery)
 void discovery_configure(struct discovery *discovery)
 {
 	for (uint32_t node = 0; node < discovery->survey.fabric->node_count; node++)
-		changes_name_node(&discovery->changes, node);
+		presence_name_node(&discovery->presence, node);
 	vports_configure(&discovery->vports);
-	checks_schedule(&discovery->checks);
+	periodic_check_schedule(&discovery->periodic);
 }
 
 void discovery_run(struct discovery *discovery, bool active)
@@ -81,7 +81,7 @@ void discovery_run(struct discovery *discovery, bool active)
 	}
 	flaps_run(&discovery->flaps);
 	traps_run(&discovery->traps);
-	checks_run(&discovery->checks);
+	periodic_check_run(&discovery->periodic);
 }
 
 uint64_t discovery_deadline(const struct discovery *discovery, bool active)
@@ -90,8 +90,9 @@ uint64_t discovery_deadline(const struct discovery *discovery, bool active)
 				     probes_deadline(&discovery->probes));
 
 	retry_us = earliest(retry_us, discovery->vports_due_us);
-	return earliest(earliest(active ? retry_us : NEVER, checks_deadline(&discovery->checks)),
-			earliest(discovery->flaps.deadline_us, discovery->traps.deadline_us));
+	return earliest(
+		earliest(active ? retry_us : NEVER, periodic_check_deadline(&discovery->periodic)),
+		earliest(discovery->flaps.deadline_us, discovery->traps.deadline_us));
 }
 
 static bool has_read_all(const struct discovery *discovery)
@@ -103,7 +104,7 @@ static bool has_read_all(const struct discovery *discovery)
 void discovery_conclude(struct discovery *discovery)
 {
 	if (has_read_all(discovery)) {
-		changes_remove_unreachable(&discovery->changes);
+		presence_remove_unreachable(&discovery->presence);
 		vendor_conclude(&discovery->vendor);
 	}
 	discovery->vports_due_us = vports_run(&discovery->vports);

@@ -11,11 +11,11 @@ struct discovery {
 	struct walkers *walkers;
 	struct survey survey;
 	struct flaps flaps;
-	struct changes changes;
+	struct presence presence;
 	struct probes probes;
 	struct vendor vendor;
 	struct reads reads;
-	struct checks checks;
+	struct periodic_check periodic;
 	struct vports vports;
 	struct traps traps;
 	uint64_t vports_due_us;

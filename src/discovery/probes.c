@@ -59,10 +59,10 @@ static void on_event(void *owner, const struct fabric_event *event)
 			probes->ports[port] = (struct probe){ .claimant = NO_INDEX };
 }
 
-void probes_init(struct probes *probes, struct changes *changes)
+void probes_init(struct probes *probes, struct presence *presence)
 {
-	*probes = (struct probes){ changes->context,	     changes->fabric,
-				   changes->survey,	     changes,
+	*probes = (struct probes){ presence->context,	     presence->fabric,
+				   presence->survey,	     presence,
 				   .waiting = indices_new(), .mute_ports = indices_new(),
 				   .deadline_us = NEVER,     .start_retry_us = NEVER };
 	CONTEXT_COLUMN(probes->context, BY_PORT, probes->ports);
@@ -96,7 +96,7 @@ static void confirm(struct probes *probes, uint32_t port, uint32_t peer)
 	struct survey *survey = probes->survey;
 
 	if (probes->fabric->ports[port].peer != peer) {
-		changes_link(probes->changes, port, peer);
+		presence_link(probes->presence, port, peer);
 		survey->ports[port].link = survey->ports[peer].link = FRESH;
 		clear_failures(probes, peer);
 	}
@@ -233,7 +233,7 @@ static uint32_t find_conflict(const struct probes *probes, const struct node_inf
 static uint32_t admit(struct probes *probes, const struct node_info *info, uint32_t node)
 {
 	if (node == NO_INDEX)
-		node = changes_add_node(probes->changes, info);
+		node = presence_add_node(probes->presence, info);
 	return node == NO_INDEX ? NO_INDEX : port_of(probes->fabric, node, info->local_port);
 }
 
@@ -298,7 +298,7 @@ static bool record_probe(void *owner, const struct step *step, const uint8_t *da
 		/* The cable was moved. What is there now is for a probe after the port's reset. */
 		if (survey->written)
 			doubt_moved_cable(survey, port, fabric->ports[target].node);
-		changes_unlink(probes->changes, port);
+		presence_unlink(probes->presence, port);
 	} else if (known || (conflict == NO_INDEX && target != port &&
 			     (vacant || !dr_paths_reach(survey->paths, target)))) {
 		accept_answer(probes, step, target, &info);
@@ -397,7 +397,7 @@ static void declare_mute(struct probes *probes, uint32_t port)
 		emit_port(context, EVENT_LINK_REJECTED, port);
 	if (peer == NO_INDEX)
 		return;
-	changes_unlink(probes->changes, port);
+	presence_unlink(probes->presence, port);
 	survey_probe_around(probes->survey, fabric->ports[peer].node);
 }
 

@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "discovery/changes.h"
+#include "discovery/presence.h"
 
 struct probes {
 	struct context *context;
 	struct fabric *fabric;
 	struct survey *survey;
-	struct changes *changes;
+	struct presence *presence;
 	struct probe {
 		uint64_t failing_since_us, retry_us;
 		uint32_t claimant; /* a port whose probe landed here: a hint of what is behind */
@@ -35,7 +35,7 @@ struct probes {
 /* Its owner is the struct probes. */
 extern const struct source_kind probe_source;
 
-void probes_init(struct probes *probes, struct changes *changes);
+void probes_init(struct probes *probes, struct presence *presence);
 void probes_clear(struct probes *probes);
 
 /* Begins a survey with the manager's own node. The fabric must be empty. */

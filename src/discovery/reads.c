@@ -23,7 +23,7 @@ static void record_description(struct reads *reads, uint32_t node, const uint8_t
 	if (memcmp(reads->fabric->nodes[node].description, data, SMP_DATA_SIZE) == 0)
 		return;
 	memcpy(reads->fabric->nodes[node].description, data, SMP_DATA_SIZE);
-	changes_name_node(reads->changes, node);
+	presence_name_node(reads->presence, node);
 	emit_node(reads->context, EVENT_NODE_RENAMED, node);
 }
 
@@ -133,7 +133,7 @@ static bool record_switch(void *owner, const struct step *step, const uint8_t *d
 	if (!marks->info_fresh)
 		emit_node(reads->context, EVENT_SWITCH_CHANGED, node);
 	else if (info.lft_top != switch_info_of(reads->fabric, node)->lft_top)
-		changes_switch_reset(reads->changes, node);
+		presence_switch_reset(reads->presence, node);
 	marks->check_owed = false;
 	keep_switch(reads, node, info, step->walker == survey->walker);
 	if (info.port_state_change || marks->links_changed)
@@ -287,7 +287,7 @@ void reads_port_was_set(struct reads *reads, uint32_t port, const uint8_t *data)
 	/* The reply to a Set may hide the key. */
 	if (fabric_is_end_port(fabric, port))
 		info.m_key = m_keys_of_port(&reads->survey->sender->keys, port);
-	changes_port_seen(reads->changes, port, &info);
+	presence_port_seen(reads->presence, port, &info);
 	if (rate_mbps != fabric_port_rate_mbps(fabric, port))
 		emit_port(reads->context, EVENT_PORT_CHANGED, port);
 }
@@ -330,7 +330,7 @@ static bool record_port(void *owner, const struct step *step, const uint8_t *dat
 	}
 	if (is_news(fabric, port, &info))
 		emit_port(reads->context, EVENT_PORT_CHANGED, port);
-	changes_port_seen(reads->changes, port, &info);
+	presence_port_seen(reads->presence, port, &info);
 	probes_port_answered(reads->probes, port);
 	/* Only this reply told that the port has extended speeds to show. */
 	if (fabric->ports[port].known && port_state(fabric, port) > LINK_DOWN &&
@@ -392,7 +392,7 @@ static void review_ports(void *owner, uint32_t node)
 			return;
 	survey_switch(survey, node)->links_changed = false;
 	if (survey->written && !survey_switch_is_live(survey, node))
-		changes_switch_reset(reads->changes, node);
+		presence_switch_reset(reads->presence, node);
 }
 
 static void announce_node(void *owner, uint32_t node)
@@ -424,7 +424,7 @@ void reads_init(struct reads *reads, struct probes *probes, struct vendor *vendo
 		{ &kinds[5], reads },
 	};
 
-	*reads = (struct reads){ probes->context, probes->fabric, probes->survey,
-				 probes->changes, probes,	  vendor };
+	*reads = (struct reads){ probes->context,  probes->fabric, probes->survey,
+				 probes->presence, probes,	   vendor };
 	walker_set_sources(reads->survey->walker, sources, G_N_ELEMENTS(sources));
 }

@@ -12,7 +12,7 @@ struct reads {
 	struct context *context;
 	struct fabric *fabric;
 	struct survey *survey;
-	struct changes *changes;
+	struct presence *presence;
 	struct probes *probes;
 	struct vendor *vendor;
 };

@@ -51,6 +51,26 @@ void survey_check_switch(struct survey *survey, uint32_t node)
 	survey_visit(survey, node);
 }
 
+void survey_owe_check(struct survey *survey, uint32_t node)
+{
+	survey_switch(survey, node)->check_owed = true;
+}
+
+void survey_note_activation(struct survey *survey, uint32_t port)
+{
+	survey->ports[port].may_be_active = true;
+}
+
+void survey_note_order(struct survey *survey, uint32_t port, bool ordered)
+{
+	survey->ports[port].ordered = ordered;
+}
+
+void survey_note_master_lid(struct survey *survey, uint32_t port, bool names_us)
+{
+	survey->ports[port].names_us = names_us;
+}
+
 void survey_reread_node(struct survey *survey, uint32_t node)
 {
 	survey->nodes[node] = (struct node_marks){ STALE, STALE };

@@ -82,6 +82,12 @@ void survey_suspect_way(struct survey *survey, uint32_t port);
 
 void survey_note_news(struct survey *survey);
 
+/* What writers tell discovery. Each sets the mark of that meaning, and starts no read. */
+void survey_owe_check(struct survey *survey, uint32_t node);
+void survey_note_activation(struct survey *survey, uint32_t port);
+void survey_note_order(struct survey *survey, uint32_t port, bool ordered);
+void survey_note_master_lid(struct survey *survey, uint32_t port, bool names_us);
+
 static inline struct switch_marks *survey_switch(const struct survey *survey, uint32_t node)
 {
 	return &survey->switches[survey->fabric->nodes[node].sw];

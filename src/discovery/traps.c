@@ -47,11 +47,11 @@ static void on_event(void *owner, const struct fabric_event *event)
 		findings_close(traps->context->findings, &port_disabled, event->port);
 }
 
-void traps_init(struct traps *traps, struct checks *checks, struct vports *vports)
+void traps_init(struct traps *traps, struct periodic_check *periodic, struct vports *vports)
 {
-	*traps = (struct traps){ checks->survey->context,
-				 checks->survey,
-				 checks,
+	*traps = (struct traps){ periodic->survey->context,
+				 periodic->survey,
+				 periodic,
 				 vports,
 				 g_tree_new_full(compare_tallies, NULL, g_free, NULL),
 				 NEVER };
@@ -258,7 +258,7 @@ void traps_receive(struct traps *traps, const struct smp *smp, const struct mad_
 		notice.issuer_lid = fabric_endpoint_at(fabric, sender)->lid;
 		act_on(traps, &notice, sender);
 	} else if (context->config->sweep_on_trap) {
-		checks_hurry(traps->checks, MS(STRANGER_MS));
+		periodic_check_hurry(traps->periodic, MS(STRANGER_MS));
 	}
 }
 

@@ -77,7 +77,7 @@ void election_heard_from(struct election *election, const struct sm_info *sender
 		   discovery_is_complete(discovery) && context->now_us >= election->search_us) {
 		/* It is behind a link whose news it took from us, by clearing PortStateChange. */
 		election->search_us = context->now_us + SECONDS(SEARCH_GAP_S);
-		checks_start(&discovery->checks, true);
+		periodic_check_start(&discovery->periodic, true);
 	}
 }
 

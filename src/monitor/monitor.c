@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "fabric/nodes.h"
-#include "monitor/changes.h"
 #include "monitor/inventory.h"
+#include "monitor/watcher.h"
 #include "report/drain_notes.h"
 #include "report/findings.h"
 #include "report/inspection.h"
@@ -19,7 +19,7 @@ enum {
 struct monitor {
 	struct sm *sm;
 	struct recorder *recorder;
-	struct changes *changes;
+	struct watcher *watcher;
 	struct inventory inventory;
 	bool restored; /* from the inventory, since the subnet came up */
 	struct job_runner *jobs;
@@ -69,7 +69,7 @@ struct monitor *monitor_new(struct recorder *recorder, struct job_runner *jobs, 
 	*monitor = (struct monitor){
 		.sm = recorder->sm,
 		.recorder = recorder,
-		.changes = changes_new(recorder),
+		.watcher = watcher_new(recorder),
 		.inventory = inventory_new(recorder->sm),
 		.jobs = jobs,
 		.log = log,
@@ -84,7 +84,7 @@ struct monitor *monitor_new(struct recorder *recorder, struct job_runner *jobs, 
 
 void monitor_free(struct monitor *monitor)
 {
-	changes_free(monitor->changes);
+	watcher_free(monitor->watcher);
 	inventory_clear(&monitor->inventory);
 	recorder_free(monitor->recorder);
 	g_hash_table_unref(monitor->bad_sweeps);
@@ -195,7 +195,7 @@ static void start_inspection(struct monitor *monitor)
 static void look_at_fabric(struct monitor *monitor)
 {
 	monitor->stirred_us = monitor->look_us = NEVER;
-	monitor->inspection_wanted |= changes_look_at_fabric(monitor->changes);
+	monitor->inspection_wanted |= watcher_look_at_fabric(monitor->watcher);
 	if (monitor->restored)
 		inventory_store(&monitor->inventory);
 }
@@ -204,7 +204,7 @@ static void look_at_findings(struct monitor *monitor)
 {
 	monitor->findings_version = findings_version(sm_findings(monitor->sm));
 	monitor->findings_look_us = monitor->recorder->now_us + MS(QUIET_MS);
-	changes_look_at_findings(monitor->changes);
+	watcher_look_at_findings(monitor->watcher);
 }
 
 /* Whatever changes the observed fabric takes a Get. */
@@ -230,7 +230,7 @@ uint64_t monitor_run(struct monitor *monitor, uint64_t now_us, int64_t wall_offs
 
 	monitor->recorder->now_us = now_us;
 	monitor->recorder->wall_offset_us = wall_offset_us;
-	if (changes_look_at_role(monitor->changes, &status))
+	if (watcher_look_at_role(monitor->watcher, &status))
 		monitor->role_since_us = now_us;
 	plan_look(monitor, &status, now_us);
 	if (status.subnet_up && !monitor->restored && !sm_settings(monitor->sm)->config->dry_run) {

@@ -85,7 +85,7 @@ static void add_port(struct builder *builder, uint32_t port, struct graph_port *
 	added->mtu = link_plan_mtu(fabric, port);
 	/* Without an SL2VL table, nothing says which VL a packet leaves on. */
 	added->vls = fabric->ports[fabric_end_port(fabric, port)].info.capabilities & CAP_SL_MAPPING
-			     ? vl_code_lanes(link_plan_vls(fabric, builder->config, port))
+			     ? vl_code_count(link_plan_vls(fabric, builder->config, port))
 			     : 1;
 	added->speed = fabric_port_speed(fabric, port);
 	added->width = link_width_lanes(fabric->ports[port].info.width_active);

@@ -9,7 +9,7 @@ static json_t *describe_vl(const struct fabric *fabric, uint32_t port, unsigned 
 {
 	if (!fabric->ports[port].qos && sl)
 		return json_null();
-	return json_integer(sl2vl_lane(fabric_sl2vl(fabric, port, input), sl));
+	return json_integer(sl2vl_vl(fabric_sl2vl(fabric, port, input), sl));
 }
 
 /* Errors show where packets arrive, so both ends count. */

@@ -56,9 +56,9 @@ static void set_layer_count(struct layer_plan *plan, const struct graph *graph, 
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
 		unsigned vl = sl < plan->base.count ? sl : plan->first_vl;
 
-		plan->isl_sl2vl = sl2vl_with_lane(plan->isl_sl2vl, sl, vl);
+		plan->isl_sl2vl = sl2vl_with_vl(plan->isl_sl2vl, sl, vl);
 		/* A link that ends at an adapter is on no cycle, so layers may share its VLs. */
-		plan->end_sl2vl = sl2vl_with_lane(plan->end_sl2vl, sl, vl % MAX(graph->end_vls, 1));
+		plan->end_sl2vl = sl2vl_with_vl(plan->end_sl2vl, sl, vl % MAX(graph->end_vls, 1));
 	}
 }
 

@@ -89,9 +89,9 @@ void aliases_evict(struct sa *sa, uint64_t guid)
 
 	if (endpoint == NO_INDEX)
 		return;
-	sa_complain(sa, COMPLAINT_DENIED,
-		    "SA: %s loses its alias " GUID_FORMAT ", which is the GUID of a new port",
-		    fabric_endpoint_label(sa->view->fabric, endpoint).text, guid);
+	sa_warn(sa, WARNING_DENIED,
+		"SA: %s loses its alias " GUID_FORMAT ", which is the GUID of a new port",
+		fabric_endpoint_label(sa->view->fabric, endpoint).text, guid);
 	while (alias_at(sa_client_find(sa, endpoint), index) != guid)
 		index++;
 	put(sa, endpoint, index, 0);
@@ -135,9 +135,9 @@ static uint64_t set_alias(const struct sa_request *request, uint32_t endpoint, u
 	if (!guid)
 		guid = old ? old : assign_guid(sa);
 	if (guid != old && !is_unused(sa, guid)) {
-		sa_complain(sa, COMPLAINT_DENIED,
-			    "SA: %s cannot have the alias GUID " GUID_FORMAT ", which is in use",
-			    fabric_endpoint_label(sa->view->fabric, endpoint).text, guid);
+		sa_warn(sa, WARNING_DENIED,
+			"SA: %s cannot have the alias GUID " GUID_FORMAT ", which is in use",
+			fabric_endpoint_label(sa->view->fabric, endpoint).text, guid);
 		return 0;
 	}
 	put(sa, endpoint, index, guid);

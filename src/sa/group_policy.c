@@ -209,14 +209,14 @@ void groups_end_unsafe(struct sa *sa, GArray *ports)
 		if (!group || (groups_sl_is_safe(sa, group->record.sl) && !group->superseded))
 			continue;
 		if (group->superseded)
-			log_limited(sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us,
+			log_limited(sa->log, &sa->warnings[WARNING_POLICY], sa->now_us,
 				    LOG_LEVEL_INFO,
 				    "SA: group %s is made anew as this manager's policy says; its "
 				    "members "
 				    "are asked to join again",
 				    gid_format(group->record.mgid).text);
 		else
-			log_limited(sa->log, &sa->complaints[COMPLAINT_POLICY], sa->now_us,
+			log_limited(sa->log, &sa->warnings[WARNING_POLICY], sa->now_us,
 				    LOG_LEVEL_INFO,
 				    "SA: group %s could deadlock on SL %u with the routes of %s; "
 				    "its members "

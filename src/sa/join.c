@@ -31,12 +31,11 @@ static enum sa_status refuse(const struct join *join, enum sa_status status, con
 	va_start(arguments, format);
 	reason = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	sa_complain(join->sa, COMPLAINT_JOIN, "SA: %s cannot join group %s: %s",
-		    fabric_endpoint_label(fabric, join->endpoint == NO_INDEX
-							  ? join->request->endpoint
-							  : join->endpoint)
-			    .text,
-		    gid_format(join->asked.mgid).text, reason);
+	sa_warn(join->sa, WARNING_JOIN, "SA: %s cannot join group %s: %s",
+		fabric_endpoint_label(fabric, join->endpoint == NO_INDEX ? join->request->endpoint
+									 : join->endpoint)
+			.text,
+		gid_format(join->asked.mgid).text, reason);
 	return status;
 }
 
@@ -207,7 +206,7 @@ static enum sa_status design_group(struct join *join, struct member_record *reco
 
 	/* Linux probes so for each multicast address that it sends to. */
 	if ((join->mask & MASK_TO_CREATE) != MASK_TO_CREATE) {
-		log_limited(sa->log, &sa->complaints[COMPLAINT_NO_GROUP], sa->now_us,
+		log_limited(sa->log, &sa->warnings[WARNING_NO_GROUP], sa->now_us,
 			    join->asked.join_state & JOIN_FULL ? LOG_LEVEL_INFO : LOG_LEVEL_VERBOSE,
 			    "SA: %s cannot join group %s: it does not exist, and the request has "
 			    "too few components to create it",

@@ -57,7 +57,7 @@ static void bound_sls(struct search *search, uint32_t port, unsigned input)
 	uint64_t table = fabric_sl2vl(search->view->fabric, port, input);
 
 	for (unsigned sl = 0; sl < SL_COUNT; sl++)
-		if (sl2vl_lane(table, sl) == VL_MANAGEMENT)
+		if (sl2vl_vl(table, sl) == VL_MANAGEMENT)
 			search->usable_sls &= ~BIT(sl);
 }
 
@@ -99,14 +99,15 @@ void path_floor_update(struct path_floor *floor, const struct graph *graph)
 			if (port->mtu && (port->cabled != NO_INDEX || port->endpoint != NO_INDEX))
 				floor->mtu = MIN(floor->mtu, port->mtu);
 			if (port->rate_mbps && port->cabled != NO_INDEX)
-				floor->trunk_mbps = MIN(floor->trunk_mbps, port->rate_mbps);
+				floor->inter_switch_mbps =
+					MIN(floor->inter_switch_mbps, port->rate_mbps);
 		}
 	}
 }
 
 static bool discards_any_sl(const struct qos_options *options)
 {
-	return memchr(options->sl2vl.lanes, VL_MANAGEMENT, options->sl2vl.count);
+	return memchr(options->sl2vl.vls, VL_MANAGEMENT, options->sl2vl.count);
 }
 
 static bool route_matters(const struct search *search)
@@ -115,7 +116,7 @@ static bool route_matters(const struct search *search)
 	const struct qos_options *options = search->config->qos_options;
 
 	return !search->floor || search->mtu > search->floor->mtu ||
-	       search->rate_mbps > search->floor->trunk_mbps ||
+	       search->rate_mbps > search->floor->inter_switch_mbps ||
 	       (!ports[search->source].number && !ports[search->destination].number) ||
 	       (search->config->qos &&
 		(discards_any_sl(&options[QOS_SWE]) || discards_any_sl(&options[QOS_ANY])));

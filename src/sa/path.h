@@ -40,7 +40,7 @@ enum path_verdict path_find(const struct published *view, uint16_t slid, uint16_
  */
 struct path_floor {
 	struct graph *graph; /* a reference; NULL in a floor of all zeros */
-	uint32_t trunk_mbps;
+	uint32_t inter_switch_mbps;
 	uint8_t mtu;
 	uint32_t first_router; /* an endpoint, or past the last; it saves each query a search */
 };

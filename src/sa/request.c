@@ -25,10 +25,10 @@ uint32_t request_sender(struct sa *sa, const struct mad_address *address, uint32
 		return named;
 	if (!sa_config(sa)->sa_check_sgid_spoofing)
 		return lid_owner;
-	sa_complain(sa, COMPLAINT_DENIED,
-		    "SA: dropped a request from %s, whose source GID %s is not of that port; see "
-		    "sa_check_sgid_spoofing",
-		    fabric_endpoint_label(fabric, lid_owner).text, gid_format(address->gid).text);
+	sa_warn(sa, WARNING_DENIED,
+		"SA: dropped a request from %s, whose source GID %s is not of that port; see "
+		"sa_check_sgid_spoofing",
+		fabric_endpoint_label(fabric, lid_owner).text, gid_format(address->gid).text);
 	return NO_INDEX;
 }
 
@@ -86,12 +86,12 @@ bool request_may_act_for(const struct sa_request *request, uint32_t endpoint)
 
 	if (request_speaks_for(request, endpoint))
 		return true;
-	sa_complain(sa, COMPLAINT_DENIED, "SA: %s may not change the %s of %s without the SA key%s",
-		    fabric_endpoint_label(fabric, request->endpoint).text,
-		    sa_attribute_name(request->header.attribute),
-		    endpoint == NO_INDEX ? "an unknown port"
-					 : fabric_endpoint_label(fabric, endpoint).text,
-		    fabric_is_guest(fabric, request->endpoint) ? "" : " or sa_allow_proxy");
+	sa_warn(sa, WARNING_DENIED, "SA: %s may not change the %s of %s without the SA key%s",
+		fabric_endpoint_label(fabric, request->endpoint).text,
+		sa_attribute_name(request->header.attribute),
+		endpoint == NO_INDEX ? "an unknown port"
+				     : fabric_endpoint_label(fabric, endpoint).text,
+		fabric_is_guest(fabric, request->endpoint) ? "" : " or sa_allow_proxy");
 	return false;
 }
 
@@ -103,9 +103,9 @@ bool request_has_room(const struct sa_request *request, uint32_t held, uint32_t 
 	if (!limit || held < limit)
 		return true;
 	sa->counters.limits_reached++;
-	sa_complain(sa, COMPLAINT_LIMIT, "SA: refused %s: the limit is %u %s; %s",
-		    fabric_endpoint_label(sa->view->fabric, request->endpoint).text, limit, things,
-		    remedy);
+	sa_warn(sa, WARNING_LIMIT, "SA: refused %s: the limit is %u %s; %s",
+		fabric_endpoint_label(sa->view->fabric, request->endpoint).text, limit, things,
+		remedy);
 	return false;
 }
 
@@ -117,8 +117,8 @@ void sa_note_send(struct sa *sa, uint16_t lid, int failure)
 
 	/* Linux refuses the answer to a retry while the first answer is still on its way. */
 	if (failure != EINVAL)
-		sa_complain(sa, COMPLAINT_SEND, "SA: cannot send to LID %u: %s", lid,
-			    g_strerror(failure));
+		sa_warn(sa, WARNING_SEND, "SA: cannot send to LID %u: %s", lid,
+			g_strerror(failure));
 }
 
 struct sa_header sa_reply_header(const struct sa_request *request, uint16_t status)

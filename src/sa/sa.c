@@ -205,8 +205,7 @@ static enum sa_drop admit(struct sa_request *request)
 		return SA_DROP_UNKNOWN_PORT;
 	claim(sa, request->endpoint);
 	if (sa_client_is_over_rate(sa, request->endpoint)) {
-		sa_complain(
-			sa, COMPLAINT_DROPPED,
+		sa_warn(sa, WARNING_DROPPED,
 			"SA: %s sends more than %u queries a second, and the excess is dropped; "
 			"see sa_port_max_rate",
 			fabric_endpoint_label(fabric, request->endpoint).text,
@@ -216,9 +215,9 @@ static enum sa_drop admit(struct sa_request *request)
 	sa_client_charge(sa, request->endpoint, 1);
 	request->trusted = request->header.sm_key != 0;
 	if (request->trusted && request->header.sm_key != sa_config(sa)->sa_key) {
-		sa_complain(sa, COMPLAINT_DENIED,
-			    "SA: dropped a request from %s, whose key is not sa_key",
-			    fabric_endpoint_label(fabric, request->endpoint).text);
+		sa_warn(sa, WARNING_DENIED,
+			"SA: dropped a request from %s, whose key is not sa_key",
+			fabric_endpoint_label(fabric, request->endpoint).text);
 		return SA_DROP_WRONG_KEY;
 	}
 	return SA_DROP_REASONS;

@@ -8,15 +8,15 @@
 #include "sa/path.h"
 
 /* Each kind of message has its own bound, so that a flood of one hides no other. */
-enum complaint {
-	COMPLAINT_DROPPED,
-	COMPLAINT_DENIED,
-	COMPLAINT_LIMIT,
-	COMPLAINT_JOIN,
-	COMPLAINT_NO_GROUP,
-	COMPLAINT_POLICY,
-	COMPLAINT_SEND,
-	COMPLAINT_KINDS,
+enum warning {
+	WARNING_DROPPED,
+	WARNING_DENIED,
+	WARNING_LIMIT,
+	WARNING_JOIN,
+	WARNING_NO_GROUP,
+	WARNING_POLICY,
+	WARNING_SEND,
+	WARNING_KINDS,
 };
 
 struct sa {
@@ -27,7 +27,7 @@ struct sa {
 	struct sa_counters counters;
 	uint64_t change_count;
 	uint64_t now_us; /* of the latest call */
-	struct log_limit complaints[COMPLAINT_KINDS];
+	struct log_limit warnings[WARNING_KINDS];
 
 	GPtrArray *clients; /* by endpoint; NULL where there is none yet */
 	GHashTable *endpoint_of_alias;
@@ -45,5 +45,5 @@ static inline const struct config *sa_config(const struct sa *sa)
 	return sa->view->settings->config;
 }
 
-#define sa_complain(sa, kind, ...) \
-	log_limited((sa)->log, &(sa)->complaints[kind], (sa)->now_us, LOG_LEVEL_ERROR, __VA_ARGS__)
+#define sa_warn(sa, kind, ...) \
+	log_limited((sa)->log, &(sa)->warnings[kind], (sa)->now_us, LOG_LEVEL_ERROR, __VA_ARGS__)

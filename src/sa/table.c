@@ -49,11 +49,11 @@ bool request_fits(const struct sa_request *request, uint64_t records)
 	if (records * result_size(request) <= reply_room(sa))
 		return true;
 	sa->counters.limits_reached++;
-	sa_complain(sa, COMPLAINT_LIMIT,
-		    "SA: refused %s: its %s query needs a reply above %u MiB; "
-		    "narrow the query or raise sa_max_reply_mib",
-		    fabric_endpoint_label(sa->view->fabric, request->endpoint).text,
-		    sa_attribute_name(request->header.attribute), sa_config(sa)->sa_max_reply_mib);
+	sa_warn(sa, WARNING_LIMIT,
+		"SA: refused %s: its %s query needs a reply above %u MiB; "
+		"narrow the query or raise sa_max_reply_mib",
+		fabric_endpoint_label(sa->view->fabric, request->endpoint).text,
+		sa_attribute_name(request->header.attribute), sa_config(sa)->sa_max_reply_mib);
 	return false;
 }
 

@@ -44,11 +44,11 @@ bool trust_admits(const struct sa_request *request)
 
 	if (!is_restricted(request) || is_needed_by_hosts(request))
 		return true;
-	sa_complain(sa, COMPLAINT_DENIED,
-		    "SA: refused this %s request of %s, which needs sa_key under "
-		    "sa_enhanced_trust_model",
-		    sa_attribute_name(request->header.attribute),
-		    fabric_endpoint_label(sa->view->fabric, request->endpoint).text);
+	sa_warn(sa, WARNING_DENIED,
+		"SA: refused this %s request of %s, which needs sa_key under "
+		"sa_enhanced_trust_model",
+		sa_attribute_name(request->header.attribute),
+		fabric_endpoint_label(sa->view->fabric, request->endpoint).text);
 	return false;
 }
 

@@ -94,9 +94,9 @@ static bool may_enter(struct sim *sim, uint32_t in, const struct journey *journe
 static bool may_leave(struct sim *sim, uint32_t in, uint32_t out, const struct journey *journey)
 {
 	const struct port_info *info = &sim->ports[out].info;
-	unsigned vl = sl2vl_lane(sim_sl2vl(sim, out, sim->ports[in].number), journey->sl);
+	unsigned vl = sl2vl_vl(sim_sl2vl(sim, out, sim->ports[in].number), journey->sl);
 
-	if (info->state != LINK_ACTIVE || vl >= vl_code_lanes(info->operational_vls))
+	if (info->state != LINK_ACTIVE || vl >= vl_code_count(info->operational_vls))
 		return false;
 	if (!info->enforce_outbound || match_pkey(sim, out, journey->pkey) >= 0)
 		return true;

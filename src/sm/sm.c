@@ -335,7 +335,7 @@ uint64_t sm_reload(struct sm *sm, const struct settings *settings)
 uint64_t sm_check(struct sm *sm, bool everything)
 {
 	if (role_may_write(&sm->election->role))
-		checks_start(&sm->discovery->checks, everything);
+		periodic_check_start(&sm->discovery->periodic, everything);
 	return pass_ticket(&sm->apply->pass);
 }
 
@@ -393,7 +393,7 @@ bool sm_confirm(struct sm *sm, GError **error)
 
 void sm_remember_node(struct sm *sm, const struct node_info *info, const uint8_t *description)
 {
-	changes_remember_node(&sm->discovery->changes, info, description);
+	presence_remember_node(&sm->discovery->presence, info, description);
 }
 
 void sm_set_priority(struct sm *sm, uint8_t priority)
@@ -403,7 +403,7 @@ void sm_set_priority(struct sm *sm, uint8_t priority)
 
 void sm_enable_checks(struct sm *sm, bool enabled)
 {
-	sm->discovery->checks.disabled = !enabled;
+	sm->discovery->periodic.disabled = !enabled;
 }
 
 void sm_stop(struct sm *sm)

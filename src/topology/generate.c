@@ -160,7 +160,7 @@ static bool add_hosts(struct topology *topology, const struct wiring *wiring, ui
 	return true;
 }
 
-static void add_trunks(struct topology *topology, const struct wiring *wiring)
+static void add_switch_links(struct topology *topology, const struct wiring *wiring)
 {
 	g_autofree uint32_t *used = g_new0(uint32_t, wiring->switch_count);
 
@@ -229,7 +229,7 @@ static bool build(struct topology *topology, const struct request *request, GErr
 			  error) ||
 	    !add_hosts(topology, &wiring, request->lids, error))
 		return false;
-	add_trunks(topology, &wiring);
+	add_switch_links(topology, &wiring);
 	if (request->generation)
 		choose_devices(topology, request->generation);
 	return true;

@@ -266,15 +266,15 @@ static inline void port_state_put(uint8_t *block, unsigned port, unsigned state)
 	wire_put(block, 4 * (port % PORT_STATE_BLOCK_PORTS), 4, state);
 }
 
-/* An SL2VL table is kept as one number, with SL 0's lane in the top four bits. */
-static inline unsigned sl2vl_lane(uint64_t table, unsigned sl)
+/* An SL2VL table is kept as one number, with SL 0's VL in the top four bits. */
+static inline unsigned sl2vl_vl(uint64_t table, unsigned sl)
 {
 	return table >> (60 - 4 * sl) & 0xf;
 }
 
-static inline uint64_t sl2vl_with_lane(uint64_t table, unsigned sl, unsigned lane)
+static inline uint64_t sl2vl_with_vl(uint64_t table, unsigned sl, unsigned vl)
 {
-	return (table & ~(UINT64_C(0xf) << (60 - 4 * sl))) | (uint64_t)lane << (60 - 4 * sl);
+	return (table & ~(UINT64_C(0xf) << (60 - 4 * sl))) | (uint64_t)vl << (60 - 4 * sl);
 }
 
 static inline uint64_t sl2vl_decode(const uint8_t *wire)
@@ -290,7 +290,7 @@ static inline void sl2vl_encode(uint64_t table, uint8_t *wire)
 /* Bytes only, so a block is its own wire form. */
 struct vlarb_block {
 	struct {
-		uint8_t lane;
+		uint8_t vl;
 		uint8_t weight;
 	} entries[VLARB_BLOCK_ENTRIES];
 };

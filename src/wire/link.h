@@ -1,4 +1,4 @@
-/* What the codes for widths, speeds, lanes and MTUs mean. */
+/* What the codes for widths, speeds, VLs and MTUs mean. */
 #pragma once
 
 #include "wire/attributes.h"
@@ -35,8 +35,8 @@ uint32_t link_rate_mbps(enum link_speed speed, unsigned lanes);
 enum link_speed link_speed_active(const struct port_info *port, const struct port_info *owner);
 enum link_speed link_speed_best(const struct port_info *port, const struct port_info *owner);
 
-/* Data lanes for a VLCap or OperationalVLs code: 1, 2, 4, 8 or 15. A reported 0 counts as 1. */
-static inline unsigned vl_code_lanes(unsigned code)
+/* Data VLs for a VLCap or OperationalVLs code: 1, 2, 4, 8 or 15. A reported 0 counts as 1. */
+static inline unsigned vl_code_count(unsigned code)
 {
 	return code >= 5 ? 15 : 1U << (MAX(code, 1) - 1);
 }

@@ -55,7 +55,7 @@ static char *check_sl2vl(const struct trial *trial, uint32_t index)
 
 	for (unsigned input = 0; input <= node_of_port(trial, index)->info.port_count; input++)
 		for (unsigned sl = 0; sl < SL_COUNT; sl++)
-			if (sl2vl_lane(sim_sl2vl(trial->sim, index, input), sl) !=
+			if (sl2vl_vl(sim_sl2vl(trial->sim, index, input), sl) !=
 			    vl_on(sim_port(trial->sim, index), qos->vls[sl]))
 				return audit_complain(trial->sim, index,
 						      "has the wrong SL2VL for input %u", input);
@@ -73,7 +73,7 @@ static char *check_vlarb(const struct trial *trial, uint32_t index, bool high)
 		unsigned weight = i < G_N_ELEMENTS(qos->low) ? (high ? qos->high : qos->low)[i] : 0;
 
 		if (held.entries[i].weight != weight ||
-		    (weight && held.entries[i].lane != vl_on(port, i)))
+		    (weight && held.entries[i].vl != vl_on(port, i)))
 			return audit_complain(trial->sim, index, "has the wrong VLArb entry %u", i);
 	}
 	return NULL;

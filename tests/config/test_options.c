@@ -106,7 +106,7 @@ TEST(lists_and_masks_are_parsed)
 
 	assert_int_equal(config->qos_options[QOS_SWE].vlarb_low.count, 2);
 	assert_int_equal(config->qos_options[QOS_SWE].vlarb_low.entries[1].weight, 128);
-	assert_int_equal(config->qos_options[QOS_ANY].sl2vl.lanes[1], 15);
+	assert_int_equal(config->qos_options[QOS_ANY].sl2vl.vls[1], 15);
 	assert_memory_equal(config->cc_sw_cong_setting_victim_mask + 29, "\x00\x01\xfe", 3);
 	assert_int_equal(config->cc_cct.entries[1].multiplier, 900);
 	assert_int_equal(config->cc_ca_cong_setting_ccti_timer[2], 700);

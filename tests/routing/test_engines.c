@@ -304,7 +304,7 @@ TEST(lash_starts_at_its_vl_for_every_port)
 	assert_int_equal(used, BIT(vls->count) - BIT(2));
 	assert_true(vls->count > 3);
 	for (unsigned sl = 2; sl < vls->count; sl++)
-		assert_int_equal(sl2vl_lane(vls->sl2vl(vls, graph, 0, 1, 2), sl), sl);
+		assert_int_equal(sl2vl_vl(vls->sl2vl(vls, graph, 0, 1, 2), sl), sl);
 	routes_unref(routes);
 	graph_unref(graph);
 }

@@ -72,9 +72,9 @@ static uint64_t scrambled_sl2vl(G_GNUC_UNUSED const struct vl_plan *plan, const 
 {
 	uint64_t hash = rng_mix((uint64_t)graph->port_count << 40 | (uint64_t)sw << 16 |
 				input << 8 | output);
-	uint64_t table = sl2vl_with_lane(0, 0, hash & 1);
+	uint64_t table = sl2vl_with_vl(0, 0, hash & 1);
 
-	return sl2vl_with_lane(table, 1, (hash >> 8) % 300 ? hash >> 1 & 1 : VL_MANAGEMENT);
+	return sl2vl_with_vl(table, 1, (hash >> 8) % 300 ? hash >> 1 & 1 : VL_MANAGEMENT);
 }
 
 TEST(the_verifier_agrees_with_the_checker)

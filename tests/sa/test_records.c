@@ -102,7 +102,7 @@ TEST(table_records_say_what_the_switch_holds)
 	host_ask(host, MAD_GET, SA_SL2VL_RECORD, 7, query);
 	sl2vl_record_decode(&sl2vl, host_record(host, 0));
 	assert_int_equal(sl2vl.table, sim_sl2vl(sim, port_of(host)->peer, 4));
-	assert_int_equal(sl2vl_lane(sl2vl.table, 0), 1);
+	assert_int_equal(sl2vl_vl(sl2vl.table, 0), 1);
 
 	vlarb_record_encode(&vlarb, query);
 	host_ask(host, MAD_GET, SA_VLARB_RECORD, 7, query);

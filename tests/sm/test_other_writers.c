@@ -63,7 +63,7 @@ TEST(what_was_read_before_a_long_wait_for_a_silent_manager_is_read_again)
 /* The VL that SL 1 takes on a link far from both managers. */
 static unsigned vl_of_sl1(const struct stage *stage)
 {
-	return sl2vl_lane(sim_sl2vl(stage->sim, scenario_port(stage->scenario, "S2:3"), 1), 1);
+	return sl2vl_vl(sim_sl2vl(stage->sim, scenario_port(stage->scenario, "S2:3"), 1), 1);
 }
 
 /* So that no switch names it as master, which would give it away. */

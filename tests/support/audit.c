@@ -143,8 +143,8 @@ static char *check_route(const struct audit *audit, uint32_t source, uint32_t go
 
 		if (port->info.state != LINK_ACTIVE)
 			break;
-		if (is_data && sl2vl_lane(sim_sl2vl(sim, out, input), sl) >=
-				       vl_code_lanes(port->info.operational_vls))
+		if (is_data && sl2vl_vl(sim_sl2vl(sim, out, input), sl) >=
+				       vl_code_count(port->info.operational_vls))
 			return audit_complain(sim, out, "maps SL %u to a lane that it does not run",
 					      sl);
 		at = port->peer;

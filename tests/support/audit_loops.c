@@ -89,9 +89,9 @@ static void add_wait(struct walker *walker, uint32_t channel, uint32_t on)
 /* NO_INDEX if the packet is discarded for want of a lane. */
 static uint32_t channel_of(const struct walker *walker, uint32_t in, uint32_t out, unsigned sl)
 {
-	unsigned lane = sl2vl_lane(sim_sl2vl(walker->sim, out, walker->ports[in].number), sl);
+	unsigned lane = sl2vl_vl(sim_sl2vl(walker->sim, out, walker->ports[in].number), sl);
 
-	return lane < vl_code_lanes(walker->ports[out].info.operational_vls) ? out * LANES + lane
+	return lane < vl_code_count(walker->ports[out].info.operational_vls) ? out * LANES + lane
 									     : NO_INDEX;
 }
 

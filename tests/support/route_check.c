@@ -49,8 +49,8 @@ static bool move(struct checker *checker, struct packet *packet, unsigned output
 	if (!port || !output)
 		return false;
 	if (vls)
-		vl = sl2vl_lane(vls->sl2vl(vls, graph, packet->sw, packet->input, output),
-				packet->sl);
+		vl = sl2vl_vl(vls->sl2vl(vls, graph, packet->sw, packet->input, output),
+			      packet->sl);
 	if (vl >= MAX(port->vls, 1)) {
 		checker->faults.unreachable++;
 		return false;

@@ -252,10 +252,11 @@ static void confirm_address(struct table *table, uint32_t port)
 	uint16_t lid = held->lid == planned.lid ? planned.lid : 0;
 	uint8_t lmc = lid ? MIN(planned.lmc, held->lmc) : 0;
 
-	table->ledger->survey->ports[port].names_us =
-		!fabric->ports[port].number && held->sm_lid &&
-		pkeys_are_installed(table->ledger, port) &&
-		held->sm_lid == plan_address(plan, fabric, fabric->own_port).lid;
+	survey_note_master_lid(table->ledger->survey, port,
+			       !fabric->ports[port].number && held->sm_lid &&
+				       pkeys_are_installed(table->ledger, port) &&
+				       held->sm_lid ==
+					       plan_address(plan, fabric, fabric->own_port).lid);
 	if (lid == end->lid && lmc == end->lmc)
 		return;
 	emit_port(table->ledger->context, EVENT_LID_CHANGING, port);

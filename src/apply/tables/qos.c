@@ -85,24 +85,24 @@ static uint64_t engine_sl2vl(const struct table *table, uint32_t port, unsigned 
 	const struct vl_plan *vls = plan_vls(plan);
 	uint64_t map = vls->sl2vl(vls, plan->routes->graph, fabric_node_of(fabric, port)->sw, input,
 				  fabric->ports[port].number);
-	unsigned operational = vl_code_lanes(vls_code(table, port));
+	unsigned operational = vl_code_count(vls_code(table, port));
 	bool is_isl = port_is_isl(fabric, port);
 
 	/* The former master may have used more VLs, which must stay apart until its SLs go. */
 	if (plan->keeps_former_vls && is_isl && port_state(fabric, port) == LINK_ACTIVE)
 		for (unsigned sl = vls->count; sl < operational; sl++)
 			if (!(vls->used_sls & BIT(sl)))
-				map = sl2vl_with_lane(map, sl, sl);
+				map = sl2vl_with_vl(map, sl, sl);
 	/*
 	 * Links to end ports may share VLs. An inter-switch link lacks one only if it lost it after
 	 * the routes were made. Sharing there could deadlock, so those SLs are dropped until there
 	 * are new routes.
 	 */
 	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
-		unsigned vl = sl2vl_lane(map, sl);
+		unsigned vl = sl2vl_vl(map, sl);
 
 		if (vl >= operational && vl != VL_MANAGEMENT)
-			map = sl2vl_with_lane(map, sl, is_isl ? VL_MANAGEMENT : vl % operational);
+			map = sl2vl_with_vl(map, sl, is_isl ? VL_MANAGEMENT : vl % operational);
 	}
 	return map;
 }

@@ -75,12 +75,12 @@ static void render_fabric(const json_t *fabric, struct output *out)
 
 static void render_routing(const json_t *routing, const json_t *counters, struct output *out)
 {
-	int64_t lanes = member_integer(routing, "lanes"),
+	int64_t vls = member_integer(routing, "lanes"),
 		repairs = member_integer(counters, "repairs");
 
 	heading(out, "Routing");
 	output_text(out, STYLE_PLAIN, "%s on %" PRId64 " VL%s, ", member_text(routing, "engine"),
-		    lanes, plural(lanes));
+		    vls, plural(vls));
 	if (strcmp(member_text(routing, "verdict"), "sound") == 0)
 		output_text(out, STYLE_GOOD, "verified: every LID reachable, no credit loop");
 	else

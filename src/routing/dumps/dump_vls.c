@@ -35,7 +35,7 @@ static void write_columns(FILE *out, G_GNUC_UNUSED uint64_t guid, unsigned from,
 {
 	fprintf(out, "%-3u %-3u :", from, to);
 	for (unsigned sl = 0; sl < SL_COUNT; sl++)
-		fprintf(out, " %-2u", sl2vl_lane(table, sl));
+		fprintf(out, " %-2u", sl2vl_vl(table, sl));
 	fputc('\n', out);
 }
 
@@ -67,7 +67,7 @@ static void write_bytes(FILE *out, uint64_t guid, unsigned from, unsigned to, ui
 {
 	fprintf(out, GUID_FORMAT " %u %u", guid, from, to);
 	for (unsigned sl = 0; sl < SL_COUNT; sl += 2)
-		fprintf(out, " 0x%x%x", sl2vl_lane(table, sl), sl2vl_lane(table, sl + 1));
+		fprintf(out, " 0x%x%x", sl2vl_vl(table, sl), sl2vl_vl(table, sl + 1));
 	fputc('\n', out);
 }
 

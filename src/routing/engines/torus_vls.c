@@ -51,7 +51,7 @@ static uint64_t make_sl2vl(const struct graph *graph, unsigned vls, unsigned in,
 
 		if (out != NO_DIMENSION)
 			vl = (sl >> out & 1) | (in != NO_DIMENSION && in > out) << 1 | level << 2;
-		table = sl2vl_with_lane(table, sl, vl % vls);
+		table = sl2vl_with_vl(table, sl, vl % vls);
 	}
 	return table;
 }

@@ -14,7 +14,7 @@ static uint32_t forward(struct vl_graph *graph, const struct vl_plan *plan,
 	const struct net *net = graph->net;
 	uint32_t sw = net->nodes[packet->node].sw, channel = net_channel(net, packet->node, output);
 	unsigned vl =
-		sl2vl_lane(plan->sl2vl(plan, net->graph, sw, packet->input, output), packet->sl);
+		sl2vl_vl(plan->sl2vl(plan, net->graph, sw, packet->input, output), packet->sl);
 
 	if (vl >= MAX(graph_port(net->graph, sw, output)->vls, 1) || vl >= VL_MANAGEMENT) {
 		graph->discarded++;

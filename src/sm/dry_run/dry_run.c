@@ -19,7 +19,7 @@ struct dry_run *dry_run_new(struct stand_in *stand_in, struct election *election
 	struct dry_run *dry_run = g_new(struct dry_run, 1);
 
 	*dry_run = (struct dry_run){ stand_in, election, { jobs } };
-	election->role.dry_run = election->role.discovery->checks.disabled = true;
+	election->role.dry_run = election->role.discovery->periodic.disabled = true;
 	election->role.discovery->vendor.dry_run = true;
 	context_listen(election->context, on_event, dry_run);
 	return dry_run;

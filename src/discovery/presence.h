@@ -8,7 +8,7 @@
 #include "discovery/flaps.h"
 #include "discovery/survey.h"
 
-struct changes {
+struct presence {
 	struct context *context;
 	struct fabric *fabric;
 	struct survey *survey;
@@ -21,28 +21,28 @@ struct changes {
 	bool links_lost;
 };
 
-void changes_init(struct changes *changes, struct survey *survey, struct flaps *flaps);
-void changes_clear(struct changes *changes);
+void presence_init(struct presence *presence, struct survey *survey, struct flaps *flaps);
+void presence_clear(struct presence *presence);
 
 /* Adds a node or brings an absent one back. NO_INDEX if the fabric is too large. */
-uint32_t changes_add_node(struct changes *changes, const struct node_info *info);
+uint32_t presence_add_node(struct presence *presence, const struct node_info *info);
 
 /* Adds a node that only the past knows of, as one that has left. */
-void changes_remember_node(struct changes *changes, const struct node_info *info,
-			   const uint8_t *description);
+void presence_remember_node(struct presence *presence, const struct node_info *info,
+			    const uint8_t *description);
 
 /* Gives the node its name from the settings or from its description. */
-void changes_name_node(struct changes *changes, uint32_t node);
+void presence_name_node(struct presence *presence, uint32_t node);
 
-void changes_link(struct changes *changes, uint32_t port, uint32_t peer);
-void changes_unlink(struct changes *changes, uint32_t port);
+void presence_link(struct presence *presence, uint32_t port, uint32_t peer);
+void presence_unlink(struct presence *presence, uint32_t port);
 
 /* Records a PortInfo from any good reply. */
-void changes_port_seen(struct changes *changes, uint32_t port, const struct port_info *info);
+void presence_port_seen(struct presence *presence, uint32_t port, const struct port_info *info);
 
 /* The switch has restarted. */
-void changes_switch_reset(struct changes *changes, uint32_t node);
+void presence_switch_reset(struct presence *presence, uint32_t node);
 
 /* Call only when discovery is complete: what cannot be reached then has left. */
-void changes_remove_unreachable(struct changes *changes);
-void changes_remove_all(struct changes *changes);
+void presence_remove_unreachable(struct presence *presence);
+void presence_remove_all(struct presence *presence);

@@ -6,15 +6,15 @@
 
 #include "monitor/recorder.h"
 
-struct changes;
+struct watcher;
 
-struct changes *changes_new(struct recorder *recorder);
-void changes_free(struct changes *changes);
+struct watcher *watcher_new(struct recorder *recorder);
+void watcher_free(struct watcher *watcher);
 
 /* Nodes, links and names. Returns whether any differ. The first look only takes note of them. */
-bool changes_look_at_fabric(struct changes *changes);
+bool watcher_look_at_fabric(struct watcher *watcher);
 
-void changes_look_at_findings(struct changes *changes);
+void watcher_look_at_findings(struct watcher *watcher);
 
 /* Returns whether it is a new one. */
-bool changes_look_at_role(struct changes *changes, const struct sm_status *status);
+bool watcher_look_at_role(struct watcher *watcher, const struct sm_status *status);

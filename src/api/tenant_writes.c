@@ -1,4 +1,4 @@
-#include "api/changes.h"
+#include "api/tenant_writes.h"
 
 #include <microhttpd.h>
 

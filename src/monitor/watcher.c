@@ -1,4 +1,4 @@
-#include "monitor/changes.h"
+#include "monitor/watcher.h"
 
 #include "fabric/nodes.h"
 #include "report/findings.h"
@@ -18,7 +18,7 @@ struct seen_port {
 	uint64_t since_us;
 };
 
-struct changes {
+struct watcher {
 	struct recorder *recorder;
 	struct seen_node *nodes;
 	struct seen_port *ports;
@@ -29,57 +29,57 @@ struct changes {
 	bool subnet_up;
 };
 
-struct changes *changes_new(struct recorder *recorder)
+struct watcher *watcher_new(struct recorder *recorder)
 {
-	struct changes *changes = g_new0(struct changes, 1);
+	struct watcher *watcher = g_new0(struct watcher, 1);
 
-	changes->recorder = recorder;
-	changes->findings = g_ptr_array_new();
-	changes->finding_store = g_array_new(FALSE, FALSE, sizeof(struct finding));
-	return changes;
+	watcher->recorder = recorder;
+	watcher->findings = g_ptr_array_new();
+	watcher->finding_store = g_array_new(FALSE, FALSE, sizeof(struct finding));
+	return watcher;
 }
 
-void changes_free(struct changes *changes)
+void watcher_free(struct watcher *watcher)
 {
-	for (uint32_t node = 0; node < changes->node_count; node++)
-		g_ref_string_release(changes->nodes[node].name);
-	g_free(changes->nodes);
-	g_free(changes->ports);
-	g_ptr_array_unref(changes->findings);
-	g_array_unref(changes->finding_store);
-	g_free(changes);
+	for (uint32_t node = 0; node < watcher->node_count; node++)
+		g_ref_string_release(watcher->nodes[node].name);
+	g_free(watcher->nodes);
+	g_free(watcher->ports);
+	g_ptr_array_unref(watcher->findings);
+	g_array_unref(watcher->finding_store);
+	g_free(watcher);
 }
 
-static void grow(struct changes *changes, const struct fabric *fabric)
+static void grow(struct watcher *watcher, const struct fabric *fabric)
 {
-	changes->nodes = g_renew(struct seen_node, changes->nodes, fabric->node_count);
-	changes->ports = g_renew(struct seen_port, changes->ports, fabric->port_count);
-	for (; changes->node_count < fabric->node_count; changes->node_count++)
-		changes->nodes[changes->node_count] = (struct seen_node){
-			.name = g_ref_string_acquire(fabric->nodes[changes->node_count].name)
+	watcher->nodes = g_renew(struct seen_node, watcher->nodes, fabric->node_count);
+	watcher->ports = g_renew(struct seen_port, watcher->ports, fabric->port_count);
+	for (; watcher->node_count < fabric->node_count; watcher->node_count++)
+		watcher->nodes[watcher->node_count] = (struct seen_node){
+			.name = g_ref_string_acquire(fabric->nodes[watcher->node_count].name)
 		};
-	for (; changes->port_count < fabric->port_count; changes->port_count++)
-		changes->ports[changes->port_count] = (struct seen_port){ NO_INDEX };
+	for (; watcher->port_count < fabric->port_count; watcher->port_count++)
+		watcher->ports[watcher->port_count] = (struct seen_port){ NO_INDEX };
 }
 
 /* A link may also have fallen and come back between two looks. */
-static bool fell(const struct changes *changes, const struct fabric *fabric, uint32_t port)
+static bool fell(const struct watcher *watcher, const struct fabric *fabric, uint32_t port)
 {
-	const struct seen_port *seen = &changes->ports[port];
+	const struct seen_port *seen = &watcher->ports[port];
 
 	if (seen->peer == NO_INDEX)
 		return false;
 	return seen->peer != fabric->ports[port].peer ||
 	       (seen->active && seen->since_us != fabric->ports[port].state_since_us) ||
-	       (changes->ports[seen->peer].active &&
-		changes->ports[seen->peer].since_us != fabric->ports[seen->peer].state_since_us);
+	       (watcher->ports[seen->peer].active &&
+		watcher->ports[seen->peer].since_us != fabric->ports[seen->peer].state_since_us);
 }
 
-static enum fate find_fate(const struct changes *changes, const struct fabric *fabric,
+static enum fate find_fate(const struct watcher *watcher, const struct fabric *fabric,
 			   uint32_t index)
 {
 	const struct fabric_node *node = &fabric->nodes[index];
-	const struct seen_node *seen = &changes->nodes[index];
+	const struct seen_node *seen = &watcher->nodes[index];
 	unsigned links = 0, fallen = 0;
 
 	if (node->present != (seen->present && seen->guid == node->info.node_guid))
@@ -88,14 +88,14 @@ static enum fate find_fate(const struct changes *changes, const struct fabric *f
 	     number++) {
 		uint32_t port = node->first_port + number;
 
-		links += changes->ports[port].peer != NO_INDEX;
-		fallen += fell(changes, fabric, port) &&
-			  changes->ports[port].peer == fabric->ports[port].peer;
+		links += watcher->ports[port].peer != NO_INDEX;
+		fallen += fell(watcher, fabric, port) &&
+			  watcher->ports[port].peer == fabric->ports[port].peer;
 	}
 	return links > 1 && fallen == links ? RESET : STAYED;
 }
 
-static void tell_of_switch(struct changes *changes, const struct fabric *fabric, uint32_t index)
+static void tell_of_switch(struct watcher *watcher, const struct fabric *fabric, uint32_t index)
 {
 	static const struct {
 		enum history_kind kind;
@@ -106,22 +106,22 @@ static void tell_of_switch(struct changes *changes, const struct fabric *fabric,
 		[RESET] = { HISTORY_SWITCH_RESET, "restarted" },
 	};
 	const struct fabric_node *node = &fabric->nodes[index];
-	enum fate fate = changes->nodes[index].fate;
-	bool foreseen = fate == ARRIVED || sm_is_drained(changes->recorder->sm, node->first_port);
+	enum fate fate = watcher->nodes[index].fate;
+	bool foreseen = fate == ARRIVED || sm_is_drained(watcher->recorder->sm, node->first_port);
 	struct history_event *event = recorder_add(
-		changes->recorder, tales[fate].kind, foreseen ? SEVERITY_NOTICE : SEVERITY_WARNING,
+		watcher->recorder, tales[fate].kind, foreseen ? SEVERITY_NOTICE : SEVERITY_WARNING,
 		"switch \"%s\" %s", node->name, tales[fate].verb);
 
-	recorder_name_port(changes->recorder, event, node->first_port);
+	recorder_name_port(watcher->recorder, event, node->first_port);
 	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->info.port_count;
 	     port++)
-		recorder_name_port(changes->recorder, event,
-				   fate == LEFT ? changes->ports[port].peer
+		recorder_name_port(watcher->recorder, event,
+				   fate == LEFT ? watcher->ports[port].peer
 						: fabric->ports[port].peer);
 }
 
 /* `with` is the fate that makes it an event of a node rather than of the link. */
-static void tell_of_link(struct changes *changes, const struct fabric *fabric, uint32_t port,
+static void tell_of_link(struct watcher *watcher, const struct fabric *fabric, uint32_t port,
 			 uint32_t peer, enum fate with)
 {
 	bool swap = fabric_on_switch(fabric, port) && !fabric_on_switch(fabric, peer);
@@ -129,7 +129,7 @@ static void tell_of_link(struct changes *changes, const struct fabric *fabric, u
 	bool of_host = false;
 
 	for (unsigned i = 0; i < G_N_ELEMENTS(ends); i++) {
-		enum fate fate = changes->nodes[fabric->ports[ends[i]].node].fate;
+		enum fate fate = watcher->nodes[fabric->ports[ends[i]].node].fate;
 
 		if (fabric_on_switch(fabric, ends[i]) && (fate == with || fate == RESET))
 			return;
@@ -139,39 +139,39 @@ static void tell_of_link(struct changes *changes, const struct fabric *fabric, u
 	enum history_kind kind = with == LEFT ? (of_host ? HISTORY_HOST_LOST : HISTORY_LINK_DOWN)
 					      : (of_host ? HISTORY_HOST_ARRIVED : HISTORY_LINK_UP);
 	struct history_event *event = recorder_add(
-		changes->recorder, kind,
+		watcher->recorder, kind,
 		kind == HISTORY_LINK_DOWN ? SEVERITY_WARNING : SEVERITY_NOTICE,
 		"the link from %s to %s %s", fabric_port_label(fabric, ends[0]).text,
 		fabric_port_label(fabric, ends[1]).text, with == LEFT ? "went down" : "came up");
 
-	recorder_name_port(changes->recorder, event, ends[0]);
-	recorder_name_port(changes->recorder, event, ends[1]);
+	recorder_name_port(watcher->recorder, event, ends[0]);
+	recorder_name_port(watcher->recorder, event, ends[1]);
 }
 
-static bool tell(struct changes *changes, const struct fabric *fabric)
+static bool tell(struct watcher *watcher, const struct fabric *fabric)
 {
 	bool any = false;
 
 	for (uint32_t node = 0; node < fabric->node_count; node++) {
-		changes->nodes[node].fate = find_fate(changes, fabric, node);
-		if (changes->nodes[node].fate != STAYED && fabric->nodes[node].sw != NO_INDEX)
-			tell_of_switch(changes, fabric, node);
+		watcher->nodes[node].fate = find_fate(watcher, fabric, node);
+		if (watcher->nodes[node].fate != STAYED && fabric->nodes[node].sw != NO_INDEX)
+			tell_of_switch(watcher, fabric, node);
 	}
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		uint32_t was = changes->ports[port].peer, is = fabric->ports[port].peer;
+		uint32_t was = watcher->ports[port].peer, is = fabric->ports[port].peer;
 
-		if (was == is && !fell(changes, fabric, port))
+		if (was == is && !fell(watcher, fabric, port))
 			continue;
 		any = true;
 		if (was != NO_INDEX && port < was)
-			tell_of_link(changes, fabric, port, was, LEFT);
+			tell_of_link(watcher, fabric, port, was, LEFT);
 	}
 	for (uint32_t port = 0; any && port < fabric->port_count; port++) {
 		uint32_t is = fabric->ports[port].peer;
 
 		if (is != NO_INDEX && port < is &&
-		    (changes->ports[port].peer != is || fell(changes, fabric, port)))
-			tell_of_link(changes, fabric, port, is, ARRIVED);
+		    (watcher->ports[port].peer != is || fell(watcher, fabric, port)))
+			tell_of_link(watcher, fabric, port, is, ARRIVED);
 	}
 	return any;
 }
@@ -188,21 +188,21 @@ static void rename_in_findings(struct findings *findings, const struct fabric *f
 	}
 }
 
-bool changes_look_at_fabric(struct changes *changes)
+bool watcher_look_at_fabric(struct watcher *watcher)
 {
-	const struct fabric *fabric = sm_fabric(changes->recorder->sm);
-	bool first = !changes->node_count;
+	const struct fabric *fabric = sm_fabric(watcher->recorder->sm);
+	bool first = !watcher->node_count;
 
-	grow(changes, fabric);
+	grow(watcher, fabric);
 
-	bool any = first || tell(changes, fabric);
+	bool any = first || tell(watcher, fabric);
 
 	for (uint32_t index = 0; index < fabric->node_count; index++) {
 		const struct fabric_node *node = &fabric->nodes[index];
-		struct seen_node *seen = &changes->nodes[index];
+		struct seen_node *seen = &watcher->nodes[index];
 
 		if (strcmp(seen->name, node->name) != 0) {
-			rename_in_findings(sm_findings(changes->recorder->sm), fabric, node,
+			rename_in_findings(sm_findings(watcher->recorder->sm), fabric, node,
 					   seen->name);
 			any = true;
 		}
@@ -213,8 +213,8 @@ bool changes_look_at_fabric(struct changes *changes)
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
 		bool active = port_state(fabric, port) == LINK_ACTIVE;
 
-		any |= active != changes->ports[port].active;
-		changes->ports[port] = (struct seen_port){ fabric->ports[port].peer, active,
+		any |= active != watcher->ports[port].active;
+		watcher->ports[port] = (struct seen_port){ fabric->ports[port].peer, active,
 							   fabric->ports[port].state_since_us };
 	}
 	return any;
@@ -229,9 +229,9 @@ static int compare_findings(gconstpointer left, gconstpointer right)
 				  : strcmp(a->kind->name, b->kind->name);
 }
 
-static void tell_of_finding(struct changes *changes, const struct finding *finding, bool opened)
+static void tell_of_finding(struct watcher *watcher, const struct finding *finding, bool opened)
 {
-	struct recorder *recorder = changes->recorder;
+	struct recorder *recorder = watcher->recorder;
 	struct history_event *event =
 		recorder_add(recorder, opened ? HISTORY_FINDING_OPENED : HISTORY_FINDING_CLOSED,
 			     opened ? finding->kind->severity : SEVERITY_NOTICE, "%s%s",
@@ -244,15 +244,15 @@ static void tell_of_finding(struct changes *changes, const struct finding *findi
 				   port_far_end(sm_fabric(recorder->sm), finding->port));
 }
 
-void changes_look_at_findings(struct changes *changes)
+void watcher_look_at_findings(struct watcher *watcher)
 {
-	GArray *old_store = changes->finding_store;
-	g_autoptr(GPtrArray) old = changes->findings;
-	GPtrArray *now = changes->findings = g_ptr_array_new();
+	GArray *old_store = watcher->finding_store;
+	g_autoptr(GPtrArray) old = watcher->findings;
+	GPtrArray *now = watcher->findings = g_ptr_array_new();
 
-	changes->finding_store = findings_copy(sm_findings(changes->recorder->sm));
-	for (unsigned i = 0; i < changes->finding_store->len; i++)
-		g_ptr_array_add(now, &g_array_index(changes->finding_store, struct finding, i));
+	watcher->finding_store = findings_copy(sm_findings(watcher->recorder->sm));
+	for (unsigned i = 0; i < watcher->finding_store->len; i++)
+		g_ptr_array_add(now, &g_array_index(watcher->finding_store, struct finding, i));
 	g_ptr_array_sort(now, compare_findings);
 	for (unsigned i = 0, j = 0; i < old->len || j < now->len;) {
 		int order = i == old->len   ? 1
@@ -260,7 +260,7 @@ void changes_look_at_findings(struct changes *changes)
 					    : compare_findings(&old->pdata[i], &now->pdata[j]);
 
 		if (order)
-			tell_of_finding(changes, order < 0 ? old->pdata[i] : now->pdata[j],
+			tell_of_finding(watcher, order < 0 ? old->pdata[i] : now->pdata[j],
 					order > 0);
 		i += order <= 0;
 		j += order >= 0;
@@ -268,17 +268,17 @@ void changes_look_at_findings(struct changes *changes)
 	g_array_unref(old_store);
 }
 
-bool changes_look_at_role(struct changes *changes, const struct sm_status *status)
+bool watcher_look_at_role(struct watcher *watcher, const struct sm_status *status)
 {
-	bool changed = status->state != changes->state;
+	bool changed = status->state != watcher->state;
 
 	if (changed && status->state >= SM_STANDBY)
-		recorder_add(changes->recorder, HISTORY_ROLE, SEVERITY_NOTICE, "this manager is %s",
+		recorder_add(watcher->recorder, HISTORY_ROLE, SEVERITY_NOTICE, "this manager is %s",
 			     status->state == SM_MASTER ? "the master" : "a standby");
-	if (status->subnet_up && !changes->subnet_up)
-		recorder_add(changes->recorder, HISTORY_SUBNET_UP, SEVERITY_NOTICE,
+	if (status->subnet_up && !watcher->subnet_up)
+		recorder_add(watcher->recorder, HISTORY_SUBNET_UP, SEVERITY_NOTICE,
 			     "the subnet is up");
-	changes->state = status->state;
-	changes->subnet_up = status->subnet_up;
+	watcher->state = status->state;
+	watcher->subnet_up = status->subnet_up;
 	return changed;
 }

@@ -1,4 +1,4 @@
-#include "discovery/checks.h"
+#include "discovery/periodic_check.h"
 
 #include "config/config.h"
 
@@ -25,9 +25,9 @@ static void check_node(struct survey *survey, uint32_t node, bool in_slice)
 	survey_check_switch(survey, node);
 }
 
-void checks_start(struct checks *checks, bool everything)
+void periodic_check_start(struct periodic_check *periodic, bool everything)
 {
-	struct survey *survey = checks->survey;
+	struct survey *survey = periodic->survey;
 	const struct fabric *fabric = survey->fabric;
 	uint32_t own = fabric->own_port, count = fabric->node_count;
 	uint32_t slice = MAX(count / CHECKS_PER_ROUND, SLICE_MIN);
@@ -49,86 +49,87 @@ void checks_start(struct checks *checks, bool everything)
 			survey_reread_node(survey, node);
 		else
 			check_node(survey, node,
-				   (node + count - checks->next_node) % count < slice);
+				   (node + count - periodic->next_node) % count < slice);
 	}
-	checks->next_node = (checks->next_node + slice) % count;
+	periodic->next_node = (periodic->next_node + slice) % count;
 	emit(survey->context, EVENT_CHECK_BEGAN, NULL);
 }
 
-void checks_hurry(struct checks *checks, uint64_t within_us)
+void periodic_check_hurry(struct periodic_check *periodic, uint64_t within_us)
 {
-	checks->due_us = earliest(checks->due_us, checks->survey->context->now_us + within_us);
+	periodic->due_us =
+		earliest(periodic->due_us, periodic->survey->context->now_us + within_us);
 }
 
-void checks_schedule(struct checks *checks)
+void periodic_check_schedule(struct periodic_check *periodic)
 {
-	const struct context *context = checks->survey->context;
+	const struct context *context = periodic->survey->context;
 	const struct config *config = context->config;
 	uint64_t interval_us = config->sweep_interval ? SECONDS(config->sweep_interval) : NEVER;
 
 	if (has_lease(config))
 		interval_us = earliest(interval_us, SECONDS(config->m_key_lease_period) / 2);
-	checks->due_us = interval_us == NEVER ? NEVER : context->now_us + interval_us;
+	periodic->due_us = interval_us == NEVER ? NEVER : context->now_us + interval_us;
 }
 
 /* The look is only a hint, so that a fabric at rest stays at rest. */
 static bool record_watch(void *owner, const struct step *step, const uint8_t *data)
 {
-	struct checks *checks = owner;
+	struct periodic_check *periodic = owner;
 	struct port_info info;
 
-	checks->watching = false;
+	periodic->watching = false;
 	port_info_decode(&info, data);
-	if (info.state != port_state(checks->survey->fabric, step->port))
-		survey_reread_port(checks->survey, step->port);
+	if (info.state != port_state(periodic->survey->fabric, step->port))
+		survey_reread_port(periodic->survey, step->port);
 	return true;
 }
 
 static bool fail_watch(void *owner, G_GNUC_UNUSED const struct step *step,
 		       G_GNUC_UNUSED enum step_failure failure)
 {
-	((struct checks *)owner)->watching = false;
+	((struct periodic_check *)owner)->watching = false;
 	return true;
 }
 
-static bool may_watch(const struct checks *checks)
+static bool may_watch(const struct periodic_check *periodic)
 {
-	const struct fabric *fabric = checks->survey->fabric;
+	const struct fabric *fabric = periodic->survey->fabric;
 
-	return checks->survey->written && !checks->watching && fabric->own_port != NO_INDEX &&
+	return periodic->survey->written && !periodic->watching && fabric->own_port != NO_INDEX &&
 	       fabric->ports[fabric->own_port].number;
 }
 
-static void watch_own_port(struct checks *checks)
+static void watch_own_port(struct periodic_check *periodic)
 {
 	static const struct step_kind kind = { MAD_GET, ATTR_PORT_INFO, record_watch, fail_watch };
-	struct survey *survey = checks->survey;
+	struct survey *survey = periodic->survey;
 	uint32_t own = survey->fabric->own_port;
 
-	checks->watching = true;
-	checks->watch_us = survey->context->now_us + MS(WATCH_MS);
+	periodic->watching = true;
+	periodic->watch_us = survey->context->now_us + MS(WATCH_MS);
 	sender_send(survey->sender,
-		    &(struct step){ &kind, checks, own, survey->fabric->ports[own].number,
+		    &(struct step){ &kind, periodic, own, survey->fabric->ports[own].number,
 				    .in_background = true });
 }
 
-void checks_run(struct checks *checks)
+void periodic_check_run(struct periodic_check *periodic)
 {
-	const struct context *context = checks->survey->context;
+	const struct context *context = periodic->survey->context;
 
-	if (checks->disabled || !checks->survey->is_master)
+	if (periodic->disabled || !periodic->survey->is_master)
 		return;
-	if (may_watch(checks) && context->now_us >= checks->watch_us)
-		watch_own_port(checks);
-	if (context->now_us < checks->due_us)
+	if (may_watch(periodic) && context->now_us >= periodic->watch_us)
+		watch_own_port(periodic);
+	if (context->now_us < periodic->due_us)
 		return;
-	checks_start(checks, context->config->force_heavy_sweep);
-	checks_schedule(checks);
+	periodic_check_start(periodic, context->config->force_heavy_sweep);
+	periodic_check_schedule(periodic);
 }
 
-uint64_t checks_deadline(const struct checks *checks)
+uint64_t periodic_check_deadline(const struct periodic_check *periodic)
 {
-	if (checks->disabled || !checks->survey->is_master)
+	if (periodic->disabled || !periodic->survey->is_master)
 		return NEVER;
-	return earliest(checks->due_us, may_watch(checks) ? checks->watch_us : NEVER);
+	return earliest(periodic->due_us, may_watch(periodic) ? periodic->watch_us : NEVER);
 }

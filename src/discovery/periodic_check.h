@@ -8,7 +8,7 @@
 
 #include "discovery/survey.h"
 
-struct checks {
+struct periodic_check {
 	struct survey *survey;
 	bool disabled;
 	bool watching; /* a look at our own port is under way */
@@ -17,11 +17,11 @@ struct checks {
 };
 
 /* Starts a check of the switches now, or of every port. */
-void checks_start(struct checks *checks, bool everything);
+void periodic_check_start(struct periodic_check *periodic, bool everything);
 
 /* Brings the next check forward: traps may have been lost while routes were broken. */
-void checks_hurry(struct checks *checks, uint64_t within_us);
+void periodic_check_hurry(struct periodic_check *periodic, uint64_t within_us);
 
-void checks_schedule(struct checks *checks);
-void checks_run(struct checks *checks);
-uint64_t checks_deadline(const struct checks *checks);
+void periodic_check_schedule(struct periodic_check *periodic);
+void periodic_check_run(struct periodic_check *periodic);
+uint64_t periodic_check_deadline(const struct periodic_check *periodic);
