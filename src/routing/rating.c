@@ -4,7 +4,13 @@
 #include "routing/parallel.h"
 #include "routing/verify/survey.h"
 
-enum { PERMUTATIONS = 100, SHIFTS = 200 };
+enum { PERMUTATIONS = 100, SHIFTS = 200, FULL_SAMPLE_HOSTS = 12000 };
+
+/* A mean is as exact as its flows are many, so a very large fabric needs fewer patterns. */
+static unsigned sample_size(const struct net *net, unsigned patterns)
+{
+	return patterns * FULL_SAMPLE_HOSTS / MAX(net->host_count, FULL_SAMPLE_HOSTS);
+}
 
 /* Where a host is. */
 struct seat {
@@ -206,7 +212,8 @@ static void rate_shifts(const struct net *net, const struct routes *routes, stru
 	for (uint32_t i = 0; routes->host_count == traffic.count && i < traffic.count; i++)
 		traffic.seats[i] = seat_of(net, &net->graph->endpoints[routes->host_order[i]]);
 
-	uint32_t count = traffic.count, rounds = count ? MIN(count - 1, SHIFTS) : 0;
+	uint32_t count = traffic.count,
+		 rounds = count ? MIN(count - 1, sample_size(net, SHIFTS)) : 0;
 
 	for (uint32_t round = 0; round < rounds; round++) {
 		uint32_t distance = 1 + (rounds == count - 1 ? round : rng_below(&rng, count - 1));
@@ -267,8 +274,8 @@ static void rate_patterns(void *context, G_GNUC_UNUSED unsigned worker, uint32_t
 	const struct patterns *patterns = context;
 
 	if (random)
-		patterns->rating->bandwidth =
-			rating_bandwidth(patterns->net, patterns->routes, PERMUTATIONS);
+		patterns->rating->bandwidth = rating_bandwidth(
+			patterns->net, patterns->routes, sample_size(patterns->net, PERMUTATIONS));
 	else
 		rate_shifts(patterns->net, patterns->routes, patterns->rating);
 }
