@@ -8,7 +8,7 @@
 #include "daemon/daemon.h"
 #include "daemon/places.h"
 
-enum { ROUTING_THREADS_MAX = 32, SAVED_SA_MAX = 256 << 20 };
+enum { ROUTING_THREADS_MAX = 32, SAVED_SA_MAX = 256 << 20, LAST_JOBS_MS = 100 };
 
 static bool open_log(struct daemon *daemon, const struct config *config, GError **error)
 {
@@ -182,18 +182,18 @@ static bool close_history(struct daemon *daemon)
 	return true;
 }
 
-/* False if a computation is still running: it cannot be interrupted, and is not worth the wait. */
+/* False if a long job is still running: it cannot be interrupted, and is not worth the wait. */
 static bool close_core(struct daemon *daemon)
 {
 	if (!daemon->workers)
 		return true;
 	server_hang_up(daemon->server);
-	if (!close_history(daemon) || workers_busy(daemon->workers, JOB_COMPUTE) ||
-	    workers_busy(daemon->workers, JOB_BACKGROUND) ||
-	    workers_busy(daemon->workers, JOB_REPORT)) {
-		workers_flush(daemon->workers, JOB_DISK);
+
+	bool history_closed = close_history(daemon);
+
+	workers_flush(daemon->workers, JOB_DISK);
+	if (!history_closed || !workers_flush_within(daemon->workers, LAST_JOBS_MS))
 		return false;
-	}
 	workers_free(daemon->workers);
 	g_clear_pointer(&daemon->control.monitor, monitor_free);
 	dry_run_bundle_clear(&daemon->bundle);

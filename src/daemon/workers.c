@@ -114,6 +114,25 @@ void workers_flush(struct workers *workers, enum job_queue queue)
 	pthread_mutex_unlock(&worker->lock);
 }
 
+bool workers_flush_within(struct workers *workers, unsigned limit_ms)
+{
+	gint64 end_us = g_get_real_time() + limit_ms * G_TIME_SPAN_MILLISECOND;
+	const struct timespec end = { end_us / G_USEC_PER_SEC, end_us % G_USEC_PER_SEC * 1000 };
+	bool all_ran = true;
+
+	for (unsigned queue = 0; queue < JOB_QUEUES; queue++) {
+		struct worker *worker = &workers->workers[queue];
+		int status = 0;
+
+		pthread_mutex_lock(&worker->lock);
+		while (worker->waiting.length && !status)
+			status = pthread_cond_timedwait(&worker->changed, &worker->lock, &end);
+		all_ran &= !worker->waiting.length;
+		pthread_mutex_unlock(&worker->lock);
+	}
+	return all_ran;
+}
+
 void workers_free(struct workers *workers)
 {
 	for (unsigned queue = 0; queue < JOB_QUEUES; queue++) {

@@ -24,3 +24,6 @@ void workers_free(struct workers *workers);
 
 /* Waits until the jobs of one queue have run. */
 void workers_flush(struct workers *workers, enum job_queue queue);
+
+/* The same for all queues. False if some job has not run after this long. */
+bool workers_flush_within(struct workers *workers, unsigned limit_ms);

@@ -69,12 +69,12 @@ static enum sa_status resolve(const struct sa_request *request, const uint8_t *g
 	bool remote = gid && !sa_prefix_is_local(sa, gid_prefix(gid));
 	uint32_t endpoint = NO_INDEX;
 
-	if (!gid && !is_destination && lid == fabric_endpoint_lid(fabric, request->endpoint))
-		endpoint = request->endpoint; /* a guest means itself, though it shares the LID */
+	/* The usual source needs no search. A guest means itself, though it shares the LID. */
+	if (gid ? !remote && gid_guid(gid) == fabric->endpoints[request->endpoint].guid
+		: !is_destination && lid == fabric_endpoint_lid(fabric, request->endpoint))
+		endpoint = request->endpoint;
 	else if (!gid)
 		endpoint = fabric_endpoint_of_lid(fabric, lid);
-	else if (!remote && gid_guid(gid) == fabric->endpoints[request->endpoint].guid)
-		endpoint = request->endpoint; /* the usual source, found without a search */
 	else if (!remote)
 		endpoint = sa_endpoint_of_guid(sa, gid_guid(gid));
 	else if (is_destination)

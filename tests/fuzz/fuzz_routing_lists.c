@@ -20,7 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 		g_autoptr(GHashTable) list = list_parse(kind, "list", text, digest, notices);
 
-		INVARIANT(notices->len <= 6);
+		/* Five bad lines, the count of the others, and the lines with words to spare. */
+		INVARIANT(notices->len <= 7);
 		if (kind == LIST_PORT_ORDERS)
 			g_hash_table_foreach(list, check_port_order, NULL);
 	}

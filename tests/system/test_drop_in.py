@@ -42,7 +42,9 @@ def test_a_dry_run_changes_nothing_and_leaves_no_file(ibsim):
     assert manager.wait_exit() == 0
     assert "would" in manager.terminal().lower()
     assert audit(fabric) == before
-    assert {path.name for path in manager.folder.iterdir()} == {"empty.conf", "log", "terminal"}
+    # The folder sys-PID is ibsim's stand-in for sysfs.
+    left = {path.name for path in manager.folder.iterdir()} - {f"sys-{manager.process.pid}"}
+    assert left == {"empty.conf", "log", "terminal"}
 
 
 @pytest.mark.parametrize("shape", ["fattree3 4 --cut 10", "torus 4 4 1 1"])

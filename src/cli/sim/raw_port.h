@@ -22,7 +22,7 @@ bool raw_port_take(struct raw_port *raw, const struct sim_message *message, cons
 void raw_port_report(struct raw_port *raw);
 
 /* What Linux shows of a port in sysfs. */
-struct sim_port_report port_report(const struct sim *sim, uint32_t port);
+struct sim_port_report port_report(const struct sim *sim, uint32_t index);
 
 /* Changes such a report into what a guest on that port sees. */
 void port_report_as_guest(const struct sim *sim, const struct sim_vport *guest,
