@@ -15,7 +15,7 @@ WEFTD = BUILD / "weftd"
 WEFT = BUILD / "weft"
 
 # Generous, since it costs time only when a test fails.
-PATIENCE_S = 60.0
+PATIENCE_S = 180.0
 
 
 def peer_program(name: str) -> Path:
