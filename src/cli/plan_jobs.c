@@ -102,7 +102,7 @@ void plan_jobs_start(const struct job_set *jobs, bool together,
 		     json_t *row)
 {
 	const char *refusal = routing_refuses_jobs(result->routes);
-	g_autofree struct job_speed *before = job_speeds(result->routes, jobs->traffic);
+	g_autofree struct job_speed *before = routing_job_speeds(result->routes, jobs->traffic);
 	int64_t start_us = g_get_monotonic_time();
 
 	if (refusal)
@@ -114,7 +114,7 @@ void plan_jobs_start(const struct job_set *jobs, bool together,
 	json_object_set_new(row, "job_seconds",
 			    json_real((double)(g_get_monotonic_time() - start_us) / 1e6));
 
-	g_autofree struct job_speed *after = job_speeds(result->routes, jobs->traffic);
+	g_autofree struct job_speed *after = routing_job_speeds(result->routes, jobs->traffic);
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < jobs->specs->len; i++)

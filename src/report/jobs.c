@@ -60,7 +60,7 @@ json_t *report_jobs(struct snapshot *snapshot)
 	}
 
 	g_autofree struct job_speed *speeds =
-		snapshot->routes ? job_speeds(snapshot->routes, jobs->traffic)
+		snapshot->routes ? routing_job_speeds(snapshot->routes, jobs->traffic)
 				 : g_new0(struct job_speed, jobs->specs->len + 1);
 	json_t *result = name ? describe_job(job_set_at(jobs, index), &speeds[index])
 			      : json_pack("{s[]}", "jobs");
@@ -82,8 +82,8 @@ json_t *report_jobs(struct snapshot *snapshot)
 json_t *describe_job_changes(const struct job_set *jobs, const struct routes *before,
 			     const struct routes *after)
 {
-	g_autofree struct job_speed *then = job_speeds(before, jobs->traffic);
-	g_autofree struct job_speed *now = job_speeds(after, jobs->traffic);
+	g_autofree struct job_speed *then = routing_job_speeds(before, jobs->traffic);
+	g_autofree struct job_speed *now = routing_job_speeds(after, jobs->traffic);
 	json_t *list = json_array();
 
 	for (unsigned i = 0; i < jobs->specs->len; i++)
@@ -119,8 +119,8 @@ static json_int_t count_moved(const struct job_start *start, const struct routes
 static json_t *describe_start(const struct job_start *start, const struct routes *after)
 {
 	uint32_t index = job_set_find(start->jobs, start->spec->name);
-	g_autofree struct job_speed *then = job_speeds(start->before, start->jobs->traffic);
-	g_autofree struct job_speed *now = job_speeds(after, start->jobs->traffic);
+	g_autofree struct job_speed *then = routing_job_speeds(start->before, start->jobs->traffic);
+	g_autofree struct job_speed *now = routing_job_speeds(after, start->jobs->traffic);
 	g_autoptr(GPtrArray) ended = job_set_subtract(start->earlier, start->jobs);
 	json_t *result = describe_job(start->spec, &now[index]), *replaced = json_array();
 

@@ -4,6 +4,7 @@
 #include "routing/auto/levels.h"
 #include "routing/engine.h"
 #include "routing/improve/improve.h"
+#include "routing/jobs/loads.h"
 #include "routing/rating.h"
 #include "routing/repair/base.h"
 #include "routing/repair/repair.h"
@@ -259,6 +260,19 @@ bool routing_has_followed_job(const struct routes *routes, const struct job_traf
 const struct routing_settings *routing_settings_of(const struct routes *routes)
 {
 	return routes->repair_base ? routes->repair_base->settings : NULL;
+}
+
+struct job_speed *routing_job_speeds(const struct routes *routes, const GPtrArray *jobs)
+{
+	const struct repair_base *base = routes->repair_base;
+	struct net *net = net_new(routes->graph);
+	struct job_loads *loads =
+		job_loads_new(net, &routes->lfts, jobs, base ? base->footprints : NULL);
+	struct job_speed *speeds = job_loads_rate(loads);
+
+	job_loads_free(loads);
+	net_free(net);
+	return speeds;
 }
 
 const char *routing_refuses_jobs(const struct routes *routes)

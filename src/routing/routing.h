@@ -34,6 +34,9 @@ const struct routing_settings *routing_settings_of(const struct routes *routes);
 /* Why jobs cannot be fitted into these routes, as a static string; NULL if they can. */
 const char *routing_refuses_jobs(const struct routes *routes);
 
+/* Rates each job with all of them running; see jobs/loads.h. The caller frees the array. */
+struct job_speed *routing_job_speeds(const struct routes *routes, const GPtrArray *jobs);
+
 /* The ordered pairs of hosts that blanked entries cut off while `after` replaces `before`. */
 uint64_t routing_pairs_cut_off(const struct routes *before, const struct routes *after);
 

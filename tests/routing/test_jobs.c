@@ -209,10 +209,32 @@ TEST(the_speeds_that_are_reported_are_those_of_the_tables)
 		start_job(&cluster, 20, stride);
 
 	g_autofree struct job_speed *speeds =
-		job_speeds(story_routes(&cluster.story), cluster.jobs);
+		routing_job_speeds(story_routes(&cluster.story), cluster.jobs);
 
 	for (unsigned i = 0; i < cluster.jobs->len; i++)
 		assert_float_equal(speeds[i].speed, speed(&cluster, i), 1e-6);
+	cluster_end(&cluster);
+}
+
+TEST(a_footprint_is_not_used_once_its_jobs_routes_have_moved)
+{
+	struct cluster cluster;
+
+	cluster_start(&cluster, shape_graph("fattree3 8", 0), 5);
+	start_job(&cluster, 100, 1);
+
+	const struct routes *fitted = story_routes(&cluster.story);
+	struct net *net = net_new(fitted->graph);
+	struct job_loads *before =
+		job_loads_new(net, &cluster.story.first.routes->lfts, cluster.jobs, NULL);
+	struct job_loads *after =
+		job_loads_new(net, &fitted->lfts, cluster.jobs, before->footprints);
+
+	assert_true(1 / job_loads_peak(before, before->jobs) < speed(&cluster, 0) - 0.1);
+	assert_float_equal(1 / job_loads_peak(after, after->jobs), speed(&cluster, 0), 1e-6);
+	job_loads_free(after);
+	job_loads_free(before);
+	net_free(net);
 	cluster_end(&cluster);
 }
 
@@ -306,8 +328,10 @@ TEST(tenants_that_share_every_leaf_share_no_link)
 		set_jobs(&cluster, tenant, job);
 	}
 
-	g_autofree struct job_speed *before = job_speeds(cluster.story.first.routes, cluster.jobs);
-	g_autofree struct job_speed *after = job_speeds(story_routes(&cluster.story), cluster.jobs);
+	g_autofree struct job_speed *before =
+		routing_job_speeds(cluster.story.first.routes, cluster.jobs);
+	g_autofree struct job_speed *after =
+		routing_job_speeds(story_routes(&cluster.story), cluster.jobs);
 
 	assert_int_not_equal(before[0].shared_links, 0);
 	assert_int_equal(after[0].shared_links, 0);
@@ -341,6 +365,7 @@ int main(void)
 			on_a_damaged_fabric_a_job_moves_no_other_route_and_leaves_multicast_alone),
 		cmocka_unit_test(a_repair_that_slows_no_job_moves_no_route_to_one),
 		cmocka_unit_test(the_speeds_that_are_reported_are_those_of_the_tables),
+		cmocka_unit_test(a_footprint_is_not_used_once_its_jobs_routes_have_moved),
 		cmocka_unit_test(other_traffic_with_a_jobs_hosts_stays_balanced),
 		cmocka_unit_test(
 			a_job_regains_its_speed_after_a_cut_and_keeps_its_routes_over_a_restart),

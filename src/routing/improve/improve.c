@@ -144,8 +144,10 @@ static void approach_job_goal(struct step *step, const struct lft_set *goal)
 		repair_base_set_jobs(step->base, step->net, &step->routes->lfts, step->base->jobs);
 }
 
-static void take_fitted(struct step *step, const struct fit_request *fit)
+static void take_fitted(struct step *step, struct fit_request *fit)
 {
+	fit->known = step->base->footprints;
+
 	struct lft_set goal = fit_jobs(fit);
 
 	repair_base_set_jobs(step->base, step->net, &goal, fit->jobs);
@@ -177,7 +179,8 @@ static void check_jobs(struct step *step)
 	g_autoptr(GPtrArray) jobs =
 		step->base->jobs ? g_ptr_array_ref(step->base->jobs) : job_list_new();
 	const struct lft_set *tables = &step->previous->lfts;
-	g_autofree struct job_speed *speeds = job_speeds_on_net(step->net, tables, jobs);
+	g_autofree struct job_speed *speeds =
+		repair_base_rate_jobs(step->base, step->net, tables, jobs);
 	g_autoptr(GPtrArray) staying = g_ptr_array_new();
 
 	step->base->chores &= ~CHORE_CHECK_JOBS;

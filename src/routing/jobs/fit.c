@@ -412,7 +412,7 @@ struct lft_set fit_jobs(const struct fit_request *request)
 				 .best_score = -INFINITY };
 
 	draft_init(&fitter.draft, request->tables, net->graph);
-	fitter.loads = job_loads_new(net, &fitter.draft.tables, request->jobs);
+	fitter.loads = job_loads_new(net, &fitter.draft.tables, request->jobs, request->known);
 
 	uint64_t budget = set_goals(&fitter, wanted);
 	struct choices *choices = choices_new(net, request->rank, wanted);

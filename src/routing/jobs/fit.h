@@ -12,7 +12,7 @@
 #pragma once
 
 #include "routing/auto/levels.h"
-#include "routing/jobs/traffic.h"
+#include "routing/jobs/footprints.h"
 
 struct fit_request {
 	const struct levels *levels;
@@ -23,6 +23,7 @@ struct fit_request {
 		*staying; /* those whose routes must stay; NULL moves all, with more effort */
 	/* Nothing moves unless the jobs' speeds, as shares of their best, gain this much in sum. */
 	double least_gain;
+	const struct footprints *known; /* may be NULL */
 };
 
 /* The result shares its unchanged rows with the request's tables, and is yet to be verified. */

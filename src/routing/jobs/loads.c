@@ -164,12 +164,66 @@ static void add_jobs(struct job_loads *loads, const GPtrArray *jobs)
 			job->host_load =
 				MAX(job->host_load, MAX(sent[endpoint], received[endpoint]));
 		}
-		job_loads_list_channels(loads, job, loads->load);
+	}
+}
+
+static bool has_lid_in(const struct job_loads *loads, const struct job_load *job,
+		       const uint64_t *lids)
+{
+	for (uint32_t i = job->first_destination; i < job->end_destination; i++)
+		if (lid_set_has(lids, job_loads_destination(loads, i)->lid))
+			return true;
+	return false;
+}
+
+/* `scratch` has a load for each channel, and is all 0 before and after. */
+static struct footprint take_footprint(struct job_loads *loads, struct job_load *job,
+				       double *scratch)
+{
+	job_loads_list_channels(loads, job, scratch);
+
+	double *flows = g_new(double, job->channels->len);
+
+	for (unsigned i = 0; i < job->channels->len; i++) {
+		double *flow = &scratch[g_array_index(job->channels, uint32_t, i)];
+
+		flows[i] = *flow;
+		*flow = 0;
+	}
+	return (struct footprint){ g_array_copy(job->channels), flows };
+}
+
+static struct footprint reuse_footprint(struct job_load *job, const struct footprint *known)
+{
+	g_array_append_vals(job->channels, known->channels->data, known->channels->len);
+	return (struct footprint){ g_array_ref(known->channels),
+				   g_memdup2(known->flows, known->channels->len * sizeof(double)) };
+}
+
+static void lay_jobs(struct job_loads *loads, const GPtrArray *jobs, const struct footprints *known)
+{
+	const struct net *net = loads->net;
+	g_autofree double *scratch = g_new0(double, net->channel_count + 1);
+	g_autofree uint64_t *moved = known && known->graph == net->graph
+					     ? lid_set_changes(net, &known->tables, loads->tables)
+					     : NULL;
+
+	loads->footprints = footprints_new(net, loads->tables, jobs);
+	for (unsigned j = 0; j < loads->job_count; j++) {
+		struct job_load *job = &loads->jobs[j];
+		struct footprint *print = &loads->footprints->of[j];
+		const struct footprint *old = moved && !has_lid_in(loads, job, moved)
+						      ? footprints_find(known, job->traffic)
+						      : NULL;
+
+		*print = old ? reuse_footprint(job, old) : take_footprint(loads, job, scratch);
+		for (unsigned i = 0; i < print->channels->len; i++)
+			loads->load[g_array_index(print->channels, uint32_t, i)] += print->flows[i];
 	}
 }
 
 struct job_loads *job_loads_new(const struct net *net, const struct lft_set *tables,
-				const GPtrArray *jobs)
+				const GPtrArray *jobs, const struct footprints *known)
 {
 	struct job_loads *loads = g_new(struct job_loads, 1);
 
@@ -190,6 +244,8 @@ struct job_loads *job_loads_new(const struct net *net, const struct lft_set *tab
 		loads->slowness[i] =
 			MAX(1, (double)net->usual_rate_mbps / net->channels[i].rate_mbps);
 	add_jobs(loads, jobs);
+	if (loads->job_count)
+		lay_jobs(loads, jobs, known);
 	return loads;
 }
 
@@ -207,6 +263,7 @@ void job_loads_free(struct job_loads *loads)
 	g_free(loads->branches);
 	g_free(loads->tree);
 	g_free(loads->listed);
+	footprints_unref(loads->footprints);
 	g_free(loads);
 }
 
@@ -312,12 +369,10 @@ double job_loads_peak(const struct job_loads *loads, const struct job_load *job)
 	return peak;
 }
 
-struct job_speed *job_speeds_on_net(const struct net *net, const struct lft_set *tables,
-				    const GPtrArray *jobs)
+struct job_speed *job_loads_rate(const struct job_loads *loads)
 {
-	struct job_loads *loads = job_loads_new(net, tables, jobs);
 	struct job_speed *speeds = g_new0(struct job_speed, loads->job_count + 1);
-	g_autofree uint32_t *users = g_new0(uint32_t, net->channel_count + 1);
+	g_autofree uint32_t *users = g_new0(uint32_t, loads->net->channel_count + 1);
 
 	for (unsigned i = 0; i < loads->job_count; i++)
 		for (unsigned k = 0; k < loads->jobs[i].channels->len; k++)
@@ -335,16 +390,6 @@ struct job_speed *job_speeds_on_net(const struct net *net, const struct lft_set 
 			speeds[i].best = 1 / job->host_load;
 		}
 	}
-	job_loads_free(loads);
-	return speeds;
-}
-
-struct job_speed *job_speeds(const struct routes *routes, const GPtrArray *jobs)
-{
-	struct net *net = net_new(routes->graph);
-	struct job_speed *speeds = job_speeds_on_net(net, &routes->lfts, jobs);
-
-	net_free(net);
 	return speeds;
 }
 

@@ -7,8 +7,7 @@
  */
 #pragma once
 
-#include "routing/jobs/traffic.h"
-#include "routing/net.h"
+#include "routing/jobs/footprints.h"
 
 /* Loads that differ by less than this are equal. */
 #define LOAD_EPSILON 1e-6
@@ -61,12 +60,16 @@ struct job_loads {
 	struct branch *branches;   /* for each node */
 	uint32_t *tree, tree_size; /* nodes, each after the one that it forwards to */
 	bool *listed;
+	struct footprints *footprints; /* on the tables as they were at first; NULL without jobs */
 	uint64_t work; /* steps so far, by which callers bound their time without a clock */
 };
 
-/* Borrows all three. The tables must not forward in a circle. */
+/*
+ * Borrows all that it is given. The tables must not forward in a circle. `known` may be NULL, or
+ * from other tables and jobs.
+ */
 struct job_loads *job_loads_new(const struct net *net, const struct lft_set *tables,
-				const GPtrArray *jobs);
+				const GPtrArray *jobs, const struct footprints *known);
 void job_loads_free(struct job_loads *loads);
 
 static inline const struct destination *job_loads_destination(const struct job_loads *loads,
@@ -96,9 +99,7 @@ struct job_speed {
 };
 
 /* Rates each job with all of them running. The caller frees the array. */
-struct job_speed *job_speeds(const struct routes *routes, const GPtrArray *jobs);
-struct job_speed *job_speeds_on_net(const struct net *net, const struct lft_set *tables,
-				    const GPtrArray *jobs);
+struct job_speed *job_loads_rate(const struct job_loads *loads);
 
 /* Adds to a set the LIDs of the members of those `jobs` that are not in `except`. */
 void job_add_lids(const struct net *net, const GPtrArray *jobs, const GPtrArray *except,

@@ -22,6 +22,7 @@ static void base_free(struct repair_base *base)
 	verified_tables_clear(&base->verified);
 	g_clear_pointer(&base->jobs, g_ptr_array_unref);
 	g_free(base->claims);
+	footprints_unref(base->footprints);
 	lft_set_clear(&base->job_goal);
 	g_free(base->rank);
 	g_free(base->home_rank);
@@ -108,6 +109,7 @@ void repair_base_continue(struct routes *routes, const struct net *net,
 	base->credit_loop = parent->credit_loop;
 	base->chores = parent->chores;
 	base->wear = parent->wear;
+	base->footprints = footprints_share(parent->footprints, net);
 	base->home_rank = g_new(uint32_t, count + 1);
 	for (uint32_t sw = 0; sw < count; sw++)
 		base->home_rank[sw] = sw < parent->home.count ? parent->home_rank[sw] : NO_INDEX;
@@ -134,16 +136,30 @@ void repair_base_move_home(struct repair_base *base, const struct repair_base *o
 	base->home = lft_set_share(&other->home, count);
 }
 
+struct job_speed *repair_base_rate_jobs(struct repair_base *base, const struct net *net,
+					const struct lft_set *tables, const GPtrArray *jobs)
+{
+	struct job_loads *loads = job_loads_new(net, tables, jobs, base->footprints);
+	struct job_speed *speeds = job_loads_rate(loads);
+
+	footprints_unref(base->footprints);
+	base->footprints = g_steal_pointer(&loads->footprints);
+	job_loads_free(loads);
+	return speeds;
+}
+
 void repair_base_set_jobs(struct repair_base *base, const struct net *net,
 			  const struct lft_set *tables, const GPtrArray *jobs)
 {
 	g_autoptr(GPtrArray) before = g_steal_pointer(&base->jobs);
 	g_autofree struct job_claim *claims = g_steal_pointer(&base->claims);
 
-	if (!job_list_count(jobs))
+	if (!job_list_count(jobs)) {
+		g_clear_pointer(&base->footprints, footprints_unref);
 		return;
+	}
 
-	g_autofree struct job_speed *speeds = job_speeds_on_net(net, tables, jobs);
+	g_autofree struct job_speed *speeds = repair_base_rate_jobs(base, net, tables, jobs);
 
 	base->jobs = g_ptr_array_ref((GPtrArray *)jobs);
 	base->claims = g_new(struct job_claim, jobs->len);

@@ -46,6 +46,7 @@ struct repair_base {
 	struct verified_tables verified; /* owns its net; all NULL unless the routes are sound */
 	GPtrArray *jobs;		 /* see jobs/traffic.h; shared, and may be NULL */
 	struct job_claim *claims;	 /* one for each */
+	struct footprints *footprints;	 /* see jobs/footprints.h; may be NULL */
 	/* Tables for the jobs, of which only a part could be installed yet; or none. A repair drops
 	 * them. */
 	struct lft_set job_goal;
@@ -73,6 +74,10 @@ void repair_base_move_home(struct repair_base *base, const struct repair_base *o
 /* Notes that the routes are fitted to these jobs, and how fast they run on these tables. */
 void repair_base_set_jobs(struct repair_base *base, const struct net *net,
 			  const struct lft_set *tables, const GPtrArray *jobs);
+
+/* Rates jobs on these tables, and keeps their footprints. The caller frees the array. */
+struct job_speed *repair_base_rate_jobs(struct repair_base *base, const struct net *net,
+					const struct lft_set *tables, const GPtrArray *jobs);
 
 /* The present or the home order, made rooted. New switches come last. The caller frees it. */
 uint32_t *repair_base_rank(const struct repair_base *base, const struct net *net, bool home);
