@@ -182,7 +182,7 @@ static struct footprint take_footprint(struct job_loads *loads, struct job_load 
 {
 	job_loads_list_channels(loads, job, scratch);
 
-	double *flows = g_new(double, job->channels->len);
+	double *flows = g_new0(double, job->channels->len);
 
 	for (unsigned i = 0; i < job->channels->len; i++) {
 		double *flow = &scratch[g_array_index(job->channels, uint32_t, i)];
