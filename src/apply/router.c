@@ -308,12 +308,30 @@ static bool hides_traffic(const struct router *router, uint32_t node)
 	       !switch_is_adaptive(fabric, node);
 }
 
+/* Over a cable that was moved, old entries may lead in a circle that no packet can take yet. */
+static struct graph *active_cables(const struct router *router)
+{
+	const struct fabric *fabric = router->ledger->fabric;
+	struct graph *graph = graph_copy(router->attempted);
+
+	for (uint32_t sw = 0; sw < graph->switch_count; sw++)
+		for (unsigned number = 1; number <= graph->switches[sw].port_count; number++)
+			if (graph_port(graph, sw, number)->cabled != NO_INDEX &&
+			    port_state(fabric, port_of(fabric, fabric->switches[sw].node,
+						       number)) != LINK_ACTIVE)
+				graph_port(graph, sw, number)->cabled = NO_INDEX;
+	graph_seal(graph);
+	return graph;
+}
+
 /* Waiting for what is unknown spares working routes, but a loop that has been read is worse. */
 static bool has_read_loop(struct router *router)
 {
 	struct lft_set installed = share_installed(router);
-	bool has_loop = lft_set_has_loop(&installed, router->attempted);
+	struct graph *graph = active_cables(router);
+	bool has_loop = lft_set_has_loop(&installed, graph);
 
+	graph_unref(graph);
 	lft_set_clear(&installed);
 	return has_loop;
 }

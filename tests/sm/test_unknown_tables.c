@@ -84,6 +84,37 @@ TEST(a_loop_that_has_been_read_does_not_wait_for_a_table_that_cannot_be)
 	stage_free(stage);
 }
 
+static char *check_no_route_passes_mute_switch(const struct stage *stage,
+					       const struct sim_write *write)
+{
+	const struct sim_port *beside = sim_port(stage->sim, stage_port(stage, "S4:3")->peer);
+
+	return write->request->attribute == ATTR_LFT && beside->info.state == LINK_ACTIVE
+		       ? g_strdup("a table was written while the mute switch still forwarded")
+		       : NULL;
+}
+
+/* Old entries lead in a circle over a cable that was moved, but its link passes no packet yet. */
+TEST(a_circle_over_a_link_in_init_is_no_reason_to_route_past_a_mute_switch)
+{
+	struct stage *stage = stage_new(RING);
+	struct manager *manager = stage_bring_up(stage, "H0", NULL, NULL);
+
+	manager_kill(manager);
+	spoil_tables(stage);
+	scenario_do(stage->scenario, "reset S1:3");
+	scenario_do(stage->scenario, "mute S4");
+	scenario_run_for(stage->scenario, SECONDS(1));
+	stage->allows_loops = false;
+	stage->check = check_no_route_passes_mute_switch;
+	manager_start(manager);
+	scenario_run_for(stage->scenario, SECONDS(15));
+	stage->check = NULL;
+	scenario_do(stage->scenario, "unmute S4");
+	stage_recover(stage, SECONDS(60));
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -91,6 +122,8 @@ int main(void)
 		cmocka_unit_test(a_manager_that_starts_on_a_loop_ends_it_at_once),
 		cmocka_unit_test(
 			a_loop_that_has_been_read_does_not_wait_for_a_table_that_cannot_be),
+		cmocka_unit_test(
+			a_circle_over_a_link_in_init_is_no_reason_to_route_past_a_mute_switch),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
