@@ -1,5 +1,6 @@
 #include "sa/group_policy.h"
 
+#include "plan/pkeys.h"
 #include "sa/values.h"
 
 static const struct finding_kind group_outdated = {
@@ -103,12 +104,30 @@ void groups_redefine(struct sa *sa, uint16_t pkey)
 		define_partition_groups(sa, partition);
 }
 
+static bool is_granted(const struct sa *sa, uint32_t endpoint, uint16_t pkey)
+{
+	const struct fabric *fabric = sa->view->fabric;
+	struct pkey_set set = { 0 };
+
+	pkeys_granted(sa->view->settings, fabric->endpoints[endpoint].guid,
+		      fabric_endpoint_type(fabric, endpoint),
+		      endpoint == fabric->ports[sa->view->own_port].endpoint, &set);
+
+	bool granted =
+		pkey_set_has(&set, pkey | PKEY_FULL) || pkey_set_has(&set, pkey & PKEY_DEFAULT);
+
+	pkey_set_clear(&set);
+	return granted;
+}
+
+/* A key that moves to another block of the table is missing between the two Sets. */
 static bool may_stay(const struct sa *sa, const struct group *group, uint32_t endpoint)
 {
 	const struct fabric *fabric = sa->view->fabric;
 
 	return endpoint_is_addressed(sa, endpoint) &&
-	       pkeys_lookup(&fabric->endpoints[endpoint].pkeys, group->record.pkey);
+	       (pkeys_lookup(&fabric->endpoints[endpoint].pkeys, group->record.pkey) ||
+		is_granted(sa, endpoint, group->record.pkey));
 }
 
 /* IPoIB cannot create its broadcast group, so one that came with inherited keys has to stay. */

@@ -83,6 +83,42 @@ TEST(a_tenant_has_a_broadcast_group_which_a_leaver_loses)
 	site_free(site);
 }
 
+static struct sim_fault refuse_later_key_blocks(G_GNUC_UNUSED void *context,
+						const struct sim_transit *transit)
+{
+	bool later = transit->header.attribute == ATTR_PKEY_TABLE &&
+		     (uint16_t)transit->header.modifier > 0;
+
+	return (struct sim_fault){ .bad_status = later ? MAD_STATUS_BAD_VALUE : 0 };
+}
+
+/* A tenant takes index 0, and the default key moves to a block whose first Set is refused. */
+TEST(a_key_that_moves_between_blocks_keeps_its_groups)
+{
+	g_autoptr(GString) partitions = g_string_new("Default=0x7fff, ipoib : ALL=full;\n");
+
+	for (unsigned i = 1; i < PKEY_BLOCK_KEYS; i++)
+		g_string_append_printf(partitions, "p%u=0x%x : ALL=full;\n", i, 0x100 + i);
+
+	struct site *site = site_new(FABRIC, NULL, partitions->str);
+	const struct sim_port *port = rivals_port(site->scenario, "H1");
+	struct tenant_member member = { port->guid, .index0 = true };
+	struct tenant_change change = { TENANT_ADD, BLUE, .members = &member, .member_count = 1 };
+	struct tenant_effect effect = { 0 };
+
+	host_join(site_host(site, "H1"), BROADCAST_MGID, JOIN_FULL);
+	sim_set_fault_hook(site->scenario->sim, refuse_later_key_blocks, NULL);
+	assert_true(sm_change_tenant(site->manager->sm, &change, false, &effect, NULL));
+	scenario_run_for(site->scenario, MS(50));
+	assert_holders(site->scenario, FULL_DEFAULT, "H0 H2 H3 H4 H5 H6 H7");
+	sim_set_fault_hook(site->scenario->sim, NULL, NULL);
+	assert_settles(site->scenario);
+	assert_holders(site->scenario, FULL_BLUE, "H1");
+	assert_int_equal(site_counters(site)->members, 1);
+	tenant_effect_clear(&effect);
+	site_free(site);
+}
+
 TEST(tenants_outlive_a_restart_a_reload_and_a_members_absence)
 {
 	struct stage *stage = stage_new(FABRIC);
@@ -485,6 +521,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_member_costs_two_sets_and_no_pass),
 		cmocka_unit_test(a_tenant_has_a_broadcast_group_which_a_leaver_loses),
+		cmocka_unit_test(a_key_that_moves_between_blocks_keeps_its_groups),
 		cmocka_unit_test(tenants_outlive_a_restart_a_reload_and_a_members_absence),
 		cmocka_unit_test(
 			a_port_that_keeps_a_key_is_held_out_of_service_until_it_gives_it_up),
