@@ -107,7 +107,7 @@ char *jobs_check(struct trial *trial)
 
 	g_autofree char *hosts = draw_hosts(trial, linked);
 
-	if (!hosts || routing_refuses_jobs(sm_routes(master->sm)))
+	if (!hosts || routing_refuses_jobs(sm_latest_routes(master->sm)))
 		return NULL;
 	trial_tell(trial, "start a ring alone on %s", hosts);
 	return check_start(trial, master, hosts);
