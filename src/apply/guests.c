@@ -474,11 +474,18 @@ static void visit(struct guests *guests, uint32_t port)
 		walker_visit(guests->walker, node);
 }
 
-/* What an earlier visit confirmed is too old to activate on. */
+/*
+ * What an earlier visit confirmed is too old to activate on. That goes for the keys too: a guest
+ * that restarts before it is Active shows the same VPortInfo, but has lost them.
+ */
 static void visit_host(struct guests *guests, uint32_t port)
 {
-	FOR_VPORTS(endpoint, guests->ledger->fabric, port)
+	FOR_VPORTS(endpoint, guests->ledger->fabric, port) {
 		guests->endpoints[endpoint].confirmed = false;
+		if (fabric_is_guest(guests->ledger->fabric, endpoint) &&
+		    info_of(guests, endpoint)->state != LINK_ACTIVE)
+			emit_endpoint(guests->ledger->context, EVENT_VPORT_UNSURE, endpoint);
+	}
 	visit(guests, port);
 }
 

@@ -35,8 +35,9 @@ enum wish {
 };
 
 #define LOST_WITH_PORT (BIT(EVENT_PORT_RESET) | BIT(EVENT_FOREIGN_WRITER))
-#define LOST_WITH_VPORT \
-	(BIT(EVENT_VPORT_ARRIVED) | BIT(EVENT_VPORT_RESET) | BIT(EVENT_VPORT_LEAVING))
+#define LOST_WITH_VPORT                                                                \
+	(BIT(EVENT_VPORT_ARRIVED) | BIT(EVENT_VPORT_RESET) | BIT(EVENT_VPORT_UNSURE) | \
+	 BIT(EVENT_VPORT_LEAVING))
 #define LOST_WITH_SWITCH (BIT(EVENT_SWITCH_RESET) | BIT(EVENT_FOREIGN_WRITER))
 
 /* Only `attribute`, `scope`, `lost_on`, `blocks` and `want` are required. */

@@ -41,6 +41,7 @@ enum event_kind {
 	EVENT_TRAP,		/* port: the sender; detail: the struct notice */
 	EVENT_VPORT_ARRIVED, /* endpoint: it is new, has got its GUID, or is managed or no longer */
 	EVENT_VPORT_RESET,   /* endpoint: it may have lost what was written to it */
+	EVENT_VPORT_UNSURE,  /* endpoint: the same, though nothing has shown it */
 	EVENT_VPORT_LEAVING, /* endpoint: it is still in the fabric */
 	EVENT_VPORTS_READ,   /* port: a scan of its virtual ports has ended */
 	EVENT_GUID_CLAIMED,  /* endpoint: a physical port shows this guest's GUID */

@@ -2,6 +2,7 @@
 #include "apply/rekeying.h"
 #include "sim/vports.h"
 #include "support/rivals.h"
+#include "support/stage.h"
 #include "support/tenancy.h"
 #include "support/watch.h"
 
@@ -510,6 +511,57 @@ TEST(a_guest_that_takes_the_index_while_the_switch_is_late_is_not_activated_unch
 	scenario_free(scenario);
 }
 
+static void restart_guest(struct scenario *scenario)
+{
+	scenario_do(scenario, "unvport 0xa1");
+	scenario_do(scenario, "vport H3 0xa1");
+}
+
+/* It has the same GUID, index and state as before, and only its keys tell. */
+TEST(a_guest_that_restarts_while_it_waits_is_not_activated_without_its_keys)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	scenario_do(scenario, "vport H3 0xa1");
+	sim_set_fault_hook(scenario->sim, lose_traps_and_switch_keys, NULL);
+	while (guest(scenario, 0xa1)->pkeys[0] != BLUE)
+		scenario_run_for(scenario, MS(1));
+	scenario_run_for(scenario, MS(1));
+	restart_guest(scenario);
+	sim_set_fault_hook(scenario->sim, lose_traps, NULL);
+	assert_settles(scenario);
+	assert_int_equal(guest(scenario, 0xa1)->info.state, LINK_ACTIVE);
+	scenario_free(scenario);
+}
+
+static bool activates_guest(const struct stage *stage, const struct sim_transit *transit)
+{
+	struct smp smp;
+	struct vport_info set;
+
+	smp_decode(&smp, transit->mad);
+	vport_info_decode(&set, smp.data);
+	return set.state == LINK_ACTIVE && guest(stage->scenario, 0xa1);
+}
+
+TEST(a_guest_that_restarts_just_before_its_activation_gets_its_keys_again)
+{
+	struct stage *stage = stage_new(FABRIC);
+
+	stage_bring_up(stage, "H0", ENABLED, TENANTS);
+
+	struct cue *cue = stage_cue(
+		stage, (struct cue){ MAD_SET, ATTR_VPORT_INFO, .when = activates_guest, .times = 1,
+				     .commands = "unvport 0xa1; vport H3 0xa1" });
+
+	scenario_do(stage->scenario, "vport H3 0xa1");
+	assert_true(stage_await(cue, SECONDS(1)));
+	scenario_run_for(stage->scenario, MS(100));
+	assert_int_equal(guest(stage->scenario, 0xa1)->info.state, LINK_ACTIVE);
+	assert_int_equal(guest(stage->scenario, 0xa1)->pkeys[0], BLUE);
+	stage_free(stage);
+}
+
 TEST(a_new_master_gives_a_duplicate_guid_to_the_guest_that_is_running)
 {
 	static const char *const hosts[] = { "H1", "H6" };
@@ -732,6 +784,10 @@ int main(void)
 			a_guest_that_takes_anothers_index_meanwhile_is_not_activated_with_its_keys),
 		cmocka_unit_test(
 			a_guest_that_takes_the_index_while_the_switch_is_late_is_not_activated_unchecked),
+		cmocka_unit_test(
+			a_guest_that_restarts_while_it_waits_is_not_activated_without_its_keys),
+		cmocka_unit_test(
+			a_guest_that_restarts_just_before_its_activation_gets_its_keys_again),
 		cmocka_unit_test(a_new_master_gives_a_duplicate_guid_to_the_guest_that_is_running),
 		cmocka_unit_test(a_function_with_no_guid_stays_down_and_harms_no_other),
 		cmocka_unit_test(a_table_that_starts_empty_proves_nothing_about_blocks),
