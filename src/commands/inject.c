@@ -28,5 +28,5 @@ void handle_inject(struct call *call)
 	if (valid)
 		call_reply(call, json_pack("{ss}", "text", valid));
 	else
-		call_fail(call, "%s", error->message);
+		call_fail_with(call, error);
 }

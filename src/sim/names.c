@@ -1,4 +1,5 @@
 /* Finds nodes and ports by the names that people type. */
+#include "base/error.h"
 #include "base/text.h"
 #include "sim/internal.h"
 
@@ -79,9 +80,10 @@ uint32_t sim_find_port(const struct sim *sim, const char *name, GError **error)
 	if (!count && split_port(node_name, &number))
 		count = find_node(sim, node_name, &index);
 	if (!count)
-		error_set(error, "no simulated node is called \"%s\"", shown);
+		error_set_code(error, ERROR_NOT_FOUND, "no simulated node is called \"%s\"", shown);
 	else if (count > 1)
-		error_set(error, "\"%s\" fits %u nodes; give a GUID", shown, count);
+		error_set_code(error, ERROR_AMBIGUOUS, "\"%s\" fits %u nodes; give a GUID", shown,
+			       count);
 	else if (number > sim->nodes[index].info.port_count ||
 		 (!number && !is_switch(&sim->nodes[index])))
 		error_set(error, "\"%s\": the node has ports 1 to %u", shown,

@@ -128,6 +128,11 @@ def test_a_standby_and_a_trial_fit_theirs(weft_sim):
     trial = fabric.start_weftd("--trial", 5, "-p", 5, host="H6", name="trial")
     trial.wait_log("the trial awaits")
     schemas.check_output("confirm", json.dumps(trial.ask("confirm")))
+    assert json.loads(trial.weft("--json", "confirm").stdout)["code"] == "refused"
+
+    early = fabric.start_weftd("--trial", 5, host="H7", name="early")
+    early.wait_log("STANDBY")
+    assert json.loads(early.weft("--json", "confirm").stdout)["code"] == "not_master"
 
 
 def test_the_schemas_are_valid_and_the_check_can_fail():
@@ -142,6 +147,7 @@ def test_the_schemas_are_valid_and_the_check_can_fail():
 def test_errors_have_their_codes_and_exit_statuses(manager):
     for line, code, status in (("status --nonsense", "usage", 2), ("why nobody", "not_found", 1),
                                ("path gpu01 gpu02", "ambiguous", 1), ("drain leaf1", "refused", 1),
+                               ("confirm", "refused", 1), ("inject cut nobody", "not_found", 1),
                                ("wait --hosts 99 --timeout 0", "timeout", 1),
                                ("--socket /nonexistent status", "unreachable", 3)):
         run = manager.weft("--json", *line.split())
