@@ -7,8 +7,9 @@
 static int run(const struct cli *cli, int argc, char **argv)
 {
 	if (argc < 2)
-		return cli_fail(cli, OUTCOME_USAGE, "expected a file or a shape:\n%s",
-				topology_shape_help);
+		return cli_fail(
+			cli, OUTCOME_USAGE,
+			"expected a file or a shape; 'weft help topology' lists the shapes");
 
 	g_autofree char *fabric = g_strjoinv(" ", argv + 1);
 	g_autoptr(GError) error = NULL;

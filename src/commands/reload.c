@@ -43,7 +43,7 @@ static void put_in_force(struct job *job)
 		log_error(log, "Reload refused, and nothing changed: %s", reload->refusal->message);
 		return;
 	}
-	log_info(log, "Reloaded: %u changes", reload->changes->len);
+	log_info(log, "Reloaded: %u change%s", reload->changes->len, plural(reload->changes->len));
 	for (unsigned i = 0; i < reload->changes->len; i++)
 		log_info(log, "Changed: %s", (char *)reload->changes->pdata[i]);
 	for (unsigned i = 0; i < reload->notices->len; i++)

@@ -5,6 +5,9 @@
 #include "sim/internal.h"
 #include "sim/vports.h"
 
+/* An error is printed as one line, so it cannot hold the list. */
+#define SEE_HELP "give 'help' as the fault to list them all"
+
 const char sim_command_help[] =
 	"  cut PORT                      pull the cable\n"
 	"  restore PORT|all              put it back\n"
@@ -427,9 +430,9 @@ static bool run(const struct command *command, struct call *call)
 	unsigned count = g_strv_length(call->words);
 
 	if (count < command->words_min || count > command->words_max)
-		return error_set(call->error,
-				 "wrong number of words (put a name with spaces in quotes):\n%s",
-				 sim_command_help);
+		return error_set(
+			call->error,
+			"wrong number of words (put a name with spaces in quotes); " SEE_HELP);
 	if (!take_subject(call, command))
 		return false;
 	if (command->run)
@@ -457,8 +460,7 @@ char *sim_command(struct sim *sim, const char *line, GError **error)
 	g_auto(GStrv) words = NULL;
 
 	if (!g_shell_parse_argv(line, NULL, &words, NULL)) {
-		error_set(error, "expected a command, with every quote closed:\n%s",
-			  sim_command_help);
+		error_set(error, "expected a command, with every quote closed; " SEE_HELP);
 		return NULL;
 	}
 	if (g_ascii_strcasecmp(words[0], "help") == 0)
@@ -473,6 +475,6 @@ char *sim_command(struct sim *sim, const char *line, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
 		if (g_ascii_strcasecmp(words[0], commands[i].verb) == 0)
 			return run(&commands[i], &call) ? g_strdup_printf("done: %s", shown) : NULL;
-	error_set(error, "\"%s\" is no command of the simulator:\n%s", shown, sim_command_help);
+	error_set(error, "\"%s\" is no command of the simulator; " SEE_HELP, shown);
 	return NULL;
 }

@@ -95,8 +95,8 @@ static bool read_request(struct request *request, char *text, GError **error)
 	}
 	if (request->size_count < request->shape->sizes_min ||
 	    request->size_count > request->shape->sizes_max)
-		return error_set(error, "wrong number of sizes; the shapes are:\n%s",
-				 topology_shape_help);
+		return error_set(error,
+				 "wrong number of sizes; 'weft help topology' lists the shapes");
 	return true;
 }
 

@@ -82,6 +82,7 @@ def test_run_puts_a_program_on_a_host(weft_sim):
         (["run", "--host", "H99", "true"], 1, 'no simulated node is called "H99"'),
         (["run", "--host"], 2, "expected run"),
         (["fault", "cut", "S0"], 1, "name a port of the switch"),
+        (["fault", "snip"], 1, "is no command of the simulator; give 'help'"),
         (["serve", "fattree2", "4"], 1, "cannot listen"),
         (["serve", "mesh", "4"], 1, "not a shape"),
     ]:
