@@ -87,7 +87,9 @@ static void recover(struct trial *trial)
 	if (trial->result.failure)
 		return;
 	trial->rivalry.open = false;
-	if (outcome_is_inherited(trial))
+	/* A misfit that the storm made refuse is owed another try, which a reload brings forward.
+	 */
+	if (outcome_is_inherited(trial) || guests_have_misfit(trial))
 		rules_apply(trial);
 	trial->may_inherit = false;
 	sm_release(scenario_master(trial->scenario)->sm, NO_INDEX);

@@ -22,6 +22,14 @@ static unsigned draw_reading(struct trial *trial)
 	return one_in(trial, 8) ? reading | SIM_VPORT_INDEX_ELSEWHERE << draw(trial, 3) : reading;
 }
 
+bool guests_have_misfit(const struct trial *trial)
+{
+	for (uint32_t node = 0; node < sim_node_count(trial->sim); node++)
+		if (sim_node(trial->sim, node)->vport_reading >= SIM_VPORT_INDEX_ELSEWHERE)
+			return true;
+	return false;
+}
+
 static bool can_host(const struct trial *trial, uint32_t port)
 {
 	return !is_on_switch(trial, port) && is_end_port(trial, port) &&

@@ -216,6 +216,7 @@ void strays_watch(struct trial *trial, const struct sim_write *write);
 /* guests.c */
 void guests_prepare(struct trial *trial);
 void guests_change(struct trial *trial);
+bool guests_have_misfit(const struct trial *trial); /* a device that fits no reading */
 bool guests_were_granted(const struct trial *trial, uint32_t port, uint16_t key); /* its guests */
 enum standing guests_standing(const struct trial *trial, uint32_t port, unsigned partition);
 /* Whether the LID is no physical port's, and so may be that of a guest that this port has had. */
