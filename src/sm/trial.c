@@ -241,18 +241,18 @@ bool sm_trial_confirm(struct sm_trial *trial, GError **error)
 
 	switch (trial->stage) {
 	case TRIAL_NONE:
-		return error_set(error, "this manager is not on trial");
+		return error_set_code(error, ERROR_REFUSED, "this manager is not on trial");
 	case TRIAL_WAITING:
-		return error_set(error,
-				 "the trial has not begun, as this manager is not master yet");
+		return error_set_code(error, ERROR_NOT_MASTER,
+				      "the trial has not begun, as this manager is not master yet");
 	case TRIAL_SETTLING: {
 		g_autofree char *losses = describe_losses(trial);
 
-		return error_set(error, "too early: %s",
-				 losses ? losses : "the subnet has not settled");
+		return error_set_code(error, ERROR_NOT_READY, "too early: %s",
+				      losses ? losses : "the subnet has not settled");
 	}
 	case TRIAL_ENDED:
-		return error_set(error, "too late: %s", trial->reason);
+		return error_set_code(error, ERROR_REFUSED, "too late: %s", trial->reason);
 	default:
 		break;
 	}
