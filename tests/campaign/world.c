@@ -63,10 +63,9 @@ static void add_oddities(struct trial *trial, struct topology *topology)
 			topology->nodes[node].device_id = node < switches ? 0xcb20 : 0x1013;
 }
 
-static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_lanes,
-		      bool stale_lids)
+static void vary_node(struct trial *trial, struct sim_node *node, bool unlike_vls, bool stale_lids)
 {
-	uint8_t vl_cap = unlike_lanes ? 1 + draw(trial, 5) : 4;
+	uint8_t vl_cap = unlike_vls ? 1 + draw(trial, 5) : 4;
 	uint8_t mtu_cap = one_in(trial, 4) ? MTU_2048 : MTU_4096;
 
 	node->quirks |= one_in(trial, 3) ? SIM_KEEPS_SETTINGS : 0;
@@ -155,7 +154,7 @@ void world_build(struct trial *trial)
 	g_autofree char *full = g_strdup_printf("%s --spare %u --seed %u", shape,
 						one_in(trial, 8) ? 14 : 2, draw(trial, 1000000));
 	struct topology *topology = topology_generate(full, NULL);
-	bool unlike_lanes = one_in(trial, 3);
+	bool unlike_vls = one_in(trial, 3);
 	bool stale_lids = one_in(trial, 4);
 
 	trial->wide = one_in(trial, 12);
@@ -168,7 +167,7 @@ void world_build(struct trial *trial)
 	trial->sim = trial->scenario->sim;
 	topology_free(topology);
 	for (uint32_t node = 0; node < sim_node_count(trial->sim); node++) {
-		vary_node(trial, sim_node(trial->sim, node), unlike_lanes, stale_lids);
+		vary_node(trial, sim_node(trial->sim, node), unlike_vls, stale_lids);
 		trial->own_guids[node] = sim_node(trial->sim, node)->info.node_guid;
 	}
 	place_managers(trial);

@@ -40,11 +40,11 @@ BENCH_TEST(a_credit_loop_and_the_lane_that_breaks_it)
 	node_at(bench, "S1")->lft[1] = 3;
 	assert_audit(bench, NULL);
 	node_at(bench, "S2")->lft[2] = 3;
-	assert_audit(bench, "credit loop in lane 0");
+	assert_audit(bench, "credit loop on VL 0");
 
 	sl2vl_encode(sl2vl_with_vl(0, 0, 1), bench->data);
 	assert_int_equal(probe_set(&bench->probe, S0, ATTR_SL2VL, 0x0302, bench->data), 0);
-	assert_audit(bench, "a lane that it does not run");
+	assert_audit(bench, "a VL that it does not run");
 	info_at(bench, "S0:2")->operational_vls = info_at(bench, "S1:2")->operational_vls = 2;
 	assert_audit(bench, NULL);
 }

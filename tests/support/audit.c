@@ -82,7 +82,7 @@ static char *check_link(const struct sim *sim, uint32_t port)
 	if (near->state != LINK_ACTIVE)
 		return audit_complain(sim, port, "is in state %u, not Active", near->state);
 	if (near->operational_vls != far->operational_vls)
-		return audit_complain(sim, port, "runs other lanes than its peer");
+		return audit_complain(sim, port, "runs other VLs than its peer");
 	if (!forgets(sim, port) && near->neighbor_mtu != MAX(1, MIN(near->mtu_cap, far->mtu_cap)))
 		return audit_complain(sim, port, "has NeighborMTU %u", near->neighbor_mtu);
 	return NULL;
@@ -145,7 +145,7 @@ static char *check_route(const struct audit *audit, uint32_t source, uint32_t go
 			break;
 		if (is_data && sl2vl_vl(sim_sl2vl(sim, out, input), sl) >=
 				       vl_code_count(port->info.operational_vls))
-			return audit_complain(sim, out, "maps SL %u to a lane that it does not run",
+			return audit_complain(sim, out, "maps SL %u to a VL that it does not run",
 					      sl);
 		at = port->peer;
 	}

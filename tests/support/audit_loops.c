@@ -2,9 +2,9 @@
 #include "sim/vports.h"
 #include "support/audit.h"
 
-enum { LANES = 16 };
+enum { VLS = 16 };
 
-/* A channel is a port's output lane. It waits for the channels that its packets go on to. */
+/* A channel is a port's output VL. It waits for the channels that its packets go on to. */
 struct wait {
 	uint32_t channel, next; /* the next wait of the same channel, plus 1 */
 };
@@ -86,13 +86,13 @@ static void add_wait(struct walker *walker, uint32_t channel, uint32_t on)
 	walker->first_wait[channel] = walker->waits->len;
 }
 
-/* NO_INDEX if the packet is discarded for want of a lane. */
+/* NO_INDEX if the packet is discarded for want of a VL. */
 static uint32_t channel_of(const struct walker *walker, uint32_t in, uint32_t out, unsigned sl)
 {
-	unsigned lane = sl2vl_vl(sim_sl2vl(walker->sim, out, walker->ports[in].number), sl);
+	unsigned vl = sl2vl_vl(sim_sl2vl(walker->sim, out, walker->ports[in].number), sl);
 
-	return lane < vl_code_count(walker->ports[out].info.operational_vls) ? out * LANES + lane
-									     : NO_INDEX;
+	return vl < vl_code_count(walker->ports[out].info.operational_vls) ? out * VLS + vl
+									   : NO_INDEX;
 }
 
 /* Follows a multicast packet that came in by a port. Returns a port it reaches twice, if any. */
@@ -297,9 +297,9 @@ static uint32_t find_cycle(const struct walker *walker, uint8_t *marks, uint32_t
 char *audit_credit_loops(const struct audit *audit)
 {
 	AUTO_WALKER walker = walker_new(audit);
-	g_autofree uint8_t *marks = g_new0(uint8_t, walker.port_count * LANES);
+	g_autofree uint8_t *marks = g_new0(uint8_t, walker.port_count * VLS);
 
-	walker.first_wait = g_new0(uint32_t, walker.port_count * LANES);
+	walker.first_wait = g_new0(uint32_t, walker.port_count * VLS);
 	walker.waits = g_array_new(FALSE, FALSE, sizeof(struct wait));
 	follow_all(&walker);
 
@@ -310,8 +310,8 @@ char *audit_credit_loops(const struct audit *audit)
 					    g_array_index(walker.waits, struct wait, i).channel);
 
 		if (found != NO_INDEX)
-			complaint = audit_complain(audit->sim, found / LANES,
-						   "is on a credit loop in lane %u", found % LANES);
+			complaint = audit_complain(audit->sim, found / VLS,
+						   "is on a credit loop on VL %u", found % VLS);
 	}
 	return complaint;
 }
