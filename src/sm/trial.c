@@ -1,5 +1,6 @@
 #include "sm/trial.h"
 
+#include "base/error.h"
 #include "config/security.h"
 
 enum { SETTLE_S = 120 };
