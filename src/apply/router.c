@@ -66,15 +66,17 @@ static void on_event(void *owner, const struct fabric_event *event)
 	router_clear(router);
 	forget_findings(router->ledger->context->findings);
 	router->serial++;
-	router->routing = router->rerun = router->rebalance = false;
-	router->blocked_since_us = NEVER;
+	router->routing = router->rerun = router->rebalance = router->waiting = false;
+	router->retries_until_us = 0;
+	for (uint32_t sw = 0; sw < router->ledger->fabric->switch_count; sw++)
+		router->awaited_until_us[sw] = 0;
 }
 
 void router_init(struct router *router, struct ledger *ledger, struct store *store,
 		 struct job_runner *jobs, unsigned threads)
 {
-	*router = (struct router){ ledger,  ledger_table(ledger, &lft_table), store, jobs,
-				   threads, .blocked_since_us = NEVER };
+	*router = (struct router){ ledger, ledger_table(ledger, &lft_table), store, jobs, threads };
+	CONTEXT_COLUMN(ledger->context, BY_SWITCH, router->awaited_until_us);
 	context_listen(ledger->context, on_event, router);
 }
 
@@ -336,19 +338,43 @@ static bool has_read_loop(struct router *router)
 	return has_loop;
 }
 
-static bool must_wait(struct router *router)
+/* Each cause has a wait of its own, so that one that ran out does not cut short the next. */
+static bool is_awaited(struct router *router, uint64_t *until_us, bool unknown)
+{
+	uint64_t now_us = router->ledger->context->now_us;
+
+	if (!unknown)
+		*until_us = 0;
+	else if (!*until_us)
+		*until_us = now_us + SECONDS(WAIT_FOR_UNKNOWN_S);
+	router->has_unknowns |= unknown;
+	return now_us < *until_us;
+}
+
+static bool awaits_unknowns(struct router *router)
 {
 	const struct ledger *ledger = router->ledger;
-	uint64_t now_us = ledger->context->now_us;
-	bool unknown = !ledger->plan->routes && failing_is_patient(ledger->agenda->failing);
 
-	FOR_SWITCHES(node, ledger->fabric)
-		unknown = unknown || hides_traffic(router, node);
-	if (unknown && router->blocked_since_us == NEVER && lft_saw_foreign_entries(router->lft) &&
-	    has_read_loop(router))
-		return false;
-	router->blocked_since_us = unknown ? earliest(router->blocked_since_us, now_us) : NEVER;
-	return unknown && now_us - router->blocked_since_us < SECONDS(WAIT_FOR_UNKNOWN_S);
+	router->has_unknowns = false;
+
+	bool awaits =
+		is_awaited(router, &router->retries_until_us,
+			   !ledger->plan->routes && failing_is_patient(ledger->agenda->failing));
+
+	for (uint32_t sw = 0; sw < ledger->fabric->switch_count; sw++)
+		awaits |= is_awaited(router, &router->awaited_until_us[sw],
+				     hides_traffic(router, ledger->fabric->switches[sw].node));
+	return awaits;
+}
+
+static bool must_wait(struct router *router)
+{
+	bool was_waiting = router->waiting;
+
+	router->waiting =
+		awaits_unknowns(router) &&
+		(was_waiting || !lft_saw_foreign_entries(router->lft) || !has_read_loop(router));
+	return router->waiting;
 }
 
 /* A switch that comes back to the same place changes no graph, but may hold older routes. */
@@ -384,8 +410,13 @@ bool router_start(struct router *router)
 	}
 	router->rerun |= has_latecomer(router);
 	if (!router_is_behind(router) && !router->proposal &&
-	    (!router->rebalance || router->ledger->plan->routes))
+	    (!router->rebalance || router->ledger->plan->routes)) {
+		router->waiting = false;
+		/* This ends the waits of those that are known by now. */
+		if (router->has_unknowns)
+			awaits_unknowns(router);
 		return true;
+	}
 	if (must_wait(router)) {
 		agenda_want_by(router->ledger->agenda,
 			       router->ledger->context->now_us + MS(RECHECK_MS));

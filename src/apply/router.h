@@ -23,7 +23,13 @@ struct router {
 	bool routing;		  /* that job is running */
 	bool graph_stale;	  /* the fabric may no longer give `attempted` */
 	bool rerun, rebalance;
-	uint64_t blocked_since_us, started_us;
+	uint64_t started_us;
+
+	/* Routing waits for what could hide a loop. A deadline is 0 while there is no such thing.
+	 */
+	uint64_t *awaited_until_us; /* by switch */
+	uint64_t retries_until_us;  /* for failed requests, before the first routes */
+	bool has_unknowns, waiting;
 };
 
 void router_init(struct router *router, struct ledger *ledger, struct store *store,

@@ -72,14 +72,19 @@ TEST(a_manager_that_starts_on_a_loop_ends_it_at_once)
 	stage_free(stage);
 }
 
+static struct cue *withhold_table(struct stage *stage, const char *name)
+{
+	return stage_cue(stage, (struct cue){ MAD_GET, ATTR_LFT, .to = name,
+					      .fault.bad_status = MAD_STATUS_BUSY });
+}
+
 /* Dropping an entry is safe whatever the other tables hold. */
 TEST(a_loop_that_has_been_read_does_not_wait_for_a_table_that_cannot_be)
 {
 	struct stage *stage = stage_new(RING);
 	struct manager *manager = stage_bring_up(stage, "H0", NULL, NULL);
 
-	stage_cue(stage, (struct cue){ MAD_GET, ATTR_LFT, .to = "S5",
-				       .fault.bad_status = MAD_STATUS_BUSY });
+	withhold_table(stage, "S5");
 	assert_start_ends_loop(stage, manager);
 	stage_free(stage);
 }
@@ -115,6 +120,31 @@ TEST(a_circle_over_a_link_in_init_is_no_reason_to_route_past_a_mute_switch)
 	stage_free(stage);
 }
 
+/* S4 and S5 are cut off, and then come back with their old tables. */
+TEST(a_wait_that_ran_out_for_one_switch_begins_anew_for_another)
+{
+	struct stage *stage = stage_new(RING);
+	struct manager *manager = stage_bring_up(stage, "H0", NULL, NULL);
+
+	manager_kill(manager);
+	scenario_do(stage->scenario, "cut S0:3");
+	scenario_do(stage->scenario, "cut S3:3");
+	withhold_table(stage, "S0");
+	manager_start(manager);
+	scenario_run_for(stage->scenario, SECONDS(10));
+	assert_int_equal(sm_routes(manager->sm)->graph->switch_count, RING_SWITCHES - 2);
+
+	uint64_t writes = sim_count(stage->sim, MAD_SET, ATTR_LFT);
+	const struct cue *cue = withhold_table(stage, "S4");
+
+	scenario_do(stage->scenario, "restore all");
+	scenario_run_for(stage->scenario, SECONDS(2));
+	assert_true(cue->hits);
+	assert_int_equal(sim_count(stage->sim, MAD_SET, ATTR_LFT), writes);
+	stage_recover(stage, SECONDS(60));
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -122,6 +152,7 @@ int main(void)
 		cmocka_unit_test(a_manager_that_starts_on_a_loop_ends_it_at_once),
 		cmocka_unit_test(
 			a_loop_that_has_been_read_does_not_wait_for_a_table_that_cannot_be),
+		cmocka_unit_test(a_wait_that_ran_out_for_one_switch_begins_anew_for_another),
 		cmocka_unit_test(
 			a_circle_over_a_link_in_init_is_no_reason_to_route_past_a_mute_switch),
 	};
