@@ -188,6 +188,8 @@ static bool take_info(struct vport_scan *scan, const uint8_t *data)
 		return false;
 	}
 	fabric_set_virtualization(fabric_of(scan), scan->port, &info);
+	/* A device may hide its virtual ports while it is off, whatever it showed before. */
+	scan->own_guid_proven &= info.enabled;
 	if (!info.enabled)
 		roster_set_managed(scan->roster, scan->port, false);
 	return true;

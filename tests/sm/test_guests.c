@@ -156,6 +156,22 @@ TEST(a_device_that_fits_no_reading_is_left_alone)
 	}
 }
 
+/* As after a reboot that the manager missed, since the port was not yet Active. */
+TEST(a_device_that_hides_its_guests_while_off_is_enabled_again)
+{
+	struct scenario *scenario = watched(ENABLED);
+
+	scenario_do(scenario, "virt H3 hidden-while-off");
+	scenario_do(scenario, "vport H3 0xa1");
+	assert_settles(scenario);
+	sim_set_observer(scenario->sim, NULL, NULL);
+	sim_vports_reset(scenario->sim, scenario_port(scenario, "H3"), true);
+	scenario_run_for(scenario, SECONDS(12));
+	assert_null(watch_finding(scenario, "vports_misfit"));
+	assert_int_equal(guest(scenario, 0xa1)->info.state, LINK_ACTIVE);
+	scenario_free(scenario);
+}
+
 TEST(an_arrival_runs_no_routing_and_writes_one_block_a_switch)
 {
 	struct scenario *scenario = watched(ENABLED);
@@ -764,6 +780,7 @@ int main(void)
 		cmocka_unit_test(guests_beyond_the_first_block_of_states_come_up),
 		cmocka_unit_test(by_default_nothing_is_written_and_the_finding_names_the_key),
 		cmocka_unit_test(a_device_that_fits_no_reading_is_left_alone),
+		cmocka_unit_test(a_device_that_hides_its_guests_while_off_is_enabled_again),
 		cmocka_unit_test(an_arrival_runs_no_routing_and_writes_one_block_a_switch),
 		cmocka_unit_test(a_guest_that_migrates_keeps_its_lid_and_tenant),
 		cmocka_unit_test(a_guest_cannot_take_a_physical_ports_guid),
