@@ -4,6 +4,9 @@
 
 enum { FIRST_GUID = 0x9000 };
 
+/* From the manager's last look at a guest to the arrival of its Set, with a late reply between. */
+#define ACTIVATION_US MS(250)
+
 static uint64_t guid_of(unsigned guest)
 {
 	return FIRST_GUID + guest;
@@ -83,9 +86,26 @@ void guests_change(struct trial *trial)
 		if (running) {
 			trial_tell(trial, "stop guest %u on %s", guest,
 				   node_of_port(trial, running->port)->description);
+			trial->ports[running->port].guest_left_us[guest] = sim_now(trial->sim);
 			sim_remove_vport(trial->sim, running);
 		}
 	}
+}
+
+/* A Set names an index, so one that was on its way when its guest left reaches the next guest. */
+bool guests_set_missed(const struct trial *trial, const struct sim_write *write)
+{
+	struct vport_info set;
+
+	if (write->request->attribute != ATTR_VPORT_INFO)
+		return false;
+	vport_info_decode(&set, write->request->data);
+	if (set.state != LINK_ACTIVE || set.guid < FIRST_GUID || set.guid >= guid_of(GUESTS))
+		return false;
+
+	uint64_t left_us = trial->ports[write->port].guest_left_us[set.guid - FIRST_GUID];
+
+	return left_us && sim_now(trial->sim) < left_us + ACTIVATION_US;
 }
 
 bool guests_were_granted(const struct trial *trial, uint32_t port, uint16_t key)
@@ -102,7 +122,7 @@ bool guests_may_have_lid(const struct trial *trial, uint32_t port, unsigned lid)
 	for (uint32_t other = 0; other < sim_port_count(trial->sim); other++) {
 		const struct port_info *info = &sim_port(trial->sim, other)->info;
 
-		if (is_end_port(trial, other) &&
+		if (is_end_port(trial, other) && info->state == LINK_ACTIVE &&
 		    (unsigned)info->lid >> info->lmc == lid >> info->lmc)
 			return false;
 	}

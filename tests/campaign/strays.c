@@ -94,6 +94,10 @@ void strays_watch(struct trial *trial, const struct sim_write *write)
 	uint16_t attribute = write->request->attribute;
 	uint32_t node = sim_port(trial->sim, write->port)->node;
 
+	if (!write->status && guests_set_missed(trial, write)) {
+		trial_tell(trial, "that Set was meant for a guest that has just left");
+		trial->keys_excused_us[node] = sim_now(trial->sim) + MENDING_US;
+	}
 	if (write->status || manager == NO_INDEX || has_key_of_its_own(trial, write->port) ||
 	    !went_astray(trial, manager, write->request))
 		return;

@@ -64,6 +64,7 @@ struct port_history {
 	uint32_t given_by; /* the number of a manager's life */
 
 	uint8_t hosted; /* a bit for each guest that it ever had */
+	uint64_t guest_left_us[GUESTS];
 	bool had_cable, faced_host;
 	uint64_t unheard_until_us[MANAGERS_MAX]; /* each may think that its cable leads elsewhere */
 
@@ -217,6 +218,7 @@ void strays_watch(struct trial *trial, const struct sim_write *write);
 void guests_prepare(struct trial *trial);
 void guests_change(struct trial *trial);
 bool guests_have_misfit(const struct trial *trial); /* a device that fits no reading */
+bool guests_set_missed(const struct trial *trial, const struct sim_write *write);
 bool guests_were_granted(const struct trial *trial, uint32_t port, uint16_t key); /* its guests */
 enum standing guests_standing(const struct trial *trial, uint32_t port, unsigned partition);
 /* Whether the LID is no physical port's, and so may be that of a guest that this port has had. */
