@@ -267,8 +267,7 @@ void m_keys_retire(struct m_keys *keys, const struct published *published)
 	const struct config *config = keys->context->config;
 	uint64_t key;
 
-	if (store->keyring->keys->len + store->keyring->secrets->len < 2 || store->m_keys->dirty ||
-	    !store_is_saved(store))
+	if (!keyring_has_surplus(store->keyring) || store->m_keys->dirty || !store_is_saved(store))
 		return;
 	for (unsigned i = 0; i < store->lids->records->len; i++) {
 		uint64_t guid = g_array_index(store->lids->records, struct lid_record, i).guid;
@@ -279,6 +278,6 @@ void m_keys_retire(struct m_keys *keys, const struct published *published)
 		    key != config_m_key_of(config, guid))
 			return;
 	}
-	(config->m_key_per_port ? keyring_keep_only_secret : keyring_keep_only)(store->keyring,
-										config->m_key);
+	(config->m_key_per_port ? keyring_trim_secret : keyring_trim)(store->keyring,
+								      config->m_key);
 }

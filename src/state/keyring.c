@@ -3,6 +3,9 @@
 #include "state/records.h"
 
 /* Every key is tried on every port that does not answer, so there must not be many. */
+/* The former key stays, for ports that another manager configured and this one has never seen. */
+enum { KEYS_KEPT = 2 };
+
 enum { KEYS_MAX = 256 };
 
 #define SECRET_MARK "per-port "
@@ -87,12 +90,18 @@ static void put_first(struct keyring *keyring, GArray *list, uint64_t key)
 	keyring->dirty = true;
 }
 
-static void keep_only(struct keyring *keyring, GArray *list, uint64_t key)
+bool keyring_has_surplus(const struct keyring *keyring)
+{
+	return (keyring->keys->len && keyring->secrets->len) ||
+	       keyring->keys->len + keyring->secrets->len > KEYS_KEPT;
+}
+
+static void trim(struct keyring *keyring, GArray *list, uint64_t key)
 {
 	put_first(keyring, list, key);
-	keyring->dirty |= keyring->keys->len + keyring->secrets->len > 1;
-	g_array_set_size(keyring->keys, list == keyring->keys);
-	g_array_set_size(keyring->secrets, list == keyring->secrets);
+	keyring->dirty |= keyring_has_surplus(keyring);
+	g_array_set_size(list, MIN(list->len, KEYS_KEPT));
+	g_array_set_size(list == keyring->keys ? keyring->secrets : keyring->keys, 0);
 }
 
 void keyring_add(struct keyring *keyring, uint64_t key)
@@ -105,12 +114,12 @@ void keyring_add_secret(struct keyring *keyring, uint64_t secret)
 	put_first(keyring, keyring->secrets, secret);
 }
 
-void keyring_keep_only(struct keyring *keyring, uint64_t key)
+void keyring_trim(struct keyring *keyring, uint64_t key)
 {
-	keep_only(keyring, keyring->keys, key);
+	trim(keyring, keyring->keys, key);
 }
 
-void keyring_keep_only_secret(struct keyring *keyring, uint64_t secret)
+void keyring_trim_secret(struct keyring *keyring, uint64_t secret)
 {
-	keep_only(keyring, keyring->secrets, secret);
+	trim(keyring, keyring->secrets, secret);
 }

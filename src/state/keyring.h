@@ -24,10 +24,13 @@ bool keyring_has(const struct keyring *keyring, uint64_t key);
 /* Makes `key` the newest. */
 void keyring_add(struct keyring *keyring, uint64_t key);
 
-/* Forgets every other key, once the whole fabric is known to hold this one. */
-void keyring_keep_only(struct keyring *keyring, uint64_t key);
+/* Keeps only this key and the one before it, once the whole fabric is known to hold this one. */
+void keyring_trim(struct keyring *keyring, uint64_t key);
 
 /* The same three for a secret. The last also forgets every shared key. */
 bool keyring_has_secret(const struct keyring *keyring, uint64_t secret);
 void keyring_add_secret(struct keyring *keyring, uint64_t secret);
-void keyring_keep_only_secret(struct keyring *keyring, uint64_t secret);
+void keyring_trim_secret(struct keyring *keyring, uint64_t secret);
+
+/* Whether there is anything to trim. */
+bool keyring_has_surplus(const struct keyring *keyring);

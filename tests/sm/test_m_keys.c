@@ -246,6 +246,28 @@ TEST(checks_outrun_the_lease)
 	scenario_free(scenario);
 }
 
+/* Another manager gave H3 the old key, while this one could not see it. */
+TEST(the_key_before_the_last_change_opens_a_port_that_was_never_seen)
+{
+	struct scenario *scenario = scenario_new("fattree2 4");
+	struct port_info *unseen = &sim_port(scenario->sim, scenario_port(scenario, "H3"))->info;
+
+	scenario_do(scenario, "cut H3");
+	scenario_start(scenario, NULL, NULL, NULL);
+	configure(scenario, OLD_KEY, 2);
+	assert_settles(scenario);
+	configure(scenario, NEW_KEY, 2);
+	assert_settles(scenario);
+	sm_check(watch_manager(scenario)->sm, true);
+	scenario_run_for(scenario, SECONDS(12));
+	unseen->m_key = OLD_KEY;
+	unseen->m_key_protection = 2;
+	scenario_do(scenario, "restore all");
+	assert_settles_within(scenario, SECONDS(10));
+	assert_all_hold(scenario, NEW_KEY, 2);
+	scenario_free(scenario);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -259,6 +281,7 @@ int main(void)
 		cmocka_unit_test(
 			a_standby_that_meets_a_changed_key_once_tries_it_first_on_every_port),
 		cmocka_unit_test(checks_outrun_the_lease),
+		cmocka_unit_test(the_key_before_the_last_change_opens_a_port_that_was_never_seen),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
