@@ -76,6 +76,25 @@ TEST(routes_on_several_vls_do_not_run_through_switches_that_keep_no_sl2vl_table)
 	stage_free(stage);
 }
 
+/* A top that stayed where it was would drop the packets of every group above it. */
+TEST(a_multicast_top_that_is_too_low_is_not_given_up_after_refusals)
+{
+	g_autoptr(GString) partitions = g_string_new(NULL);
+	struct stage *stage = stage_new("fattree2 4");
+	struct sim_node *leaf = stage_node(stage, "S1");
+	struct manager *manager = stage_bring_up(stage, "H0", NULL, NULL);
+
+	assert_int_equal(leaf->sw.mft_top, LID_MULTICAST_MIN + MFT_BLOCK_LIDS - 1);
+	for (unsigned i = 1; i <= MFT_BLOCK_LIDS + 1; i++)
+		g_string_append_printf(partitions, "p%u=0x%x, ipoib : ALL=full;\n", i, i);
+	stage_cue(stage, (struct cue){ MAD_SET, ATTR_SWITCH_INFO, .to = "S1", .times = 4,
+				       .fault.bad_status = MAD_STATUS_BAD_VALUE });
+	manager_configure(manager, &(struct settings_texts){ NULL, partitions->str });
+	scenario_run_for(stage->scenario, SECONDS(30));
+	assert_int_equal(leaf->sw.mft_top, LID_MULTICAST_MIN + 2 * MFT_BLOCK_LIDS - 1);
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -84,6 +103,7 @@ int main(void)
 		cmocka_unit_test(a_multicast_table_that_was_not_kept_is_reported_and_written_again),
 		cmocka_unit_test(
 			routes_on_several_vls_do_not_run_through_switches_that_keep_no_sl2vl_table),
+		cmocka_unit_test(a_multicast_top_that_is_too_low_is_not_given_up_after_refusals),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

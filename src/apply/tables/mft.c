@@ -297,13 +297,27 @@ static unsigned groups_managed(const struct table *mft, uint32_t node)
 		   switch_info_of(mft->fabric, node)->mft_cap);
 }
 
+static unsigned wanted_top(const struct table *mft, uint32_t node)
+{
+	return MIN(LID_MULTICAST_MIN + groups_managed(mft, node) - 1, LID_MULTICAST_MAX);
+}
+
+/* A switch that refuses may do without the field, but not with a top that cuts groups off. */
+static bool does_without_top(const struct table *mft, uint32_t node)
+{
+	unsigned held = switch_info_of(mft->fabric, node)->mft_top;
+
+	return mft_of(mft, node)->top_refusals >= TOP_REFUSALS &&
+	       (!held || held >= wanted_top(mft, node));
+}
+
 static uint32_t count_top(const struct table *top, uint32_t port)
 {
 	const struct table *mft = ledger_table(top->ledger, &mft_table);
 	uint32_t node = node_of(top, port);
 
 	return table_config(top)->use_mfttop && groups_managed(mft, node) &&
-	       mft_of(mft, node)->top_refusals < TOP_REFUSALS &&
+	       !does_without_top(mft, node) &&
 	       survey_switch(top->ledger->survey, node)->info_fresh &&
 	       port_capabilities(top->fabric, port) & CAP_MULTICAST_TOP && mft_is_known(mft, node);
 }
@@ -311,11 +325,9 @@ static uint32_t count_top(const struct table *top, uint32_t port)
 static enum wish want_top(const struct table *top, uint32_t port, G_GNUC_UNUSED uint32_t index,
 			  uint8_t *data)
 {
-	unsigned groups = groups_managed(ledger_table(top->ledger, &mft_table), node_of(top, port));
+	unsigned wanted = wanted_top(ledger_table(top->ledger, &mft_table), node_of(top, port));
 
-	switch_info_encode(&(struct switch_info){ .mft_top = MIN(LID_MULTICAST_MIN + groups - 1,
-								 LID_MULTICAST_MAX) },
-			   data);
+	switch_info_encode(&(struct switch_info){ .mft_top = wanted }, data);
 	return WISH_DATA;
 }
 
@@ -342,8 +354,11 @@ static void prepare_top(struct table *top, struct block *block)
 /* Some switches advertise the field, and then refuse it or do not keep it. */
 static bool count_refusal(struct table *top, const struct block *block, enum step_failure failure)
 {
-	mft_of(ledger_table(top->ledger, &mft_table), node_of(top, block->port))->top_refusals +=
-		failure == STEP_REFUSED;
+	uint8_t *refusals =
+		&mft_of(ledger_table(top->ledger, &mft_table), node_of(top, block->port))
+			 ->top_refusals;
+
+	*refusals += failure == STEP_REFUSED && *refusals < TOP_REFUSALS;
 	return switch_info_failed(top, block, failure);
 }
 
