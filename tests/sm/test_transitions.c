@@ -153,7 +153,7 @@ TEST(vls_that_links_lose_while_routes_are_computed_are_not_folded_onto_the_rest)
 }
 
 /* torus-2QoS reads an SL as a set of datelines, and the other engines as a VL. */
-TEST(engines_that_map_sls_differently_follow_each_other_safely)
+static void change_engines(bool by_restart)
 {
 	char *folder = scratch_new();
 	g_autofree char *torus = g_strdup_printf(
@@ -170,12 +170,22 @@ TEST(engines_that_map_sls_differently_follow_each_other_safely)
 	struct manager *manager = stage_bring_up(stage, "H0", configs[0], NULL);
 
 	for (size_t i = 1; i < G_N_ELEMENTS(configs); i++) {
+		if (by_restart)
+			manager_kill(manager);
 		manager_configure(manager, &(struct settings_texts){ configs[i] });
+		if (by_restart)
+			manager_start(manager);
 		stage_recover(stage, SECONDS(5));
 		assert_contains(configs[i], sm_routes(manager->sm)->engine);
 	}
 	stage_free(stage);
 	scratch_remove(folder);
+}
+
+TEST(engines_that_map_sls_differently_follow_each_other_safely)
+{
+	change_engines(false);
+	change_engines(true);
 }
 
 int main(void)

@@ -235,10 +235,14 @@ static void blank_long_paths(struct mixer *mixer)
 	}
 }
 
-static bool changes_sl_meaning(const struct routes *previous, const struct routes *routes)
+/* A new master that is to route afresh may follow any engine. */
+static bool changes_sl_meaning(const struct routing_request *request, const struct routes *routes)
 {
-	return previous && previous->vls && routes->vls &&
-	       previous->vls->sl2vl != routes->vls->sl2vl;
+	const struct routes *previous = request->previous;
+
+	return routes->vls &&
+	       (previous ? previous->vls && previous->vls->sl2vl != routes->vls->sl2vl
+			 : request->rebalance);
 }
 
 static void mix(struct mixer *mixer, const struct routing_request *request, bool vls)
@@ -303,7 +307,7 @@ void transition_plan(const struct routing_request *request, const struct net *ne
 	/* Another manager's trees are unknown, so they cannot be checked against changed routes. */
 	result->clear_multicast =
 		previous ? !tree_keeps(previous, routes) : result->moved_entries > 0;
-	mixer.remaps_sls = changes_sl_meaning(previous, routes);
+	mixer.remaps_sls = changes_sl_meaning(request, routes);
 	if (mixer.remaps_sls) {
 		memset(mixer.forks, true, mixer.lid_count);
 		result->clear_multicast = true;
