@@ -57,15 +57,11 @@ static bool fits_policy(const struct inheritance *inheritance, const struct inhe
 	uint32_t port = fabric_port_of(fabric, endpoint);
 	const struct node_info *node =
 		port == NO_INDEX ? NULL : &fabric_node_of(fabric, port)->info;
-	bool is_gone = !node || !fabric->ports[port].known;
 	unsigned capacity = fabric_is_guest(fabric, endpoint)
 				    ? fabric->endpoints[endpoint].vport->node.partition_cap
 			    : node ? node->partition_cap
 				   : UINT_MAX;
-
-	/* A port that left while a standby copied its table shows only the first blocks. */
-	bool is_full = held->keys->len >= capacity ||
-		       (is_gone && held->keys->len && held->keys->len % PKEY_BLOCK_KEYS == 0);
+	bool is_full = held->keys->len >= capacity;
 	bool may_manage = inherited_pkeys_has_master(inheritance->store->inherited, held->guid) ||
 			  (node && shows_manager(&fabric->ports[port].info));
 	enum node_type type = node ? fabric_endpoint_type(fabric, endpoint) : NODE_ADAPTER;

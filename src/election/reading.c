@@ -71,7 +71,8 @@ int reading_take_node(struct reading *reading, const uint8_t *record)
 	    !is_new(reading, info.port_guid, head.lid))
 		return -1;
 
-	struct mirror_port port = { info.port_guid, head.lid, .present = true };
+	struct mirror_port port = { info.port_guid, head.lid, .present = true,
+				    .pkey_capacity = info.partition_cap };
 	uint8_t number = info.type == NODE_SWITCH ? 0 : info.local_port;
 
 	guid_map_set(reading->port_of_lid, port.lid, reading->ports->len);
@@ -96,13 +97,17 @@ int reading_take_pkeys(struct reading *reading, const uint8_t *record)
 
 	uint32_t index = guid_map_get(reading->port_of_lid, block.lid);
 
-	if (!used || index == NO_INDEX || block.block >= PKEY_BLOCKS_MAX ||
+	if (index == NO_INDEX || block.block >= PKEY_BLOCKS_MAX ||
 	    block.port != g_array_index(reading->numbers, uint8_t, index))
 		return -1;
 
 	struct mirror_port *port = &g_array_index(reading->ports, struct mirror_port, index);
 	unsigned first = block.block * PKEY_BLOCK_KEYS;
 
+	if (first == port->pkeys_shown)
+		port->pkeys_shown += PKEY_BLOCK_KEYS;
+	if (!used)
+		return -1;
 	if (first + used > port->pkey_count) {
 		port->pkeys = g_renew(uint16_t, port->pkeys, first + used);
 		memset(port->pkeys + port->pkey_count, 0,
@@ -194,8 +199,19 @@ static int compare_ports(const void *a, const void *b)
 	return ((const struct mirror_port *)a)->lid - ((const struct mirror_port *)b)->lid;
 }
 
+/* A port that left or came between the queries for two blocks shows only some of its keys. */
+static void drop_partial_keys(struct mirror_port *port)
+{
+	if (port->pkey_count < port->pkeys_shown || port->pkeys_shown >= port->pkey_capacity)
+		return;
+	g_clear_pointer(&port->pkeys, g_free);
+	port->pkey_count = 0;
+}
+
 void reading_finish(struct reading *reading, const struct reading *previous)
 {
+	for (guint i = 0; i < reading->ports->len; i++)
+		drop_partial_keys(&g_array_index(reading->ports, struct mirror_port, i));
 	for (guint i = 0; i < previous->ports->len; i++) {
 		struct mirror_port port = g_array_index(previous->ports, struct mirror_port, i);
 

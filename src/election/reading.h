@@ -9,6 +9,8 @@ struct mirror_port {
 	bool present; /* in the last reading; a port that left stays until its LID is reused */
 	uint16_t pkey_count; /* up to the last key in use; 0 if they could not be read */
 	uint16_t *pkeys;
+	uint16_t pkey_capacity,
+		pkeys_shown; /* entries: in its table, and from the first in the replies */
 };
 
 struct reading {

@@ -89,6 +89,49 @@ TEST(a_copy_is_adopted_only_if_younger_than_three_intervals_and_a_minute)
 	assert_receivers_after_outage(30, 151, "");
 }
 
+static bool asks_for_second_key_block(G_GNUC_UNUSED const struct stage *stage,
+				      const struct sim_transit *transit)
+{
+	struct pkey_record asked;
+
+	pkey_record_decode(&asked, transit->mad + SA_HEADER_SIZE);
+	return asked.block == 1;
+}
+
+static bool holds_a_copy(void *standby)
+{
+	return log_capture_count(&((struct manager *)standby)->log, "holds a copy");
+}
+
+TEST(the_first_keys_of_a_port_that_left_during_the_copy_are_not_taken_for_all)
+{
+	g_autoptr(GString) partitions = g_string_new("Default=0x7fff : ALL=full;\n");
+	struct stage *stage = stage_new(FABRIC);
+
+	for (unsigned i = 1; i <= PKEY_BLOCK_KEYS; i++)
+		g_string_append_printf(partitions, "p%u=0x%x : @H3=full;\n", i, i);
+
+	struct manager *master = stage_bring_up(stage, "H0", NULL, partitions->str);
+	struct cue *cue =
+		stage_cue(stage, (struct cue){ MAD_GET_TABLE, SA_PKEY_RECORD, MAD_CLASS_SA,
+					       .when = asks_for_second_key_block, .times = 1,
+					       .fault.lose = true });
+	struct manager *standby = stage_start(stage, "H7", NULL, partitions->str);
+
+	assert_true(stage_await(cue, SECONDS(1)));
+	stage_cue(stage, (struct cue){ MAD_SET, ATTR_PORT_INFO, .to = "H3",
+				       .fault.bad_status = MAD_STATUS_BAD_VALUE });
+	scenario_do(stage->scenario, "reset H3");
+	assert_true(scenario_run_until(stage->scenario, holds_a_copy, standby, SECONDS(30)));
+	manager_kill(master);
+	scenario_run_for(stage->scenario, SECONDS(5));
+	stage_recover(stage, SECONDS(30));
+	assert_null(rival_finding(standby, "policy_differs"));
+	assert_true(sim_has_pkey(stage->sim, scenario_port(stage->scenario, "H3"),
+				 PKEY_FULL | PKEY_BLOCK_KEYS));
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -98,6 +141,8 @@ int main(void)
 		cmocka_unit_test(a_manager_that_stands_by_twice_in_ten_seconds_gets_both_copies),
 		cmocka_unit_test(
 			a_copy_is_adopted_only_if_younger_than_three_intervals_and_a_minute),
+		cmocka_unit_test(
+			the_first_keys_of_a_port_that_left_during_the_copy_are_not_taken_for_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
