@@ -221,14 +221,28 @@ static void follow(struct walker *walker, uint32_t source, uint16_t lid, uint16_
 	}
 }
 
-static void follow_to_port(struct walker *walker, uint32_t source, const struct sim_port *goal)
+/* After a merge, a guest may hold a switch's LID until it gets another. The packets go there. */
+static bool is_lid_of_a_switch(const struct walker *walker, const uint32_t *parts, uint32_t part,
+			       uint16_t lid)
+{
+	for (uint32_t node = 0; node < walker->node_count; node++)
+		if (parts[node] == part &&
+		    walker->ports[walker->nodes[node].first_port].info.lid == lid)
+			return true;
+	return false;
+}
+
+static void follow_to_port(struct walker *walker, const uint32_t *parts, uint32_t source,
+			   const struct sim_port *goal)
 {
 	for (unsigned lid = goal->info.lid; lid < goal->info.lid + BIT(goal->info.lmc); lid++)
 		follow(walker, source, lid, lid);
 	for (guint index = 1; goal->vports && index < goal->vports->by_index->len; index++) {
 		const struct sim_vport *guest = goal->vports->by_index->pdata[index];
 
-		if (guest && guest->info.lid)
+		if (guest && guest->info.lid &&
+		    !is_lid_of_a_switch(walker, parts, parts[walker->ports[goal->peer].node],
+					guest->info.lid))
 			follow(walker, source, guest->info.lid, goal->info.lid);
 	}
 }
@@ -270,7 +284,7 @@ static void follow_all(struct walker *walker)
 	for (uint32_t to = 0; to < count; to++)
 		for (uint32_t from = 0; from < count; from++)
 			if (from != to && hosts[from].part == hosts[to].part)
-				follow_to_port(walker, hosts[from].port,
+				follow_to_port(walker, parts, hosts[from].port,
 					       &walker->ports[hosts[to].port]);
 }
 
