@@ -184,7 +184,9 @@ static void announce(struct pass *pass)
 	pass->sets_before = sets;
 	if (changed)
 		emit(pass->context, EVENT_SUBNET_CHANGED, NULL);
-	if (pass->went_through && discovery_has_no_failures(pass->discovery))
+	/* A device that does not answer may be locked by a former key. */
+	if (pass->went_through && discovery_has_no_failures(pass->discovery) &&
+	    !probes_are_unanswered(&pass->discovery->probes))
 		m_keys_retire(&pass->discovery->survey.sender->keys, pass->parts->ledger.published);
 }
 

@@ -583,6 +583,14 @@ bool probes_await_claims(const struct probes *probes)
 	return false;
 }
 
+bool probes_are_unanswered(const struct probes *probes)
+{
+	for (uint32_t port = 0; port < probes->fabric->port_count; port++)
+		if (probes->ports[port].strikes || probes->ports[port].failed)
+			return true;
+	return false;
+}
+
 bool probes_await_verdict(const struct probes *probes)
 {
 	for (uint32_t port = 0; port < probes->fabric->port_count; port++)

@@ -54,6 +54,9 @@ bool probes_are_failing(const struct probes *probes);
 /* Whether a port has had a first answer that the other end has yet to confirm. */
 bool probes_await_claims(const struct probes *probes);
 
+/* Whether some link's last probe failed, be the next one waiting or on its way. */
+bool probes_are_unanswered(const struct probes *probes);
+
 /* Whether some link's probes have failed, but not yet often enough for a finding. */
 bool probes_await_verdict(const struct probes *probes);
 

@@ -268,6 +268,27 @@ TEST(the_key_before_the_last_change_opens_a_port_that_was_never_seen)
 	scenario_free(scenario);
 }
 
+TEST(no_key_is_forgotten_while_a_device_gives_no_answer)
+{
+	struct scenario *scenario = scenario_new("fattree2 4");
+	struct port_info *mute = &sim_port(scenario->sim, scenario_port(scenario, "H3"))->info;
+
+	scenario_do(scenario, "mute H3");
+	scenario_start(scenario, NULL, NULL, NULL);
+	for (uint64_t key = OLD_KEY; key < OLD_KEY + 3; key++) {
+		configure(scenario, key, 2);
+		scenario_run_for(scenario, SECONDS(12));
+		sm_check(watch_manager(scenario)->sm, true);
+		scenario_run_for(scenario, SECONDS(12));
+	}
+	mute->m_key = OLD_KEY;
+	mute->m_key_protection = 2;
+	scenario_do(scenario, "unmute H3");
+	assert_settles_within(scenario, SECONDS(20));
+	assert_all_hold(scenario, OLD_KEY + 2, 2);
+	scenario_free(scenario);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -282,6 +303,7 @@ int main(void)
 			a_standby_that_meets_a_changed_key_once_tries_it_first_on_every_port),
 		cmocka_unit_test(checks_outrun_the_lease),
 		cmocka_unit_test(the_key_before_the_last_change_opens_a_port_that_was_never_seen),
+		cmocka_unit_test(no_key_is_forgotten_while_a_device_gives_no_answer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
