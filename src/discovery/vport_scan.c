@@ -328,11 +328,36 @@ static void take_second_keys(struct vport_scan *scan, const uint8_t *data)
 	scan->stage = SCAN_DESCRIPTION;
 }
 
+/* The scan is done again at the next check. */
+static void interrupt(struct vport_scan *scan)
+{
+	scan->has_news = scan->interrupted = true;
+	scan->reread_all |= scan->rereads_all;
+	scan->stage = SCAN_DONE;
+}
+
+/* Over a cable that has been moved, another host answers, and that says nothing about this one. */
+static bool is_from_another_node(const struct vport_scan *scan, const uint8_t *data)
+{
+	const struct fabric *fabric = fabric_of(scan);
+	struct vport_info info;
+
+	if (scan->stage != SCAN_OWN_GUID && (scan->stage != SCAN_VPORT || scan->index))
+		return false;
+	vport_info_decode(&info, data);
+
+	uint32_t port = fabric_find_port(fabric, info.guid);
+
+	return port != NO_INDEX && fabric->ports[port].node != fabric->ports[scan->port].node;
+}
+
 static bool record_reply(void *owner, const struct step *step, const uint8_t *data)
 {
 	struct vport_scan *scan = owner;
 
 	scan->in_flight = false;
+	if (is_from_another_node(scan, data))
+		interrupt(scan);
 	switch (scan->stage) {
 	case SCAN_INFO:
 		if (take_info(scan, data))
@@ -407,10 +432,7 @@ static bool record_failure(void *owner, const struct step *step, enum step_failu
 	} else {
 		if (failure == STEP_TIMEOUT && ignores_step(scan, step))
 			give_up(scan, VPORTS_UNREADABLE, what, NULL);
-		scan->has_news = true;
-		scan->reread_all |= scan->rereads_all;
-		scan->stage = SCAN_DONE;
-		scan->interrupted = true;
+		interrupt(scan);
 	}
 	return true;
 }

@@ -773,6 +773,41 @@ TEST(a_guest_that_is_replaced_during_a_takeover_is_no_sign_of_another_policy)
 	scenario_free(scenario);
 }
 
+static void show_own_guid(struct stage *stage)
+{
+	stage_port(stage, "H3")->guid = *(const uint64_t *)stage->context;
+}
+
+static void show_guid_of_h5(struct stage *stage)
+{
+	stage_port(stage, "H3")->guid = stage_port(stage, "H5")->guid;
+}
+
+/* A Get that crosses a cable which has just been moved is answered by another host. */
+TEST(replies_of_another_host_do_not_make_a_port_a_misfit)
+{
+	struct stage *stage = stage_new(FABRIC);
+	uint64_t guid = stage_port(stage, "H3")->guid;
+
+	stage->context = &guid;
+	scenario_do(stage->scenario, "vport H3 0xa1");
+	stage_cue(stage,
+		  (struct cue){ MAD_GET, ATTR_NODE_INFO, .to = "H3", .action = show_own_guid });
+
+	struct cue *cue = stage_cue(stage, (struct cue){ MAD_GET, ATTR_VPORT_INFO, .to = "H3",
+							 .action = show_guid_of_h5 });
+	const struct manager *manager = stage_start(stage, "H0", ENABLED, TENANTS);
+
+	scenario_run_for(stage->scenario, MS(100));
+	assert_true(cue->hits);
+	cue->off = true;
+	show_own_guid(stage);
+	scenario_run_for(stage->scenario, SECONDS(12));
+	assert_null(rival_finding(manager, "vports_misfit"));
+	assert_int_equal(guest(stage->scenario, 0xa1)->info.state, LINK_ACTIVE);
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -813,6 +848,7 @@ int main(void)
 		cmocka_unit_test(a_guest_that_keeps_a_revoked_key_does_not_stay_up_with_it),
 		cmocka_unit_test(
 			a_guest_that_is_replaced_during_a_takeover_is_no_sign_of_another_policy),
+		cmocka_unit_test(replies_of_another_host_do_not_make_a_port_a_misfit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
