@@ -243,14 +243,21 @@ static bool ring_has_configured(const struct m_keys *keys)
 									   config->m_key);
 }
 
+static void add_configured(struct m_keys *keys)
+{
+	const struct config *config = keys->context->config;
+
+	(config->m_key_per_port ? keyring_add_secret : keyring_add)(keys->store->keyring,
+								    config->m_key);
+}
+
 void m_keys_store(struct m_keys *keys)
 {
 	struct store *store = keys->store;
 	const struct config *config = keys->context->config;
 
 	if (config->m_key && !ring_has_configured(keys))
-		(config->m_key_per_port ? keyring_add_secret : keyring_add)(store->keyring,
-									    config->m_key);
+		add_configured(keys);
 	if (store->keyring->dirty || (config->m_key_per_port && store->neighbors->dirty))
 		store_save(store);
 }
@@ -278,6 +285,6 @@ void m_keys_retire(struct m_keys *keys, const struct published *published)
 		    key != config_m_key_of(config, guid))
 			return;
 	}
-	(config->m_key_per_port ? keyring_trim_secret : keyring_trim)(store->keyring,
-								      config->m_key);
+	add_configured(keys);
+	keyring_trim(store->keyring);
 }

@@ -48,5 +48,5 @@ void m_keys_learn(struct m_keys *keys, const struct step *step, const uint8_t *d
 void m_keys_store(struct m_keys *keys);
 bool m_keys_are_stored(const struct m_keys *keys);
 
-/* Forgets all but the last of the former keys if no port, present or not, is known to hold one. */
+/* Forgets the older of the former keys if no port, present or not, is known to hold one. */
 void m_keys_retire(struct m_keys *keys, const struct published *published);

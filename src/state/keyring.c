@@ -90,20 +90,6 @@ static void put_first(struct keyring *keyring, GArray *list, uint64_t key)
 	keyring->dirty = true;
 }
 
-bool keyring_has_surplus(const struct keyring *keyring)
-{
-	return (keyring->keys->len && keyring->secrets->len) ||
-	       keyring->keys->len + keyring->secrets->len > KEYS_KEPT;
-}
-
-static void trim(struct keyring *keyring, GArray *list, uint64_t key)
-{
-	put_first(keyring, list, key);
-	keyring->dirty |= keyring_has_surplus(keyring);
-	g_array_set_size(list, MIN(list->len, KEYS_KEPT));
-	g_array_set_size(list == keyring->keys ? keyring->secrets : keyring->keys, 0);
-}
-
 void keyring_add(struct keyring *keyring, uint64_t key)
 {
 	put_first(keyring, keyring->keys, key);
@@ -114,12 +100,14 @@ void keyring_add_secret(struct keyring *keyring, uint64_t secret)
 	put_first(keyring, keyring->secrets, secret);
 }
 
-void keyring_trim(struct keyring *keyring, uint64_t key)
+bool keyring_has_surplus(const struct keyring *keyring)
 {
-	trim(keyring, keyring->keys, key);
+	return keyring->keys->len > KEYS_KEPT || keyring->secrets->len > KEYS_KEPT;
 }
 
-void keyring_trim_secret(struct keyring *keyring, uint64_t secret)
+void keyring_trim(struct keyring *keyring)
 {
-	trim(keyring, keyring->secrets, secret);
+	keyring->dirty |= keyring_has_surplus(keyring);
+	g_array_set_size(keyring->keys, MIN(keyring->keys->len, KEYS_KEPT));
+	g_array_set_size(keyring->secrets, MIN(keyring->secrets->len, KEYS_KEPT));
 }

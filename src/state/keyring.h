@@ -24,13 +24,10 @@ bool keyring_has(const struct keyring *keyring, uint64_t key);
 /* Makes `key` the newest. */
 void keyring_add(struct keyring *keyring, uint64_t key);
 
-/* Keeps only this key and the one before it, once the whole fabric is known to hold this one. */
-void keyring_trim(struct keyring *keyring, uint64_t key);
-
-/* The same three for a secret. The last also forgets every shared key. */
+/* The same two for a secret. */
 bool keyring_has_secret(const struct keyring *keyring, uint64_t secret);
 void keyring_add_secret(struct keyring *keyring, uint64_t secret);
-void keyring_trim_secret(struct keyring *keyring, uint64_t secret);
 
-/* Whether there is anything to trim. */
+/* Keeps only the two newest keys and secrets, once the whole fabric is known to hold the newest. */
+void keyring_trim(struct keyring *keyring);
 bool keyring_has_surplus(const struct keyring *keyring);

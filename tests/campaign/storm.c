@@ -153,10 +153,10 @@ static void move(struct trial *trial)
 
 	uint32_t socket = pick(trial, is_free_socket, "and lay it to");
 
-	/* With a key for each port, a cable between two former host ports needs the operator. */
+	/* With a key for each port, a switch behind a former host port may need the operator. */
 	if (socket != port && socket != NO_INDEX &&
-	    !(trial->had_own_keys && trial->ports[port].faced_host &&
-	      trial->ports[socket].faced_host))
+	    !(trial->had_own_keys && is_on_switch(trial, port) && is_on_switch(trial, socket) &&
+	      (trial->ports[port].faced_host || trial->ports[socket].faced_host)))
 		strays_lay_cable(trial, port, socket);
 }
 

@@ -247,7 +247,7 @@ TEST(checks_outrun_the_lease)
 }
 
 /* Another manager gave H3 the old key, while this one could not see it. */
-TEST(the_key_before_the_last_change_opens_a_port_that_was_never_seen)
+static void open_unseen_port(const char *next_config)
 {
 	struct scenario *scenario = scenario_new("fattree2 4");
 	struct port_info *unseen = &sim_port(scenario->sim, scenario_port(scenario, "H3"))->info;
@@ -256,7 +256,7 @@ TEST(the_key_before_the_last_change_opens_a_port_that_was_never_seen)
 	scenario_start(scenario, NULL, NULL, NULL);
 	configure(scenario, OLD_KEY, 2);
 	assert_settles(scenario);
-	configure(scenario, NEW_KEY, 2);
+	manager_configure(watch_manager(scenario), &(struct settings_texts){ next_config });
 	assert_settles(scenario);
 	sm_check(watch_manager(scenario)->sm, true);
 	scenario_run_for(scenario, SECONDS(12));
@@ -264,8 +264,14 @@ TEST(the_key_before_the_last_change_opens_a_port_that_was_never_seen)
 	unseen->m_key_protection = 2;
 	scenario_do(scenario, "restore all");
 	assert_settles_within(scenario, SECONDS(10));
-	assert_all_hold(scenario, NEW_KEY, 2);
+	assert_int_not_equal(unseen->m_key, OLD_KEY);
 	scenario_free(scenario);
+}
+
+TEST(the_key_before_the_last_change_opens_a_port_that_was_never_seen)
+{
+	open_unseen_port("m_key 0x5ec1e702\nm_key_protection_level 2");
+	open_unseen_port("m_key 0x5ec1e702\nm_key_protection_level 2\nm_key_per_port TRUE");
 }
 
 TEST(no_key_is_forgotten_while_a_device_gives_no_answer)

@@ -86,7 +86,7 @@ TEST(the_keyring_has_the_newest_key_first)
 	assert_string_equal(text, "weft-keyring 1\n0x0000000000000000\n0x0000000000000002\n"
 				  "0x0000000000000001\n");
 	keyring->dirty = false;
-	keyring_trim(keyring, 0);
+	keyring_trim(keyring);
 	assert_true(keyring->dirty && keyring_has(keyring, 0) && keyring_has(keyring, 2));
 	assert_false(keyring_has(keyring, 1));
 	keyring_free(keyring);
