@@ -7,7 +7,6 @@
 #include "apply/tables/pkeys.h"
 #include "apply/tables/port_info.h"
 #include "apply/tables/qos.h"
-#include "smp/m_key_guesses.h"
 
 enum { HELD_UP_MS = 200, NEWS_WAIT_MS = 5000 };
 
@@ -33,7 +32,7 @@ static enum phase_verdict store_cabling(struct parts *parts)
 	FOR_INDICES(node, parts->agenda.work)
 		FOR_PORTS(port, fabric, node)
 			if (fabric->ports[port].known && fabric_is_end_port(fabric, port))
-				m_key_guesses_note(keys->documents, fabric, port);
+				m_keys_list_port(keys, port);
 	m_keys_store(keys);
 	return PHASE_GO;
 }
@@ -42,6 +41,7 @@ static enum phase_verdict store_cabling(struct parts *parts)
 static bool awaits_facts(const struct parts *parts)
 {
 	return store_holds_planning(parts->planner.store) ||
+	       m_keys_hold_planning(&parts->ledger.survey->sender->keys) ||
 	       (!parts->planner.plan.addresses && parts->ledger.vports->first_scans);
 }
 

@@ -90,6 +90,7 @@ static void create_parts(struct sm *sm)
 	sm->requester = requester_new(sm->host.transport);
 	sm->sender = sender_new(context, sm->requester, sm->store);
 	sm->sender->keys.documents = sm->archive->documents;
+	sm->sender->keys.document_file = sm->archive->file;
 	sm->walkers = walkers_new(sm->sender);
 	sm->discovery = discovery_new(sm->sender, sm->walkers);
 	sm->sa = sa_new(&sm->published, sm->requester, context->log, context->findings);

@@ -19,13 +19,15 @@ static struct key_text key_of(uint64_t guid)
 	return key;
 }
 
-void m_key_guesses_note(struct documents *documents, const struct fabric *fabric, uint32_t end_port)
+bool m_key_guesses_note(struct documents *documents, const struct fabric *fabric, uint32_t end_port)
 {
 	struct key_text key = key_of(fabric_endpoint_at(fabric, end_port)->guid);
 
-	if (!documents_get(documents, KEYED_DOCUMENT, key.text))
-		documents_put(documents, KEYED_DOCUMENT, key.text,
-			      fabric_on_switch(fabric, end_port) ? "switch" : "adapter");
+	if (documents_get(documents, KEYED_DOCUMENT, key.text))
+		return false;
+	documents_put(documents, KEYED_DOCUMENT, key.text,
+		      fabric_on_switch(fabric, end_port) ? "switch" : "adapter");
+	return true;
 }
 
 struct search {

@@ -12,8 +12,9 @@
 #include "state/cache.h"
 #include "state/documents.h"
 
-/* Records, for every manager, that this end port may be given a key of its own. */
-void m_key_guesses_note(struct documents *documents, const struct fabric *fabric,
+/* Records, for every manager, that this end port may be given a key of its own. True if that is
+ * new. */
+bool m_key_guesses_note(struct documents *documents, const struct fabric *fabric,
 			uint32_t end_port);
 
 /*

@@ -3,7 +3,7 @@
 #include "config/security.h"
 #include "smp/m_key_guesses.h"
 
-enum { PROTECTION_HIDES_KEY = 1, ADOPTED_KEYS_MAX = 4, GUESS_AFTER_MS = 500 };
+enum { PROTECTION_HIDES_KEY = 1, ADOPTED_KEYS_MAX = 4, GUESS_AFTER_MS = 500, DISK_PATIENCE_S = 2 };
 
 /* A port as the neighbors file names it. */
 static struct link_end neighbor_name(const struct fabric *fabric, uint32_t port)
@@ -209,6 +209,9 @@ void m_keys_learn(struct m_keys *keys, const struct step *step, const uint8_t *d
 	uint64_t key = step->m_key;
 	struct port_info info;
 
+	/* A manager's process answers this, and it may not know its port's present key. */
+	if (step->kind->attribute == ATTR_SM_INFO)
+		return;
 	if (key != step->first_key) {
 		keys->outdated_key = step->first_key;
 		keys->its_successor = key;
@@ -262,10 +265,30 @@ void m_keys_store(struct m_keys *keys)
 		store_save(store);
 }
 
+void m_keys_list_port(struct m_keys *keys, uint32_t end_port)
+{
+	if (!m_key_guesses_note(keys->documents, keys->fabric, end_port))
+		return;
+	keys->listed_serial = documents_serial(keys->documents);
+	keys->listed_us = keys->context->now_us;
+}
+
+static bool list_is_saved(const struct m_keys *keys)
+{
+	return document_file_serial(keys->document_file) >= keys->listed_serial;
+}
+
+bool m_keys_hold_planning(const struct m_keys *keys)
+{
+	return !list_is_saved(keys) && !document_file_failure(keys->document_file) &&
+	       keys->context->now_us < keys->listed_us + SECONDS(DISK_PATIENCE_S);
+}
+
 bool m_keys_are_stored(const struct m_keys *keys)
 {
 	return !keys->context->config->m_key ||
-	       (ring_has_configured(keys) && store_keyring_is_saved(keys->store));
+	       (ring_has_configured(keys) && store_keyring_is_saved(keys->store) &&
+		list_is_saved(keys));
 }
 
 void m_keys_retire(struct m_keys *keys, const struct published *published)

@@ -12,15 +12,18 @@
 #include "fabric/ports.h"
 #include "plan/published.h"
 #include "smp/step.h"
-#include "state/documents.h"
+#include "state/document_file.h"
 #include "state/store.h"
 
 struct m_keys {
 	struct context *context;
 	struct fabric *fabric;
 	struct store *store;
-	struct documents *documents; /* the owner sets it */
-	uint64_t arrival_us;	     /* of the latest node */
+	struct documents *documents; /* the owner sets these two */
+	const struct document_file *document_file;
+	uint64_t listed_serial,
+		listed_us;   /* of the documents, when a port was last added to them */
+	uint64_t arrival_us; /* of the latest node */
 	struct learnt_key {
 		uint64_t key;
 		bool known;
@@ -47,6 +50,10 @@ void m_keys_learn(struct m_keys *keys, const struct step *step, const uint8_t *d
 /* Has the configured key saved, by a standby too, whose master may install it meanwhile. */
 void m_keys_store(struct m_keys *keys);
 bool m_keys_are_stored(const struct m_keys *keys);
+
+/* Lists an end port that may get a key of its own. Planning waits a moment for that to be saved. */
+void m_keys_list_port(struct m_keys *keys, uint32_t end_port);
+bool m_keys_hold_planning(const struct m_keys *keys);
 
 /* Forgets the older of the former keys if no port, present or not, is known to hold one. */
 void m_keys_retire(struct m_keys *keys, const struct published *published);

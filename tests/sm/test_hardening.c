@@ -2,6 +2,7 @@
 #include "config/security.h"
 #include "settings/hardening.h"
 #include "state/cache.h"
+#include "state/document_file.h"
 #include "support/rivals.h"
 #include "support/sa_host.h"
 #include "support/stage.h"
@@ -305,6 +306,77 @@ TEST(the_sa_tells_a_tenant_nothing_of_another)
 	site_free(site);
 }
 
+static char *check_listed(const struct stage *stage, G_GNUC_UNUSED const struct sim_write *write)
+{
+	struct manager *manager = stage->context;
+	g_autofree char *documents =
+		manager->host.storage->read(manager->host.storage, DOCUMENT_FILE, NULL);
+	g_autofree char *guid = g_strdup_printf(GUID_FORMAT, stage_port(stage, "H3")->guid);
+
+	return stage_port(stage, "H3")->info.m_key && !(documents && strstr(documents, guid))
+		       ? g_strdup("H3 has its key, and a restart would not know to look for it")
+		       : NULL;
+}
+
+/* After a crash, that list is all that finds a port whose cable was moved meanwhile. */
+TEST(a_port_is_listed_on_disk_before_it_gets_a_key_of_its_own)
+{
+	struct stage *stage = stage_new(FABRIC);
+	struct manager *manager = stage_start(stage, "H0", PER_PORT, NULL);
+
+	manager->job_us[JOB_DISK] = MS(30);
+	stage->context = manager;
+	stage->check = check_listed;
+	assert_settles_within(stage->scenario, SECONDS(2));
+	assert_own_keys(stage, SECRET);
+	stage_free(stage);
+}
+
+static bool has_former_key(G_GNUC_UNUSED const struct stage *stage,
+			   const struct sim_transit *transit)
+{
+	struct smp smp;
+
+	smp_decode(&smp, transit->mad);
+	return smp.m_key == 0x71;
+}
+
+static bool has_present_key(const struct stage *stage, const struct sim_transit *transit)
+{
+	return !has_former_key(stage, transit);
+}
+
+/* SMInfo goes to the standby's process, which has not yet learnt of its port's new key. */
+TEST(an_answer_to_sm_info_does_not_prove_the_key_that_was_tried)
+{
+	static const char former[] = "m_key 0x71\nm_key_protection_level 2";
+	struct stage *stage = stage_new(FABRIC);
+	struct manager *master = stage_bring_up(stage, "H0", former, NULL);
+
+	stage_start(stage, "H7", former, NULL);
+	scenario_run_for(stage->scenario, SECONDS(2));
+	stage_cue(stage, (struct cue){ MAD_GET, ATTR_SM_INFO, .to = "H7", .when = has_present_key,
+				       .fault.lose = true });
+	manager_configure(master,
+			  &(struct settings_texts){ "m_key 0x72\nm_key_protection_level 2" });
+	scenario_run_for(stage->scenario, MS(100));
+	assert_int_equal(stage_port(stage, "H7")->info.m_key, 0x72);
+
+	struct cue *poll = stage_cue(
+		stage, (struct cue){ MAD_GET, ATTR_SM_INFO, .from = "H0", .when = has_former_key });
+
+	assert_true(stage_await(poll, SECONDS(15)));
+	scenario_run_for(stage->scenario, MS(10));
+
+	struct cue *any =
+		stage_cue(stage, (struct cue){ .from = "H0", .to = "H7", .when = has_former_key });
+
+	sm_check(master->sm, true);
+	scenario_run_for(stage->scenario, MS(100));
+	assert_int_equal(any->hits, 0);
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -318,6 +390,8 @@ int main(void)
 		cmocka_unit_test(a_tenant_with_root_neither_sees_nor_changes_another_port),
 		cmocka_unit_test(the_check_names_each_way_in_which_tenants_still_share_a_key),
 		cmocka_unit_test(the_sa_tells_a_tenant_nothing_of_another),
+		cmocka_unit_test(a_port_is_listed_on_disk_before_it_gets_a_key_of_its_own),
+		cmocka_unit_test(an_answer_to_sm_info_does_not_prove_the_key_that_was_tried),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
