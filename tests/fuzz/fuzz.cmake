@@ -1,6 +1,6 @@
 # tests/fuzz/fuzz_NAME.c becomes the libFuzzer program fuzz/NAME. scripts/fuzz builds and runs them.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/fuzz_*.c)
-set(api_modules changes exchange listings routes users)
+set(api_modules exchange listings routes tenant_writes users)
 if(WEFT_SANITIZE MATCHES "fuzzer-no-link")
   foreach(source IN LISTS fuzz_sources)
     string(REGEX REPLACE ".*/fuzz_(.+)\\.c" "\\1" name ${source})
