@@ -5,7 +5,7 @@
 #include "plan/graph_build.h"
 #include "routing/loops.h"
 
-enum { WAIT_FOR_UNKNOWN_S = 6, RECHECK_MS = 100 };
+enum { WAIT_FOR_UNKNOWN_S = 6, WAIT_IN_ALL_S = 18, RECHECK_MS = 100 };
 
 static const struct finding_kind no_routes = {
 	"no_routes", SEVERITY_ERROR,
@@ -66,8 +66,8 @@ static void on_event(void *owner, const struct fabric_event *event)
 	router_clear(router);
 	forget_findings(router->ledger->context->findings);
 	router->serial++;
-	router->routing = router->rerun = router->rebalance = router->waiting = false;
-	router->retries_until_us = 0;
+	router->routing = router->rerun = router->rebalance = false;
+	router->retries_until_us = router->waiting_until_us = 0;
 	for (uint32_t sw = 0; sw < router->ledger->fabric->switch_count; sw++)
 		router->awaited_until_us[sw] = 0;
 }
@@ -367,14 +367,18 @@ static bool awaits_unknowns(struct router *router)
 	return awaits;
 }
 
+/* One unknown after another must not put a repair off for ever. */
 static bool must_wait(struct router *router)
 {
-	bool was_waiting = router->waiting;
+	uint64_t now_us = router->ledger->context->now_us;
+	bool awaits = awaits_unknowns(router);
 
-	router->waiting =
-		awaits_unknowns(router) &&
-		(was_waiting || !lft_saw_foreign_entries(router->lft) || !has_read_loop(router));
-	return router->waiting;
+	if (!router->waiting_until_us && awaits &&
+	    !(lft_saw_foreign_entries(router->lft) && has_read_loop(router)))
+		router->waiting_until_us = now_us + SECONDS(WAIT_IN_ALL_S);
+	if (!awaits || now_us >= router->waiting_until_us)
+		router->waiting_until_us = 0;
+	return router->waiting_until_us;
 }
 
 /* A switch that comes back to the same place changes no graph, but may hold older routes. */
@@ -411,7 +415,7 @@ bool router_start(struct router *router)
 	router->rerun |= has_latecomer(router);
 	if (!router_is_behind(router) && !router->proposal &&
 	    (!router->rebalance || router->ledger->plan->routes)) {
-		router->waiting = false;
+		router->waiting_until_us = 0;
 		/* This ends the waits of those that are known by now. */
 		if (router->has_unknowns)
 			awaits_unknowns(router);

@@ -29,7 +29,8 @@ struct router {
 	 */
 	uint64_t *awaited_until_us; /* by switch */
 	uint64_t retries_until_us;  /* for failed requests, before the first routes */
-	bool has_unknowns, waiting;
+	uint64_t waiting_until_us;  /* for all of them together */
+	bool has_unknowns;
 };
 
 void router_init(struct router *router, struct ledger *ledger, struct store *store,

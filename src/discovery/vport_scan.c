@@ -103,7 +103,7 @@ static void finish(struct vport_scan *scan)
 
 	scan->is_checked = manages;
 	roster_remove_from(scan->roster, scan->port, scan->index);
-	scan->refused_gets = scan->silences = 0;
+	scan->refused_gets = scan->silences = scan->strays = 0;
 	memset(scan->mismatches, 0, sizeof(scan->mismatches));
 	if (scan->fit == VPORTS_FIT && scan->misfit) {
 		g_clear_pointer(&scan->misfit, g_free);
@@ -356,8 +356,10 @@ static bool record_reply(void *owner, const struct step *step, const uint8_t *da
 	struct vport_scan *scan = owner;
 
 	scan->in_flight = false;
-	if (is_from_another_node(scan, data))
+	if (scan->strays < REFUSALS_MAX && is_from_another_node(scan, data)) {
+		scan->strays++;
 		interrupt(scan);
+	}
 	switch (scan->stage) {
 	case SCAN_INFO:
 		if (take_info(scan, data))

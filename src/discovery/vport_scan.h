@@ -41,6 +41,7 @@ struct vport_scan {
 	bool failure_counted;
 	unsigned pause_checks, checks_to_wait;
 	unsigned losses;     /* scans in a row that were interrupted */
+	unsigned strays;     /* scans in a row that another host answered */
 	unsigned silences;   /* scans in a row that ended at the SMP below */
 	uint64_t unanswered; /* its attribute and modifier */
 	char *misfit;	     /* what did not fit, with the raw reply; or NULL */

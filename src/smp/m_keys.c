@@ -259,7 +259,7 @@ void m_keys_store(struct m_keys *keys)
 	struct store *store = keys->store;
 	const struct config *config = keys->context->config;
 
-	if (config->m_key && !ring_has_configured(keys))
+	if (config->m_key)
 		add_configured(keys);
 	if (store->keyring->dirty || (config->m_key_per_port && store->neighbors->dirty))
 		store_save(store);

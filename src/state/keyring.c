@@ -2,10 +2,10 @@
 
 #include "state/records.h"
 
-/* Every key is tried on every port that does not answer, so there must not be many. */
 /* The former key stays, for ports that another manager configured and this one has never seen. */
 enum { KEYS_KEPT = 2 };
 
+/* Every key is tried on every port that does not answer, so there must not be many. */
 enum { KEYS_MAX = 256 };
 
 #define SECRET_MARK "per-port "

@@ -808,6 +808,25 @@ TEST(replies_of_another_host_do_not_make_a_port_a_misfit)
 	stage_free(stage);
 }
 
+TEST(a_port_that_always_shows_another_hosts_guid_is_a_misfit)
+{
+	struct stage *stage = stage_new(FABRIC);
+	uint64_t guid = stage_port(stage, "H3")->guid;
+
+	stage->context = &guid;
+	scenario_do(stage->scenario, "vport H3 0xa1");
+	stage_cue(stage,
+		  (struct cue){ MAD_GET, ATTR_NODE_INFO, .to = "H3", .action = show_own_guid });
+	stage_cue(stage,
+		  (struct cue){ MAD_GET, ATTR_VPORT_INFO, .to = "H3", .action = show_guid_of_h5 });
+
+	const struct manager *manager = stage_start(stage, "H0", ENABLED, TENANTS);
+
+	scenario_run_for(stage->scenario, SECONDS(120));
+	assert_non_null(rival_finding(manager, "vports_misfit"));
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -849,6 +868,7 @@ int main(void)
 		cmocka_unit_test(
 			a_guest_that_is_replaced_during_a_takeover_is_no_sign_of_another_policy),
 		cmocka_unit_test(replies_of_another_host_do_not_make_a_port_a_misfit),
+		cmocka_unit_test(a_port_that_always_shows_another_hosts_guid_is_a_misfit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

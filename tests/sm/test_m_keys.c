@@ -254,8 +254,10 @@ static void open_unseen_port(const char *next_config)
 
 	scenario_do(scenario, "cut H3");
 	scenario_start(scenario, NULL, NULL, NULL);
-	configure(scenario, OLD_KEY, 2);
-	assert_settles(scenario);
+	for (unsigned turn = 0; turn < 3; turn++) {
+		configure(scenario, turn == 1 ? 0x5ec1e709 : OLD_KEY, 2);
+		assert_settles(scenario);
+	}
 	manager_configure(watch_manager(scenario), &(struct settings_texts){ next_config });
 	assert_settles(scenario);
 	sm_check(watch_manager(scenario)->sm, true);

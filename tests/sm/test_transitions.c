@@ -188,6 +188,23 @@ TEST(engines_that_map_sls_differently_follow_each_other_safely)
 	change_engines(true);
 }
 
+TEST(a_standby_that_was_reloaded_with_the_same_engine_takes_over_without_a_pause)
+{
+	static const char reloaded[] = "qos TRUE\nrouting_engine lash\nport_shifting TRUE";
+	struct stage *stage = stage_new("torus 7 1 1 2");
+	struct manager *master = stage_bring_up(stage, "H0", reloaded, NULL);
+	struct manager *standby = stage_start(stage, "H7", "qos TRUE\nrouting_engine lash", NULL);
+
+	scenario_run_for(stage->scenario, SECONDS(2));
+	manager_configure(standby, &(struct settings_texts){ reloaded });
+	*sim_stats(stage->sim) = (struct sim_stats){ 0 };
+	manager_stop(master);
+	scenario_run_for(stage->scenario, SECONDS(5));
+	assert_non_null(sm_routes(standby->sm)->vls);
+	assert_int_equal(sim_count(stage->sim, MAD_SET, ATTR_LFT), 0);
+	stage_free(stage);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -199,6 +216,8 @@ int main(void)
 		cmocka_unit_test(
 			vls_that_links_lose_while_routes_are_computed_are_not_folded_onto_the_rest),
 		cmocka_unit_test(engines_that_map_sls_differently_follow_each_other_safely),
+		cmocka_unit_test(
+			a_standby_that_was_reloaded_with_the_same_engine_takes_over_without_a_pause),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
