@@ -203,6 +203,14 @@ void config_note_meaningless(const struct config *config, GPtrArray *notices)
 	config_free(defaults);
 }
 
+/* A value with both kinds of quote was read without any around it. */
+static const char *quote_for(const char *value)
+{
+	if (!strchr(value, '"'))
+		return "\"";
+	return strchr(value, '\'') ? "" : "'";
+}
+
 static void format_key(GString *text, const struct option_row *row, const struct config *config)
 {
 	g_autofree char *value = option_format(row, config);
@@ -218,7 +226,7 @@ static void format_key(GString *text, const struct option_row *row, const struct
 				"# Weft chooses until the value is changed or its mark removed\n");
 	if (row->kind == OPTION_TEXT && (strpbrk(value, "#'\"") || strchr("=: \t", *value) ||
 					 g_ascii_isspace(value[strlen(value) - 1])))
-		quote = strchr(value, '"') ? "'" : "\"";
+		quote = quote_for(value);
 	for (char **line = lines; *line; line++)
 		g_string_append_printf(text, "%s %s%s%s%s\n", row->key, quote, *line, quote,
 				       automatic ? " " NOT_SET_MARK : "");

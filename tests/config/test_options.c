@@ -319,6 +319,20 @@ TEST(every_row_fits_its_member_and_is_documented)
 	assert_int_equal(opensm_keys, 160);
 }
 
+TEST(a_text_with_both_kinds_of_quote_is_written_so_that_it_reads_back)
+{
+	struct config *config = config_new(), *again = config_new();
+
+	assert_true(config_parse(config, "typed", "log_prefix \"rail A's\n", NULL, NULL));
+
+	g_autofree char *written = config_format(config);
+
+	assert_true(config_parse(again, "written", written, NULL, NULL));
+	assert_string_equal(again->log_prefix, "\"rail A's");
+	config_free(config);
+	config_free(again);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -335,6 +349,7 @@ int main(void)
 		cmocka_unit_test(a_written_file_behaves_like_the_original),
 		cmocka_unit_test(defaults_that_turn_the_quick_failover_off_are_pointed_out),
 		cmocka_unit_test(every_row_fits_its_member_and_is_documented),
+		cmocka_unit_test(a_text_with_both_kinds_of_quote_is_written_so_that_it_reads_back),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
