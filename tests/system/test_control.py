@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from rig import WEFT, free_port, wait_until
+from rig.programs import PATIENCE_S
 
 pytestmark = pytest.mark.threads
 PROMPT = "OpenSM $ "
@@ -18,7 +19,7 @@ PROMPT = "OpenSM $ "
 
 def connect(manager):
     client = socket.socket(socket.AF_UNIX)
-    client.settimeout(30)
+    client.settimeout(PATIENCE_S)
     client.connect(str(manager.socket))
     return client
 
