@@ -527,12 +527,6 @@ TEST(a_guest_that_takes_the_index_while_the_switch_is_late_is_not_activated_unch
 	scenario_free(scenario);
 }
 
-static void restart_guest(struct scenario *scenario)
-{
-	scenario_do(scenario, "unvport 0xa1");
-	scenario_do(scenario, "vport H3 0xa1");
-}
-
 /* It has the same GUID, index and state as before, and only its keys tell. */
 TEST(a_guest_that_restarts_while_it_waits_is_not_activated_without_its_keys)
 {
@@ -543,7 +537,8 @@ TEST(a_guest_that_restarts_while_it_waits_is_not_activated_without_its_keys)
 	while (guest(scenario, 0xa1)->pkeys[0] != BLUE)
 		scenario_run_for(scenario, MS(1));
 	scenario_run_for(scenario, MS(1));
-	restart_guest(scenario);
+	scenario_do(scenario, "unvport 0xa1");
+	scenario_do(scenario, "vport H3 0xa1");
 	sim_set_fault_hook(scenario->sim, lose_traps, NULL);
 	assert_settles(scenario);
 	assert_int_equal(guest(scenario, 0xa1)->info.state, LINK_ACTIVE);
@@ -783,19 +778,24 @@ static void show_guid_of_h5(struct stage *stage)
 	stage_port(stage, "H3")->guid = stage_port(stage, "H5")->guid;
 }
 
+/* H3 has a guest, and gives H5's GUID for its virtual port 0 while the returned cue is on. */
+static struct cue *answer_as_h5(struct stage *stage, uint64_t *own_guid)
+{
+	*own_guid = stage_port(stage, "H3")->guid;
+	stage->context = own_guid;
+	scenario_do(stage->scenario, "vport H3 0xa1");
+	stage_cue(stage,
+		  (struct cue){ MAD_GET, ATTR_NODE_INFO, .to = "H3", .action = show_own_guid });
+	return stage_cue(stage, (struct cue){ MAD_GET, ATTR_VPORT_INFO, .to = "H3",
+					      .action = show_guid_of_h5 });
+}
+
 /* A Get that crosses a cable which has just been moved is answered by another host. */
 TEST(replies_of_another_host_do_not_make_a_port_a_misfit)
 {
 	struct stage *stage = stage_new(FABRIC);
-	uint64_t guid = stage_port(stage, "H3")->guid;
-
-	stage->context = &guid;
-	scenario_do(stage->scenario, "vport H3 0xa1");
-	stage_cue(stage,
-		  (struct cue){ MAD_GET, ATTR_NODE_INFO, .to = "H3", .action = show_own_guid });
-
-	struct cue *cue = stage_cue(stage, (struct cue){ MAD_GET, ATTR_VPORT_INFO, .to = "H3",
-							 .action = show_guid_of_h5 });
+	uint64_t guid;
+	struct cue *cue = answer_as_h5(stage, &guid);
 	const struct manager *manager = stage_start(stage, "H0", ENABLED, TENANTS);
 
 	scenario_run_for(stage->scenario, MS(100));
@@ -811,14 +811,9 @@ TEST(replies_of_another_host_do_not_make_a_port_a_misfit)
 TEST(a_port_that_always_shows_another_hosts_guid_is_a_misfit)
 {
 	struct stage *stage = stage_new(FABRIC);
-	uint64_t guid = stage_port(stage, "H3")->guid;
+	uint64_t guid;
 
-	stage->context = &guid;
-	scenario_do(stage->scenario, "vport H3 0xa1");
-	stage_cue(stage,
-		  (struct cue){ MAD_GET, ATTR_NODE_INFO, .to = "H3", .action = show_own_guid });
-	stage_cue(stage,
-		  (struct cue){ MAD_GET, ATTR_VPORT_INFO, .to = "H3", .action = show_guid_of_h5 });
+	answer_as_h5(stage, &guid);
 
 	const struct manager *manager = stage_start(stage, "H0", ENABLED, TENANTS);
 
